@@ -1,0 +1,1 @@
+"""Cheap pilots that rank pretexts before a full run."""

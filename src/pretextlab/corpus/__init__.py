@@ -1,0 +1,1 @@
+"""The out-of-core path from Parquet parts to psi, on Dask."""

@@ -1,0 +1,1 @@
+"""Estimates of the quantities in the paper's bound."""

@@ -1,0 +1,13 @@
+"""The errors that reach users as one message, without a traceback."""
+
+
+class InputError(ValueError):
+    """Bad data or settings. The message names the place, the cause and the remedy."""
+
+
+class RunError(RuntimeError):
+    """A failure with a known cause outside the input, such as an unreachable server."""
+
+
+class TransientError(RunError):
+    """A failure that may pass, and so is worth a retry."""

@@ -1,0 +1,1 @@
+"""Ways to learn psi from a pretext."""

@@ -1,0 +1,1 @@
+"""Ridge solvers, local and on Dask."""

@@ -1,0 +1,1 @@
+"""The local Prefect, Dask and MLflow servers."""

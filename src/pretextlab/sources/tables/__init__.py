@@ -1,0 +1,1 @@
+"""Readers of delimited text, JSON Lines, Parquet and NumPy archives."""

@@ -1,0 +1,1 @@
+"""Validated settings of an experiment, and the built-in specs."""

@@ -1,0 +1,1 @@
+"""The steps of an experiment: store references in, a store reference out."""
