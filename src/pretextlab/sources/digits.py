@@ -1,0 +1,37 @@
+"""The 8 x 8 digits that ship with scikit-learn."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from pretextlab.seeds import generator
+from pretextlab.sources.dataset import LABEL, NAME, PIXELS, DatasetInfo, write_part
+
+TEST_ROWS = 500
+# The data counts from 0 to 16, and this is the largest whole factor that fits a byte.
+BRIGHTNESS = 15
+
+
+def ingest_digits(folder: Path, seed: int) -> None:
+    from sklearn.datasets import load_digits
+
+    counts, labels = load_digits(return_X_y=True)
+    pixels = (counts * BRIGHTNESS).astype(np.uint8)
+    rows = pa.table(
+        {
+            NAME: [str(index) for index in range(len(labels))],
+            PIXELS: pa.array([image.tobytes() for image in pixels], pa.binary(pixels.shape[1])),
+            LABEL: [str(label) for label in labels],
+        }
+    )
+    order = generator(seed, "split").permutation(len(labels))
+    write_part(folder, "train", 0, rows.take(order[TEST_ROWS:]))
+    write_part(folder, "test", 0, rows.take(order[:TEST_ROWS]))
+    DatasetInfo(
+        modality="image",
+        inputs={PIXELS: "image"},
+        title="Handwritten digits, 8 x 8",
+        label_names={LABEL: "digit"},
+        image_shape=[8, 8, 1],
+    ).save(folder)

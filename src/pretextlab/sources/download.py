@@ -1,0 +1,72 @@
+"""Checked, cached downloads of public data sets."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from pretextlab import progress
+from pretextlab.errors import InputError
+from pretextlab.home import home
+
+RETRIES = 2
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    file_name: str
+    checksum: str
+    """As "sha256:..." or "md5:..."."""
+
+
+class _Bar:
+    """The part of tqdm's interface that pooch drives."""
+
+    def __init__(self, label: str) -> None:
+        self.label, self.total, self.done = label, 0, 0
+
+    def update(self, count: int) -> None:
+        self.done += count
+        if self.total:
+            progress.advance(self.label, min(self.done, self.total), self.total)
+
+    def reset(self) -> None:
+        self.done = 0
+
+    def close(self) -> None:
+        self.reset()
+
+
+def fetch(remote: Remote) -> Path:
+    """The file in the download cache, fetched first if it is missing or damaged."""
+    import pooch
+    from requests import RequestException
+
+    folder = home() / "downloads"
+    folder.mkdir(parents=True, exist_ok=True)
+    target = folder / remote.file_name
+    pooch.get_logger().setLevel(logging.WARNING)
+    cache = pooch.create(
+        path=folder,
+        base_url="",
+        registry={remote.file_name: remote.checksum},
+        urls={remote.file_name: remote.url},
+        retry_if_failed=RETRIES,
+    )
+    downloader = pooch.HTTPDownloader(
+        progressbar=_Bar(f"Downloading {remote.file_name}"), chunk_size=1 << 16, timeout=(10, 60)
+    )
+    try:
+        with FileLock(f"{target}.lock"):
+            return Path(cache.fetch(remote.file_name, downloader=downloader))
+    except RequestException as error:
+        cause = f"The download failed ({type(error).__name__})."
+    except ValueError:
+        cause = f"The download did not have the checksum {remote.checksum}."
+    if target.exists():
+        cause = f"{target} does not have the checksum {remote.checksum}. {cause}"
+    raise InputError(
+        f"{cause} Get {remote.url} and save it as {target}, or pass its path with --data."
+    )

@@ -1,0 +1,147 @@
+"""The Stanford Sentiment Treebank, from the official zip, its trees or the stsa files."""
+
+import hashlib
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+
+import pyarrow as pa
+
+from pretextlab.errors import InputError
+from pretextlab.sources.dataset import LABEL, LATENT, DatasetInfo, Split, write_part
+from pretextlab.sources.download import Remote
+
+SST = Remote(
+    url="https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip",
+    file_name="trainDevTestTrees_PTB.zip",
+    checksum="sha256:5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
+)
+SPLITS: tuple[Split, Split] = ("train", "test")
+RATINGS = {"0": "very negative", "1": "negative", "3": "positive", "4": "very positive"}
+NEUTRAL = "2"
+MAX_MEMBER_BYTES = 256 * 2**20
+
+_LAYOUTS = ("{}.txt", "trees/{}.txt", "stsa.fine.{}", "stsa/stsa.fine.{}")
+# Only a plain space separates: three leaves of the official trees hold a non-breaking one.
+_TREE_TOKEN = re.compile(r"\((?P<rating>[0-4]) +(?:(?P<word>[^()]+)\))?|\)| +")
+
+
+def input_files(path: Path) -> list[Path]:
+    """The zip, or the training and the test file."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Pass the SST zip or its folder with --data.")
+    if path.is_file() and not re.fullmatch(r"(train|dev|test)\.txt|stsa\.fine\.\w+", path.name):
+        return [path]
+    folder = path if path.is_dir() else path.parent
+    for layout in (*_LAYOUTS, None):
+        files = [folder / layout.format(split) for split in SPLITS] if layout else []
+        if all(file.is_file() for file in files or [folder / SST.file_name]):
+            return files or [folder / SST.file_name]
+    raise InputError(
+        f"{folder} holds no SST files. Pass {SST.file_name}, a folder with train.txt and "
+        "test.txt, or a folder with stsa.fine.train and stsa.fine.test."
+    )
+
+
+def ingest_sst(path: Path, folder: Path) -> None:
+    """Write the binary task: neutral sentences go, and the rating is kept as the latent."""
+    notes = []
+    for split, (place, content) in zip(SPLITS, _contents(path), strict=True):
+        rated = _read_sentences(place, content)
+        # An order of their own, so that every form of the data gives the same results.
+        kept = sorted(
+            (row for row in rated if row[0] != NEUTRAL),
+            key=lambda row: hashlib.sha256(" ".join(row).encode()).digest(),
+        )
+        if not kept:
+            raise InputError(f"{place} holds no positive or negative sentence. Get it again.")
+        columns = {
+            "text": [text for _, text in kept],
+            LABEL: ["positive" if rating > NEUTRAL else "negative" for rating, _ in kept],
+            LATENT: [RATINGS[rating] for rating, _ in kept],
+        }
+        write_part(folder, split, 0, pa.table(columns))
+        notes.append(f"Left out {len(rated) - len(kept)} neutral {split} sentences.")
+    DatasetInfo(
+        modality="text",
+        inputs={"text": "text"},
+        title="Stanford Sentiment Treebank",
+        label_names={LABEL: "sentiment", LATENT: "rating"},
+        notes=notes,
+    ).save(folder)
+
+
+def _contents(path: Path) -> list[tuple[str, bytes]]:
+    files = input_files(path)
+    if len(files) == len(SPLITS):
+        return [(str(file), file.read_bytes()) for file in files]
+    try:
+        with zipfile.ZipFile(files[0]) as archive:
+            return [_member(archive, split) for split in SPLITS]
+    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise InputError(
+            f"{files[0]} is truncated or is not a zip archive ({error}). "
+            f"Download it again from {SST.url}."
+        ) from None
+
+
+def _member(archive: zipfile.ZipFile, split: Split) -> tuple[str, bytes]:
+    for member in archive.infolist():
+        wanted = member.filename.rpartition("/")[2] in (f"{split}.txt", f"stsa.fine.{split}")
+        if wanted and member.file_size <= MAX_MEMBER_BYTES:
+            return f"{archive.filename}:{member.filename}", archive.read(member)
+    raise InputError(
+        f"{archive.filename} holds no {split}.txt of at most {MAX_MEMBER_BYTES >> 20} MiB. "
+        f"Download SST from {SST.url}."
+    )
+
+
+def _read_sentences(place: str, content: bytes) -> list[tuple[str, str]]:
+    """(rating, lower-case text) of each line."""
+    utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
+    try:
+        text = content.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{place}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
+    parse: Callable[[str], tuple[str, str]]
+    parse = _parse_tree if text.lstrip().startswith("(") else _parse_rated_line
+    sentences = []
+    for number, raw in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        if raw.strip():
+            try:
+                rating, sentence = parse(raw.strip())
+            except ValueError as error:
+                raise InputError(
+                    f"{place}, line {number}: {error}. Mend that line or get the file again."
+                ) from None
+            sentences.append((rating, " ".join(sentence.lower().split())))
+    return sentences
+
+
+def _parse_rated_line(line: str) -> tuple[str, str]:
+    match = re.fullmatch(r"([0-4])\s+(.+)", line)
+    if not match:
+        raise ValueError("expected a rating from 0 to 4, a space and a sentence")
+    return match[1], match[2]
+
+
+def _parse_tree(line: str) -> tuple[str, str]:
+    words: list[str] = []
+    depth = position = 0
+    while position < len(line):
+        token = _TREE_TOKEN.match(line, position)
+        if not token or (depth == 0 and (position > 0 or not token["rating"])):
+            raise ValueError(f"malformed tree at column {position + 1}")
+        if token["word"]:
+            words.append(token["word"])
+        elif token["rating"]:
+            depth += 1
+        elif token[0] == ")":
+            depth -= 1
+        position = token.end()
+    if depth or not words:
+        raise ValueError("malformed tree: a bracket is not closed, or there are no words")
+    return line[1], " ".join(words)

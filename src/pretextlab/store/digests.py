@@ -1,0 +1,32 @@
+"""SHA-256 of files and of settings."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+
+def digest_of_json(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def digest_of_file(path: Path) -> str:
+    status = path.stat()
+    return _read_digest(path, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=4096)
+def _read_digest(path: Path, version: tuple[int, int, int]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_of_files(paths: Sequence[Path]) -> str:
+    """Covers contents and relative names (which may hold labels), but not where the data sits."""
+    if not paths:
+        return digest_of_json([])
+    root = os.path.commonpath([path.absolute().parent for path in paths])
+    return digest_of_json([(os.path.relpath(path, root), digest_of_file(path)) for path in paths])
