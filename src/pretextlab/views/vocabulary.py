@@ -1,0 +1,48 @@
+"""Words to column numbers: by a vocabulary counted over a corpus, or by hashing."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pretextlab.arrays import Array
+from pretextlab.views.tokens import tokenise
+
+UNKNOWN = -1
+
+
+def count_words(rows: pa.Table, columns: Sequence[str]) -> pa.Table:
+    """A table of `word` and `count`."""
+    tallies = (pc.value_counts(tokenise(rows[column]).words) for column in columns)
+    return merge_counts(pa.table(tally.flatten(), names=["word", "count"]) for tally in tallies)
+
+
+def merge_counts(tallies: Iterable[pa.Table]) -> pa.Table:
+    grouped = pa.concat_tables(tallies).group_by("word", use_threads=False)
+    summed = grouped.aggregate([("count", "sum")])
+    return pa.table({"word": summed["word"], "count": summed["count_sum"]})
+
+
+def frequent_words(tally: pa.Table, max_words: int, min_count: int) -> list[str]:
+    """Most frequent first, which keeps the busiest coefficients together in the CPU's cache."""
+    kept = tally.filter(pc.field("count") >= min_count)
+    ranked = kept.sort_by([("count", "descending"), ("word", "ascending")])
+    return list(ranked["word"][:max_words].to_pylist())
+
+
+def look_up(words: pa.Array, vocabulary: pa.Array) -> Array:
+    return np.asarray(pc.index_in(words, value_set=vocabulary).fill_null(UNKNOWN))
+
+
+def hash_words(words: pa.Array, features: int) -> Array:
+    """The columns that the HashingVectorizer of scikit-learn and dask-ml gives these words."""
+    from sklearn.feature_extraction import FeatureHasher
+
+    if len(words) == 0:
+        return np.empty(0, np.int32)
+    # Hashing calls into Python for each word, so each distinct word is hashed only once.
+    encoded = words.dictionary_encode()
+    hasher = FeatureHasher(features, input_type="string", alternate_sign=False)
+    columns = hasher.transform([word] for word in encoded.dictionary.to_pylist()).indices
+    return np.asarray(columns[np.asarray(encoded.indices)], np.int32)
