@@ -1,0 +1,190 @@
+"""Detects a delimited file's separator, the lines above its table, and its header."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from pretextlab.errors import InputError
+from pretextlab.sources.tables.names import canonical, unique_names
+from pretextlab.sources.tables.records import BLANKS, LABEL_TEXT, Record, read_records
+
+# A tie goes to the earlier one: commas also occur in numbers and in prose.
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
+_NUMBER = re.compile(r"[-+\u2212]?[$€£]?[.,]?\d[\d.,\s']*([eE][-+]?\d+)?%?")
+_ABSENT = {"", "na", "n/a", "nan", "null", "?"}
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known before a file is opened. None means: detect it."""
+
+    separator: str | None = None
+    header: bool | None = None
+    skip_lines: int | None = None
+    encoding: str | None = None
+    names: tuple[str, ...] = ()
+    """Column names that the user mentioned, which give a header away."""
+    usual_header: bool | None = None
+    """What to assume when the file does not show whether it has a header."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    first_line: int
+    """The line of the header, or of the first row."""
+    header: list[str] | None
+    names: list[str]
+
+    def describe(self) -> str:
+        kinds = {**SEPARATORS, BLANKS: "blanks"}
+        form = f"separated by {kinds.get(self.separator, repr(self.separator))}"
+        form = "`label text` lines" if self.separator == LABEL_TEXT else form
+        above = f", from line {self.first_line}" if self.first_line > 1 else ""
+        return f"{form}, {'with a' if self.header else 'no'} header{above}"
+
+
+def detect_layout(path: Path, lines: list[tuple[int, str]], hints: Hints) -> Layout:
+    """`lines` are the first lines of the file."""
+    lines = [(number, line) for number, line in lines if number > (hints.skip_lines or 0)]
+    separator = hints.separator
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\n', lines[0][1])):
+        separator, lines = separator or declared[1], lines[1:]
+    separator = separator or _detect_separator(path, lines, hints)
+    records, problem = _sample(path, lines, separator)
+    if problem and len(records) < 2:
+        raise problem
+    if not records:
+        raise InputError(f"{path} has no rows. Check that it is the right file.")
+    named = _named_row(records, hints) if hints.header is not False else None
+    if hints.skip_lines is None:
+        records = records[_table_start(records) if named is None else named :]
+    (first_line, first), body = records[0], [fields for _, fields in records[1:]]
+    header = hints.header
+    if header is None:
+        header = named is not None or (
+            separator != LABEL_TEXT and _has_header(path, first_line, first, body, hints)
+        )
+    if separator == LABEL_TEXT:
+        return Layout(separator, first_line, first if header else None, ["label", "text"])
+    width = max(_filled_width(first), 0 if header else _usual_width(records))
+    if header:
+        # A column without a name counts only if it holds something.
+        width = max(width, min(len(first), max(map(_filled_width, body), default=0)))
+        return Layout(separator, first_line, first[:width], unique_names(first[:width]))
+    return Layout(separator, first_line, None, unique_names([""] * width))
+
+
+def _sample(
+    path: Path, lines: list[tuple[int, str]], separator: str
+) -> tuple[list[Record], InputError | None]:
+    records = []
+    try:
+        for number, fields in read_records(path, lines, separator):
+            if any(cells := [field.strip() for field in fields]):
+                records.append((number, cells))
+    except InputError as problem:  # The wrong separator, or a sample that ends inside a quote.
+        return records, problem
+    return records, None
+
+
+def _filled_width(cells: Sequence[str]) -> int:
+    return max((position + 1 for position, cell in enumerate(cells) if cell), default=0)
+
+
+def _usual_width(records: list[Record]) -> int:
+    widths = Counter(len(cells) for _, cells in records)
+    return max(widths, key=lambda width: (widths[width] * (1 if width > 1 else 0.1), width))
+
+
+def _detect_separator(path: Path, lines: list[tuple[int, str]], hints: Hints) -> str:
+    scores = {}
+    for separator in SEPARATORS:
+        records, problem = _sample(path, lines, separator)
+        if records and (width := _usual_width(records)) > 1:
+            share = sum(len(cells) == width for _, cells in records) / len(records)
+            named = _named_row(records, hints)
+            confirmed = named is not None and len(records[named][1]) > 1
+            early_failure = problem is not None and len(records) < len(lines) / 10
+            scores[separator] = share + confirmed - early_failure / 2
+    best = max(scores.values(), default=0)
+    if best >= 0.8:
+        return next(separator for separator, score in scores.items() if score >= best - 0.1)
+    words = [line.split() for _, line in lines if line.strip()]
+    if len(words) > 1 and len({len(row) for row in words[len(words) // 4 :]}) == 1:
+        cells = [cell for row in words[1:] for cell in row]
+        if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells) / 2:
+            return BLANKS
+    if hints.names and _named_row([(0, [line.strip()]) for _, line in lines[:1]], hints) == 0:
+        return "\t"
+    firsts = [row[0] for row in words if len(row) > 1]
+    repeated = len(set(firsts)) <= max(2, len(firsts) / 2)
+    if (
+        len(firsts) > 0.9 * len(words)
+        and not any(mark in word for word in firsts for mark in ",;|")
+        and not any("\t" in line for _, line in lines)
+        and (repeated or all(_NUMBER.fullmatch(word) for word in firsts))
+    ):
+        return LABEL_TEXT
+    # One column has no separator, and tabs leave its commas and stray quotes alone.
+    return max(scores, key=lambda separator: scores[separator]) if best >= 0.3 else "\t"
+
+
+def _named_row(records: list[Record], hints: Hints) -> int | None:
+    """The early row that holds the most of the names that the user gave."""
+    wanted = {canonical(name) for name in hints.names if not name.isdecimal()}
+    found = [
+        (len(wanted & {canonical(cell) for cell in cells}), sum(map(bool, cells)))
+        for _, cells in records[:30]
+    ]
+    most = max((count for count, _ in found), default=0)
+    rows = [row for row, (count, _) in enumerate(found) if count == most > 0]
+    # A title may mention a column, but it does not fill the row.
+    width = _usual_width(records) if rows else 0
+    return next((row for row in rows if found[row][1] >= width - 1), rows[0] if rows else None)
+
+
+def _table_start(records: list[Record]) -> int:
+    """The first row that is as wide as the table. Spreadsheets pad a title with empty cells."""
+    width = _usual_width(records)
+    filled = median(sum(map(bool, cells)) for _, cells in records)
+    for row, (_, cells) in enumerate(records[:30]):
+        alone = bool(cells[0]) and not any(cells[1:]) and filled > 1
+        sparse = sum(map(bool, cells)) <= min(2, filled / 2 - 1)
+        if len(cells) >= width and not (alone or sparse or cells[0].startswith("# ")):
+            return row
+    return 0
+
+
+def _has_header(
+    path: Path, line: int, first: list[str], body: list[list[str]], hints: Hints
+) -> bool:
+    named = [cell for cell in first if cell]
+    if len(named) > 2 and named[:-1] == [str(position) for position in range(len(named) - 1)]:
+        return True  # pandas numbers the columns of an array.
+    votes = 0.0
+    for position, cell in enumerate(first):
+        column = [row[position] for row in body if position < len(row) and row != first]
+        votes += _vote(cell, [value for value in column if value.casefold() not in _ABSENT])
+    if votes == 0 and hints.usual_header is None:
+        raise InputError(
+            f"{path}, line {line} could be a header or a row. Set `source.header` to true or false."
+        )
+    return votes > 0 if votes else bool(hints.usual_header)
+
+
+def _vote(cell: str, column: list[str]) -> float:
+    """Above zero if `cell` is unlike the values below it, as a name would be."""
+    if cell.casefold() in _ABSENT or not column:
+        return 0
+    if sum(bool(_NUMBER.fullmatch(value)) for value in column) > 0.9 * len(column):
+        return -1 if _NUMBER.fullmatch(cell) else 3
+    values = {value.casefold() for value in column}
+    if cell.casefold() in values:
+        return -2
+    if median(len(value) for value in column) > 15:
+        return 1 if len(cell) <= 15 and len(cell.split()) <= 2 else -1
+    return 0.5 if len(values) <= len(column) / 4 else 0

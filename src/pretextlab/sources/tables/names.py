@@ -1,0 +1,59 @@
+"""Column names: how they are cleaned, compared and looked up."""
+
+import re
+from collections.abc import Sequence
+
+from pretextlab.errors import InputError
+
+
+def canonical(name: str) -> str:
+    """What is left of a name without letter case and stray blanks."""
+    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+def unique_names(cells: Sequence[str]) -> list[str]:
+    """A name for every column. An unnamed one goes by its position."""
+    names: dict[str, None] = {}
+    for position, cell in enumerate(cells):
+        # A leading @ is kept for the dataset's own columns.
+        name = " ".join(cell.split()).lstrip("@") or str(position)
+        while name in names:
+            name = f"{name}.{position}"
+        names[name] = None
+    return list(names)
+
+
+def match(column: int | str, names: Sequence[str]) -> list[str]:
+    """The names that `column` may mean: by name first, and then by position."""
+    if isinstance(column, str):
+        if column in names:
+            return [column]
+        wanted = canonical(column.lstrip("@"))
+        found = [name for name in names if canonical(name) == wanted]
+        if found or not column.isdecimal():
+            return found
+    return [names[int(column)]] if 0 <= int(column) < len(names) else []
+
+
+def find_column(column: int | str, names: Sequence[str], place: object, setting: str) -> str:
+    found = match(column, names)
+    if len(found) > 1 or (found and any(_is_copy(name, found[0], names) for name in names)):
+        raise InputError(
+            f"{place} has several columns called {column!r}. Rename one, so that `{setting}` "
+            "is clear."
+        )
+    if not found:
+        raise InputError(
+            f"{place} has no column {column!r} for `{setting}`. Its columns are {listing(names)}. "
+            "Give one of these names, or a position from 0."
+        )
+    return found[0]
+
+
+def _is_copy(name: str, original: str, names: Sequence[str]) -> bool:
+    return name.startswith(f"{original}.") and name == f"{original}.{names.index(name)}"
+
+
+def listing(values: Sequence[str], limit: int = 12) -> str:
+    shown = ", ".join(repr(value[:40]) for value in values[:limit])
+    return shown if len(values) <= limit else f"{shown} and {len(values) - limit} more"

@@ -1,0 +1,62 @@
+"""Numbers as people write them: either decimal mark, grouped digits, currencies, per cent."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+# In a column of numbers these can only mean that there is none.
+NO_NUMBER = pa.array(["-", "--", "\u2013", "\u2014", ".", "none", "nan", "inf", "-inf", "infinity"])
+_EXPONENT = r"([eE][-+]?\d+)?%?$"
+_PATTERNS = {
+    ".": r"^[-+]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)" + _EXPONENT,
+    ",": r"^[-+]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)" + _EXPONENT,
+}
+_NOTHING = pa.scalar(None, pa.string())
+
+
+def without_missing(cells: Any, missing: Sequence[str]) -> Any:
+    """Null where a cell is empty or holds one of the marks for a missing value."""
+    marks = pa.array(["", *(mark.lower() for mark in missing)])
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), marks), _NOTHING, cells)
+
+
+def plain_numbers(cells: Any) -> Any | None:
+    """The float64 values if all are written as a program would, which is the fast case."""
+    try:
+        values = pc.cast(cells, pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return pc.if_else(pc.is_finite(values), values, None)
+
+
+def undecorated(cells: Any) -> Any:
+    cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), NO_NUMBER), _NOTHING, cells)
+    for pattern, replacement in (
+        ("^[\u2212\u2013]", "-"),
+        (r"\pZ*[$€£¥]\pZ*|^'", ""),
+        (r"\pZ+%$", "%"),
+        (r"^\(([\d.,]+)\)$", r"-\1"),
+        ("[\\pZ'\u2019](\\d{3})\\b", r"\1"),
+    ):
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
+
+
+def is_number(bare: Any, decimal: str) -> Any:
+    """Which undecorated cells are numbers under this decimal mark. Null where missing."""
+    return pc.match_substring_regex(bare, _PATTERNS[decimal])
+
+
+def parse_numbers(cells: Any, decimal: str) -> tuple[Any, int]:
+    """The float64 values, and the first row that holds no number, or -1."""
+    if decimal == "." and (values := plain_numbers(cells)) is not None:
+        return values, -1
+    bare = undecorated(cells)
+    valid = is_number(bare, decimal)
+    digits = pc.replace_substring_regex(bare, "[,%]" if decimal == "." else "[.%]", "")
+    digits = pc.if_else(valid, pc.replace_substring(digits, ",", "."), _NOTHING)
+    values = plain_numbers(digits)
+    values = pc.if_else(pc.ends_with(bare, "%"), pc.divide(values, 100.0), values)
+    return values, pc.index(valid, False).as_py()
