@@ -1,0 +1,88 @@
+"""Closing flow runs whose process died without a word, as after kill -9 or a power cut."""
+
+import logging
+import os
+from datetime import UTC, datetime, timedelta
+
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas import filters
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.context import FlowRunContext
+from prefect.states import Crashed
+
+from pretextlab.services.processes import is_gone, process_token
+from pretextlab.services.record import Record
+
+log = logging.getLogger(__name__)
+
+LABEL = "pretextlab.process"
+FLOW_NAMES = ["experiment", "sweep", "advise"]
+# A flow claims its run at once. One still unclaimed after this long died on the way there.
+TIME_TO_CLAIM = timedelta(minutes=10)
+
+_OPEN = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
+_MESSAGE = "The process of this run is gone. Start it again: finished steps are kept."
+_PAGE = 200
+
+
+def claim_current_run() -> None:
+    """Label the current flow run with this process, so that its death can be noticed."""
+    context = FlowRunContext.get()
+    if context and context.flow_run:
+        context.client.update_flow_run_labels(context.flow_run.id, {LABEL: process_token()})
+
+
+def close_abandoned_runs() -> int:
+    """Mark as Crashed our open runs, with their tasks, whose process is gone. Returns how many."""
+    with get_client(sync_client=True) as client:
+        abandoned = [run for run in _open_runs(client) if _is_abandoned(run)]
+        for run in abandoned:
+            _close(client, run)
+    return len(abandoned)
+
+
+def _open_runs(client: SyncPrefectClient) -> list[FlowRun]:
+    ours = filters.FlowFilter(name=filters.FlowFilterName(any_=FLOW_NAMES))
+    still_open = filters.FlowRunFilter(
+        state=filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=_OPEN))
+    )
+    runs: list[FlowRun] = []
+    while True:
+        page = client.read_flow_runs(
+            flow_filter=ours, flow_run_filter=still_open, limit=_PAGE, offset=len(runs)
+        )
+        runs += page
+        if len(page) < _PAGE:
+            return runs
+
+
+def _is_abandoned(run: FlowRun) -> bool:
+    if token := run.labels.get(LABEL):
+        return is_gone(str(token))
+    waited = datetime.now(UTC) - run.state.timestamp if run.state else timedelta(0)
+    return waited > TIME_TO_CLAIM and _server_is_ours()
+
+
+def _server_is_ours() -> bool:
+    """On somebody else's server, a flow that shares a name with ours may be theirs."""
+    api_url, record = os.environ.get("PREFECT_API_URL"), Record.live()
+    if record and "prefect" in record.processes and api_url == record.prefect_api_url:
+        return True
+    return api_url is not None and api_url == os.environ.get("PRETEXTLAB_PRIVATE_API_URL")
+
+
+def _close(client: SyncPrefectClient, run: FlowRun) -> None:
+    state = client.read_flow_run(run.id).state
+    if state and state.is_final():  # it finished, and then ended, after it was listed
+        return
+    open_tasks = client.read_task_runs(
+        flow_run_filter=filters.FlowRunFilter(id=filters.FlowRunFilterId(any_=[run.id])),
+        task_run_filter=filters.TaskRunFilter(
+            state=filters.TaskRunFilterState(type=filters.TaskRunFilterStateType(any_=_OPEN))
+        ),
+    )
+    for task in open_tasks:
+        client.set_task_run_state(task.id, Crashed(message=_MESSAGE), force=True)
+    client.set_flow_run_state(run.id, Crashed(message=_MESSAGE), force=True)
+    log.info("Marked the abandoned run %s as crashed", run.name)

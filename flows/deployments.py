@@ -1,0 +1,115 @@
+"""Registering the deployments of prefect.yaml, from a checkout or from an installed wheel.
+
+`python -m pretextlab.flows.deployments` does so on the server in PREFECT_API_URL.
+"""
+
+import hashlib
+from contextlib import suppress
+from importlib import import_module, resources
+from typing import Any
+
+import yaml
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
+from prefect.utilities.callables import parameter_schema
+from prefect.workers.process import ProcessWorker
+from pydantic import BaseModel, ConfigDict
+
+WORK_POOL = "pretextlab"
+
+
+class Deployment(BaseModel):
+    """The keys of prefect.yaml that we use. Any other is an error, so none is silently lost."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+    description: str
+    entrypoint: str
+    work_pool: dict[str, str]
+    parameters: dict[str, Any] = {}
+    schedules: list[dict[str, Any]] = []
+    concurrency_limit: int | None = None
+
+    @property
+    def flow(self) -> Any:
+        module, _, name = self.entrypoint.rpartition(".")
+        return getattr(import_module(module), name)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.flow.name}/{self.name}"
+
+
+def load_deployments() -> list[Deployment]:
+    # In the repository this file is a link to deployments/prefect.yaml.
+    text = resources.files("pretextlab.flows").joinpath("prefect.yaml").read_text()
+    return [Deployment(**entry) for entry in yaml.safe_load(text)["deployments"]]
+
+
+def register(deployments: list[Deployment]) -> None:
+    """Create or update the deployments. Schedules and parameters that the user set are kept."""
+    with get_client(sync_client=True) as client:
+        _create_work_pool(client)
+        for deployment in deployments:
+            _register(client, deployment)
+
+
+def _create_work_pool(client: SyncPrefectClient) -> None:
+    # Not `prefect work-pool create`, which makes the server call GitHub.
+    template = ProcessWorker.get_default_base_job_template()
+    with suppress(ObjectAlreadyExists):
+        client.create_work_pool(
+            WorkPoolCreate(name=WORK_POOL, type="process", base_job_template=template)
+        )
+
+
+def _register(client: SyncPrefectClient, deployment: Deployment) -> None:
+    schema = parameter_schema(deployment.flow).model_dump_for_openapi()
+    version = hashlib.sha256(repr((deployment, schema)).encode()).hexdigest()[:12]
+    parameters = deployment.parameters
+    schedules = [
+        DeploymentScheduleCreate(
+            schedule=CronSchedule(cron=entry["cron"], timezone=entry["timezone"]),
+            active=entry["active"],
+            slug=entry["slug"],
+        )
+        for entry in deployment.schedules
+    ]
+    paused, job_variables = False, {}
+    with suppress(ObjectNotFound):
+        existing = client.read_deployment_by_name(deployment.full_name)
+        if existing.version == version:
+            return
+        known = schema["properties"]
+        parameters = parameters | {k: v for k, v in existing.parameters.items() if k in known}
+        schedules = [
+            DeploymentScheduleCreate(**s.model_dump(include=set(_SCHEDULE_FIELDS)))
+            for s in existing.schedules
+        ]
+        paused, job_variables = existing.paused, existing.job_variables
+    client.create_deployment(
+        flow_id=client.create_flow_from_name(deployment.flow.name),
+        name=deployment.name,
+        version=version,
+        description=deployment.description,
+        entrypoint=deployment.entrypoint,
+        work_pool_name=deployment.work_pool["name"],
+        parameters=parameters,
+        parameter_openapi_schema=schema,
+        enforce_parameter_schema=True,
+        schedules=schedules,
+        concurrency_limit=deployment.concurrency_limit,
+        paused=paused,
+        job_variables=job_variables,
+        pull_steps=[],
+    )
+
+
+_SCHEDULE_FIELDS = ("schedule", "active", "slug", "parameters")
+
+if __name__ == "__main__":
+    register(load_deployments())

@@ -1,0 +1,85 @@
+"""The commands `up`, `down` and `status`."""
+
+import json
+import shlex
+import shutil
+import sysconfig
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def _port(service: str, **more: Any) -> Any:
+    text = f"Port for {service}. If it is taken, or 0, a free one is used."
+    return typer.Option(min=0, max=65535, help=text, **more)
+
+
+def up(
+    prefect_port: Annotated[int | None, _port("Prefect", show_default="4200")] = None,
+    mlflow_port: Annotated[int, _port("MLflow")] = 5000,
+    dask_port: Annotated[int, _port("the Dask scheduler")] = 8786,
+    as_json: AsJson = False,
+) -> None:
+    """Start Prefect, a worker, Dask and MLflow on loopback, and register the deployments."""
+    from pretextlab.services import control
+
+    if not control.describe()["running"]:
+        typer.echo("Starting Prefect, MLflow and Dask ...", err=True)
+    started = control.start(prefect_port, mlflow_port, dask_port)
+    _show("The services are up." if started else "The services were up already.", as_json)
+
+
+def down(as_json: AsJson = False) -> None:
+    """Stop what `up` started, including deployment runs in progress. History is kept."""
+    from pretextlab.services import control
+
+    _show("The services have stopped." if control.stop() else "Nothing was running.", as_json)
+
+
+def status(as_json: AsJson = False) -> None:
+    """Tell which services are running, and where."""
+    from pretextlab.services import control
+
+    running = control.describe()["running"]
+    down_text = "The services are down. Start them with `pretextlab up`."
+    _show("The services are up." if running else down_text, as_json)
+
+
+def _show(headline: str, as_json: bool) -> None:
+    from pretextlab.services import control
+
+    state = control.describe()
+    if as_json:
+        typer.echo(json.dumps(state, indent=2))
+        return
+    typer.echo(headline)
+    if not state["running"]:
+        return
+    for title, name, address in (
+        ("Prefect", "prefect", state["prefect_ui_url"]),
+        ("MLflow", "mlflow", state["mlflow_url"]),
+        ("Dask", "dask", state["dask_address"]),
+        ("Worker", "worker", "work pool pretextlab"),
+    ):
+        typer.echo(f"  {title:<8} {address:<24} {_condition(state['services'].get(name))}")
+    typer.echo(
+        "\nRun a deployment:\n"
+        f"  export PREFECT_API_URL={state['prefect_api_url']}\n"
+        f"  {_prefect_command()} deployment run experiment/digits --watch"
+    )
+
+
+def _condition(service: dict[str, Any] | None) -> str:
+    if service is None:
+        return "your own server"
+    return f"pid {service['pid']}" if service["running"] else f"restarting; see {service['log']}"
+
+
+def _prefect_command() -> str:
+    """Our own `prefect` is not on the PATH after pipx, or outside an activated environment."""
+    ours = Path(sysconfig.get_path("scripts")) / "prefect"
+    on_path = shutil.which("prefect") == str(ours)
+    return "prefect" if on_path or not ours.exists() else shlex.quote(str(ours))

@@ -1,0 +1,45 @@
+"""Where the services are: the user's own first, then those of `pretextlab up`."""
+
+import os
+from pathlib import Path
+
+from pretextlab.home import home
+from pretextlab.services.network import is_http, without_password
+from pretextlab.services.record import Record
+
+
+def mlflow_folder() -> Path:
+    return home() / "mlflow"
+
+
+def default_database_uri() -> str:
+    return f"sqlite:///{mlflow_folder() / 'mlflow.db'}"
+
+
+def tracking_uri() -> str:
+    if chosen := os.environ.get("MLFLOW_TRACKING_URI"):
+        return chosen
+    record = Record.live()
+    return record.tracking_uri if record else default_database_uri()
+
+
+def mlflow_ui_url() -> str | None:
+    """The web page that shows the runs logged to `tracking_uri()`, if there is one."""
+    uri = tracking_uri()
+    return without_password(uri).rstrip("/") if is_http(uri) else None
+
+
+def dask_address() -> str | None:
+    record = Record.live()
+    return record.dask_address if record else None
+
+
+def prefect_ui_url() -> str | None:
+    if chosen := os.environ.get("PREFECT_UI_URL"):
+        return chosen
+    record = Record.live()
+    api_url = os.environ.get("PREFECT_API_URL") or (record.prefect_api_url if record else None)
+    if api_url is None or api_url == os.environ.get("PRETEXTLAB_PRIVATE_API_URL"):
+        return None  # a run's private server has no pages, and ends with the run
+    base = without_password(api_url).rstrip("/")
+    return base.removesuffix("/api") if base.endswith("/api") else None

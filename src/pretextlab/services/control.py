@@ -1,0 +1,122 @@
+"""Starting, inspecting and stopping the services of one home."""
+
+import os
+import time
+from typing import Any
+from urllib.parse import urlsplit
+
+import psutil
+from filelock import FileLock
+
+from pretextlab.errors import RunError
+from pretextlab.home import home
+from pretextlab.services.child import last_words, spawn
+from pretextlab.services.environment import quiet_defaults
+from pretextlab.services.network import is_http, why_unreachable, without_password
+from pretextlab.services.processes import (
+    descendants,
+    find_process,
+    is_local,
+    stop_processes,
+)
+from pretextlab.services.record import Record, log_path, services_folder
+from pretextlab.services.session import users_prefect_server
+
+_PREFECT_PORT = 4200
+_SECONDS_TO_START = 900
+
+
+def start(prefect_port: int | None, mlflow_port: int, dask_port: int) -> bool:
+    """Start the services and wait until they are ready. False if they were up already."""
+    quiet_defaults()
+    with _turn():
+        if Record.live():
+            return False
+        _stop_recorded()
+        api_url = users_prefect_server()
+        _require_users_mlflow()
+        if prefect_port is None:
+            # After `down`, the shell may still hold the address that the last `up` printed.
+            prefect_port = urlsplit(os.environ.get("PREFECT_API_URL", "")).port or _PREFECT_PORT
+        supervisor = spawn(
+            "supervisor",
+            "pretextlab.services.supervisor",
+            [str(port) for port in (prefect_port, mlflow_port, dask_port)],
+            environment={"PREFECT_API_URL": api_url or ""},
+        )
+        process = psutil.Process(supervisor.pid)
+        deadline = time.monotonic() + _SECONDS_TO_START
+        try:
+            while not Record.live():
+                if supervisor.poll() is not None or time.monotonic() > deadline:
+                    record = Record.last()
+                    name = (record.failed if record else None) or "supervisor"
+                    raise RunError(f"The {name} service did not start: {last_words(name)}.")
+                time.sleep(0.1)
+        except BaseException:
+            stop_processes([process], patience=60)
+            raise
+    return True
+
+
+def stop() -> bool:
+    """Stop what `start` started, and nothing else. False if nothing was running."""
+    with _turn():
+        return _stop_recorded()
+
+
+def describe() -> dict[str, Any]:
+    """What `pretextlab status --json` prints."""
+    record = Record.live()
+    services = {}
+    for name, token in record.processes.items() if record else ():
+        process = find_process(token)
+        services[name] = {
+            "running": process is not None,
+            "pid": process.pid if process else None,
+            "log": str(log_path(name)),
+        }
+    api_url = without_password(record.prefect_api_url) if record else None
+    return {
+        "format": 1,
+        "running": record is not None,
+        "home": str(home()),
+        "prefect_api_url": api_url,
+        "prefect_ui_url": api_url.rstrip("/").removesuffix("/api") if api_url else None,
+        "mlflow_url": without_password(record.tracking_uri) if record else None,
+        "dask_address": record.dask_address if record else None,
+        "services": services,
+    }
+
+
+def _turn() -> FileLock:
+    services_folder().mkdir(parents=True, exist_ok=True)
+    return FileLock(services_folder() / "control.lock")
+
+
+def _stop_recorded() -> bool:
+    record = Record.last()
+    if record is None:
+        return False
+    if record.ready and not is_local(record.supervisor):
+        host = record.supervisor.partition("/")[0].partition(":")[0]
+        raise RunError(
+            f"The services of {home()} were started on {host}. Run `pretextlab down` there, or, "
+            f"if that machine or container is gone, delete {services_folder()}."
+        )
+    supervisor = find_process(record.supervisor)
+    # Services outlive a killed supervisor by a moment, so they are looked up by themselves too.
+    services = [process for token in record.processes.values() if (process := find_process(token))]
+    family = [child for process in services for child in descendants(process)]
+    stop_processes([supervisor] if supervisor else [], patience=90)
+    stop_processes(services + family, patience=15)
+    return bool(supervisor or services)
+
+
+def _require_users_mlflow() -> None:
+    uri = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if is_http(uri) and (reason := why_unreachable(uri, timeout=10)):
+        raise RunError(
+            f"The MLflow server at {without_password(uri)} does not answer ({reason}). "
+            "Start it, or unset MLFLOW_TRACKING_URI and pretextlab will run its own."
+        )

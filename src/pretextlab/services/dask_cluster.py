@@ -1,0 +1,81 @@
+"""The Dask process of `pretextlab up`: a scheduler and one worker, with a thread for each core.
+
+Our kernels release the GIL, so threads use every core and share one copy of data and imports.
+"""
+
+import asyncio
+import sys
+from importlib import import_module
+from typing import Any
+from urllib.parse import urlsplit
+
+from pretextlab.services.child import announce_ready, follow_parent, loading
+from pretextlab.services.environment import LOOPBACK
+from pretextlab.services.record import services_folder
+
+# Imported before the first run asks for them.
+PRELOADED = (
+    "dask.array",
+    "dask.bag",
+    "dask_ml.feature_extraction.text",
+    "numba",
+    "pyarrow.parquet",
+    "safetensors.numpy",
+    "scipy.sparse",
+    "sklearn.linear_model",
+)
+_QUIET_WHEN_IDLE = {
+    "distributed.admin.tick.interval": "500ms",
+    "distributed.admin.tick.limit": "60s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.monitor-interval": "1s",
+    # Nothing else could take over the work of a worker that paused or was declared dead.
+    "distributed.worker.memory.pause": False,
+    "distributed.scheduler.worker-ttl": None,
+}
+
+
+def gpu_resources() -> dict[str, float]:
+    """One slot, whatever the number of devices: threads of one process share the default one."""
+    import torch
+
+    return {"GPU": 1} if torch.cuda.is_available() else {}
+
+
+async def serve(port: int, resources: dict[str, float]) -> None:
+    import dask
+    from dask.system import CPU_COUNT
+    from distributed import Scheduler, Worker
+
+    dask.config.set(_QUIET_WHEN_IDLE)
+    local: dict[str, Any] = {
+        "host": LOOPBACK,
+        "dashboard": False,
+        "dashboard_address": f"{LOOPBACK}:0",
+    }
+    async with (
+        Scheduler(port=port, **local) as scheduler,
+        Worker(
+            scheduler.address,
+            nthreads=CPU_COUNT,
+            resources=resources,
+            local_directory=str(services_folder()),
+            **local,
+        ) as worker,
+    ):
+        announce_ready()
+        await worker.finished()
+
+
+def main(address: str) -> None:
+    follow_parent()
+    with loading():
+        for module in PRELOADED:
+            import_module(module)
+        resources = gpu_resources()
+    asyncio.run(serve(urlsplit(address).port or 0, resources))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

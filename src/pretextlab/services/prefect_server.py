@@ -1,0 +1,72 @@
+"""The Prefect server process: in full for `up`, or with --private for the length of one run."""
+
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from pretextlab.services.child import follow_parent, inherited_listener, loading
+
+_SETTINGS = {
+    "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",  # see migrate()
+    "PREFECT_SERVER_DATABASE_TIMEOUT": "60",  # several servers may write to one SQLite file
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    # Leases held in memory would die with a private server, and their slots stay taken.
+    "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": (
+        "prefect.server.concurrency.lease_storage.filesystem"
+    ),
+}
+_PRIVATE_SETTINGS = {"PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false"}
+
+
+def migrate() -> None:
+    """Bring the database up to date, one process at a time and once for each Prefect version."""
+    import prefect
+    from prefect.server.database import provide_database_interface
+    from prefect.settings import get_current_settings
+    from sqlalchemy import make_url
+
+    settings = get_current_settings()
+    assert settings.server.database.connection_url is not None
+    url = make_url(settings.server.database.connection_url.get_secret_value())
+    with FileLock(settings.home / "migration.lock"):
+        if url.get_backend_name() != "sqlite":
+            asyncio.run(provide_database_interface().create_db())
+            return
+        database, stamp = Path(url.database or ""), Path(f"{url.database}.version")
+        unfinished = Path(f"{database}.unfinished")
+        if database.exists() and stamp.exists() and stamp.read_text() == prefect.__version__:
+            return
+        if unfinished.exists() or not database.exists():
+            # A creation that was cut short cannot be continued, and holds no history yet.
+            unfinished.touch()
+            for file in (stamp, database, Path(f"{database}-wal"), Path(f"{database}-shm")):
+                file.unlink(missing_ok=True)
+        asyncio.run(provide_database_interface().create_db())
+        unfinished.unlink(missing_ok=True)
+        stamp.write_text(prefect.__version__)
+
+
+def main(private: bool) -> None:
+    follow_parent()
+    listener = inherited_listener()
+    for name, value in (_SETTINGS | (_PRIVATE_SETTINGS if private else {})).items():
+        os.environ.setdefault(name, value)
+    os.environ["PREFECT_SERVER_UI_API_URL"] = "/api"
+    # By default Prefect unpacks its pages into site-packages, which may be read-only.
+    os.environ.setdefault("PREFECT_SERVER_UI_STATIC_DIRECTORY", f"{os.environ['PREFECT_HOME']}/ui")
+    with loading():
+        from prefect.server.api.server import create_app
+
+        from pretextlab.services.web import serve
+
+        migrate()
+        app = create_app(ephemeral=private)
+    serve(app, listener)
+
+
+if __name__ == "__main__":
+    main(private="--private" in sys.argv)

@@ -1,0 +1,77 @@
+"""The worker process of `pretextlab up`: registers the deployments, runs them, and tidies up."""
+
+import asyncio
+import logging
+import os
+import signal
+import time
+
+import psutil
+
+from pretextlab.services.child import announce_ready, follow_parent, loading
+from pretextlab.services.network import is_http, why_unreachable
+from pretextlab.services.processes import descendants, stop_processes
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_SWEEPS = 30
+
+
+def close_abandoned() -> None:
+    """Close the Prefect and MLflow runs of dead processes. A server that is down can wait."""
+    from pretextlab.flows import abandoned
+    from pretextlab.reporting import tracking
+
+    for close in (abandoned.close_abandoned_runs, tracking.close_abandoned_runs):
+        try:
+            close()
+        except Exception as error:
+            log.warning("Could not look for abandoned runs: %s", error)
+
+
+async def work() -> None:
+    from prefect.workers.process import ProcessWorker
+
+    from pretextlab.flows.deployments import WORK_POOL
+
+    stop = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
+    worker = ProcessWorker(WORK_POOL, limit=max(2, os.cpu_count() or 1), prefetch_seconds=1)
+    working = asyncio.create_task(worker.start())
+    stopping = asyncio.create_task(stop.wait())
+    announce_ready()
+    while not (working.done() or stopping.done()):
+        await asyncio.wait(
+            [working, stopping], timeout=_SECONDS_BETWEEN_SWEEPS, return_when="FIRST_COMPLETED"
+        )
+        if working.done() or stopping.done():
+            await asyncio.to_thread(stop_processes, descendants(psutil.Process()), 10)
+        await asyncio.to_thread(close_abandoned)
+    if working.done():
+        working.result()
+    # Prefect's own shutdown would wait for, or pick up, more runs.
+    stop_processes(descendants(psutil.Process()), 1)
+    os._exit(0)
+
+
+def _wait_for(server: str) -> None:
+    while is_http(server) and why_unreachable(server, timeout=30):
+        time.sleep(0.5)
+
+
+def main() -> None:
+    follow_parent()
+    os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "2")
+    with loading():
+        from pretextlab.flows.deployments import load_deployments, register
+        from pretextlab.reporting import tracking  # noqa: F401 (while the servers start)
+
+        deployments = load_deployments()
+    _wait_for(os.environ["PREFECT_API_URL"])
+    register(deployments)
+    close_abandoned()
+    asyncio.run(work())
+
+
+if __name__ == "__main__":
+    main()

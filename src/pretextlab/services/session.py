@@ -1,0 +1,106 @@
+"""The Prefect server that a run from the command line reports to."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import psutil
+
+from pretextlab.errors import RunError
+from pretextlab.services.child import last_words, spawn
+from pretextlab.services.environment import quiet_defaults
+from pretextlab.services.network import listen, url_of, why_unreachable, without_password
+from pretextlab.services.processes import stop_processes
+from pretextlab.services.record import Record
+
+_PRIVATE = "prefect-private"
+_SECONDS_TO_START = 600
+
+
+@dataclass
+class Session:
+    api_url: str
+    server: "subprocess.Popen[bytes] | None" = None  # only if this session started one
+
+    def wait(self) -> None:
+        """Block until the server answers."""
+        deadline = time.monotonic() + _SECONDS_TO_START
+        while self.server and why_unreachable(self.api_url, timeout=30):
+            if self.server.poll() is not None or time.monotonic() > deadline:
+                raise RunError(f"The Prefect server did not start: {last_words(_PRIVATE)}.")
+            time.sleep(0.1)
+
+
+@contextmanager
+def run_services() -> Iterator[Session]:
+    """Point PREFECT_API_URL at the user's server, else at that of `up`, else at a private one.
+
+    Enter this before Prefect is imported. A private server starts in the background, so import
+    what the run needs and only then call `Session.wait`.
+    """
+    quiet_defaults()
+    record = Record.live()
+    if api_url := users_prefect_server() or (record.prefect_api_url if record else None):
+        with _variables(PREFECT_API_URL=api_url):
+            yield Session(api_url)
+        return
+    with listen() as listener:
+        api_url = f"{url_of(listener)}/api"
+        server = spawn(
+            _PRIVATE,
+            "pretextlab.services.prefect_server",
+            ["--private"],
+            listener,
+            {"PREFECT_API_URL": api_url},
+        )
+    try:
+        with _variables(PREFECT_API_URL=api_url, PRETEXTLAB_PRIVATE_API_URL=api_url):
+            yield Session(api_url, server)
+    finally:
+        if server.poll() is None:
+            _deliver_history()
+            stop_processes([psutil.Process(server.pid)], patience=20)
+        server.wait()
+
+
+def users_prefect_server() -> str | None:
+    """The server in PREFECT_API_URL, which must answer. None if that is ours to start."""
+    api_url = os.environ.get("PREFECT_API_URL")
+    if not api_url:
+        return None
+    last = Record.last()
+    was_ours = last and "prefect" in last.processes and last.prefect_api_url == api_url.rstrip("/")
+    if was_ours and Record.live():
+        return None
+    reason = why_unreachable(api_url, timeout=10)
+    if reason is None:
+        return api_url
+    if was_ours:  # exported after an earlier `up`, and still in the shell
+        return None
+    raise RunError(
+        f"The Prefect server at {without_password(api_url)} does not answer ({reason}). "
+        "Start it, or unset PREFECT_API_URL and pretextlab will run its own."
+    )
+
+
+def _deliver_history() -> None:
+    """Prefect sends task states and logs from background threads, at the latest on exit."""
+    for module, worker in (("logging.handlers", "APILogWorker"), ("events.worker", "EventsWorker")):
+        if loaded := sys.modules.get(f"prefect.{module}"):
+            getattr(loaded, worker).drain_all(timeout=20)
+
+
+@contextmanager
+def _variables(**values: str) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)

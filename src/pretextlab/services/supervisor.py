@@ -1,0 +1,121 @@
+"""The process that `pretextlab up` leaves behind: it owns the services and restarts dead ones."""
+
+import logging
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import psutil
+
+from pretextlab.services.child import ready_mark, spawn
+from pretextlab.services.network import is_http, listen, url_of, why_unreachable
+from pretextlab.services.processes import descendants, process_token, stop_processes
+from pretextlab.services.record import Record
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_STARTS = 10
+
+
+@dataclass
+class Service:
+    name: str
+    module: str
+    arguments: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    listener: socket.socket | None = None  # held here, so a restart keeps the address
+    url: str | None = None
+    process: "subprocess.Popen[bytes]" = field(init=False)
+    started: float = field(init=False)
+
+    def start(self) -> str:
+        self.process = spawn(
+            self.name, self.module, self.arguments, self.listener, self.environment
+        )
+        self.started = time.monotonic()
+        return process_token(self.process.pid)
+
+    def is_ready(self) -> bool:
+        if self.url:
+            return why_unreachable(self.url, timeout=1) is None
+        return ready_mark(self.process.pid).exists()
+
+    def has_ended(self) -> bool:
+        return self.process.poll() is not None
+
+    def stop(self) -> None:
+        if not self.has_ended():
+            process = psutil.Process(self.process.pid)
+            family = descendants(process)
+            stop_processes([process], patience=20)
+            stop_processes(family, patience=1)
+            self.process.wait()
+        ready_mark(self.process.pid).unlink(missing_ok=True)
+
+
+def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, list[Service]]:
+    """What to start, and where. A server that the user has named is not started again."""
+    services = []
+    api_url = os.environ.get("PREFECT_API_URL")
+    if not api_url:
+        listener = listen(prefect_port)
+        api_url = os.environ["PREFECT_API_URL"] = f"{url_of(listener)}/api"
+        module = "pretextlab.services.prefect_server"
+        services.append(Service("prefect", module, listener=listener, url=api_url))
+    tracking = os.environ.get("MLFLOW_TRACKING_URI", "")
+    if not is_http(tracking):
+        listener = listen(mlflow_port)
+        tracking = url_of(listener)
+        module = "pretextlab.reporting.server"
+        services.append(Service("mlflow", module, listener=listener, url=tracking))
+    with listen(dask_port) as listener:  # Dask cannot take over a socket
+        scheduler = url_of(listener, "tcp")
+    services.append(Service("dask", "pretextlab.services.dask_cluster", [scheduler]))
+    module = "pretextlab.services.prefect_worker"
+    services.append(Service("worker", module, environment={"MLFLOW_TRACKING_URI": tracking}))
+    return Record(process_token(), api_url, tracking, scheduler), services
+
+
+def supervise(record: Record, services: list[Service], stop: threading.Event) -> None:
+    starting = list(services)
+    while starting := [service for service in starting if not service.is_ready()]:
+        record.failed = next((s.name for s in services if s.has_ended()), None)
+        if record.failed or stop.wait(0.1):
+            return
+    record.ready = True
+    record.save()
+    while not stop.wait(1):
+        for service in services:
+            if service.has_ended() and time.monotonic() > service.started + _SECONDS_BETWEEN_STARTS:
+                log.warning("%s ended with status %s", service.name, service.process.returncode)
+                with suppress(OSError):  # on a full disk, try again later
+                    service.stop()
+                    record.processes[service.name] = service.start()
+                    record.save()
+
+
+def main(*ports: int) -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
+    record, services = plan(*ports)
+    record.processes = {service.name: service.start() for service in services}
+    try:
+        record.save()
+        supervise(record, services, stop)
+    finally:
+        record.ready = False
+        with suppress(OSError):
+            record.save()
+        for service in reversed(services):  # the worker first: it reports to the servers
+            service.stop()
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

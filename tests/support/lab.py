@@ -1,0 +1,92 @@
+"""Running the installed commands as a user does, with or without the services of `up`.
+
+Tests that use the `lab` fixture belong in `@pytest.mark.xdist_group("lab")`, so that they
+share one set of servers.
+"""
+
+import json
+import os
+import subprocess
+import sysconfig
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import httpx
+import pytest
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+ANY_PORTS = ("--prefect-port", "0", "--mlflow-port", "0", "--dask-port", "0")
+PATIENCE = 900
+
+
+def environment(home, **variables):
+    """This process's environment, without any server, store or cloud account of the developer's."""
+    foreign = ("PREFECT_", "MLFLOW_", "PRETEXTLAB_", "DASK_", "AWS_", "FSSPEC_")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
+    return kept | {"PRETEXTLAB_HOME": str(home), "DO_NOT_TRACK": "true"} | variables
+
+
+def eventually(check, seconds=300):
+    """The first true value of `check()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, f"still not true after {seconds} s"
+        time.sleep(0.25)
+    return value
+
+
+@dataclass
+class Lab:
+    home: Path
+    env: dict = field(default_factory=dict)
+    status: dict = field(default_factory=dict)  # what `up --json` printed
+
+    def __post_init__(self):
+        self.env = environment(self.home, **self.env)
+
+    def run(self, *arguments, cwd=None, **variables):
+        """`pretextlab ARGUMENTS`, with extra environment variables."""
+        return self._call("pretextlab", arguments, cwd, variables)
+
+    def prefect(self, *arguments, cwd=None):
+        """`prefect ARGUMENTS`, against this lab's server."""
+        variables = {
+            "PREFECT_API_URL": self.status["prefect_api_url"],
+            "PREFECT_HOME": str(self.home / "prefect"),
+        }
+        return self._call("prefect", arguments, cwd, variables)
+
+    def api(self, method, path, body=None):
+        """One call to the REST API of this lab's Prefect server."""
+        url = self.status["prefect_api_url"] + path
+        response = httpx.request(method, url, json=body, timeout=PATIENCE, trust_env=False)
+        response.raise_for_status()
+        return response.json() if response.content else None
+
+    def up(self, *options, cwd=None):
+        done = self.run("up", "--json", *(options or ANY_PORTS), cwd=cwd)
+        assert done.returncode == 0, done.stderr
+        self.status = json.loads(done.stdout)
+
+    def _call(self, program, arguments, cwd, variables):
+        return subprocess.run(
+            [SCRIPTS / program, *map(str, arguments)],
+            env=self.env | variables,
+            cwd=cwd or self.home.parent,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    """A home whose services are up."""
+    lab = Lab(tmp_path_factory.mktemp("lab") / "home")
+    try:
+        lab.up()
+        yield lab
+    finally:
+        lab.run("down")
