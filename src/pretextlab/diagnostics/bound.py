@@ -124,12 +124,18 @@ def _conditioned_on(
     if given == "latent":
         if latent is None:
             raise InputError("Pairs drawn given a latent cannot be diagnosed without it. Pass it.")
-        return [Variable.read("latent", latent, rows, classes=True)]
-    if given == "label":
-        # Numbers on which the pairs agree exactly served as classes.
-        agree = pairs is not None and np.array_equal(label.values[pairs[0]], label.values[pairs[1]])
-        return [Variable.read("y", label.values, rows, classes=True) if agree else label]
-    return [label] if latent is None else [label, Variable.read("latent", latent, rows, None)]
+        return [_as_drawn(Variable.read("latent", latent, rows, None), pairs)]
+    if given == "label" or latent is None:
+        return [_as_drawn(label, pairs)]
+    return [label, Variable.read("latent", latent, rows, None)]
+
+
+def _as_drawn(variable: Variable, pairs: tuple[Array, Array] | None) -> Variable:
+    """Numbers on which all pairs agree served as classes."""
+    values = variable.values
+    if variable.classes or pairs is None or (values[pairs[0]] != values[pairs[1]]).any():
+        return variable
+    return Variable(np.unique(values, axis=0, return_inverse=True)[1].ravel(), classes=True)
 
 
 def _held_out_errors(directions: Directions, label: Variable) -> tuple[float, float]:

@@ -110,7 +110,8 @@ class Conditioning:
 
     def residuals(self, X: Array) -> Array:
         """(n, d) -> (n, d), in the same precision."""
-        residuals = X - self._means(X)[self.strata]
+        residuals = self._means(X)[self.strata]
+        np.subtract(X, residuals, out=residuals)
         if self._slopes.size:
             slopes = self._slopes.astype(X.dtype)
             residuals -= slopes @ (slopes.T @ residuals)
@@ -125,7 +126,7 @@ class Conditioning:
         return np.hstack([between, X.T @ self._slopes / np.sqrt(len(X))])
 
     def _means(self, X: Array) -> Array:
-        return np.asarray(self._members @ X / self.sizes[:, None], dtype=X.dtype)
+        return np.asarray(self._members.astype(X.dtype) @ X / self.sizes[:, None], dtype=X.dtype)
 
 
 def _has_missing(values: Array) -> bool:

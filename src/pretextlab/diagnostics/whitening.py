@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import qr
 
 from pretextlab.arrays import Array, Matrix
 
@@ -86,5 +87,5 @@ def _inverse_root(covariance: Array, standardise: bool) -> tuple[Array, Array]:
 def _leading_subspace(centred: Array, size: int, rng: np.random.Generator) -> Array:
     """An orthonormal (d, size) basis from one step of subspace iteration from random rows."""
     rows = centred[rng.choice(len(centred), min(size, len(centred)), replace=False)]
-    start = np.linalg.qr(rows.T)[0]
-    return np.asarray(np.linalg.qr(centred.T @ (centred @ start))[0])
+    start = qr(rows.T, mode="economic", check_finite=False)[0]
+    return np.asarray(qr(centred.T @ (centred @ start), mode="economic", check_finite=False)[0])

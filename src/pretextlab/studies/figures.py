@@ -1,0 +1,85 @@
+"""Panels of excess risk, with one look for each kind of features."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from pretextlab.studies.repeats import Results
+
+LINES = {
+    "raw": ("$X_1$", "#555555", "s"),
+    "raw_rbf": ("RBF kernel ridge on $X_1$", "#555555", "s"),
+    "psi": (r"learned $\psi$", "#0072B2", "o"),
+    "psi_pcr": (r"learned $\psi$, PCR", "#D55E00", "^"),
+    "psi_true": (r"true $\psi$", "#009E73", "D"),
+    "psi_closed_form": (r"closed-form $\psi^*$", "#009E73", "D"),
+}
+AXES = {
+    "n1": "unlabelled rows $n_1$",
+    "n2": "labelled rows $n_2$",
+    "k": "classes or label dimensions $k$",
+    "leak": r"$\epsilon_{CI}$ (above: the share of $X_1$ in $X_2$)",
+}
+LINEAR = ("raw", "psi", "psi_pcr", "psi_true")
+NONLINEAR = ("raw_rbf", "psi_closed_form")
+
+
+@dataclass(frozen=True)
+class Panel:
+    model: str
+    sweep: str
+    title: str
+    features: Sequence[str] = LINEAR
+
+
+def draw_panels(results: Results, panels: Sequence[Panel], title: str, path: Path) -> str:
+    """Write the panels, two to a row, and return the file's name."""
+    rows, columns = -(-len(panels) // 2), min(2, len(panels))
+    figure = Figure(figsize=(5.5 * columns, 4.0 * rows), layout="constrained")
+    figure.suptitle(title)
+    for position, panel in enumerate(panels, 1):
+        _draw(figure.add_subplot(rows, columns, position), results, panel)
+    figure.savefig(path, dpi=110)
+    return path.name
+
+
+def draw_beta_bound(results: Results, path: Path) -> str:
+    found, bound = (
+        next(sample for point, sample in results.samples.items() if point.quantity == quantity)
+        for quantity in ("inverse_beta", "inverse_beta_bound")
+    )
+    figure = Figure(figsize=(5.5, 4.0), layout="constrained")
+    axes = figure.add_subplot(title=r"Topic model: $1/\beta$ and its bound, a dot for each repeat")
+    axes.plot(bound, found, "o", color="#0072B2", alpha=0.7)
+    axes.axline((0, 0), slope=1, color="#555555", linestyle="--", label="equality")
+    axes.set(xlabel=r"$\kappa\,\|w\|\,/\,p$", ylabel=r"$1/\beta$", xlim=(0, None), ylim=(0, None))
+    axes.legend(frameon=False)
+    figure.savefig(path, dpi=110)
+    return path.name
+
+
+def _draw(axes: Axes, results: Results, panel: Panel) -> None:
+    values = positions = results.curve(panel.model, panel.sweep, panel.features[0]).values
+    if panel.sweep == "leak":
+        positions = results.curve(panel.model, "leak", "eps_ci_squared").means ** 0.5
+        axes.secondary_xaxis("top").set_ticks(positions, [f"{value:g}" for value in values])
+    for features in panel.features:
+        label, colour, marker = LINES[features]
+        _, means, stderrs = results.curve(panel.model, panel.sweep, features)
+        axes.plot(positions, means, color=colour, marker=marker, markersize=4, label=label)
+        axes.fill_between(positions, means - stderrs, means + stderrs, color=colour, alpha=0.2)
+    if panel.sweep in ("n1", "n2"):
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    if panel.sweep != "leak":
+        axes.set_xticks(values, [f"{value:g}" for value in values])
+    # The closed-form psi can have a risk of 0, and growth with k is meant to be read as linear.
+    if panel.sweep != "k" and panel.features != NONLINEAR:
+        axes.set_yscale("log")
+    axes.set(title=panel.title, xlabel=AXES[panel.sweep], ylabel="excess risk")
+    axes.grid(alpha=0.25)
+    axes.legend(frameon=False, fontsize="small")
