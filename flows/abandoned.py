@@ -11,7 +11,7 @@ from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.context import FlowRunContext
 from prefect.states import Crashed
 
-from pretextlab.services.processes import is_gone, process_token
+from pretextlab.services.processes import is_gone, is_local, process_token
 from pretextlab.services.record import Record
 
 log = logging.getLogger(__name__)
@@ -20,6 +20,7 @@ LABEL = "pretextlab.process"
 FLOW_NAMES = ["experiment", "sweep", "advise"]
 # A flow claims its run at once. One still unclaimed after this long died on the way there.
 TIME_TO_CLAIM = timedelta(minutes=10)
+LONGEST_SILENCE = timedelta(minutes=30)  # ten of Prefect's heartbeats
 
 _OPEN = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 _MESSAGE = "The process of this run is gone. Start it again: finished steps are kept."
@@ -36,7 +37,7 @@ def claim_current_run() -> None:
 def close_abandoned_runs() -> int:
     """Mark as Crashed our open runs, with their tasks, whose process is gone. Returns how many."""
     with get_client(sync_client=True) as client:
-        abandoned = [run for run in _open_runs(client) if _is_abandoned(run)]
+        abandoned = [run for run in _open_runs(client) if _is_abandoned(client, run)]
         for run in abandoned:
             _close(client, run)
     return len(abandoned)
@@ -57,11 +58,25 @@ def _open_runs(client: SyncPrefectClient) -> list[FlowRun]:
             return runs
 
 
-def _is_abandoned(run: FlowRun) -> bool:
-    if token := run.labels.get(LABEL):
-        return is_gone(str(token))
+def _is_abandoned(client: SyncPrefectClient, run: FlowRun) -> bool:
+    if token := str(run.labels.get(LABEL, "")):
+        return is_gone(token) if is_local(token) else _has_gone_silent(client, run)
     waited = datetime.now(UTC) - run.state.timestamp if run.state else timedelta(0)
     return waited > TIME_TO_CLAIM and _server_is_ours()
+
+
+def _has_gone_silent(client: SyncPrefectClient, run: FlowRun) -> bool:
+    """For a run on another machine. One that never sent a heartbeat has them turned off."""
+    heartbeats = {
+        "event": {"name": ["prefect.flow-run.heartbeat"]},
+        "resource": {"id": [f"prefect.flow-run.{run.id}"]},
+        "order": "DESC",
+    }
+    reply = client.request("POST", "/events/filter", json={"filter": heartbeats, "limit": 1})
+    return any(
+        datetime.now(UTC) - datetime.fromisoformat(event["occurred"]) > LONGEST_SILENCE
+        for event in reply.json()["events"]
+    )
 
 
 def _server_is_ours() -> bool:

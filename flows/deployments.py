@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
+from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate, WorkPoolUpdate
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.utilities.callables import parameter_schema
@@ -19,6 +19,7 @@ from prefect.workers.process import ProcessWorker
 from pydantic import BaseModel, ConfigDict
 
 WORK_POOL = "pretextlab"
+_SCHEDULE_FIELDS = ("schedule", "active", "slug", "parameters")
 
 
 class Deployment(BaseModel):
@@ -32,7 +33,6 @@ class Deployment(BaseModel):
     work_pool: dict[str, str]
     parameters: dict[str, Any] = {}
     schedules: list[dict[str, Any]] = []
-    concurrency_limit: int | None = None
 
     @property
     def flow(self) -> Any:
@@ -50,21 +50,28 @@ def load_deployments() -> list[Deployment]:
     return [Deployment(**entry) for entry in yaml.safe_load(text)["deployments"]]
 
 
-def register(deployments: list[Deployment]) -> None:
-    """Create or update the deployments. Schedules and parameters that the user set are kept."""
+def register(deployments: list[Deployment], command: str | None = None) -> None:
+    """Create or update the deployments. Schedules and parameters that the user set are kept.
+
+    `command` is what the work pool's workers start for a run, if not Prefect's default.
+    """
     with get_client(sync_client=True) as client:
-        _create_work_pool(client)
+        _create_work_pool(client, command)
         for deployment in deployments:
             _register(client, deployment)
 
 
-def _create_work_pool(client: SyncPrefectClient) -> None:
+def _create_work_pool(client: SyncPrefectClient, command: str | None) -> None:
     # Not `prefect work-pool create`, which makes the server call GitHub.
     template = ProcessWorker.get_default_base_job_template()
     with suppress(ObjectAlreadyExists):
         client.create_work_pool(
             WorkPoolCreate(name=WORK_POOL, type="process", base_job_template=template)
         )
+    if command:
+        template = client.read_work_pool(WORK_POOL).base_job_template
+        template["variables"]["properties"]["command"]["default"] = command
+        client.update_work_pool(WORK_POOL, WorkPoolUpdate(base_job_template=template))
 
 
 def _register(client: SyncPrefectClient, deployment: Deployment) -> None:
@@ -87,7 +94,7 @@ def _register(client: SyncPrefectClient, deployment: Deployment) -> None:
         known = schema["properties"]
         parameters = parameters | {k: v for k, v in existing.parameters.items() if k in known}
         schedules = [
-            DeploymentScheduleCreate(**s.model_dump(include=set(_SCHEDULE_FIELDS)))
+            DeploymentScheduleCreate(**{name: getattr(s, name) for name in _SCHEDULE_FIELDS})
             for s in existing.schedules
         ]
         paused, job_variables = existing.paused, existing.job_variables
@@ -102,14 +109,11 @@ def _register(client: SyncPrefectClient, deployment: Deployment) -> None:
         parameter_openapi_schema=schema,
         enforce_parameter_schema=True,
         schedules=schedules,
-        concurrency_limit=deployment.concurrency_limit,
         paused=paused,
         job_variables=job_variables,
         pull_steps=[],
     )
 
-
-_SCHEDULE_FIELDS = ("schedule", "active", "slug", "parameters")
 
 if __name__ == "__main__":
     register(load_deployments())

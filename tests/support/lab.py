@@ -41,21 +41,23 @@ class Lab:
     home: Path
     env: dict = field(default_factory=dict)
     status: dict = field(default_factory=dict)  # what `up --json` printed
+    scripts: Path = SCRIPTS  # where the `pretextlab` command is
 
     def __post_init__(self):
         self.env = environment(self.home, **self.env)
 
+    @property
+    def prefect_variables(self):
+        api_url = self.status["prefect_api_url"]
+        return {"PREFECT_API_URL": api_url, "PREFECT_HOME": str(self.home / "prefect")}
+
     def run(self, *arguments, cwd=None, **variables):
         """`pretextlab ARGUMENTS`, with extra environment variables."""
-        return self._call("pretextlab", arguments, cwd, variables)
+        return self._call(self.scripts / "pretextlab", arguments, cwd, variables)
 
     def prefect(self, *arguments, cwd=None):
         """`prefect ARGUMENTS`, against this lab's server."""
-        variables = {
-            "PREFECT_API_URL": self.status["prefect_api_url"],
-            "PREFECT_HOME": str(self.home / "prefect"),
-        }
-        return self._call("prefect", arguments, cwd, variables)
+        return self._call(SCRIPTS / "prefect", arguments, cwd, self.prefect_variables)
 
     def api(self, method, path, body=None):
         """One call to the REST API of this lab's Prefect server."""
@@ -71,7 +73,7 @@ class Lab:
 
     def _call(self, program, arguments, cwd, variables):
         return subprocess.run(
-            [SCRIPTS / program, *map(str, arguments)],
+            [program, *map(str, arguments)],
             env=self.env | variables,
             cwd=cwd or self.home.parent,
             stdin=subprocess.DEVNULL,

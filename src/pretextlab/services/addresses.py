@@ -30,6 +30,8 @@ def mlflow_ui_url() -> str | None:
 
 
 def dask_address() -> str | None:
+    if chosen := os.environ.get("DASK_SCHEDULER_ADDRESS"):
+        return chosen
     record = Record.live()
     return record.dask_address if record else None
 

@@ -14,6 +14,11 @@ _SETTINGS = {
     "PREFECT_SERVER_DATABASE_TIMEOUT": "60",  # several servers may write to one SQLite file
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    # Written one by one, the last task states of a run are still queued when the server is told
+    # to stop, and are lost. Written in batches they cost less, and the last batch is flushed.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "1000",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "500",
     # Leases held in memory would die with a private server, and their slots stay taken.
     "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": (
         "prefect.server.concurrency.lease_storage.filesystem"

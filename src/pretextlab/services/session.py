@@ -1,5 +1,6 @@
 """The Prefect server that a run from the command line reports to."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -43,6 +44,8 @@ def run_services() -> Iterator[Session]:
     what the run needs and only then call `Session.wait`.
     """
     quiet_defaults()
+    for sender in ("EventsWorker", "APILogWorker"):  # they warn of any item still queued at exit
+        logging.getLogger(sender).setLevel(logging.ERROR)
     record = Record.live()
     if api_url := users_prefect_server() or (record.prefect_api_url if record else None):
         with _variables(PREFECT_API_URL=api_url):

@@ -77,7 +77,7 @@ def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, l
     with listen(dask_port) as listener:  # Dask cannot take over a socket
         scheduler = url_of(listener, "tcp")
     services.append(Service("dask", "pretextlab.services.dask_cluster", [scheduler]))
-    module = "pretextlab.services.prefect_worker"
+    module = "pretextlab.flows.worker"
     services.append(Service("worker", module, environment={"MLFLOW_TRACKING_URI": tracking}))
     return Record(process_token(), api_url, tracking, scheduler), services
 

@@ -1,44 +1,117 @@
 """The copy of a store that lives at an fsspec URL, such as an S3 bucket."""
 
+import errno
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import fsspec
 
-from pretextlab.store.manifest import MANIFEST
+from pretextlab.errors import InputError, RunError, TransientError
+from pretextlab.services.network import without_password
+from pretextlab.store.manifest import MANIFEST, read_whole_manifest
+
+logger = logging.getLogger(__name__)
+
+# By name, so that botocore and aiohttp need not be installed.
+_PASSING_FAULTS = {"ConnectionError", "TimeoutError", "HTTPClientError", "ClientPayloadError"}
 
 
 class Remote:
     """Moves whole entries. An entry is named "kind/key", and exists once its manifest does."""
 
     def __init__(self, url: str) -> None:
-        self.files, self.root = fsspec.url_to_fs(url, use_listings_cache=False)
+        self.url = without_password(url)
+        try:
+            self.files, root = fsspec.url_to_fs(url, use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            raise InputError(
+                f"The store {self.url} cannot be opened: {error}. Set PRETEXTLAB_STORE to a path "
+                "or an fsspec URL; for s3://, install pretextlab[s3]."
+            ) from error
+        self.root = root.rstrip("/")
 
     def download(self, name: str, folder: Path) -> bool:
-        prefix = f"{self.root}/{name}/"
-        if not self.files.exists(prefix + MANIFEST):
+        """Copy the entry into `folder`. False if it is absent or damaged."""
+        with self._explained():
+            if not self.files.exists(self._path(name, MANIFEST)):
+                return False
+            for file in self._listing(name):
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                with suppress(FileNotFoundError):  # removed since it was listed
+                    self.files.get_file(self._path(name, file), str(folder / file))
+            if read_whole_manifest(folder) is not None:
+                return True
+            # Without its manifest, a machine that still has a good copy uploads it again.
+            logger.warning("The entry %s is damaged in %s.", name, self.url)
+            self._withdraw(name)
             return False
-        for path in self.files.find(prefix):
-            target = folder / path.removeprefix(prefix)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            self.files.get_file(path, str(target))
-        return True
 
     def upload(self, folder: Path, name: str) -> None:
+        """The manifest goes last, so an upload that is cut short leaves no entry."""
         paths = [path for path in folder.rglob("*") if path.is_file()]
-        for path in sorted(paths, key=lambda path: path == folder / MANIFEST):
-            target = f"{self.root}/{name}/{path.relative_to(folder).as_posix()}"
-            self.files.makedirs(target.rpartition("/")[0], exist_ok=True)
-            self.files.put_file(str(path), target)
+        with self._explained():
+            self._withdraw(name)
+            for path in sorted(paths, key=lambda path: path == folder / MANIFEST):
+                target = self._path(name, path.relative_to(folder).as_posix())
+                # S3 has no folders, and would take this as leave to create a misspelt bucket.
+                if "s3" not in self.files.protocol:
+                    self.files.makedirs(target.rpartition("/")[0], exist_ok=True)
+                self.files.put_file(str(path), target)
 
     def has(self, name: str, manifest: dict[str, Any]) -> bool:
-        prefix = f"{self.root}/{name}/"
-        found = {path.removeprefix(prefix) for path in self.files.find(prefix)}
-        return found >= {MANIFEST, *manifest["files"]}
+        """Whether this very content is there. File contents are checked by `download` alone."""
+        with self._explained():
+            if not self._listing(name) >= {MANIFEST, *manifest["files"]}:
+                return False
+            try:
+                there = json.loads(self.files.cat_file(self._path(name, MANIFEST)))
+                return bool(there["digest"] == manifest["digest"])
+            except (FileNotFoundError, ValueError, KeyError, TypeError):
+                return False
 
     def remove(self, name: str) -> None:
-        self.files.rm(f"{self.root}/{name}", recursive=True)
+        with self._explained(), suppress(FileNotFoundError):
+            self._withdraw(name)
+            self.files.rm(f"{self.root}/{name}", recursive=True)
 
     def names(self) -> list[str]:
-        manifests = self.files.glob(f"{self.root}/*/*/{MANIFEST}")
-        return ["/".join(path.split("/")[-3:-1]) for path in manifests]
+        with self._explained():
+            manifests = self.files.glob(f"{self.root}/*/*/{MANIFEST}")
+        return sorted("/".join(path.split("/")[-3:-1]) for path in manifests)
+
+    def _path(self, name: str, file: str) -> str:
+        return f"{self.root}/{name}/{file}"
+
+    def _listing(self, name: str) -> set[str]:
+        prefix = self._path(name, "")
+        files = {path.removeprefix(prefix) for path in self.files.find(prefix)}
+        # An object's key can be any text; only plain relative paths may become local files.
+        return {file for file in files if not {"", ".."} & set(file.split("/"))}
+
+    def _withdraw(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            self.files.rm_file(self._path(name, MANIFEST))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            kinds = type(error).__mro__
+            code = getattr(error, "errno", None)
+            if code == errno.EBUSY or any(kind.__name__ in _PASSING_FAULTS for kind in kinds):
+                raise TransientError(
+                    f"The store at {self.url} does not answer ({error}). Check the network and "
+                    "the endpoint, then repeat the command: finished steps are kept."
+                ) from error
+            from_s3 = any(kind.__module__.startswith("botocore") for kind in kinds)
+            if from_s3 or (isinstance(error, OSError) and code != errno.ENOSPC):
+                raise RunError(
+                    f"The store at {self.url} cannot be used ({error}). Check that the bucket "
+                    "or folder exists, and that this machine's credentials may read and write it."
+                ) from error
+            raise

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 import os
+import shlex
 import signal
+import sys
 import time
 
 import psutil
@@ -11,6 +13,7 @@ import psutil
 from pretextlab.services.child import announce_ready, follow_parent, loading
 from pretextlab.services.network import is_http, why_unreachable
 from pretextlab.services.processes import descendants, stop_processes
+from pretextlab.services.record import Record
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +71,11 @@ def main() -> None:
 
         deployments = load_deployments()
     _wait_for(os.environ["PREFECT_API_URL"])
-    register(deployments)
+    # Prefect's default launcher takes two more processes to fetch code that is already here.
+    # A pool on the user's server may have workers with another Python, so it keeps that default.
+    record = Record.last()
+    engine = shlex.join([sys.executable, "-m", "prefect.engine"])
+    register(deployments, engine if record and "prefect" in record.processes else None)
     close_abandoned()
     asyncio.run(work())
 

@@ -1,0 +1,138 @@
+import inspect
+import subprocess
+import sys
+from importlib import resources
+from pathlib import Path
+
+import pytest
+from lab import eventually
+
+from pretextlab.flows.deployments import load_deployments
+from pretextlab.reporting.database import open_client
+
+ROOT = Path(__file__).parents[2]
+NAMES = {deployment.full_name: deployment for deployment in load_deployments()}
+
+pytestmark = pytest.mark.xdist_group("lab")
+
+
+def registered(lab, name):
+    return lab.api("GET", f"/deployments/name/{name}")
+
+
+def finished_runs(lab):
+    client = open_client(lab.status["mlflow_url"])
+    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+    runs = client.search_runs(experiments, "attributes.status = 'FINISHED'")
+    return {run.info.run_id: run for run in runs}
+
+
+def test_every_built_in_spec_has_a_deployment():
+    files = resources.files("pretextlab.spec").joinpath("builtin").iterdir()
+    built_in = {file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml")}
+    assert {"sst", "digits"} <= built_in
+    for name in built_in:
+        assert NAMES[f"experiment/{name}"].parameters == {"spec": name}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_deployment_and_its_parameters_are_documented(name):
+    manual = (ROOT / "docs" / "operations.md").read_text()
+    parameters = inspect.signature(NAMES[name].flow.fn).parameters
+    assert set(NAMES[name].parameters) <= set(parameters)
+    assert [word for word in (name, *parameters) if f"`{word}`" not in manual] == []
+
+
+@pytest.mark.slow
+def test_a_deployment_run_completes_and_is_in_mlflow(lab):
+    before = finished_runs(lab)
+    done = lab.prefect(
+        *("deployment", "run", "experiment/digits", "--watch"),
+        *("-p", 'overrides=["evaluation.draws=3", "evaluation.budgets=[20, 60]"]'),
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    new = [run for run_id, run in finished_runs(lab).items() if run_id not in before]
+    (raw,) = [run for run in new if run.info.run_name == "raw"]
+    client = open_client(lab.status["mlflow_url"])
+    assert [point.step for point in client.get_metric_history(raw.info.run_id, "accuracy")] == [
+        20,
+        60,
+    ]
+
+
+@pytest.mark.slow
+def test_the_sst_deployment_reads_the_data_it_is_given(lab, real_data):
+    done = lab.prefect(
+        *("deployment", "run", "experiment/sst", "--watch", "-p", f"data={real_data / 'sst'}"),
+        *("-p", 'overrides=["pairing.pairs=7000", "evaluation={draws: 2, budgets: [10]}"]'),
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.slow
+def test_the_nightly_schedule_is_off_and_fires_once_it_is_on(lab):
+    nightly = registered(lab, "experiment/nightly")
+    (schedule,) = nightly["schedules"]
+    of_nightly = {"deployments": {"id": {"any_": [nightly["id"]]}}}
+    assert not schedule["active"]
+    assert lab.api("POST", "/flow_runs/filter", of_nightly) == []
+
+    def runs_in(*states):
+        query = of_nightly | {"flow_runs": {"state": {"type": {"any_": states}}}}
+        return lab.api("POST", "/flow_runs/filter", query)
+
+    # The night is brought forward to a few moments from now, and the switch is the user's.
+    assert lab.prefect("deployment", "schedule", "resume", "experiment/nightly", "--all").stdout
+    assert registered(lab, "experiment/nightly")["schedules"][0]["active"]
+    path = f"/deployments/{nightly['id']}/schedules/{schedule['id']}"
+    lab.api("PATCH", path, {"schedule": {"interval": 5}})
+    try:
+        eventually(lambda: runs_in("PENDING", "RUNNING", "COMPLETED"))
+    finally:
+        lab.api("PATCH", path, {"active": False, "schedule": schedule["schedule"]})
+    eventually(lambda: not runs_in("PENDING", "RUNNING"), seconds=900)
+    fired = runs_in("COMPLETED", "FAILED", "CRASHED")
+    assert {(run["state_type"], run["auto_scheduled"]) for run in fired} == {("COMPLETED", True)}
+    assert fired[0]["parameters"]["only_if_changed"]
+
+
+@pytest.mark.slow
+def test_an_upgrade_keeps_what_the_user_changed(lab):
+    custom = registered(lab, "experiment/custom")
+    path = f"/deployments/{custom['id']}"
+    changes = {"parameters": {"spec": "/mine.yaml"}, "version": "old", "description": "old"}
+    lab.api("PATCH", path, changes)
+    mine = {"schedule": {"cron": "0 3 29 2 *"}, "active": True}
+    lab.api("POST", f"{path}/schedules", [mine])
+    command = [sys.executable, "-m", "pretextlab.flows.deployments"]
+    subprocess.run(command, env=lab.env | lab.prefect_variables, check=True)
+
+    after = lab.api("GET", path)
+    for schedule in after["schedules"]:
+        lab.api("DELETE", f"{path}/schedules/{schedule['id']}")
+    assert (after["version"], after["description"]) == (custom["version"], custom["description"])
+    assert after["parameters"] == {"spec": "/mine.yaml"}
+    assert [(s["schedule"]["cron"], s["active"]) for s in after["schedules"]] == [
+        ("0 3 29 2 *", True)
+    ]
+
+
+@pytest.mark.slow
+def test_prefect_deploy_makes_the_same_deployments_as_up(lab):
+    def essentials(name):
+        found = registered(lab, name)
+        keys = ("entrypoint", "description", "work_pool_name", "path")
+        return (
+            [found[key] for key in keys],
+            found["pull_steps"] or [],
+            found["parameter_openapi_schema"]["properties"].keys(),
+            [(s["schedule"], s["active"]) for s in found["schedules"]],
+        )
+
+    from_up = {name: essentials(name) for name in NAMES}
+    file = ROOT / "deployments" / "prefect.yaml"
+    done = lab.prefect("--no-prompt", "deploy", "--all", "--prefect-file", file)
+    assert done.stdout.count("successfully created") == len(NAMES), done.stdout + done.stderr
+    assert {name: essentials(name) for name in NAMES} == from_up
+    for name, deployment in NAMES.items():
+        assert registered(lab, name)["parameters"] == deployment.parameters

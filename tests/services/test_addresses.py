@@ -1,0 +1,56 @@
+import json
+import os
+
+import pytest
+
+from pretextlab.errors import InputError
+from pretextlab.services import addresses
+from pretextlab.services.processes import process_token
+from pretextlab.services.record import Record, services_folder
+
+
+@pytest.fixture(autouse=True)
+def variables(monkeypatch, tmp_path):
+    monkeypatch.setattr(os, "environ", {"PRETEXTLAB_HOME": str(tmp_path)})
+    services_folder().mkdir()
+    return os.environ
+
+
+def save_record(supervisor):
+    Record(supervisor, "http://p.invalid/api", "http://m.invalid", "tcp://d", ready=True).save()
+
+
+def everything():
+    names = ("tracking_uri", "mlflow_ui_url", "dask_address", "prefect_ui_url")
+    return [getattr(addresses, name)() for name in names]
+
+
+def test_living_services_are_used():
+    save_record(process_token())
+    assert everything() == ["http://m.invalid", "http://m.invalid", "tcp://d", "http://p.invalid"]
+
+
+def test_the_record_of_dead_services_is_ignored(tmp_path):
+    save_record(process_token() + "0")
+    assert everything() == [f"sqlite:///{tmp_path}/mlflow/mlflow.db", None, None, None]
+
+
+def test_the_users_servers_come_first_and_links_hold_no_password(variables):
+    save_record(process_token())
+    variables.update(
+        MLFLOW_TRACKING_URI="https://me:secret@mine.invalid/",
+        PREFECT_API_URL="https://prefect.invalid/api",
+        DASK_SCHEDULER_ADDRESS="tcp://mine",
+    )
+    assert everything() == [
+        "https://me:secret@mine.invalid/",
+        "https://mine.invalid",
+        "tcp://mine",
+        "https://prefect.invalid",
+    ]
+
+
+def test_a_record_from_a_newer_version_is_refused():
+    (services_folder() / "services.json").write_text(json.dumps({"format": 99}))
+    with pytest.raises(InputError, match="Upgrade"):
+        addresses.dask_address()

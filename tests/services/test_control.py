@@ -1,0 +1,117 @@
+"""`up`, `status` and `down`, through the command line."""
+
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import psutil
+import pytest
+from lab import ANY_PORTS, Lab, eventually
+from servers import refusing_port
+
+from pretextlab.services.processes import descendants, is_gone, process_token
+
+pytestmark = pytest.mark.slow
+
+
+def status_of(lab):
+    return json.loads(lab.run("status", "--json").stdout)
+
+
+def supervisor_of(lab):
+    return psutil.Process(status_of(lab)["services"]["dask"]["pid"]).parent()
+
+
+def tokens_below(process):
+    return [process_token(member.pid) for member in (process, *descendants(process))]
+
+
+def test_status_and_down_on_a_home_that_was_never_up(tmp_path):
+    lab = Lab(tmp_path / "home")
+    status = status_of(lab)
+    assert (status["running"], status["prefect_api_url"], status["mlflow_url"]) == (
+        False,
+        None,
+        None,
+    )
+    assert lab.run("down").stdout == "Nothing was running.\n"
+
+
+@pytest.mark.parametrize("variable", ["PREFECT_API_URL", "MLFLOW_TRACKING_URI"])
+def test_up_refuses_a_dead_server_of_the_users(tmp_path, variable):
+    lab = Lab(tmp_path / "home")
+    with refusing_port() as port:
+        done = lab.run("up", *ANY_PORTS, **{variable: f"http://127.0.0.1:{port}"})
+    assert done.returncode == 1
+    assert variable in done.stderr
+    assert not status_of(lab)["running"]
+
+
+@pytest.mark.xdist_group("lab")
+def test_a_second_up_changes_nothing_and_prints_the_next_command(lab):
+    done = lab.run("up", *ANY_PORTS)
+    assert "up already" in done.stdout
+    assert f"export PREFECT_API_URL={lab.status['prefect_api_url']}\n" in done.stdout
+    assert "prefect deployment run experiment/digits --watch" in done.stdout
+    assert status_of(lab) == lab.status
+
+
+@pytest.mark.xdist_group("lab")
+def test_every_port_is_on_loopback(lab):
+    hosts = {
+        connection.laddr.ip
+        for service in lab.status["services"].values()
+        for connection in psutil.Process(service["pid"]).net_connections()
+        if connection.status == psutil.CONN_LISTEN
+    }
+    assert hosts == {"127.0.0.1"}
+
+
+def test_the_life_of_the_services(tmp_path, request):
+    """One story, since each start costs many seconds."""
+    lab = Lab(tmp_path / "home")
+    request.addfinalizer(lambda: lab.run("down"))
+
+    # Two `up`s at once, with every port taken.
+    with socket.create_server(("127.0.0.1", 0)) as taken, ThreadPoolExecutor(2) as pool:
+        port = taken.getsockname()[1]
+        options = [port if option == "0" else option for option in ANY_PORTS]
+        first, second = pool.map(lambda _: lab.run("up", "--json", *options), range(2))
+    assert first.returncode == second.returncode == 0, first.stderr + second.stderr
+    assert first.stdout == second.stdout
+    lab.status = json.loads(first.stdout)
+    assert f":{port}" not in first.stdout
+
+    # A killed service comes back at its address.
+    old_pid = lab.status["services"]["mlflow"]["pid"]
+    psutil.Process(old_pid).kill()
+    health = httpx.get(f"{lab.status['mlflow_url']}/health", timeout=600, trust_env=False)
+    assert health.status_code == 200
+    assert status_of(lab)["services"]["mlflow"]["pid"] not in (old_pid, None)
+
+    # `down` during a run leaves no process, and no run that is still running.
+    nightly = lab.api("GET", "/deployments/name/experiment/nightly")
+    switch = f"/deployments/{nightly['id']}/schedules/{nightly['schedules'][0]['id']}"
+    lab.api("PATCH", switch, {"active": True})
+    long = {"parameters": {"overrides": ["evaluation.draws=5000"], "only_if_changed": False}}
+    run = lab.api("POST", f"/deployments/{nightly['id']}/create_flow_run", long)["id"]
+    eventually(lambda: "pretextlab.process" in lab.api("GET", f"/flow_runs/{run}")["labels"])
+    started = tokens_below(supervisor_of(lab))
+    assert lab.run("down").stdout == "The services have stopped.\n"
+    assert all(map(is_gone, started))
+    assert not status_of(lab)["running"]
+
+    # The shell still holds the old address: `up` returns there, with the history and the switch.
+    old_url = lab.env["PREFECT_API_URL"] = lab.status["prefect_api_url"]
+    lab.up(*ANY_PORTS[2:])
+    assert lab.status["prefect_api_url"] == old_url
+    assert lab.api("GET", f"/flow_runs/{run}")["state_type"] == "CRASHED"
+    assert lab.api("GET", f"/deployments/{nightly['id']}")["schedules"][0]["active"]
+
+    # Nothing outlives a killed supervisor.
+    supervisor = supervisor_of(lab)
+    started = tokens_below(supervisor)
+    supervisor.kill()
+    eventually(lambda: all(map(is_gone, started)))
+    assert not status_of(lab)["running"]

@@ -1,0 +1,37 @@
+import subprocess
+import sys
+
+import psutil
+from lab import eventually
+
+from pretextlab.services.processes import find_process, is_gone, process_token, stop_processes
+
+
+def test_a_killed_process_is_gone_even_before_it_is_reaped():
+    with subprocess.Popen(["sleep", "600"]) as process:
+        token = process_token(process.pid)
+        was_gone = is_gone(token)
+        process.kill()
+        assert eventually(lambda: is_gone(token), seconds=60)
+    assert not was_gone
+    assert is_gone(token)
+
+
+def test_a_reused_pid_is_not_the_old_process():
+    machine, pid, _ = process_token().rsplit("/", 2)
+    assert find_process(process_token()) == psutil.Process()
+    assert is_gone(f"{machine}/{pid}/1")
+
+
+def test_another_machines_process_is_neither_found_nor_declared_gone():
+    _, pid, started = process_token().rsplit("/", 2)
+    assert find_process(f"elsewhere/{pid}/{started}") is None
+    assert not is_gone(f"elsewhere/{pid}/{started}")
+
+
+def test_a_process_that_ignores_the_request_to_end_is_killed():
+    script = "import signal, time; signal.signal(15, signal.SIG_IGN); print(); time.sleep(600)"
+    with subprocess.Popen([sys.executable, "-uc", script], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        stop_processes([psutil.Process(process.pid)], patience=0.1)
+        assert process.wait(60) == -9

@@ -1,0 +1,107 @@
+"""The product as installed elsewhere, from a wheel and from a git URL.
+
+Only pretextlab is installed: its dependencies are borrowed from the running environment.
+"""
+
+import json
+import shutil
+import site
+import subprocess
+import sys
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+from lab import Lab
+
+ROOT = Path(__file__).parents[1]
+OFFLINE = ("--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir")
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("install")]
+
+
+def call(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """A repository of the sources as they are now, so that building litters no checkout."""
+    folder = tmp_path_factory.mktemp("repository")
+    litter = shutil.ignore_patterns("__pycache__", "*.egg-info")
+    for name in ("src", "flows", "tasks", "deployments"):
+        shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=litter)
+    for path in (ROOT / "pyproject.toml", ROOT / "README.md", *ROOT.glob("LICEN*")):
+        shutil.copy(path, folder)
+    call("git", "init", "--quiet", cwd=folder)
+    call("git", "add", ".", cwd=folder)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    call("git", *author, "-c", "commit.gpgsign=false", "commit", "-qm", "Sources", cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    """Built from the source distribution, as for a release."""
+    folder = tmp_path_factory.mktemp("dist")
+    call(sys.executable, "-m", "build", "--no-isolation", "-o", folder, repository, cwd=folder)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Shared, so that the databases are made once."""
+    return tmp_path_factory.mktemp("installed") / "home"
+
+
+def install(requirement, folder):
+    venv.create(folder, symlinks=True)
+    python = folder / "bin" / "python"
+    # A path in a .pth file is not searched for more of them, so an editable install stays out.
+    packages = next(folder.glob("lib/python*/site-packages"))
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    call(python, "-m", "pip", "install", *OFFLINE, "--ignore-installed", requirement, cwd=folder)
+    found = call(python, "-c", "import pretextlab.flows as f; print(f.__file__)", cwd=folder)
+    assert Path(found.strip()).is_relative_to(packages)
+    return folder / "bin"
+
+
+def test_the_wheel_has_one_top_level_name_and_every_source_file(wheel):
+    names = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    folders = {"src/pretextlab": "", "flows": "flows/", "tasks": "tasks/"}
+    assert names == {
+        f"pretextlab/{prefix}{path.relative_to(ROOT / folder)}"
+        for folder, prefix in folders.items()
+        for path in (ROOT / folder).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+@pytest.mark.parametrize("origin", ["wheel", "git"])
+def test_demo_and_up_work_beside_a_users_own_flows_and_tasks(origin, request, home, tmp_path):
+    if origin == "wheel":
+        requirement = request.getfixturevalue("wheel")
+    else:
+        requirement = f"git+{request.getfixturevalue('repository').as_uri()}"
+    lab = Lab(home, scripts=install(requirement, tmp_path / "venv"))
+    theirs = tmp_path / "project"
+    (theirs / "flows").mkdir(parents=True)
+    for name in ("flows/__init__.py", "tasks.py"):
+        (theirs / name).write_text("raise SystemExit('the wrong module was imported')")
+    shutil.rmtree(home / "store", ignore_errors=True)
+
+    demo = lab.run("demo", "--json", cwd=theirs)
+    assert demo.returncode == 0, demo.stderr
+    summary = json.loads(demo.stdout)
+    assert summary["curves"]
+
+    request.addfinalizer(lambda: lab.run("down"))
+    lab.up(cwd=theirs)
+    # The demo ran before `up`, and shows in its history.
+    assert "COMPLETED" in {run["state_type"] for run in lab.api("POST", "/flow_runs/filter")}
+    done = lab.prefect("deployment", "run", "experiment/digits", "--watch", cwd=theirs)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert {path.name for path in theirs.iterdir()} == {"flows", "tasks.py"}
