@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from pretextlab.spec.base import Part
+from pretextlab.spec.tables import MISSING
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -24,8 +25,8 @@ class ImageSource(Part):
     """A second column, which `label_comparison` sets against the first."""
     group: str | int | None = None
     """A column whose rows stay on one side of the split, such as a person or a patient."""
-    task: Literal["auto", "classification", "regression"] = "auto"
-    """Whether labels are classes or numbers. `auto` goes by their values."""
+    task: Literal["classes", "numbers", "none"] | None = None
+    """What the labels are; by default their values decide. `none` reads no labels at all."""
     size: int = Field(64, ge=4, le=1024)
     """The side in pixels of the square that each image is resized to."""
     resize: Literal["stretch", "crop"] = "stretch"
@@ -40,6 +41,18 @@ class ImageSource(Part):
     """The share of labelled images that is held out, where no list or folder gives the split."""
     max_pixels: int = Field(50_000_000, ge=1, le=170_000_000)
     """An image with more pixels than this is refused before it is decoded."""
+    missing: tuple[str | int, ...] = MISSING
+    """Values of the labels table that mean "no label"."""
+    keep_case: bool = False
+    """Whether `Cat` and `cat` are two classes."""
+    separator: str | None = Field(None, min_length=1, max_length=1)
+    """The labels table's separator, where the detected one is wrong."""
+    skip_lines: int | None = Field(None, ge=0)
+    """How many lines stand above the labels table."""
+    encoding: str | None = None
+    """The labels table's encoding, where the detected one is wrong."""
+    decimal: Literal[".", ","] | None = None
+    """The labels table's decimal mark, where its numbers leave it open."""
 
 
 class Images(ImageSource):

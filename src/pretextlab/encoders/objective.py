@@ -1,0 +1,77 @@
+"""What the training loop trains."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from pretextlab.arrays import Array
+from pretextlab.encoders.batches import ALONE, Batch, Rank
+from pretextlab.seeds import seed_sequence
+
+Built = TypeVar("Built")
+_global_generator = threading.Lock()
+
+
+def torch_seed(seed: int, purpose: str) -> int:
+    return int(seed_sequence(seed, purpose).generate_state(1)[0])
+
+
+def seeded(build: Callable[[], Built], seed: int) -> Built:
+    """Build a model with weights that follow from `seed`, leaving torch's own stream alone."""
+    with _global_generator, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(torch_seed(seed, "weights"))
+        return build()
+
+
+def weights_of(model: nn.Module) -> dict[str, Array]:
+    return {name: value.cpu().contiguous().numpy() for name, value in model.state_dict().items()}
+
+
+def load_weights(model: nn.Module, weights: dict[str, Array]) -> None:
+    model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+
+
+class Draws:
+    """Random numbers on the device, a row per example.
+
+    Every process draws for the whole batch and keeps its share, so that one state serves all.
+    """
+
+    def __init__(self, seed: int, device: torch.device, rank: Rank = ALONE) -> None:
+        self.device, self.rank = device, rank
+        self.generator = torch.Generator(device).manual_seed(torch_seed(seed, "draws"))
+
+    def uniform(self, rows: int, *shape: int) -> Tensor:
+        return self._draw(torch.rand, rows * self.rank.count, shape)
+
+    def normal(self, rows: int, *shape: int) -> Tensor:
+        return self._draw(torch.randn, rows * self.rank.count, shape)
+
+    def _draw(self, law: Callable[..., Tensor], rows: int, shape: tuple[int, ...]) -> Tensor:
+        drawn = law((rows, *shape), generator=self.generator, device=self.device)
+        return drawn[self.rank.share(rows)]
+
+
+class Objective(nn.Module):
+    """A `model` with its loss. `forward(*prepare(batch))` gives named scalars.
+
+    The one named "loss" is minimised, and all are logged.
+    """
+
+    model: nn.Module
+    betas = (0.9, 0.999)
+
+    def prepare(self, batch: Batch, draws: Draws) -> tuple[Any, ...]:
+        """Turn stored rows into inputs and targets. Runs in float32, without gradients."""
+        return batch
+
+    def rates(self) -> list[tuple[nn.Module, float]]:
+        """The parts that learn, each with its share of the learning rate."""
+        return [(self.model, 1.0)]
+
+    def review(self, device: torch.device) -> tuple[dict[str, float], dict[str, Array]]:
+        """Held-out losses and pictures to report after an epoch."""
+        return {}, {}

@@ -1,0 +1,146 @@
+"""The training loop of every torch model."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pretextlab import progress
+from pretextlab.arrays import Array
+from pretextlab.encoders.batches import ALONE, Batches, Rank, Shards
+from pretextlab.encoders.checkpoints import load_checkpoint, save_checkpoint
+from pretextlab.encoders.devices import choose_device, count_processes
+from pretextlab.encoders.objective import Objective, seeded, weights_of
+from pretextlab.encoders.processes import run_in_processes
+from pretextlab.encoders.trainer import Settings, Trainer, rate_share
+from pretextlab.errors import RunError
+
+PICTURES = 10
+log = logging.getLogger(__name__)
+
+
+class DivergedError(RunError):
+    """The loss stopped being a number."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A training run, in a form that can be sent to another process."""
+
+    build: Callable[[], Objective]
+    data: Shards
+    settings: Settings
+    label: str = "training"
+    checkpoint: Path | None = None
+    checkpoint_seconds: float = 30.0
+    reports: bool = True
+    """Whether losses and pictures are emitted, besides the progress."""
+
+
+def train(job: Job) -> dict[str, Array]:
+    """Run `job`, or the rest of it if it has a checkpoint, and return the model's weights."""
+    if job.settings.epochs == 0:
+        return weights_of(seeded(job.build, job.settings.seed).model)
+    device = choose_device(job.settings.device)
+    count = count_processes(job.settings.processes, device)
+    if count > 1:
+        return run_in_processes(_train_on, job, device, count)
+    return _train_on(job, device, ALONE)
+
+
+def _train_on(job: Job, device: torch.device, rank: Rank) -> dict[str, Array]:
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+    run = _Run(job, device, rank)
+    while run.step < run.steps:
+        run.finish_epoch()
+    return weights_of(run.trainer.objective.model)
+
+
+class _Run:
+    def __init__(self, job: Job, device: torch.device, rank: Rank) -> None:
+        settings = job.settings
+        self.job, self.leads = job, rank.index == 0
+        self.trainer = Trainer(seeded(job.build, settings.seed), settings, device, rank)
+        self.batches = Batches(job.data, settings.batch_size, settings.seed, device, rank)
+        self.step, self.steps = 0, settings.epochs * self.batches.per_epoch
+        self.history: list[dict[str, float]] = []
+        self.sums: dict[str, Tensor] = {}
+        self._resume()
+        self.saved_at = self.shown_at = time.monotonic()
+
+    def finish_epoch(self) -> None:
+        epoch, done = divmod(self.step, self.batches.per_epoch)
+        for batch in self.batches.epoch(epoch, done):
+            if self._checkpoint_is_due():
+                self._save()
+            rate = self.job.settings.learning_rate * rate_share(self.step, self.steps)
+            for name, value in self.trainer.step(batch, rate).items():
+                self.sums[name] = self.sums[name] + value if name in self.sums else value.clone()
+            self.step += 1
+            if self.step == self.steps or time.monotonic() - self.shown_at > 0.5:
+                progress.advance(self.job.label, self.step, self.steps)
+                self.shown_at = time.monotonic()
+        if self.leads:
+            self._report(epoch + 1)
+        self.sums = {}
+
+    def _report(self, epoch: int) -> None:
+        losses = {name: float(total) / self.batches.per_epoch for name, total in self.sums.items()}
+        if not math.isfinite(losses["loss"]):
+            raise DivergedError(
+                f"{self.job.label}: the loss is {losses['loss']} in epoch {epoch}. "
+                "Lower the learning rate, or set `precision: float32`."
+            )
+        if not self.job.reports:
+            return
+        objective, epochs = self.trainer.objective, self.job.settings.epochs
+        with torch.no_grad():
+            held_out, pictures = objective.eval().review(self.trainer.device)
+        objective.train()
+        self.history.append(losses | held_out)
+        progress.emit(progress.Losses(epoch, self.history[-1]))
+        if epoch == epochs or epoch % math.ceil(epochs / PICTURES) == 0:
+            for name, pixels in pictures.items():
+                progress.emit(progress.Picture(name, epoch, pixels))
+
+    def _identity(self) -> dict[str, Any]:
+        # Each kind of device has its own kind of random state.
+        found = {"device": self.trainer.device.type, "processes": None, "steps": self.steps}
+        return asdict(self.job.settings) | found
+
+    def _checkpoint_is_due(self) -> bool:
+        wanted = self.leads and self.job.checkpoint is not None and self.step > 0
+        return wanted and time.monotonic() - self.saved_at >= self.job.checkpoint_seconds
+
+    def _save(self) -> None:
+        assert self.job.checkpoint is not None
+        tensors, scaler = self.trainer.state()
+        sums = {name: float(total) for name, total in self.sums.items()}
+        header = {"run": self._identity(), "step": self.step, "scaler": scaler, "sums": sums}
+        save_checkpoint(self.job.checkpoint, tensors, {**header, "history": self.history})
+        self.saved_at = time.monotonic()
+
+    def _resume(self) -> None:
+        found = load_checkpoint(self.job.checkpoint) if self.job.checkpoint else None
+        if found is None:
+            return
+        tensors, header = found
+        if header["run"] != self._identity():
+            log.warning(
+                "%s is from other settings, so training starts afresh.", self.job.checkpoint
+            )
+            return
+        self.trainer.restore(tensors, header["scaler"])
+        self.step, self.history = header["step"], header["history"]
+        device = self.trainer.device
+        self.sums = {name: torch.tensor(x, device=device) for name, x in header["sums"].items()}
+        log.info("%s resumes at step %d of %d.", self.job.label, self.step, self.steps)
+        for epoch, losses in enumerate(self.history, start=1):
+            progress.emit(progress.Losses(epoch, losses))

@@ -1,0 +1,23 @@
+# The experiment of yearbook.yaml, cut down to what a CPU does in minutes.
+name: yearbook
+note: >-
+  This is the small scale for a CPU (grey 64 x 64 images, a small encoder, short training),
+  not the paper's; `pretextlab run yearbook-paper` runs that.
+source: {kind: yearbook, size: 64, color: grey}
+views: {kind: center}
+learner: {kind: context_encoder, size: small, epochs: 20}
+methods:
+  raw: {use: x1}
+  center_pixels: {use: x2}
+  untrained: {learner: {epochs: 0}}
+  psi: {}
+  psi_decoder: {learner: {output: decoder}}
+  psi_linear: {learner: {kind: ridge}}
+  psi_finetuned:
+    use: network
+    network: {kind: finetune, epochs: 8, learning_rates: [0.001], budgets: [50, 250, 1000], draws: 2}
+  resnet18:
+    use: network
+    network: {kind: resnet18, epochs: 5, budgets: [50, 250, 1000], draws: 1}
+evaluation: {budgets: [25, 50, 100, 250, 500, 1000, all], draws: 10}
+label_comparison: psi_linear

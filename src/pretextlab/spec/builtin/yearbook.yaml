@@ -1,0 +1,20 @@
+# Date a portrait from its rim (Lee et al. 2021, Figures 2 and 4), at the paper's scale.
+name: yearbook
+source: {kind: yearbook, size: 128}
+views: {kind: center}
+learner: {kind: context_encoder, size: reference, epochs: 500, adversarial: 0.001}
+methods:
+  raw: {use: x1}
+  center_pixels: {use: x2}
+  untrained: {learner: {epochs: 0}}
+  psi: {}
+  psi_decoder: {learner: {output: decoder}}
+  psi_linear: {learner: {kind: ridge}}
+  psi_finetuned:
+    use: network
+    network: {kind: finetune, learning_rates: [0.0003, 0.0001], draws: 3}
+  resnet18:
+    use: network
+    network: {kind: resnet18, learning_rates: [0.001, 0.003, 0.0003], draws: 3}
+evaluation: {budgets: [50, 100, 250, 500, 1000, 2500, 5000, all], draws: 10}
+label_comparison: psi_linear
