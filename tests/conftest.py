@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from lab import lab  # noqa: F401
 
 settings.register_profile(
     "seeded",

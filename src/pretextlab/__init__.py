@@ -10,6 +10,7 @@ _PUBLIC = {
     "InputError": "pretextlab.errors",
     "PretextRidge": "pretextlab.ridge.estimator",
     "conditional_dependence": "pretextlab.diagnostics.dependence",
+    "load": "pretextlab.export.transformer",
 }
 __all__ = list(_PUBLIC)
 

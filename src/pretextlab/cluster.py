@@ -38,10 +38,10 @@ def _local_cluster() -> LocalCluster:
         n_workers=1,
         threads_per_worker=cores,
         processes=False,
-        host="127.0.0.1",
-        protocol="inproc://",
+        # Dask serves HTTP even without a dashboard, by default on every interface.
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        worker_dashboard_address="127.0.0.1:0",
         silence_logs=logging.ERROR,
     )
 

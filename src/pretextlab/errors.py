@@ -1,5 +1,7 @@
 """The errors that reach users as one message, without a traceback."""
 
+from typing import Any
+
 
 class InputError(ValueError):
     """Bad data or settings. The message names the place, the cause and the remedy."""
@@ -11,3 +13,9 @@ class RunError(RuntimeError):
 
 class TransientError(RunError):
     """A failure that may pass, and so is worth a retry."""
+
+
+class PointsFailedError(RunError):
+    """Some points of a sweep failed. The others are in `summary`, and in MLflow."""
+
+    summary: dict[str, Any]

@@ -1,11 +1,29 @@
 """The base of every spec model."""
 
-from pydantic import BaseModel, ConfigDict
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
 
 
 class Part(BaseModel):
     """Immutable settings that refuse unknown keys."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        defer_build=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                close = get_close_matches(str(key), known, n=1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"Use {', '.join(known)}."
+                raise ValueError(f"unknown key {key!r}. {hint}")
+        return given

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pretextlab.store.remote import Remote
 
 logger = logging.getLogger(__name__)
+RUNS = "runs"
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,16 @@ class Store:
         path = self.root / ".locks" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return FileLock(path)
+
+    @contextmanager
+    def in_use(self, token: str) -> Iterator[None]:
+        """Keeps `clean` away while a run is under way."""
+        with self.lock(f"{RUNS}/{token}") as held:
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    Path(held.lock_file).unlink()
 
     def _find(self, name: str) -> dict[str, Any] | None:
         folder = self.root / name

@@ -1,0 +1,50 @@
+"""The order of the steps, for an experiment on its own and for every point of a sweep."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pretextlab.sources.dataset import LABEL, SECOND_LABEL
+from pretextlab.spec.experiment import Experiment
+from pretextlab.tasks import steps
+
+# call(task, method's name, *arguments) runs a step, or schedules it and returns a future.
+Call = Callable[..., Any]
+
+
+def chain(call: Call, spec: Experiment, data: Any) -> tuple[dict[str, Any], Any]:
+    """The outcome of every method, and the summary of them all."""
+    # Pairs first: a class that cannot be paired should show before anything else is paid for.
+    order = sorted(spec.methods, key=lambda name: not spec.methods[name].uses_labels)
+    found = {name: _method(call, spec, data, name, LABEL) for name in order}
+    outcomes = {name: found[name] for name in spec.methods}
+    compared = spec.label_comparison
+    second = _method(call, spec, data, compared, SECOND_LABEL) if compared else None
+    return outcomes, call(steps.summarise, "", spec, data, outcomes, second)
+
+
+def _method(call: Call, spec: Experiment, data: Any, name: str, column: str) -> dict[str, Any]:
+    method, evaluation, seed = spec.methods[name], spec.evaluation, spec.seed
+    pairing, learner = method.pairing, method.learner
+    psis, features, diagnoses = [], None, []
+
+    labels = call(steps.select_labels, "", data, column, evaluation, seed)
+    views = [call(steps.fit_view, name, data, view, seed) for view in method.views]
+    if method.learns:
+        pairs = call(steps.pair, name, data, pairing, learner, seed)
+        psis = [call(steps.learn, name, data, one, pairing, pairs, learner, seed) for one in views]
+    if method.use == "psi":
+        features = call(steps.embed, name, data, labels, views, psis, learner)
+    if features and spec.diagnostics.enabled and not method.is_control:
+        for part, (view, psi) in enumerate(zip(views, psis, strict=True)):
+            pretext = (view, pairing, psi, features, part)
+            settings = (spec.diagnostics, evaluation, seed)
+            diagnoses.append(call(steps.diagnose, name, data, labels, *pretext, *settings))
+    task: Any
+    scored: tuple[Any, ...]
+    if method.network:
+        task, scored = steps.train_network, (views[0], psis[0] if psis else None, method.network)
+    else:
+        task, scored = steps.evaluate, (method.use, features or views[0], method.probe)
+    scores = call(task, name, data, labels, *scored, evaluation, seed)
+    outcome = {"labels": labels, "views": views, "psis": psis, "features": features}
+    return outcome | {"scores": scores, "diagnoses": diagnoses}

@@ -1,0 +1,67 @@
+"""The `pretextlab` command. Its subcommands import what they need when they run."""
+
+import errno
+import sys
+from typing import Annotated
+
+import typer
+
+from pretextlab import __version__
+from pretextlab.cli import embed, results, run, services
+from pretextlab.cli.terminal import say, showing_progress
+from pretextlab.errors import InputError, RunError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (
+    run.demo,
+    run.run,
+    embed.embed,
+    run.sweep,
+    results.runs,
+    results.clean,
+    services.up,
+    services.down,
+    services.status,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Predict one part of the input from the rest, and see how many labels that saves."""
+
+
+def main() -> None:
+    """Exits with 2 on bad input and with 1 when a run fails."""
+    try:
+        with showing_progress():
+            app()
+    except (InputError, RunError) as error:
+        say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:
+        place = f" at {error.filename}" if error.filename else ""
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            say(
+                f"Error: the disk is full{place}. Free some space, or move PRETEXTLAB_HOME, "
+                "and repeat the command: finished steps are kept."
+            )
+        elif error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST):
+            say(f"Error: {error.strerror}{place}. Check that path, and PRETEXTLAB_HOME.")
+        else:
+            raise
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

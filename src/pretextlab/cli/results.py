@@ -1,0 +1,84 @@
+"""Showing finished runs, and freeing space: `runs` and `clean`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pretextlab.cli.terminal import plain, print_table, say
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, to stdout.")]
+
+
+def print_summary(summary: dict[str, Any], as_json: bool) -> None:
+    from pretextlab.reporting import tables
+    from pretextlab.reporting.links import mlflow_link
+
+    # A sweep's warnings are its failed points, which its error lists.
+    for warning in () if "points" in summary else summary["warnings"]:
+        say(f"Warning: {warning}")
+    if as_json:
+        print(json.dumps(summary, indent=1))
+        return
+    data, folder = summary["data"], Path(summary["folder"])
+    sizes = "{train} training rows, {test} test rows, {features} features"
+    print(plain(f"\n{data['title']}" + (f": {sizes.format(**data)}" if "labelled" in data else "")))
+    for note in summary["notes"]:
+        print(plain(f"  {note}"))
+    for metric in tables.metrics_of(summary)[:1]:
+        print_table(tables.curve_table(summary, metric))
+    print(plain("\n" + " ".join(filter(None, [summary["conclusion"], summary["note"]])) + "\n"))
+    for name in summary["figures"]:
+        print(f"Figure  {folder / name}")
+    print(f"Report  {folder / 'report.html'}\nRun     {folder}")
+    if view := summary.get("mlflow_view"):
+        start = f"`pretextlab up`, then `pretextlab runs {summary['id']}` prints the link"
+        print(f"MLflow  {mlflow_link(view) or start}")
+
+
+def runs(
+    run: Annotated[
+        str | None, typer.Argument(help="Show this run: its id, its folder or its spec's name.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the finished runs, newest first, or show one of them."""
+    from pretextlab.runs import find_run, list_runs, read_summary
+
+    if run:
+        print_summary(read_summary(find_run(run)), as_json)
+        return
+    keys = ("id", "name", "started", "folder", "mlflow_run_id", "conclusion")
+    listed = [{key: summary[key] for key in keys} for summary in list_runs()]
+    if as_json:
+        print(json.dumps({"format": 1, "runs": listed}, indent=1))
+    elif not listed:
+        print("No run has finished yet. Try `pretextlab demo`.")
+    else:
+        print("\n".join(plain(f"{one['id']}\n    {one['conclusion']}") for one in listed))
+
+
+def clean(
+    keep_days: Annotated[
+        float, typer.Option(min=0, help="Keep the entries that were used in this many days.")
+    ] = 0,
+    checkpoints: Annotated[
+        bool, typer.Option("--checkpoints", help="Also remove those of unfinished trainings.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+) -> None:
+    """Free the store's space. Runs, their models, downloads and MLflow are left alone."""
+    import shutil
+
+    from pretextlab.runs import DRAFTS, runs_folder
+    from pretextlab.store import cleaning
+    from pretextlab.store.store import Store
+
+    drafts = list((runs_folder() / DRAFTS).glob("*"))
+    freed = cleaning.clean(Store(), keep_days=keep_days, checkpoints=checkpoints, dry_run=dry_run)
+    # No run was under way, so these were left by runs that were killed.
+    for draft in () if dry_run else drafts:
+        shutil.rmtree(draft, ignore_errors=True)
+    verb = "Would free" if dry_run else "Freed"
+    print(f"{verb} {freed.size / 1e6:.1f} MB in {freed.folders} store entries.")

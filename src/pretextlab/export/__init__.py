@@ -1,0 +1,1 @@
+"""A finished psi, taken out of its run."""

@@ -1,0 +1,9 @@
+# A sweep: how many pairs does SST's pretext need, and does the latent cost anything?
+name: sst-pairs
+spec: sst
+set:
+  methods: {psi_exact: null, psi_latent: null, psi: {}}
+grid:
+  pairing.given: [label, latent]
+  pairing.pairs: [6920, 30000, 100000, 1000000]
+seeds: [0, 1, 2]

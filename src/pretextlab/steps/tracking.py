@@ -1,0 +1,80 @@
+"""What a finished run sends to MLflow."""
+
+from pathlib import Path
+from typing import Any
+
+from pretextlab.errors import RunError
+from pretextlab.reporting import tables
+from pretextlab.reporting.links import mlflow_view
+from pretextlab.reporting.recorder import Recorder
+from pretextlab.runs import save_summary
+from pretextlab.spec.experiment import Experiment, Spec
+
+
+def shared_settings(spec: Spec) -> dict[str, Any]:
+    """The parent run's parameters. Each method's own are on its child."""
+    return spec.model_dump(mode="json", exclude={"methods"})
+
+
+def log_methods(
+    recorder: Recorder, spec: Spec, summary: dict[str, Any], point: dict[str, Any] | None = None
+) -> None:
+    """A child run for each curve. In a sweep, `point` holds its `name` and its `settings`."""
+    for name in dict.fromkeys(row["features"] for row in summary["curves"]):
+        curves = [row for row in summary["curves"] if row["features"] == name]
+        settings = {"method": name, "uses_labels": curves[0]["uses_labels"], "seed": spec.seed}
+        if isinstance(spec, Experiment):
+            method = spec.methods[name].model_dump(mode="json", exclude_none=True)
+            views = method.pop("views")
+            settings |= method | {"views": views[0] if len(views) == 1 else views}
+        child = f"{name} {point['name']}" if point else name
+        recorder.tell(
+            "log_child",
+            child,
+            settings | (point or {}).get("settings", {}),
+            curves,
+            _numbers(summary, name),
+        )
+
+
+def _numbers(summary: dict[str, Any], name: str) -> dict[str, Any]:
+    numbers: dict[str, Any] = {}
+    for section, prefix in (("diagnostics", "diagnostics"), ("pretexts", "pretext")):
+        own = [row for row in summary.get(section, ()) if row["features"] == name]
+        for position, row in enumerate(own, 1):
+            folder = f"{prefix}/{position}" if len(own) > 1 else prefix
+            low, high = row.get("interval") or (None, None)
+            found = row | {"eps_ci_squared_low": low, "eps_ci_squared_high": high}
+            numbers |= {
+                f"{folder}/{key}": value for key, value in found.items() if isinstance(value, float)
+            }
+    for row in summary.get("efficiency", ()):
+        if row["features"] == name:
+            for key in ("labels_needed", "labels_saved"):
+                numbers[f"efficiency/{row['metric']}_{key}"] = row[key]
+    return numbers
+
+
+def finish_record(recorder: Recorder, summary: dict[str, Any], status: str) -> dict[str, Any]:
+    """Log the run's folder, and note in its summary where the record is."""
+    folder = Path(summary["folder"])
+    try:
+        experiment, run_id = recorder.ask("ids")
+        logged = summary | {"mlflow_run_id": run_id, "mlflow_view": mlflow_view(experiment, run_id)}
+        save_summary(folder, logged)
+        recorder.tell("log_folder", folder, result_markdown(summary))
+        recorder.ask("close", status)
+    except RunError as error:
+        save_summary(folder, summary)
+        raise RunError(
+            f"{error} The results are in {folder}, and the same command logs them without "
+            "computing them again."
+        ) from None
+    return logged
+
+
+def result_markdown(summary: dict[str, Any]) -> str:
+    parts = [tables.markdown_text(summary[key]) for key in ("conclusion", "note") if summary[key]]
+    if summary["curves"]:
+        parts.append(tables.curve_table(summary, tables.metrics_of(summary)[0]).markdown())
+    return "\n\n".join(parts)
