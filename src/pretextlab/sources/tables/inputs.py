@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import ColumnKind
 from pretextlab.sources.tables.names import listing
-from pretextlab.sources.tables.numbers import parse_numbers, without_missing
+from pretextlab.sources.tables.numbers import parse_numbers, respelled, without_missing
 from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.read import Batch
 
@@ -73,7 +73,7 @@ def convert(batch: Batch, inputs: Mapping[str, ColumnKind], reader: Mapping[str,
         if kind == "number":
             cells = to_numbers(cells, reader["decimals"][name], name, batch)
         elif kind == "category":
-            cells = pc.utf8_lower(cells)
+            cells = pc.utf8_lower(respelled(cells))
         columns[name] = cells
     return pa.table(columns)
 

@@ -12,6 +12,7 @@ from pretextlab.errors import InputError
 from pretextlab.sources.tables.lines import MAX_FIELD, read_lines, too_long
 
 MAX_ARRAY = 100_000_000
+COMMENTS = ("//", "#")
 
 
 def json_objects(
@@ -20,7 +21,7 @@ def json_objects(
     """Each record with its line, or with its position from 1 in an array."""
     lines, first = read_lines(path, encoding, counts), True
     for number, line in lines:
-        if not line.strip():
+        if not line.strip() or line.startswith(COMMENTS):
             yield number, {}
             continue
         if first and line.lstrip().startswith("["):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -46,7 +47,7 @@ class Labels:
                 f"{profile.examples['word']} among numbers. Correct it, add it to "
                 "`source.missing`, or set `source.task` to classes."
             )
-        keys = [" ".join(value.split()) for value in spellings]
+        keys = [" ".join(normalize("NFKC", value).split()).rstrip(".") for value in spellings]
         keys = keys if self._keep_case else [key.casefold() for key in keys]
         shown = spellings
         if profile.is_numeric or self.task == "numbers":

@@ -22,6 +22,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_FENCE = re.compile(r"```\w*\s*")  # Around a table that was copied out of Markdown.
 _WINDOWS = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
 
 
@@ -32,7 +33,8 @@ def detect_encoding(path: Path, head: bytes) -> str:
     even, odd = head[0::2].count(0), head[1::2].count(0)
     if max(even, odd) > max(len(head) / 50, 8 * min(even, odd)):
         return "utf-16-be" if even > odd else "utf-16-le"
-    if b"\0" in head.rstrip(b"\0") or head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    controls = len(re.findall(rb"[\x01-\x08\x0e-\x19]", head))
+    if controls > len(head) / 50 or head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(
             f"{path} is not a text table; it may be a workbook or an archive. "
             "Save it as CSV, JSON Lines or Parquet."
@@ -61,6 +63,9 @@ def read_lines(
                 number += 1
                 if len(line) > MAX_ROW:
                     raise too_long(f"{path}, line {number}", "row", MAX_ROW)
+                if line.startswith("```") and _FENCE.fullmatch(line):
+                    line = "\n"
+                line = line.replace("\0", "")  # Fixed-width exports pad with these.
                 if not line.isascii():
                     if _UNDECODED.search(line):
                         line = line.translate(_WINDOWS)

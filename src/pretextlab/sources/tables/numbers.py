@@ -1,5 +1,6 @@
 """Numbers as people write them: either decimal mark, grouped digits, currencies, per cent."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,13 +32,24 @@ def plain_numbers(cells: Any) -> Any | None:
     return pc.if_else(pc.is_finite(values), values, None)
 
 
+def respelled(cells: Any) -> Any:
+    """Full-width letters and digits, and unusual spaces, as the usual ones."""
+    if pc.all(pc.string_is_ascii(cells)).as_py() is not False:
+        return cells
+    values = pc.unique(cells.drop_null())
+    usual = pa.array([unicodedata.normalize("NFKC", value) for value in values.to_pylist()])
+    return usual.take(pc.index_in(cells, values))
+
+
 def undecorated(cells: Any) -> Any:
     cells = pc.if_else(pc.is_in(pc.utf8_lower(cells), NO_NUMBER), _NOTHING, cells)
+    cells = respelled(cells)
     for pattern, replacement in (
         ("^[\u2212\u2013]", "-"),
         (r"\pZ*[$€£¥]\pZ*|^'", ""),
         (r"\pZ+%$", "%"),
         (r"^\(([\d.,]+)\)$", r"-\1"),
+        (r"^([\d.,]+)-$", r"-\1"),
         ("[\\pZ'\u2019](\\d{3})\\b", r"\1"),
     ):
         cells = pc.replace_substring_regex(cells, pattern, replacement)

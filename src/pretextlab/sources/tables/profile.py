@@ -58,7 +58,7 @@ class Profile:
     @property
     def is_mostly_numeric(self) -> bool:
         # A few distinct digits beside a word, as in "1", "2", "more", are categories.
-        return 0 < self.not_numbers <= 0.1 * self.filled and len(set(self.sample)) > 10
+        return 0 < self.not_numbers <= self.filled / 2 and len(set(self.sample)) > 10
 
     @property
     def words(self) -> float:

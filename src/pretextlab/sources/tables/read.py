@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.sources.tables.files import open_bytes
-from pretextlab.sources.tables.json_lines import json_objects
+from pretextlab.sources.tables.json_lines import COMMENTS, json_objects
 from pretextlab.sources.tables.layout import Hints, detect_layout
 from pretextlab.sources.tables.lines import MAX_FIELD, detect_encoding, read_lines, too_long
 from pretextlab.sources.tables.names import canonical, unique_names
@@ -29,6 +29,8 @@ BATCH_CHARACTERS = 32_000_000
 
 EMPTY_ROWS = "empty rows were dropped"
 REPEATED_HEADERS = "repeats of the header were dropped"
+TOTALS = "closing rows of totals were dropped"
+_TOTAL = re.compile("(grand )?(totals?|sum):?")
 SHORT_ROWS = "rows had too few fields; the rest were taken as missing"
 
 
@@ -100,7 +102,7 @@ def open_table(path: Path, hints: Hints) -> TableFile:
             size += len(line)
             if number >= 400 + (hints.skip_lines or 0) or (size > 200_000 and number >= 30):
                 break
-    opening = "".join(line for _, line in first_lines[:10])
+    opening = "".join(line for _, line in first_lines[:10] if not line.startswith(COMMENTS))
     if hints.separator is None and re.match(r'\s*(\[\s*)?\{\s*["}]', opening):
         return _Json(path, encoding)
     return _Delimited(path, encoding, first_lines, hints)
@@ -117,7 +119,20 @@ class _Delimited(TableFile):
         self.form = f"{encoding.upper()}, {layout.describe()}"
 
     def batches(self) -> Iterator[Batch]:
-        return self._batched(self._rows())
+        return self._batched(self._without_total(self._rows()))
+
+    def _without_total(self, records: Iterator[Record]) -> Iterator[Record]:
+        last = None
+        for record in records:
+            if last:
+                yield last
+            last = record
+        # A row of sums has its name in one cell and gaps where there is nothing to add up.
+        cells = [canonical(cell) for cell in last[1]] if last else []
+        if len(cells) > 2 and "" in cells and _TOTAL.fullmatch(next(filter(None, cells), "")):
+            self.counts[TOTALS] += 1
+        elif last:
+            yield last
 
     def _rows(self) -> Iterator[Record]:
         layout, width = self._layout, len(self.names)

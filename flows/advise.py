@@ -1,0 +1,35 @@
+"""The flow `advise`: which pretext will help on this data?"""
+
+from typing import Any
+
+from prefect import flow, get_run_logger
+from prefect.artifacts import create_table_artifact
+
+from pretextlab.advice.request import source_for
+from pretextlab.advice.wording import table_rows
+from pretextlab.tasks.advice import try_pretexts
+
+
+@flow(name="advise")
+def advise(
+    data: str,
+    label: str | int | None = None,
+    text: str | int | None = None,
+    overrides: list[str] | None = None,
+    budget: int | None = None,
+    max_labels: int | None = None,
+    encoder: str | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Rank the pretexts that suit `data`, an absolute path, and write the winner's spec."""
+    column = None if label is None else str(label)
+    source = source_for(data, column, [] if text is None else [str(text)], overrides or ())
+    advice = try_pretexts(source, max_labels, budget, encoder, seed)
+    logger = get_run_logger()
+    for warning in advice["data"]["warnings"]:
+        logger.warning("%s", warning)
+    logger.info("%s %s Spec: %s", advice["conclusion"], advice["accounting"], advice["spec"])
+    header, *rows = table_rows(advice)
+    ranking = [dict(zip(header, row, strict=True)) for row in rows]
+    create_table_artifact(ranking, key="advice", description=advice["conclusion"])
+    return advice

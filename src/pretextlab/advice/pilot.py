@@ -1,0 +1,90 @@
+"""A miniature of the full run: fewer rows, fewer landmarks, and wide views folded narrow."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from pretextlab.advice.sample import PilotSample
+from pretextlab.arrays import Array, Matrix
+from pretextlab.learners.kernel import fit_rbf
+from pretextlab.seeds import generator
+from pretextlab.views.base import View
+
+DENSE_ROWS = 2000
+TEXT_ROWS = 20_000
+LANDMARKS = 400
+X1_WIDTH = 512
+X2_WIDTH = 300
+WHOLE_WIDTH = 4096
+BATCH_VALUES = 4_000_000
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """One pretext on the pilot's labelled rows."""
+
+    x1: Matrix
+    x2: Array
+    psi: dict[str, Array]
+    """By learner, each (labelled rows, d) with a total variance of 1."""
+
+
+def run_pilot(view: View, sample: PilotSample, learners: tuple[str, ...], seed: int) -> Pilot:
+    x1, x2 = _narrow_views(view, sample.unlabelled, seed)
+    visible = _joined(
+        [folded(view.visible(rows), X1_WIDTH, seed) for rows in _batches(view, sample.labelled)]
+    )
+    psi = {}
+    for learner in learners:
+        if learner == "rbf":
+            features = fit_rbf(x1, x2, landmarks=LANDMARKS, seed=seed).psi.transform(visible)
+        else:
+            features = _linear_psi(x1, x2, visible, seed)
+        psi[learner] = features / (float(features.var(axis=0).sum()) ** 0.5 or 1.0)
+    return Pilot(*_narrow_views(view, sample.labelled, seed), psi)
+
+
+def whole_features(view: View, sample: PilotSample, seed: int) -> Matrix:
+    batches = _batches(view, sample.labelled)
+    return _joined([folded(view.whole(rows), WHOLE_WIDTH, seed) for rows in batches])
+
+
+def folded(values: Matrix, width: int, seed: int) -> Matrix:
+    """Dense columns added into `width` with random signs, which about keeps inner products."""
+    if sparse.issparse(values) or values.shape[1] <= width:
+        return values
+    random, count = generator(seed, "folding", width), values.shape[1]
+    signs = random.choice(np.array([-1, 1], np.float32), count)
+    fold = sparse.csr_array((signs, (np.arange(count), random.permutation(count) % width)))
+    return np.ascontiguousarray(values @ fold)
+
+
+def _linear_psi(x1: Matrix, x2: Array, visible: Matrix, seed: int) -> Array:
+    from pretextlab.ridge.estimator import AlphaAtEdgeWarning, PretextRidge
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AlphaAtEdgeWarning)
+        ridge = PretextRidge(random_state=seed).fit(x1, x2)
+    return np.asarray(ridge.transform(visible), np.float32).reshape(visible.shape[0], -1)
+
+
+def _narrow_views(view: View, rows: pa.Table, seed: int) -> tuple[Matrix, Array]:
+    first, second = [], []
+    for batch in _batches(view, rows):
+        x1, x2 = view.split(batch)
+        first.append(folded(x1, X1_WIDTH, seed))
+        second.append(folded(x2, X2_WIDTH, seed))
+    return _joined(first), _joined(second)
+
+
+def _batches(view: View, rows: pa.Table) -> list[pa.Table]:
+    one = view.whole(rows.slice(0, 1))
+    step = len(rows) if sparse.issparse(one) else max(1, BATCH_VALUES // one.shape[1])
+    return [rows.slice(start, step) for start in range(0, len(rows), step)]
+
+
+def _joined(blocks: list[Matrix]) -> Matrix:
+    return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.vstack(blocks)
