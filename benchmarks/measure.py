@@ -38,7 +38,7 @@ def tree_memory(process):
 
 @contextmanager
 def measuring(pid=None, interval=0.1):
-    """Times the block, and samples the memory of `pid` (default: this process) with its children."""
+    """Times the block, and samples the memory of `pid` (default: ours) with its children."""
     process, measurement, finished = psutil.Process(pid), Measurement(), threading.Event()
 
     def sample():

@@ -28,7 +28,6 @@ from pretextlab.views.tokens import Tokens, tokenise
 from pretextlab.views.word_vectors import mean_word_vectors
 
 
-
 class TextView:
     """A fitted text pretext. `columns` holds X1's column, then X2's if that is another."""
 

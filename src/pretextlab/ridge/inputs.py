@@ -1,0 +1,98 @@
+"""Checks what PretextRidge is given, and brings it to the forms that the solvers take."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.errors import InputError
+
+FLOATS = (np.float64, np.float32)
+
+
+def is_dask(array: Any) -> bool:
+    return hasattr(array, "__dask_graph__")
+
+
+def features(X: Matrix, place: str = "X1") -> Matrix:
+    """Canonical CSR or a C-ordered array, of finite floats. The caller's array is not changed."""
+    dtype = X.dtype if X.dtype in FLOATS else np.float64
+    if sparse.issparse(X):
+        X = sparse.csr_array(X, dtype=dtype)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    else:
+        X = np.ascontiguousarray(X, dtype)
+    require_finite(X, place)
+    return X
+
+
+def targets(Y: Matrix, place: str = "X2") -> Array:
+    Y = Y.toarray() if sparse.issparse(Y) else np.asarray(Y)
+    return np.asarray(features(Y[:, None] if Y.ndim == 1 else Y, place))
+
+
+def require_finite(X: Matrix, place: str) -> None:
+    values = X.data if sparse.issparse(X) else X.reshape(-1)
+    if values.size == 0 or (np.isfinite(values.min()) and np.isfinite(values.max())):
+        return
+    at = int(np.argmin(np.isfinite(values)))
+    if sparse.issparse(X):
+        row, column = int(np.searchsorted(X.indptr, at, side="right")) - 1, X.indices[at]
+    else:
+        row, column = divmod(at, X.shape[1])
+    found = "NaN" if np.isnan(values[at]) else "infinity"
+    raise InputError(
+        f"{place} contains {found} at row {row}, column {column} (counted from 0). "
+        "Drop or fill in such values before fitting."
+    )
+
+
+def weights(sample_weight: Any, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    given = np.asarray(sample_weight, np.float64)
+    given = per_row(np.full(n_rows, given) if given.ndim == 0 else given, n_rows, "sample_weight")
+    if not (np.isfinite(given).all() and (given >= 0).all()):
+        raise InputError(
+            "sample_weight holds a negative, NaN or infinite value. Use 0 to drop a row."
+        )
+    return given
+
+
+def per_row(values: Any, n_rows: int, name: str) -> Array:
+    array = np.asarray(values)
+    if array.shape != (n_rows,):
+        raise InputError(
+            f"{name} has shape {array.shape}. Give one value for each of the {n_rows} rows of X1."
+        )
+    return array
+
+
+def row_numbers(indices: Any, n_rows: int, name: str) -> Array:
+    array = np.asarray(indices)
+    if array.ndim != 1 or array.dtype.kind not in "iu" or len(array) == 0:
+        raise InputError(f"{name} must be a non-empty, one-dimensional array of row numbers.")
+    if array.min() < 0 or array.max() >= n_rows:
+        raise InputError(
+            f"{name} holds row numbers from {array.min()} to {array.max()}. They must lie in 0 to {n_rows - 1}."
+        )
+    return array.astype(np.int32 if n_rows < 2**31 else np.int64, copy=False)
+
+
+def alpha_grid(alphas: Any) -> Array:
+    try:
+        grid = np.atleast_1d(np.asarray(alphas, np.float64))
+    except (TypeError, ValueError):
+        grid = np.empty(0)
+    if grid.ndim != 1 or len(grid) == 0 or not (np.isfinite(grid) & (grid > 0)).all():
+        raise InputError(f"alphas is {alphas!r}. Give one or more finite numbers above zero.")
+    return grid
+
+
+def one_of(name: str, value: Any, allowed: tuple[str, ...]) -> str:
+    if value not in allowed:
+        raise InputError(f"{name} is {value!r}. Choose from {', '.join(map(repr, allowed))}.")
+    return str(value)

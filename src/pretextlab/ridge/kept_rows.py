@@ -1,0 +1,141 @@
+"""Conjugate gradients whose products with X'X run on the workers that hold the rows."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from pretextlab.arrays import Array
+from pretextlab.progress import advance
+from pretextlab.ridge import conjugate, selection
+from pretextlab.ridge.blocks import aligned, aligned_zeros, from_blocks, target_slices, to_blocks
+from pretextlab.ridge.in_memory import Settings
+from pretextlab.ridge.lanes import WIDTH
+from pretextlab.ridge.moments import Moments
+from pretextlab.ridge.rows import SparseRows
+from pretextlab.ridge.selection import Fit
+from pretextlab.ridge.workers import Cluster, Parcel
+
+TRAINING, HELD = 0, 1
+MOST_STEPS = 3_000
+MOST_STEPS_PAST_THE_BEST = 150
+# Targets are solved in batches, so that one step sends at most this many coefficients.
+VALUES_IN_A_STEP = 2**23
+
+
+class _Gram:
+    """X'X of some folds, centred on their mean. `kept` are futures of rows, by fold."""
+
+    def __init__(
+        self, cluster: Cluster, kept: list[Any], folds: tuple[int, ...], moments: Moments
+    ) -> None:
+        self.cluster, self.kept, self.folds, self.moments = cluster, kept, folds, moments
+
+    @property
+    def system(self) -> conjugate.System:
+        return conjugate.System(self.times, self.moments.xx, self.moments.n_rows)
+
+    def times(self, blocks: Array, out: Array) -> None:
+        # Partitions' float32 products add up in float64, so their grouping leaves no trace.
+        total, *rest = self.cluster.retrying(self._products, blocks)
+        out[...] = sum(rest, total)
+
+    def _products(self, blocks: Array) -> list[Array]:
+        client = self.cluster.client
+        sent = self.cluster.send(blocks), Parcel((self.folds, self.moments.x_mean))
+        futures = [
+            client.submit(
+                _multiply, *sent, *held, workers=home, allow_other_workers=bool(home), pure=False
+            )
+            for home, held in self._by_thread()
+        ]
+        while len(futures) > 4:
+            starts = range(0, len(futures), 4)
+            futures = [client.submit(np.sum, futures[at : at + 4], axis=0) for at in starts]
+        return list(client.gather(futures))
+
+    def _by_thread(self) -> list[tuple[list[str] | None, list[Any]]]:
+        """One task for each thread, as every task sends back a whole matrix."""
+        holders, by_worker = self.cluster.client.who_has(self.kept), defaultdict(list)
+        for future in self.kept:
+            by_worker[min(holders.get(future.key) or [""])].append(future)
+        threads = self.cluster.memory.threads_per_worker
+        return [
+            ([worker] if worker else None, held[thread::threads])
+            for worker, held in by_worker.items()
+            for thread in range(min(threads, len(held)))
+        ]
+
+
+def _multiply(sent: Parcel, job: Parcel, *bundles: tuple[list[SparseRows], ...]) -> Array:
+    (folds, mean), blocks = job.value, aligned(sent.value)
+    total = aligned_zeros(blocks.shape, np.float64)
+    for bundle in bundles:
+        for fold in folds:
+            for rows in bundle[fold]:
+                rows.add_gram_times(blocks, mean, total)
+    return total
+
+
+def fit_kept_rows(
+    cluster: Cluster,
+    kept: list[Any],
+    training: Moments,
+    held: Moments,
+    settings: Settings,
+    dtype: np.dtype[np.floating],
+) -> Fit:
+    everything = Moments.merged([training, held])
+    training_gram = _Gram(cluster, kept, (TRAINING,), training)
+    held_gram = _Gram(cluster, kept, (HELD,), held)
+    whole_gram = _Gram(cluster, kept, (TRAINING, HELD), everything)
+    (n_features, n_targets), alphas = everything.xy.shape, settings.alphas
+    constant_error = held.constant_error(training)
+
+    def gain(blocks: Array | None, mixing: Array) -> float:
+        if blocks is None:
+            return np.nan
+        product = np.empty_like(blocks)
+        held_gram.times(blocks, product)
+        curvature = float(np.vdot(blocks, product))
+        return held.gain(training, from_blocks(blocks, mixing.shape[1]), curvature, mixing)
+
+    losses = np.full(len(alphas), np.nan)
+    if len(alphas) > 1:
+        directions = selection.sketch(n_targets, settings.seed)
+        path = conjugate.Path(training_gram.system, to_blocks(training.xy @ directions))
+
+        def score(alpha: float, rising: bool) -> float:
+            advance("Choosing alpha", int(np.sum(alphas > alpha)), len(alphas))
+            blocks = path.at(alpha, MOST_STEPS_PAST_THE_BEST if rising else MOST_STEPS)
+            return constant_error - gain(blocks, directions)
+
+        losses = (selection.walk_down(alphas, score) + held.unexplained) / held.weight
+        advance("Choosing alpha", len(alphas), len(alphas))
+    alpha = selection.best_alpha(alphas, losses)
+
+    coef = np.empty((n_targets, n_features), dtype)
+    error, converged = constant_error + held.unexplained, True
+    width = WIDTH * max(VALUES_IN_A_STEP // (WIDTH * n_features), 1)
+    for targets in target_slices(n_targets, width):
+
+        def report(share: float, targets: slice = targets) -> None:
+            done = targets.start + share * (targets.stop - targets.start)
+            advance("Fitting ridge", math.floor(done), n_targets)
+
+        report(0)
+        if training.n_rows and held.n_rows:
+            b = to_blocks(training.xy[:, targets])
+            rough = conjugate.Path(training_gram.system, b).at(alpha, MOST_STEPS)
+            error -= gain(rough, np.eye(n_targets)[:, targets])
+        system, b = whole_gram.system, to_blocks(everything.xy[:, targets])
+        solved = conjugate.solve(system, b, alpha, proven=True, limit=MOST_STEPS, report=report)
+        coef[targets] = from_blocks(solved.coef, targets.stop - targets.start).T
+        converged = converged and solved.converged
+        report(1)
+    intercept = everything.y_mean - np.einsum("ij,j->i", coef, everything.x_mean)
+    loss = float(np.maximum(error, 0)) / held.weight if training.n_rows and held.n_rows else np.nan
+    return Fit(
+        coef, intercept, alpha, losses, loss, selection.doubt_about(alphas, losses, converged)
+    )

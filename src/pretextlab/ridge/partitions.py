@@ -1,0 +1,119 @@
+"""Ridge over partitions on a Dask cluster. The driver holds sums and coefficients, never rows.
+
+One pass turns each partition into sums, and X2 is then forgotten. Where X'X fits, that is all.
+Otherwise the rows of X1 stay on the workers, and each step of conjugate gradients visits them.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from dask.delayed import delayed
+from distributed import as_completed
+
+from pretextlab.arrays import Array
+from pretextlab.errors import InputError
+from pretextlab.progress import advance
+from pretextlab.ridge import choice, selection
+from pretextlab.ridge.in_memory import Settings
+from pretextlab.ridge.kept_rows import HELD, TRAINING, fit_kept_rows
+from pretextlab.ridge.moments import Moments
+from pretextlab.ridge.problem import Problem
+from pretextlab.ridge.rows import SparseRows
+from pretextlab.ridge.selection import Fit
+from pretextlab.ridge.sums import fit_from_sums
+from pretextlab.ridge.workers import Cluster, Parcel
+
+_MERGED_AT_ONCE = 4
+
+# Reads one partition on a worker. None stands for a partition without rows.
+Source: TypeAlias = Callable[[], Problem | None]
+
+
+class _Pass(NamedTuple):
+    sums: tuple[Moments, ...]
+    rows: tuple[list[SparseRows], ...]
+
+
+def fit_partitions(
+    cluster: Cluster,
+    bundles: Sequence[Sequence[Any]],
+    shape: choice.Shape,
+    dtype: np.dtype[np.floating],
+    settings: Settings,
+) -> tuple[Fit, str]:
+    """Each bundle is one task. It holds `Source`s, or Dask delayed objects that yield one."""
+    if settings.selection == "loo":
+        raise InputError(
+            "selection='loo' needs all rows in one process. "
+            "Use selection='holdout', or compute the arrays first."
+        )
+    solver = choice.choose_for_partitions(settings.solver, shape, cluster.memory)
+    client, gram = cluster.client, solver == "sums"
+    passes = [
+        delayed(_sum_partitions)(list(bundle), Parcel((shape, gram, settings.seed)))
+        for bundle in bundles
+    ]
+    level = [delayed(_sums_of)(one) for one in passes]
+    while len(level) > 1:
+        starts = range(0, len(level), _MERGED_AT_ONCE)
+        level = [delayed(_merge_sums)(*level[at : at + _MERGED_AT_ONCE]) for at in starts]
+    with cluster.explaining_failures():
+        sums, *kept = client.compute([level[0], *(delayed(_kept_rows)(one) for one in passes)])
+        for done, future in enumerate(as_completed(kept, loop=client.loop), 1):
+            if future.status != "finished":
+                future.result()
+            advance("Reading partitions", done, len(kept))
+        _require_both_folds(client.submit(_row_counts, sums).result(), settings.alphas)
+        if gram:
+            return client.submit(_solve_sums, sums, Parcel((settings, dtype))).result(), solver
+        training, held = sums.result()
+        del sums
+        return fit_kept_rows(cluster, kept, training, held, settings, dtype), solver
+
+
+def _sum_partitions(sources: list[Source], job: Parcel) -> _Pass:
+    shape, gram, seed = job.value
+    sums = tuple(Moments(shape.n_features, shape.n_targets, gram) for _ in (TRAINING, HELD))
+    kept: tuple[list[SparseRows], ...] = ([], [])
+    for source in sources:
+        if (problem := source()) is None:
+            continue
+        held = selection.first_fold(problem.groups, seed)
+        for fold, mask in ((TRAINING, ~held), (HELD, held)):
+            if (rows := sums[fold].add(problem, mask)) is not None:
+                kept[fold].append(rows)
+        del problem
+    return _Pass(sums, kept)
+
+
+def _sums_of(one: _Pass) -> tuple[Moments, ...]:
+    return one.sums
+
+
+def _kept_rows(one: _Pass) -> tuple[list[SparseRows], ...]:
+    return one.rows
+
+
+def _merge_sums(*parts: tuple[Moments, ...]) -> tuple[Moments, ...]:
+    return tuple(Moments.merged(fold) for fold in zip(*parts, strict=True))
+
+
+def _row_counts(sums: tuple[Moments, ...]) -> list[int]:
+    return [fold.n_rows for fold in sums]
+
+
+def _require_both_folds(counts: list[int], alphas: Array) -> None:
+    if not any(counts):
+        raise InputError("The partitions hold no row with a positive weight. Give some rows.")
+    if len(alphas) > 1 and not all(counts):
+        raise InputError(
+            f"Of {sum(counts):,} rows, {counts[HELD]:,} fell in the hold-out, so alpha cannot be "
+            "chosen: there are too few groups or distinct rows. Use more, or give a single alpha."
+        )
+
+
+def _solve_sums(sums: tuple[Moments, ...], job: Parcel) -> Fit:
+    settings, dtype = job.value
+    present = [fold for fold in sums if fold.n_rows]
+    return fit_from_sums(present, settings.alphas, settings.seed, settings.device, dtype)

@@ -1,0 +1,95 @@
+"""A weighted least-squares problem in memory, with its repeated rows collapsed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.ridge.fingerprints import group_keys, row_keys, scramble
+from pretextlab.views.pairing import collapse
+
+# With fewer distinct rows than this, X1 is a category rather than a set of source rows.
+_FEWEST_SOURCES = 8
+_CHUNK_VALUES = 2**18
+
+
+@dataclass(frozen=True)
+class Problem:
+    X: Matrix
+    """(n, d): canonical CSR, or a C-ordered array."""
+    Y: Array
+    """(n, k), C-ordered. For a collapsed row, the mean of the targets that it stands for."""
+    weights: Array
+    """(n,), positive."""
+    groups: Array
+    """(n,) keys. Rows with one key are held out together."""
+    repeats: Array
+    """(n,): how many rows of the input each row stands for."""
+    spread: Array
+    """(n,): the summed squared distance of those rows' targets from their mean."""
+
+    def __sizeof__(self) -> int:
+        stored = self.X.data.nbytes * 2 if sparse.issparse(self.X) else self.X.nbytes
+        return int(stored + self.Y.nbytes + 4 * self.weights.nbytes)
+
+
+def from_rows(
+    X: Matrix, Y: Array, groups: Array | None, weights: Array | None, *, whole: bool = True
+) -> Problem:
+    """Rows with equal X are one source unless `groups` says otherwise.
+
+    `whole` is False for one partition of many, which cannot tell how many sources there are.
+    """
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        X, Y, weights = X[kept], Y[kept], weights[kept]
+        groups = None if groups is None else groups[kept]
+    contents = row_keys(X)
+    keys = contents if groups is None else group_keys(groups, contents)
+    identity = contents + scramble(keys, np.uint64(1))
+    _, firsts, source = np.unique(identity, return_index=True, return_inverse=True)
+    if whole and groups is None and len(firsts) < _FEWEST_SOURCES:
+        keys = contents + row_keys(Y)
+    elif weights is None and len(firsts) < 0.9 * len(Y):
+        return _collapsed(X, Y, firsts[source], np.arange(len(Y)), keys)
+    ones = np.ones(len(Y))
+    return Problem(X, Y, ones if weights is None else weights, keys, ones, np.zeros(len(Y)))
+
+
+def from_pairs(X: Matrix, Y: Array, left: Array, right: Array, groups: Array | None) -> Problem:
+    """The problem of (X[left], Y[right]), which is never built. `groups` goes with X's rows."""
+    keys = row_keys(X)
+    if groups is not None:
+        keys = group_keys(groups, keys)
+    elif len(np.unique(keys)) < _FEWEST_SOURCES:
+        keys = np.arange(len(keys), dtype=np.uint64)
+    return _collapsed(X, Y, left, right, keys)
+
+
+def _collapsed(X: Matrix, Y: Array, left: Array, right: Array, keys: Array) -> Problem:
+    rows, counts, means = collapse(left, right, Y)
+    centre = Y.mean(axis=0, dtype=np.float64)
+    of_pairs = np.bincount(left, squared_distances(Y, centre)[right])[rows]
+    spread = np.maximum(of_pairs - counts * squared_distances(means, centre), 0) * (counts > 1)
+    return Problem(
+        X if len(rows) == X.shape[0] else X[rows], means, counts, keys[rows], counts, spread
+    )
+
+
+def row_chunks(n_rows: int, width: int, values: int = _CHUNK_VALUES) -> list[slice]:
+    """Slices that bound the size of a float64 temporary."""
+    step = max(values // width, 1)
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
+
+
+def squared_distances(Y: Array, centre: Array) -> Array:
+    centred = (Y[rows] - centre for rows in row_chunks(*Y.shape))
+    return np.concatenate([np.einsum("ij,ij->i", chunk, chunk) for chunk in centred])
+
+
+def weighted_mean(values: Array, weights: Array) -> Array:
+    """Of the rows of a dense matrix, in float64."""
+    chunks = row_chunks(*values.shape)
+    total = sum(np.einsum("i,ij->j", weights[rows], values[rows]) for rows in chunks)
+    return np.asarray(total / weights.sum())

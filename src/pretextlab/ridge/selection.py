@@ -1,0 +1,100 @@
+"""How alpha is chosen: which rows are held out, and on which targets they are scored."""
+
+import logging
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pretextlab.arrays import Array
+from pretextlab.ridge.fingerprints import scramble
+from pretextlab.ridge.lanes import WIDTH
+from pretextlab.seeds import generator
+
+logger = logging.getLogger(__name__)
+
+FOLDS = 5
+ENOUGH_HELD_OUT = 400
+OVERFITTED = 1.25
+
+
+@dataclass(frozen=True)
+class Fit:
+    coef: Array
+    """(k, d)"""
+    intercept: Array
+    alpha: float
+    losses: Array
+    """The score of each alpha; NaN for one that was not scored."""
+    holdout_loss: float
+    doubt: str | None = None
+    """Why the result may be off, when a solve did not converge."""
+
+
+def hold_outs(groups: Array, seed: int) -> list[Array]:
+    """Masks (n,) of whole groups: a fifth of them, or several fifths in turn when they are few."""
+    distinct, group = np.unique(_shuffled(groups, seed), return_inverse=True)
+    if len(distinct) >= FOLDS * ENOUGH_HELD_OUT:
+        return [first_fold(groups, seed)]
+    if len(distinct) < 2:
+        return []
+    turns = min(math.ceil(FOLDS * ENOUGH_HELD_OUT / len(distinct)), FOLDS, len(distinct))
+    return [group % FOLDS == fold for fold in range(turns)]
+
+
+def first_fold(groups: Array, seed: int) -> Array:
+    """A fifth of the groups, by a rule that each partition can apply alone."""
+    return np.asarray(_shuffled(groups, seed) % np.uint64(FOLDS) == 0)
+
+
+def _shuffled(groups: Array, seed: int) -> Array:
+    salt = generator(seed, "hold-out").integers(2**64, dtype=np.uint64)
+    return np.asarray(scramble(groups, salt))
+
+
+def sketch(n_targets: int, seed: int) -> Array:
+    """(k, at most 16): random directions of the targets, whose loss estimates the loss of all."""
+    if n_targets <= WIDTH:
+        return np.eye(n_targets)
+    directions, _ = np.linalg.qr(generator(seed, "sketch").standard_normal((n_targets, WIDTH)))
+    return np.asarray(directions * math.sqrt(n_targets / WIDTH))
+
+
+def walk_down(alphas: Array, score: Callable[[float, bool], float]) -> Array:
+    """Scores from the largest alpha down, for solvers whose cost soars as alpha shrinks.
+
+    It leaves the rest unscored (NaN) once a solve does not converge, or once overfitting is plain:
+    the loss has risen twice in a row, to a quarter above the best. `score` is told whether the
+    best is already behind, in which case a slow solve deserves less patience.
+    """
+    losses = np.full(len(alphas), np.nan)
+    seen: list[float] = []
+    for at in np.argsort(-alphas):
+        if len(seen) > 2 and seen[-3] < seen[-2] < seen[-1] > OVERFITTED * min(seen):
+            logger.info("Alphas of %g and below are not scored: the loss is rising.", alphas[at])
+            break
+        losses[at] = score(float(alphas[at]), bool(seen) and seen[-1] > min(seen))
+        if np.isnan(losses[at]):
+            logger.info("Alphas of %g and below are not scored: no convergence.", alphas[at])
+            break
+        seen.append(losses[at])
+    return losses
+
+
+def best_alpha(alphas: Array, losses: Array) -> float:
+    """The largest of those with the lowest loss, or the largest of all if none was scored."""
+    scored = np.nan_to_num(losses, nan=np.inf)
+    return float(alphas[scored == scored.min()].max())
+
+
+def doubt_about(alphas: Array, losses: Array, converged: bool) -> str | None:
+    alpha, unscored = best_alpha(alphas, losses), np.isnan(losses)
+    if not converged:
+        return f"the solve at alpha {alpha:g} did not converge"
+    if len(alphas) > 1 and unscored.any() and not (alphas[~unscored] < alpha).any():
+        return (
+            f"alphas of {alphas[unscored].max():g} and below, which may be better, "
+            "were left out because their solves did not converge"
+        )
+    return None

@@ -1,0 +1,107 @@
+"""A Dask cluster as the solvers see it: its memory, and work that outlives a lost worker."""
+
+import logging
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import psutil
+from distributed import Client, KilledWorker
+from distributed.comm import CommClosedError
+
+from pretextlab.errors import RunError, TransientError
+from pretextlab.ridge.choice import Memory
+
+logger = logging.getLogger(__name__)
+
+SECONDS_TO_WAIT_FOR_A_WORKER = 120
+ATTEMPTS = 4
+Result = TypeVar("Result")
+
+
+class Parcel:
+    """Hides a value from Dask, which would otherwise look for tasks and keys inside it."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __sizeof__(self) -> int:
+        return int(getattr(self.value, "nbytes", self.value.__sizeof__()))
+
+
+class Cluster:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        if client.status != "running":
+            raise TransientError(
+                f"The Dask client is {client.status}: its scheduler is gone or was never reached. "
+                "Start the scheduler and connect again."
+            )
+        with self.explaining_failures():
+            try:
+                client.wait_for_workers(1, timeout=SECONDS_TO_WAIT_FOR_A_WORKER)
+            except TimeoutError as error:
+                raise TransientError(
+                    f"No worker joined the Dask scheduler in {SECONDS_TO_WAIT_FOR_A_WORKER} s. "
+                    "Start one with `dask worker ADDRESS`."
+                ) from error
+            workers = client.sync(client.scheduler.identity, n_workers=-1)["workers"].values()
+        limits = [worker["memory_limit"] or psutil.virtual_memory().total for worker in workers]
+        threads = [worker["nthreads"] for worker in workers]
+        self.memory = Memory(min(limits), sum(limits), max(threads))
+        self.n_threads: int = sum(threads)
+
+    def spread(
+        self, function: Callable[[Any, Any], Any], shared: Any, items: list[Any]
+    ) -> Iterator[Any]:
+        """function(shared, item) for each item, in order. `shared` travels through Dask."""
+        futures: dict[int, Any] = {}
+
+        def result(at: int) -> Any:
+            if at not in futures:
+                sent = self.send(shared)
+                for later in range(at, len(items)):
+                    task = Parcel((function, items[later]))
+                    futures[later] = self.client.submit(_ridge_task, sent, task, pure=False)
+            return futures.pop(at).result()
+
+        for at in range(len(items)):
+            yield self.retrying(result, at)
+
+    def send(self, value: Any) -> Any:
+        """A future of Parcel(value). It dies with its worker, so use it inside `retrying`."""
+        return self.client.scatter(
+            [Parcel(value)], hash=False, timeout=SECONDS_TO_WAIT_FOR_A_WORKER
+        )[0]
+
+    def retrying(self, attempt: Callable[..., Result], *arguments: Any) -> Result:
+        with self.explaining_failures():
+            for _ in range(ATTEMPTS - 1):
+                try:
+                    return attempt(*arguments)
+                except (CancelledError, OSError):
+                    if self.client.status != "running":
+                        raise
+                    logger.info("A worker was lost with data that had been sent to it; resending.")
+            return attempt(*arguments)
+
+    @contextmanager
+    def explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except KilledWorker as error:
+            raise RunError(
+                "Dask workers died again and again on one task, most likely for want of memory. "
+                "Give each worker more memory, or split the data into smaller parts."
+            ) from error
+        except (CancelledError, CommClosedError, TimeoutError) as error:
+            raise TransientError(
+                "The Dask cluster was lost in mid-fit. Check that its scheduler and workers are "
+                "running, then try again."
+            ) from error
+
+
+def _ridge_task(shared: Parcel, task: Parcel) -> Any:
+    function, item = task.value
+    return function(shared.value, item)
