@@ -27,8 +27,18 @@ deployments:
 
   - <<: *experiment
     name: yearbook
-    description: The year of a Yearbook portrait, after learning to fill in its centre.
+    description: The year of a Yearbook portrait. Runs yearbook-paper with a GPU, else yearbook-small.
     parameters: {spec: yearbook}
+
+  - <<: *experiment
+    name: yearbook-small
+    description: The Yearbook experiment at a size that suits a CPU.
+    parameters: {spec: yearbook-small}
+
+  - <<: *experiment
+    name: yearbook-paper
+    description: The Yearbook experiment at full size, for a GPU.
+    parameters: {spec: yearbook-paper}
 
   - <<: *experiment
     name: simulation
@@ -46,7 +56,13 @@ deployments:
 
   - <<: *experiment
     name: nightly
-    description: Runs `spec` each night, if it or its data has changed. Off until you resume it.
+    description: Runs `spec` each night, if it or its data has changed. Off until switched on.
     parameters: {spec: digits, only_if_changed: true}
     schedules:
       - {slug: nightly, cron: "0 2 * * *", timezone: UTC, active: false}
+
+  - name: grid
+    description: A spec at every point of a grid. Set `file` to the absolute path of your own sweep.
+    entrypoint: pretextlab.flows.sweep.sweep
+    work_pool: *pool
+    parameters: {file: sst-pairs}

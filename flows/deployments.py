@@ -11,7 +11,12 @@ from typing import Any
 import yaml
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate, WorkPoolUpdate
+from prefect.client.schemas.actions import (
+    DeploymentScheduleCreate,
+    DeploymentUpdate,
+    WorkPoolCreate,
+    WorkPoolUpdate,
+)
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.utilities.callables import parameter_schema
@@ -59,6 +64,18 @@ def register(deployments: list[Deployment], command: str | None = None) -> None:
         _create_work_pool(client, command)
         for deployment in deployments:
             _register(client, deployment)
+
+
+def schedule_nightly(spec: str | None) -> None:
+    """Switch the nightly schedule on for this spec, or with None switch it off."""
+    with get_client(sync_client=True) as client:
+        nightly = client.read_deployment_by_name("experiment/nightly")
+        if spec:
+            parameters = nightly.parameters | {"spec": spec}
+            client.update_deployment(nightly.id, DeploymentUpdate(parameters=parameters))
+            nightly = client.read_deployment(nightly.id)
+        for schedule in nightly.schedules:
+            client.update_deployment_schedule(nightly.id, schedule.id, active=spec is not None)
 
 
 def _create_work_pool(client: SyncPrefectClient, command: str | None) -> None:

@@ -22,7 +22,11 @@ def stuck():
 
 stuck()
 """
-CLOSE = "from pretextlab.flows.abandoned import close_abandoned_runs; close_abandoned_runs()"
+CLOSE = """
+from pretextlab.flows import abandoned
+abandoned.TIME_TO_CLAIM *= {patience}
+abandoned.close_abandoned_runs()
+"""
 
 
 def python(lab, script):
@@ -33,13 +37,13 @@ def ago(minutes):
     return (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat()
 
 
-def running(lab, process=None, minutes=0, heartbeat=None, flow="experiment"):
+def running(lab, process=None, heartbeat=None, flow="experiment"):
     body = {
         "flow_id": lab.api("POST", "/flows/", {"name": flow})["id"],
         "labels": {"pretextlab.process": process} if process else {},
     }
     run = lab.api("POST", "/flow_runs/", body)["id"]
-    state = {"type": "RUNNING", "timestamp": ago(minutes)}
+    state = {"type": "RUNNING"}
     lab.api("POST", f"/flow_runs/{run}/set_state", {"state": state, "force": True})
     if heartbeat is not None:
         event = {
@@ -63,28 +67,31 @@ def test_only_the_runs_of_dead_processes_are_closed(lab):
     with python(lab, STUCK_IN_A_TASK) as process:
         try:
             dead = {
-                "never claimed": running(lab, minutes=60),
-                "silent elsewhere": running(lab, "elsewhere/1/1", minutes=90, heartbeat=60),
+                "silent elsewhere": running(lab, "elsewhere/1/1", heartbeat=60),
             }
             alive = {
-                "alive here": running(lab, process_token(), minutes=60),
-                "about to be claimed": running(lab),
-                "beating elsewhere": running(lab, "elsewhere/1/1", minutes=90, heartbeat=1),
-                "no heartbeats elsewhere": running(lab, "elsewhere/1/1", minutes=90),
-                "not ours": running(lab, minutes=60, flow="theirs"),
+                "alive here": running(lab, process_token()),
+                "unclaimed": running(lab),
+                "beating elsewhere": running(lab, "elsewhere/1/1", heartbeat=1),
+                "no heartbeats elsewhere": running(lab, "elsewhere/1/1"),
+                "not ours": running(lab, flow="theirs"),
             }
             eventually(lambda: task_states() == ["RUNNING"])
         finally:
             process.kill()
     dead["killed"] = lab.api("POST", "/flow_runs/filter", stuck)[0]["id"]
 
-    assert python(lab, CLOSE).wait() == 0
+    runs = dead | alive
 
-    states = {
-        name: lab.api("GET", f"/flow_runs/{run}")["state_type"]
-        for name, run in (dead | alive).items()
-    }
-    for run in alive.values():
-        lab.api("DELETE", f"/flow_runs/{run}")
-    assert states == dict.fromkeys(dead, "CRASHED") | dict.fromkeys(alive, "RUNNING")
-    assert task_states() == ["CRASHED"]
+    def crashed_after_closing(patience):
+        assert python(lab, CLOSE.format(patience=patience)).wait() == 0
+        states = {name: lab.api("GET", f"/flow_runs/{runs[name]}")["state_type"] for name in runs}
+        return {name for name, state in states.items() if state == "CRASHED"}
+
+    try:
+        assert crashed_after_closing(patience=1) == set(dead)
+        assert task_states() == ["CRASHED"]
+        assert crashed_after_closing(patience=0) == {*dead, "unclaimed"}
+    finally:
+        for run in runs.values():
+            lab.api("DELETE", f"/flow_runs/{run}")

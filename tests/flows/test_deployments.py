@@ -1,7 +1,6 @@
 import inspect
 import subprocess
 import sys
-from importlib import resources
 from pathlib import Path
 
 import pytest
@@ -9,6 +8,7 @@ from lab import eventually
 
 from pretextlab.flows.deployments import load_deployments
 from pretextlab.reporting.database import open_client
+from pretextlab.spec.loading import BUILTIN_NAMES
 
 ROOT = Path(__file__).parents[2]
 NAMES = {deployment.full_name: deployment for deployment in load_deployments()}
@@ -28,10 +28,7 @@ def finished_runs(lab):
 
 
 def test_every_built_in_spec_has_a_deployment():
-    files = resources.files("pretextlab.spec").joinpath("builtin").iterdir()
-    built_in = {file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml")}
-    assert {"sst", "digits"} <= built_in
-    for name in built_in:
+    for name in BUILTIN_NAMES:
         assert NAMES[f"experiment/{name}"].parameters == {"spec": name}
 
 
@@ -70,7 +67,7 @@ def test_the_sst_deployment_reads_the_data_it_is_given(lab, real_data):
 
 
 @pytest.mark.slow
-def test_the_nightly_schedule_is_off_and_fires_once_it_is_on(lab):
+def test_the_nightly_schedule_is_off_and_fires_once_it_is_on(lab, tmp_path):
     nightly = registered(lab, "experiment/nightly")
     (schedule,) = nightly["schedules"]
     of_nightly = {"deployments": {"id": {"any_": [nightly["id"]]}}}
@@ -81,19 +78,21 @@ def test_the_nightly_schedule_is_off_and_fires_once_it_is_on(lab):
         query = of_nightly | {"flow_runs": {"state": {"type": {"any_": states}}}}
         return lab.api("POST", "/flow_runs/filter", query)
 
-    # The night is brought forward to a few moments from now, and the switch is the user's.
-    assert lab.prefect("deployment", "schedule", "resume", "experiment/nightly", "--all").stdout
-    assert registered(lab, "experiment/nightly")["schedules"][0]["active"]
+    (tmp_path / "mine.yaml").write_text("extends: digits\nevaluation: {draws: 2}\n")
+    assert lab.run("up", "--nightly", "mine.yaml", cwd=tmp_path).returncode == 0
+    (schedule,) = registered(lab, "experiment/nightly")["schedules"]
     path = f"/deployments/{nightly['id']}/schedules/{schedule['id']}"
-    lab.api("PATCH", path, {"schedule": {"interval": 5}})
     try:
+        lab.api("PATCH", path, {"schedule": {"interval": 10}})  # short nights
         eventually(lambda: runs_in("PENDING", "RUNNING", "COMPLETED"))
     finally:
-        lab.api("PATCH", path, {"active": False, "schedule": schedule["schedule"]})
-    eventually(lambda: not runs_in("PENDING", "RUNNING"), seconds=900)
+        lab.api("PATCH", path, {"schedule": schedule["schedule"]})
+        assert lab.run("up", "--nightly", "off").returncode == 0
+    eventually(lambda: not runs_in("PENDING", "RUNNING", "SCHEDULED"), seconds=900)
     fired = runs_in("COMPLETED", "FAILED", "CRASHED")
     assert {(run["state_type"], run["auto_scheduled"]) for run in fired} == {("COMPLETED", True)}
-    assert fired[0]["parameters"]["only_if_changed"]
+    assert fired[0]["parameters"] == {"spec": str(tmp_path / "mine.yaml"), "only_if_changed": True}
+    assert not registered(lab, "experiment/nightly")["schedules"][0]["active"]
 
 
 @pytest.mark.slow

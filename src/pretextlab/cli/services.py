@@ -21,14 +21,21 @@ def up(
     prefect_port: Annotated[int | None, _port("Prefect", show_default="4200")] = None,
     mlflow_port: Annotated[int, _port("MLflow")] = 5000,
     dask_port: Annotated[int, _port("the Dask scheduler")] = 8786,
+    nightly: Annotated[
+        str | None,
+        typer.Option(metavar="SPEC", help="Run this spec each night if it changed; or `off`."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Start Prefect, a worker, Dask and MLflow on loopback, and register the deployments."""
     from pretextlab.services import control
 
+    spec = None if nightly in (None, "off") else _checked(str(nightly))
     if not control.describe()["running"]:
         typer.echo("Starting Prefect, MLflow and Dask ...", err=True)
     started = control.start(prefect_port, mlflow_port, dask_port)
+    if nightly:
+        _schedule_nightly(spec)
     _show("The services are up." if started else "The services were up already.", as_json)
 
 
@@ -46,6 +53,24 @@ def status(as_json: AsJson = False) -> None:
     running = control.describe()["running"]
     down_text = "The services are down. Start them with `pretextlab up`."
     _show("The services are up." if running else down_text, as_json)
+
+
+def _checked(spec: str) -> str:
+    """The spec as a worker can find it. A mistake in it should show now, not at night."""
+    from pretextlab.spec.loading import BUILTIN_NAMES, load_spec
+
+    load_spec(spec)
+    return spec if spec in BUILTIN_NAMES else str(Path(spec).expanduser().resolve())
+
+
+def _schedule_nightly(spec: str | None) -> None:
+    from pretextlab.services.session import run_services
+
+    with run_services():
+        from pretextlab.flows.deployments import schedule_nightly
+
+        schedule_nightly(spec)
+    typer.echo(f"The nightly schedule is {f'on, for {spec}' if spec else 'off'}.", err=True)
 
 
 def _show(headline: str, as_json: bool) -> None:

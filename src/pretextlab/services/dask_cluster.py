@@ -4,6 +4,8 @@ Our kernels release the GIL, so threads use every core and share one copy of dat
 """
 
 import asyncio
+import logging
+import pkgutil
 import sys
 from importlib import import_module
 from typing import Any
@@ -13,17 +15,10 @@ from pretextlab.services.child import announce_ready, follow_parent, loading
 from pretextlab.services.environment import LOOPBACK
 from pretextlab.services.record import services_folder
 
-# Imported before the first run asks for them.
-PRELOADED = (
-    "dask.array",
-    "dask.bag",
-    "dask_ml.feature_extraction.text",
-    "numba",
-    "pyarrow.parquet",
-    "safetensors.numpy",
-    "scipy.sparse",
-    "sklearn.linear_model",
-)
+log = logging.getLogger(__name__)
+
+# Every module of these packages is imported before the first run asks for it.
+_PRELOADED = ("corpus", "diagnostics", "evaluation", "learners", "ridge", "steps", "views")
 _QUIET_WHEN_IDLE = {
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.tick.limit": "60s",
@@ -34,6 +29,16 @@ _QUIET_WHEN_IDLE = {
     "distributed.worker.memory.pause": False,
     "distributed.scheduler.worker-ttl": None,
 }
+
+
+def preload() -> None:
+    for name in _PRELOADED:
+        package = import_module(f"pretextlab.{name}")
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            try:
+                import_module(module.name)
+            except ImportError as error:  # the run that needs it will say so
+                log.warning("Could not preload %s: %s", module.name, error)
 
 
 def gpu_resources() -> dict[str, float]:
@@ -71,8 +76,7 @@ async def serve(port: int, resources: dict[str, float]) -> None:
 def main(address: str) -> None:
     follow_parent()
     with loading():
-        for module in PRELOADED:
-            import_module(module)
+        preload()
         resources = gpu_resources()
     asyncio.run(serve(urlsplit(address).port or 0, resources))
 
