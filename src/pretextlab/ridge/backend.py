@@ -48,7 +48,7 @@ class TorchBackend(SciPyBackend):
             ) from error
 
     def put(self, array: Array) -> Any:
-        return self.torch.as_tensor(np.require(array, np.float64, "CW"), device=self.device)
+        return self.torch.as_tensor(np.require(array, np.float64, ["C", "W"]), device=self.device)
 
     def get(self, array: Any) -> Array:
         return np.asarray(array.cpu().numpy())

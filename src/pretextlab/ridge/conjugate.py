@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 PROVEN_ERROR = 5e-5
 SCORING_RESIDUAL = 1e-3
 # How far one round of steps can shrink the residual before rounding takes over.
-_REACH = {np.float32: 1e-6, np.float64: 1e-13}
+_REACH: dict[type, float] = {np.float32: 1e-6, np.float64: 1e-13}
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ def _source(*block: Any) -> Source:
 
 def _read_block(
     number: int, X: Matrix, Y: Matrix, groups: Any, weights: Any
-) -> problem.Problem | None:
+) -> list[problem.Problem]:
     height = X.shape[0]
     if Y.shape[0] != height:
         raise InputError(
@@ -139,7 +139,7 @@ def _read_block(
         )
     weights = inputs.weights(weights, height)
     if height == 0 or (weights is not None and not weights.any()):
-        return None
+        return []
     X, Y = inputs.features(X, f"Block {number} of X1"), inputs.targets(Y, f"Block {number} of X2")
     groups = None if groups is None else inputs.per_row(groups, height, "groups")
-    return problem.from_rows(X, Y, groups, weights, whole=False)
+    return [problem.from_rows(X, Y, groups, weights, whole=False)]

@@ -6,10 +6,10 @@ Equal rows get equal keys in any process, whether they are stored dense or spars
 import hashlib
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.ridge.compiled import kernel
 
 
 def row_keys(X: Matrix) -> Array:
@@ -36,7 +36,7 @@ def _digest(label: object) -> int:
     return int.from_bytes(hashlib.blake2b(str(label).encode(), digest_size=8).digest())
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def scramble(keys: Array, salt: np.uint64) -> Array:
     scrambled = np.empty(len(keys), np.uint64)
     for at in range(len(keys)):
@@ -44,7 +44,7 @@ def scramble(keys: Array, salt: np.uint64) -> Array:
     return scrambled
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _mix(bits: np.uint64) -> np.uint64:
     """The finaliser of SplitMix64."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -52,14 +52,14 @@ def _mix(bits: np.uint64) -> np.uint64:
     return bits ^ (bits >> np.uint64(31))
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _entry_key(column: int, value: float) -> np.uint64:
     if value == 0:
         return np.uint64(0)
     return _mix(_mix(np.uint64(column + 1)) ^ np.float64(value).view(np.uint64))
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _sparse_keys(indptr: Array, indices: Array, data: Array) -> Array:
     keys = np.zeros(len(indptr) - 1, np.uint64)
     for row in range(len(keys)):
@@ -68,7 +68,7 @@ def _sparse_keys(indptr: Array, indices: Array, data: Array) -> Array:
     return keys
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _dense_keys(X: Array) -> Array:
     keys = np.zeros(len(X), np.uint64)
     for row in range(len(keys)):

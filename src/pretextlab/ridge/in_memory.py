@@ -64,7 +64,8 @@ class Threads:
 def fit_in_memory(problem: Problem, settings: Settings, workers: Workers) -> tuple[Fit, str]:
     """The fit, and the name of the solver that made it."""
     X, memory = problem.X, workers.memory
-    shape = choice.Shape(*X.shape, problem.Y.shape[1], X.nnz if sparse.issparse(X) else X.size)
+    (n_rows, n_features), stored = X.shape, X.nnz if sparse.issparse(X) else X.size
+    shape = choice.Shape(n_rows, n_features, problem.Y.shape[1], stored)
     solver = choice.choose_in_memory(settings.solver, shape, memory)
     alphas, loo = settings.alphas, settings.selection == "loo"
     masks = [] if loo else selection.hold_outs(problem.groups, settings.seed)
@@ -94,9 +95,8 @@ def _run(
 ) -> Fit:
     if solver == "iterative":
         return fit_iterative(problem, settings.alphas, masks, settings.seed, workers.spread)
-    fit: Fit
-    [fit] = workers.spread(_factorise, problem, [(solver, settings, masks)])
-    return fit
+    fits: list[Fit] = list(workers.spread(_factorise, problem, [(solver, settings, masks)]))
+    return fits[0]
 
 
 def _factorise(problem: Problem, task: tuple[str, Settings, list[Array]]) -> Fit:

@@ -66,7 +66,7 @@ def per_row(values: Any, n_rows: int, name: str) -> Array:
     array = np.asarray(values)
     if array.shape != (n_rows,):
         raise InputError(
-            f"{name} has shape {array.shape}. Give one value for each of the {n_rows} rows of X1."
+            f"{name} has shape {array.shape}. X1 has {n_rows} rows: give one value a row."
         )
     return array
 
@@ -77,7 +77,8 @@ def row_numbers(indices: Any, n_rows: int, name: str) -> Array:
         raise InputError(f"{name} must be a non-empty, one-dimensional array of row numbers.")
     if array.min() < 0 or array.max() >= n_rows:
         raise InputError(
-            f"{name} holds row numbers from {array.min()} to {array.max()}. They must lie in 0 to {n_rows - 1}."
+            f"{name} holds row numbers from {array.min()} to {array.max()}. "
+            f"They must lie in 0 to {n_rows - 1}."
         )
     return array.astype(np.int32 if n_rows < 2**31 else np.int64, copy=False)
 

@@ -76,7 +76,7 @@ def fit_iterative(
     held_weight = sum(fold.weights.sum() for fold in folds) or np.nan
     unexplained = sum(problem.spread[held].sum() for held in masks)
 
-    losses = np.full(len(alphas), np.nan)
+    losses: Array = np.full(len(alphas), np.nan)
     if folds and len(alphas) > 1:
         advance("Choosing alpha", 0, 1)
         losses = (
@@ -111,7 +111,7 @@ def _used_columns(X: Matrix) -> tuple[Matrix, Array]:
 
 def _score_alphas(job: _Job, number: int) -> Array:
     fold, training = job.folds[number], job.folds[number].training
-    chunks = row_chunks(*job.Y.shape)
+    chunks = row_chunks(job.Y.shape)
     targets = np.concatenate([(job.Y[rows] - training.y_mean) @ job.directions for rows in chunks])
     width = targets.shape[1]
     b = training.cross(targets, slice(0, width), np.zeros(width))

@@ -4,12 +4,10 @@ Each runs on one thread, releases the GIL and shares nothing, so callers choose 
 """
 
 import numpy as np
-from numba import njit
 
 from pretextlab.arrays import Array
+from pretextlab.ridge.compiled import kernel
 from pretextlab.ridge.lanes import WIDTH, load, store, zeros
-
-kernel = njit(nogil=True, cache=True, error_model="numpy")
 
 
 @kernel

@@ -40,7 +40,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(rows, [context.cast(builder, arguments[1], row_type, types.intp)])
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def load(_: Any, array: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, signature, arguments), align=4)
@@ -48,7 +48,7 @@ def load(_: Any, array: Any, row: Any) -> Any:
     return (Lanes(array.dtype)(array, row), generate) if _is_block(array) else None
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
@@ -57,7 +57,7 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
     return (types.void(array, row, value), generate) if fits else None
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def zeros(_: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return ir.Constant(context.get_value_type(signature.return_type), None)
@@ -68,7 +68,7 @@ def zeros(_: Any, like: Any) -> Any:
 def _define(operation: Any, instruction: str) -> None:
     """`lanes op lanes`, and `lanes op number` with the number cast to the lanes' precision."""
 
-    @intrinsic
+    @intrinsic  # type: ignore[untyped-decorator]
     def apply(_: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             first, second = arguments

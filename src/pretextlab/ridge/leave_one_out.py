@@ -57,7 +57,7 @@ def _primal(X: Matrix, y: Array, weights: Array, alphas: Array, backend: SciPyBa
         values, vectors = map(backend.get, backend.eigh(backend.put(rows.gram())))
         values, along = np.maximum(values, 0), vectors.T @ (X.T @ (roots * y))
         at_mean = rows.mean @ vectors
-        chunks = row_chunks(*X.shape, values=2**24)
+        chunks = row_chunks(X.shape, values=2**24)
         rotated = ((chunk, roots[chunk] * (X[chunk] @ vectors - at_mean)) for chunk in chunks)
     else:
         left, singular, _ = map(backend.get, backend.svd(backend.put(centred(X, weights)[0])))

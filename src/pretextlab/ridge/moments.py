@@ -37,14 +37,14 @@ class Moments:
         X, Y = problem.X, problem.Y
         self.unexplained += problem.spread[subset].sum()
         if gram and not sparse.issparse(X):
-            for chunk in row_chunks(len(subset), X.shape[1] + Y.shape[1], values=2**24):
+            for chunk in row_chunks((len(subset), X.shape[1] + Y.shape[1]), values=2**24):
                 self._add_dense(X[subset[chunk]], Y[subset[chunk]], problem.weights[subset[chunk]])
             return None
         rows, chosen = SparseRows(X, problem.weights, subset), Y[subset]
         y_mean = weighted_mean(chosen, problem.weights[subset])
         rows.add_cross(Y, slice(0, None), y_mean, self.xy)
         self.xx += rows.gram() if gram else rows.scatter
-        self.yy += problem.weights[subset] @ squared_distances(chosen, y_mean)
+        self.yy += float(problem.weights[subset] @ squared_distances(chosen, y_mean))
         self._move_means(len(subset), rows.weight, rows.mean, y_mean)
         return None if gram else rows
 
@@ -64,7 +64,7 @@ class Moments:
             dger(between, dx, dx, a=self.xx.T, overwrite_a=True)
         else:
             self.xx += between * dx**2
-        self.yy += between * (dy @ dy)
+        self.yy += between * float(dy @ dy)
         self.x_mean += dx * (weight / total)
         self.y_mean += dy * (weight / total)
         self.n_rows, self.weight = self.n_rows + n_rows, total

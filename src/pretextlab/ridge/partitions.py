@@ -4,16 +4,15 @@ One pass turns each partition into sums, and X2 is then forgotten. Where X'X fit
 Otherwise the rows of X1 stay on the workers, and each step of conjugate gradients visits them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from dask.delayed import delayed
-from distributed import as_completed
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.progress import advance
 from pretextlab.ridge import choice, selection
 from pretextlab.ridge.in_memory import Settings
 from pretextlab.ridge.kept_rows import HELD, TRAINING, fit_kept_rows
@@ -22,12 +21,12 @@ from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.rows import SparseRows
 from pretextlab.ridge.selection import Fit
 from pretextlab.ridge.sums import fit_from_sums
-from pretextlab.ridge.workers import Cluster, Parcel
+from pretextlab.ridge.workers import Cluster, Parcel, tree_reduce
 
-_MERGED_AT_ONCE = 4
+_BUNDLES_FOR_A_THREAD = 8
 
-# Reads one partition on a worker. None stands for a partition without rows.
-Source: TypeAlias = Callable[[], Problem | None]
+# Reads one partition on a worker, a batch of rows at a time.
+Source: TypeAlias = Callable[[], Iterable[Problem]]
 
 
 class _Pass(NamedTuple):
@@ -35,11 +34,20 @@ class _Pass(NamedTuple):
     rows: tuple[list[SparseRows], ...]
 
 
+def bundle(sources: list[Any], shape: choice.Shape, cluster: Cluster) -> list[list[Any]]:
+    """Enough bundles to balance the threads, but not so many that their sums crowd the memory."""
+    memory = cluster.memory
+    one_sum = 16 * shape.n_features * shape.n_targets
+    affordable = int(memory.one_worker / memory.threads_per_worker / (8 * one_sum))
+    count = min(len(sources), cluster.n_threads * max(min(affordable, _BUNDLES_FOR_A_THREAD), 1))
+    return [sources[start::count] for start in range(count)]
+
+
 def fit_partitions(
     cluster: Cluster,
     bundles: Sequence[Sequence[Any]],
     shape: choice.Shape,
-    dtype: np.dtype[np.floating],
+    dtype: np.dtype[Any],
     settings: Settings,
 ) -> tuple[Fit, str]:
     """Each bundle is one task. It holds `Source`s, or Dask delayed objects that yield one."""
@@ -54,16 +62,10 @@ def fit_partitions(
         delayed(_sum_partitions)(list(bundle), Parcel((shape, gram, settings.seed)))
         for bundle in bundles
     ]
-    level = [delayed(_sums_of)(one) for one in passes]
-    while len(level) > 1:
-        starts = range(0, len(level), _MERGED_AT_ONCE)
-        level = [delayed(_merge_sums)(*level[at : at + _MERGED_AT_ONCE]) for at in starts]
+    total = tree_reduce(_merge_sums, [delayed(_sums_of)(one) for one in passes])
+    rows = [delayed(_kept_rows)(one) for one in passes]
+    sums, kept = cluster.compute(total, rows, "Reading partitions")
     with cluster.explaining_failures():
-        sums, *kept = client.compute([level[0], *(delayed(_kept_rows)(one) for one in passes)])
-        for done, future in enumerate(as_completed(kept, loop=client.loop), 1):
-            if future.status != "finished":
-                future.result()
-            advance("Reading partitions", done, len(kept))
         _require_both_folds(client.submit(_row_counts, sums).result(), settings.alphas)
         if gram:
             return client.submit(_solve_sums, sums, Parcel((settings, dtype))).result(), solver
@@ -76,9 +78,7 @@ def _sum_partitions(sources: list[Source], job: Parcel) -> _Pass:
     shape, gram, seed = job.value
     sums = tuple(Moments(shape.n_features, shape.n_targets, gram) for _ in (TRAINING, HELD))
     kept: tuple[list[SparseRows], ...] = ([], [])
-    for source in sources:
-        if (problem := source()) is None:
-            continue
+    for problem in chain.from_iterable(source() for source in sources):
         held = selection.first_fold(problem.groups, seed)
         for fold, mask in ((TRAINING, ~held), (HELD, held)):
             if (rows := sums[fold].add(problem, mask)) is not None:

@@ -52,7 +52,7 @@ def from_rows(
     if whole and groups is None and len(firsts) < _FEWEST_SOURCES:
         keys = contents + row_keys(Y)
     elif weights is None and len(firsts) < 0.9 * len(Y):
-        return _collapsed(X, Y, firsts[source], np.arange(len(Y)), keys)
+        return from_keyed_pairs(X, Y, firsts[source], np.arange(len(Y)), keys)
     ones = np.ones(len(Y))
     return Problem(X, Y, ones if weights is None else weights, keys, ones, np.zeros(len(Y)))
 
@@ -64,10 +64,11 @@ def from_pairs(X: Matrix, Y: Array, left: Array, right: Array, groups: Array | N
         keys = group_keys(groups, keys)
     elif len(np.unique(keys)) < _FEWEST_SOURCES:
         keys = np.arange(len(keys), dtype=np.uint64)
-    return _collapsed(X, Y, left, right, keys)
+    return from_keyed_pairs(X, Y, left, right, keys)
 
 
-def _collapsed(X: Matrix, Y: Array, left: Array, right: Array, keys: Array) -> Problem:
+def from_keyed_pairs(X: Matrix, Y: Array, left: Array, right: Array, keys: Array) -> Problem:
+    """The collapsed problem of (X[left], Y[right]); `keys` are the groups of X's rows."""
     rows, counts, means = collapse(left, right, Y)
     centre = Y.mean(axis=0, dtype=np.float64)
     of_pairs = np.bincount(left, squared_distances(Y, centre)[right])[rows]
@@ -77,19 +78,20 @@ def _collapsed(X: Matrix, Y: Array, left: Array, right: Array, keys: Array) -> P
     )
 
 
-def row_chunks(n_rows: int, width: int, values: int = _CHUNK_VALUES) -> list[slice]:
+def row_chunks(shape: tuple[int, ...], values: int = _CHUNK_VALUES) -> list[slice]:
     """Slices that bound the size of a float64 temporary."""
+    n_rows, width = shape
     step = max(values // width, 1)
     return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
 def squared_distances(Y: Array, centre: Array) -> Array:
-    centred = (Y[rows] - centre for rows in row_chunks(*Y.shape))
+    centred = (Y[rows] - centre for rows in row_chunks(Y.shape))
     return np.concatenate([np.einsum("ij,ij->i", chunk, chunk) for chunk in centred])
 
 
 def weighted_mean(values: Array, weights: Array) -> Array:
     """Of the rows of a dense matrix, in float64."""
-    chunks = row_chunks(*values.shape)
+    chunks = row_chunks(values.shape)
     total = sum(np.einsum("i,ij->j", weights[rows], values[rows]) for rows in chunks)
     return np.asarray(total / weights.sum())

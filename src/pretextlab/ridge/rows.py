@@ -52,7 +52,7 @@ class SparseRows:
 
     def __sizeof__(self) -> int:
         """Dask weighs data by this when it places tasks and watches memory."""
-        return sum(array.nbytes for array in (*self._arrays, self.order)) + 3 * self.mean.nbytes
+        return sum(array.nbytes for array in (*self._arrays, self.order, self.mean, self.scatter))
 
     def add_cross(self, Y: Array, targets: slice, y_mean: Array, out: Array) -> None:
         """out (d, k) += X'W(Y - y_mean) for k `targets`. y_mean is their mean over these rows."""

@@ -7,16 +7,20 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import psutil
-from distributed import Client, KilledWorker
-from distributed.comm import CommClosedError
+from dask.delayed import delayed
+from dask.sizeof import sizeof
+from distributed import Client, KilledWorker, as_completed
+from distributed.comm.core import CommClosedError
 
 from pretextlab.errors import RunError, TransientError
+from pretextlab.progress import advance
 from pretextlab.ridge.choice import Memory
 
 logger = logging.getLogger(__name__)
 
 SECONDS_TO_WAIT_FOR_A_WORKER = 120
 ATTEMPTS = 4
+MERGED_AT_ONCE = 4
 Result = TypeVar("Result")
 
 
@@ -27,7 +31,7 @@ class Parcel:
         self.value = value
 
     def __sizeof__(self) -> int:
-        return int(getattr(self.value, "nbytes", self.value.__sizeof__()))
+        return int(sizeof(self.value))
 
 
 class Cluster:
@@ -46,7 +50,7 @@ class Cluster:
                     f"No worker joined the Dask scheduler in {SECONDS_TO_WAIT_FOR_A_WORKER} s. "
                     "Start one with `dask worker ADDRESS`."
                 ) from error
-            workers = client.sync(client.scheduler.identity, n_workers=-1)["workers"].values()
+            workers = client.scheduler_info(n_workers=-1)["workers"].values()
         limits = [worker["memory_limit"] or psutil.virtual_memory().total for worker in workers]
         threads = [worker["nthreads"] for worker in workers]
         self.memory = Memory(min(limits), sum(limits), max(threads))
@@ -68,6 +72,20 @@ class Cluster:
 
         for at in range(len(items)):
             yield self.retrying(result, at)
+
+    def compute(self, result: Any, steps: list[Any], label: str) -> tuple[Any, list[Any]]:
+        """Futures of delayed objects, once all `steps` are done. The first failure stops them."""
+        with self.explaining_failures():
+            future, *step_futures = self.client.compute([result, *steps])
+            advance(label, 0, len(steps))
+            for done, step in enumerate(as_completed(step_futures, loop=self.client.loop), 1):
+                if step.status in ("error", "cancelled"):
+                    try:
+                        step.result()
+                    finally:
+                        self.client.cancel([future, *step_futures])
+                advance(label, done, len(steps))
+        return future, step_futures
 
     def send(self, value: Any) -> Any:
         """A future of Parcel(value). It dies with its worker, so use it inside `retrying`."""
@@ -100,6 +118,14 @@ class Cluster:
                 "The Dask cluster was lost in mid-fit. Check that its scheduler and workers are "
                 "running, then try again."
             ) from error
+
+
+def tree_reduce(merge: Callable[..., Any], level: list[Any]) -> Any:
+    """Delayed objects merged a few at a time, in an order that no timing can change."""
+    while len(level) > 1:
+        starts = range(0, len(level), MERGED_AT_ONCE)
+        level = [delayed(merge)(*level[at : at + MERGED_AT_ONCE]) for at in starts]
+    return level[0]
 
 
 def _ridge_task(shared: Parcel, task: Parcel) -> Any:

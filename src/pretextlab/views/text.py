@@ -138,8 +138,8 @@ def text_view_from_tally(
     columns = _choose_columns(spec, dataset)
     if spec.hashing:
         return TextView(spec, columns, [], seed)
-    counted = tally(columns)
-    words = vocabulary.frequent_words(counted, spec.max_words, spec.min_count)
+    counted = vocabulary.most_frequent(tally(columns), spec.max_words)
+    words = counted["word"].filter(counted["count"].to_numpy() >= spec.min_count).to_pylist()
     if not words:
         remedy = "Lower views.min_count." if len(counted) else "Name a column that holds text."
         raise InputError(

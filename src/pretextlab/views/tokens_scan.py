@@ -1,15 +1,15 @@
 """The compiled loop that cuts UTF-8 into tokens."""
 
 import numpy as np
-from numba import njit
 
 from pretextlab.arrays import Array
+from pretextlab.ridge.compiled import kernel
 from pretextlab.views.tokens import ALONE, MARK, SPACE, WORD
 
 _VARIATION_SELECTORS = 0xE0000
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def scan(text: Array, bounds: Array, classes: Array) -> tuple[Array, Array, Array]:
     """Returns the tokens' bytes, each token's offset in them, and each text's first token."""
     size = bounds[-1] - bounds[0]

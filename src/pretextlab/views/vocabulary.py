@@ -10,6 +10,7 @@ from pretextlab.arrays import Array
 from pretextlab.views.tokens import tokenise
 
 UNKNOWN = -1
+_NO_WORDS = pa.schema({"word": pa.large_string(), "count": pa.int64()}).empty_table()
 
 
 def count_words(rows: pa.Table, columns: Sequence[str]) -> pa.Table:
@@ -19,16 +20,15 @@ def count_words(rows: pa.Table, columns: Sequence[str]) -> pa.Table:
 
 
 def merge_counts(tallies: Iterable[pa.Table]) -> pa.Table:
-    grouped = pa.concat_tables(tallies).group_by("word", use_threads=False)
+    grouped = pa.concat_tables([_NO_WORDS, *tallies]).group_by("word", use_threads=False)
     summed = grouped.aggregate([("count", "sum")])
     return pa.table({"word": summed["word"], "count": summed["count_sum"]})
 
 
-def frequent_words(tally: pa.Table, max_words: int, min_count: int) -> list[str]:
+def most_frequent(tally: pa.Table, max_words: int) -> pa.Table:
     """Most frequent first, which keeps the busiest coefficients together in the CPU's cache."""
-    kept = tally.filter(pc.field("count") >= min_count)
-    ranked = kept.sort_by([("count", "descending"), ("word", "ascending")])
-    return list(ranked["word"][:max_words].to_pylist())
+    ranked = pc.sort_indices(tally, [("count", "descending"), ("word", "ascending")])
+    return tally.take(ranked[:max_words])
 
 
 def look_up(words: pa.Array, vocabulary: pa.Array) -> Array:
