@@ -2,15 +2,13 @@
 
 from typing import Any
 
-from prefect import task
-from prefect.cache_policies import NO_CACHE
-
 from pretextlab.advice import consultation
 from pretextlab.advice.request import OwnSource
 from pretextlab.home import home
+from pretextlab.tasks.policy import step_task
 
 
-@task(name="try pretexts", cache_policy=NO_CACHE)
+@step_task
 def try_pretexts(
     source: OwnSource, max_labels: int | None, budget: int | None, encoder: str | None, seed: int
 ) -> dict[str, Any]:

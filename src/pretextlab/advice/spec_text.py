@@ -37,9 +37,11 @@ def spec_text(
         f"views: {_flow(shared)}",
         f"learner: {{kind: {candidate.learner}}}  # {_LEARNERS[candidate.learner]}",
         "methods:",
-        f"  whole: {{use: whole{whole}}}  # The plain input: the curve to beat.",
-        f"  raw: {{use: x1{first}}}  # What the first pretext is given.",
-        "  psi:  # Learned without labels. Several views are put side by side.",
+        "  # The plain input, which is the curve to beat, and the part that a pretext is given.",
+        f"  whole: {{use: whole{whole}}}",
+        f"  raw: {{use: x1{first}}}",
+        "  # Learned without labels. Several views are put side by side.",
+        "  psi:",
         "    views:",
         *(f"      - {_flow(_settings(view))}" for view in views),
         "evaluation:",
@@ -52,7 +54,10 @@ def name_of(source: OwnSource) -> str:
     """The data's name, in the characters that a spec's name may have."""
     path = Path(str(source.path))
     stem = path.parent.name if re.search(r"[*?]", path.name) else path.name.partition(".")[0]
-    return re.sub(r"[^\w-]+", "_", stem).strip("_-")[:60] or "data"
+    kept = "".join(
+        letter if letter.isalpha() or letter in "0123456789-" else "_" for letter in stem
+    )
+    return kept.strip("_-")[:60] or "data"
 
 
 def _settings(part: Part) -> dict[str, Any]:

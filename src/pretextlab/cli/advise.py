@@ -2,13 +2,16 @@
 
 import json
 import shlex
+import shutil
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from pretextlab.cli.init import DataPath, Label, Seed, SourceSettings, Text
-from pretextlab.cli.services import AsJson
+from pretextlab.cli.results import Json
+from pretextlab.cli.terminal import plain, print_table, say
 
 SHOWN = 10
 
@@ -33,7 +36,7 @@ def advise(
         Path | None, typer.Option(help="The winner's spec.", show_default="NAME-advised.yaml")
     ] = None,
     seed: Seed = 0,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Try the pretexts that suit your data, say which will help, and write its spec."""
     from pretextlab.advice.consultation import consult, save_spec
@@ -43,7 +46,7 @@ def advise(
     advice, spec = consult(source, max_labels=max_labels, budget=budget, encoder=encoder, seed=seed)
     advice["spec"] = str(save_spec(spec, source, Path.cwd(), out))
     for warning in advice["data"]["warnings"]:
-        typer.echo(f"Warning: {warning}", err=True)
+        say(f"Warning: {warning}")
     if as_json:
         typer.echo(json.dumps(advice, allow_nan=False))
     else:
@@ -51,25 +54,18 @@ def advise(
 
 
 def _show(advice: dict[str, Any]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
     from pretextlab.advice.wording import table_rows
+    from pretextlab.reporting.tables import TextTable
 
     header, *rows = table_rows(advice)
-    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for row in rows[:SHOWN]:
-        table.add_row(*row)
-    # Without markup, brackets in a user's labels are printed as they are.
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = 120
-    console.print(*advice["data"]["notes"], "", sep="\n")
-    console.print(advice["conclusion"], style="bold")
-    console.print(table)
-    if len(rows) > SHOWN:
-        console.print(f"These are the best {SHOWN} of {len(rows)}; --json lists all.")
-    console.print(*advice["candidates"][0]["flags"], advice["accounting"], sep="\n")
+    _print_wrapped(*advice["data"]["notes"], "", advice["conclusion"])
+    caption = f"The best {SHOWN} of {len(rows)}; --json lists all." if len(rows) > SHOWN else ""
+    print_table(TextTable(f"With {advice['budget']} labels", header, rows[:SHOWN], caption))
+    _print_wrapped("", *advice["candidates"][0]["flags"], advice["accounting"])
     lead = "To run it" if advice["verdict"] == "helps" else "To check with a full run"
-    console.print(f"{lead}: pretextlab run {shlex.quote(advice['spec'])}", soft_wrap=True)
+    print(plain(f"{lead}: pretextlab run {shlex.quote(advice['spec'])}"))
+
+
+def _print_wrapped(*paragraphs: str) -> None:
+    for paragraph in paragraphs:
+        print(textwrap.fill(plain(paragraph), min(100, shutil.get_terminal_size().columns)))

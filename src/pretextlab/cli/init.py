@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from pretextlab.cli.terminal import say
+
 DataPath = Annotated[
     str,
     typer.Argument(
@@ -40,6 +42,6 @@ def init(
 
     spec, warnings = starter_spec(source_for(path, label, text or (), settings or ()), seed)
     for warning in warnings:
-        typer.echo(f"Warning: {warning}", err=True)
+        say(f"Warning: {warning}")
     # Bytes, since a spec is UTF-8 whatever the terminal's encoding.
     typer.echo(spec.encode(), nl=False)

@@ -197,5 +197,5 @@ class _TableReader:
         ]
         warnings = self.label_file.warnings() if self.label_file else []
         for what, count in counts.items():
-            (warnings if what == SHORT_ROWS else notes).append(f"{count:,} {what}.")
+            (warnings if what == SHORT_ROWS else notes).append(f"{what}: {count:,}.")
         return notes, warnings

@@ -53,12 +53,13 @@ class Labels:
         if profile.is_numeric or self.task == "numbers":
             self._decimal = decimal(profile)
             values = parse_numbers(pa.array(spellings), self._decimal)[0].to_pylist()
-            if None not in values and all(value.is_integer() for value in values):
-                # pandas writes 1.0 for 1 once a column has a gap.
-                keys = shown = [str(int(value)) for value in values]
-                few = len(set(keys)) <= MAX_NUMBERED_CLASSES
-            else:
-                few = len(set(values)) <= 3 and None in values
+            whole = all(value is None or value.is_integer() for value in values)
+            if whole:  # pandas writes 1.0 for 1 once a column has a gap.
+                keys = shown = [
+                    key if value is None else str(int(value))
+                    for key, value in zip(keys, values, strict=True)
+                ]
+            few = whole and len(set(keys)) <= MAX_NUMBERED_CLASSES
             self.task = self.task or ("classes" if few else "numbers")
         if self.task == "numbers":
             self.notes.append(f"{profile.name!r} holds numbers (`source.task` overrides this).")

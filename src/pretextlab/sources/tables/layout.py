@@ -14,6 +14,7 @@ from pretextlab.sources.tables.records import BLANKS, LABEL_TEXT, Record, read_r
 # A tie goes to the earlier one: commas also occur in numbers and in prose.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _NUMBER = re.compile(r"[-+\u2212]?[$€£]?[.,]?\d[\d.,\s']*([eE][-+]?\d+)?%?")
+_CODED = re.compile(r"(__label__\S+|-?\d\d?) [^\s,]")
 _ABSENT = {"", "na", "n/a", "nan", "null", "?"}
 
 
@@ -111,9 +112,11 @@ def _detect_separator(path: Path, lines: list[tuple[int, str]], hints: Hints) ->
             early_failure = problem is not None and len(records) < len(lines) / 10
             scores[separator] = share + confirmed - early_failure / 2
     best = max(scores.values(), default=0)
-    if best >= 0.8:
-        return next(separator for separator, score in scores.items() if score >= best - 0.1)
     words = [line.split() for _, line in lines if line.strip()]
+    # Sentences may happen to agree in their number of commas, but not also in a leading code.
+    coded = all(_CODED.match(line) for _, line in lines if line.strip())
+    if best >= 0.8 and not (coded and list(scores) == [","]):
+        return next(separator for separator, score in scores.items() if score >= best - 0.1)
     if len(words) > 1 and len({len(row) for row in words[len(words) // 4 :]}) == 1:
         cells = [cell for row in words[1:] for cell in row]
         if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells) / 2:
@@ -165,9 +168,11 @@ def _has_header(
     named = [cell for cell in first if cell]
     if len(named) > 2 and named[:-1] == [str(position) for position in range(len(named) - 1)]:
         return True  # pandas numbers the columns of an array.
+    if body.count(first) <= len(body) / 10:  # Files that were joined repeat their header.
+        body = [row for row in body if row != first]
     votes = 0.0
     for position, cell in enumerate(first):
-        column = [row[position] for row in body if position < len(row) and row != first]
+        column = [row[position] for row in body if position < len(row)]
         votes += _vote(cell, [value for value in column if value.casefold() not in _ABSENT])
     if votes == 0 and hints.usual_header is None:
         raise InputError(

@@ -13,7 +13,7 @@ from pretextlab.sources.tables.files import open_bytes
 
 MAX_FIELD = 1_000_000
 MAX_ROW = 4_000_000
-WINDOWS_LINES = "lines were not UTF-8 and were read as Windows-1252"
+WINDOWS_LINES = "Lines that are not UTF-8, read as Windows-1252"
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",

@@ -15,7 +15,7 @@ from pretextlab.sources.tables.files import table_files
 from pretextlab.sources.tables.inputs import convert
 from pretextlab.sources.tables.layout import SEPARATORS, Hints
 from pretextlab.sources.tables.lines import read_lines
-from pretextlab.sources.tables.names import canonical, find_column, listing
+from pretextlab.sources.tables.names import canonical, find_column, listing, match
 from pretextlab.sources.tables.npz import array_batches, array_names, as_vectors
 from pretextlab.sources.tables.numbers import without_missing
 from pretextlab.sources.tables.profile import Profile
@@ -57,19 +57,21 @@ def _checked_widths(rows: pa.Table, info: DatasetInfo, place: str) -> pa.Table:
 
 def _table_rows(path: Path, info: DatasetInfo) -> Iterator[tuple[Batch, pa.Table]]:
     inputs, reader = list(info.inputs), _reader(info)
-    known = reader.get("separator")
+    known, is_prose = reader.get("separator"), list(info.inputs.values()) == ["text"]
     hints = Hints(
         None if known in (None, BLANKS, LABEL_TEXT, *SEPARATORS) else known,
         encoding=reader.get("encoding"),
         names=tuple(inputs),
-        usual_header=reader.get("header", False),
+        usual_header=reader.get("header", False) and not is_prose,
     )
     file = open_table(path, hints)
     columns = reader.get("columns", ["label", *inputs])
-    if not file.has_header and list(info.inputs.values()) == ["text"]:
+    unnamed = path.suffix == ".txt" and file.separator and not match(inputs[0], file.names)
+    if is_prose and (unnamed or not file.has_header):
         # Prose has commas and first words of its own, so only tabs or the run's form are trusted.
         like_the_run = len(file.names) == len(columns) and file.separator == known
-        if not like_the_run and not (file.separator == "\t" and len(file.names) > 1):
+        tabbed = file.separator == "\t" and len(file.names) > 1
+        if not (tabbed or (like_the_run and not reader.get("header"))):
             file = _Sentences(path, inputs[0], file.encoding)
     if file.has_header or len(file.names) != len(columns):
         columns = inputs

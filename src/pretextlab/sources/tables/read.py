@@ -27,11 +27,11 @@ BATCH_ROWS = 100_000
 BATCH_CELLS = 1_000_000
 BATCH_CHARACTERS = 32_000_000
 
-EMPTY_ROWS = "empty rows were dropped"
-REPEATED_HEADERS = "repeats of the header were dropped"
-TOTALS = "closing rows of totals were dropped"
+EMPTY_ROWS = "Empty rows dropped"
+REPEATED_HEADERS = "Repeats of the header dropped"
+TOTALS = "Closing rows of totals dropped"
 _TOTAL = re.compile("(grand )?(totals?|sum):?")
-SHORT_ROWS = "rows had too few fields; the rest were taken as missing"
+SHORT_ROWS = "Rows with too few fields, whose other fields count as missing"
 
 
 @dataclass(frozen=True)

@@ -18,16 +18,17 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
 
 def read_records(path: Path, lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Record]:
     """Each record's first line number and its fields, which may still have blanks around them."""
-    source = _Lines(path, lines)
+    source, width = _Lines(path, lines), 2
     for number, line in source:
         if separator == LABEL_TEXT:
             fields = line.split(None, 1)
         elif '"' in line:
-            fields = _quoted_record(source, number, line, separator)
+            fields = _quoted_record(source, number, line, separator, width)
         else:
             fields = line.split(None if separator == BLANKS else separator)
         if (len(line) > MAX_FIELD or '"' in line) and any(len(f) > MAX_FIELD for f in fields):
             raise too_long(f"{path}, line {number}", "field", MAX_FIELD)
+        width = len(fields) if len(fields) > 1 else width
         yield number, fields
 
 
@@ -49,7 +50,8 @@ class _Lines:
         self._returned.extend(reversed(lines))
 
 
-def _quoted_record(source: _Lines, number: int, line: str, separator: str) -> list[str]:
+def _quoted_record(source: _Lines, number: int, line: str, separator: str, width: int) -> list[str]:
+    """`width` is that of the record before."""
     ahead: list[tuple[int, str]] = []
 
     def feed(tidy: bool) -> Iterator[str]:
@@ -61,11 +63,8 @@ def _quoted_record(source: _Lines, number: int, line: str, separator: str) -> li
         for following in source:
             ahead.append(following)
             size += len(following[1])
-            # TSV has no standard for quotes. A line of its own shape is a row, not a continuation.
-            if separator == "\t" and following[1].count("\t") == line.count("\t") > 0:
-                opened = line.count('"') % 2 and following[1].count('"') % 2 == 0
-                if opened:
-                    return
+            if size > MAX_ROW and separator == "\t":
+                return
             if size > MAX_ROW:
                 raise too_long(f"{source.path}, line {number}", "row", MAX_ROW)
             yield tidied(following[1])
@@ -73,10 +72,16 @@ def _quoted_record(source: _Lines, number: int, line: str, separator: str) -> li
     for tidy in (False, True):
         try:
             reader = csv.reader(feed(tidy), delimiter=separator, skipinitialspace=True, strict=True)
-            return next(reader)
+            fields = next(reader)
         except csv.Error:
-            source.hand_back(ahead)
-            ahead.clear()
+            fields = None
+        # Many TSV writers do not quote. If every line is a full row, the quotes are just text.
+        tabs = {text.count("\t") for _, text in [(number, line), *ahead]}
+        are_rows = separator == "\t" and bool(ahead) and tabs == {width - 1}
+        if fields is not None and not are_rows:
+            return fields
+        source.hand_back(ahead)
+        ahead.clear()
     if separator == "\t":
         return line.split(separator)
     raise InputError(

@@ -141,11 +141,9 @@ class Staging:
             f"{counts['test']:,} test rows{', drawn at random' if self._drawn else ''}."
         )
         if counts["no input"]:
-            self.notes.append(f"{counts['no input']:,} rows without any input were dropped.")
+            self.notes.append(f"Rows without any input dropped: {counts['no input']:,}.")
         if counts["no label"]:
-            self.notes.append(
-                f"{counts['no label']:,} unlabelled rows on the test side were dropped."
-            )
+            self.notes.append(f"Unlabelled rows on the test side dropped: {counts['no label']:,}.")
 
 
 def with_roles(batch: Batch, inputs: list[str], roles: dict[str, Any]) -> Batch:

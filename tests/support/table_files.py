@@ -1,0 +1,70 @@
+"""Small tables of known content, and a short way to ingest them."""
+
+import csv
+import io
+import itertools
+
+import numpy as np
+
+from pretextlab.sources.dataset import Dataset
+from pretextlab.sources.tables.ingest import ingest_table
+from pretextlab.spec.tables import Arrays, Table
+
+_folders = itertools.count()
+
+
+def csv_text(rows, separator=",", **options):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n", **options).writerows(rows)
+    return text.getvalue()
+
+
+def saved(folder, content, name="data.csv"):
+    """`content` is bytes, text, or rows."""
+    content = content if isinstance(content, str | bytes) else csv_text(content)
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def ingested(path, seed=0, **settings):
+    model = Arrays if path.suffix == ".npz" else Table
+    folder = path.parent / f"_dataset{next(_folders)}"
+    ingest_table(model(path=str(path), **settings), folder, seed)
+    return Dataset(folder)
+
+
+def all_rows(dataset):
+    return dataset.read("train").to_pylist() + dataset.read("test").to_pylist()
+
+
+def people(count=24):
+    """A header, and rows whose income tells them apart."""
+    cities, labels = ["Köln", "New York", "Lyon"], ["yes", "no", "no", ""]
+    rows = [
+        [f"p{n}", str(20 + 7 * n % 50), f"{1000.25 + 513 * n}", cities[n % 3], labels[n % 4]]
+        for n in range(count)
+    ]
+    return [["id", "age", "income", "city", "label"], *rows]
+
+
+def reviews(count=24):
+    rows = [
+        [f'Take {n}: a "fine", très long film; worth it?', ["pos", "neg"][n % 2]]
+        for n in range(count)
+    ]
+    return [["text", "label"], *rows]
+
+
+def noisy_classes(rows, columns=40, classes=3, seed=0):
+    """Columns that are independent given the class: the case where a pretext provably helps."""
+    random = np.random.default_rng(seed)
+    y = random.integers(classes, size=rows)
+    centres = 0.45 * random.standard_normal((classes, columns))
+    return (centres[y] + random.standard_normal((rows, columns))).round(4), y
+
+
+def numeric_table(values, labels):
+    header = [f"c{n}" for n in range(values.shape[1])] + ["label"]
+    return [header, *([*row, label] for row, label in zip(values.tolist(), labels, strict=True))]
