@@ -1,13 +1,13 @@
 """The Dask cluster of a run."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from distributed import Client, LocalCluster
 
 from pretextlab.errors import InputError, RunError
+from pretextlab.threads import cores
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30
@@ -33,10 +33,9 @@ def connect(address: str | None) -> Iterator[Client]:
 
 def _local_cluster() -> LocalCluster:
     # Threads start at once and share the data; the solvers' kernels release the GIL.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return LocalCluster(
         n_workers=1,
-        threads_per_worker=cores,
+        threads_per_worker=cores(),
         processes=False,
         # Dask serves HTTP even without a dashboard, by default on every interface.
         dashboard_address=None,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pretextlab import __version__
-from pretextlab.cli import embed, results, run, services
+from pretextlab.cli import advise, embed, init, results, run, services
 from pretextlab.cli.terminal import say, showing_progress
 from pretextlab.errors import InputError, RunError
 
@@ -15,6 +15,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (
     run.demo,
     run.run,
+    advise.advise,
+    init.init,
     embed.embed,
     run.sweep,
     results.runs,

@@ -1,5 +1,6 @@
 """The commands that run a flow: `demo`, `run` and `sweep`."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -81,7 +82,11 @@ def _flow(name: str) -> Iterator[Any]:
             start_early()
             if session.server:
                 say("Starting a Prefect server for this run. `pretextlab up` keeps one running.")
+            # What imports make lives for ever, so collecting among it only costs time.
+            gc.disable()
             flow = getattr(import_module(f"pretextlab.flows.{name}"), name)
+            gc.freeze()
+            gc.enable()
             session.wait()
             yield flow
     except KeyboardInterrupt:

@@ -1,6 +1,7 @@
 """Learning curves: a score on the test rows for every draw of every label budget."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from pretextlab import progress
 from pretextlab.arrays import Array, Matrix
 from pretextlab.evaluation.labels import Labels, draws_of
-from pretextlab.evaluation.probes import pcr_probe, ridge_probe
+from pretextlab.evaluation.probes import MAX_EXACT, pcr_probe, ridge_probe
 from pretextlab.spec.evaluation import PcrProbe, Probe
+from pretextlab.threads import in_threads
 
 # metric -> number of labels (as text, for JSON) -> one score a draw
 Scores = dict[str, dict[str, list[float]]]
@@ -40,12 +42,22 @@ def probe_predictor(train: Matrix, test: Matrix, labels: Labels, probe: Probe) -
 
 
 def learning_curves(
-    predict: Predictor, labels: Labels, budgets: Sequence[int], draws: int, seed: int
+    predict: Predictor,
+    labels: Labels,
+    budgets: Sequence[int],
+    draws: int,
+    seed: int,
+    *,
+    threads: bool,
 ) -> Scores:
+    """With `threads`, the draws of small budgets are fitted side by side."""
     work = [(budget, one) for budget in budgets for one in draws_of(labels, budget, draws, seed)]
     scores: Scores = {}
-    for done, (budget, positions) in enumerate(work, 1):
-        for metric, value in score(labels, predict(positions)).items():
+    small = [one for budget, one in work if threads and budget <= MAX_EXACT]
+    large = [one for _, one in work[len(small) :]]
+    predicted = chain(in_threads(predict, small), map(predict, large))
+    for done, (predictions, (budget, _)) in enumerate(zip(predicted, work, strict=True), 1):
+        for metric, value in score(labels, predictions).items():
             scores.setdefault(metric, {}).setdefault(str(budget), []).append(value)
         progress.advance("Fitting on draws of labels", done, len(work))
     return scores

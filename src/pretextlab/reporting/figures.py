@@ -1,5 +1,6 @@
 """The figures of an experiment and of a sweep."""
 
+import textwrap
 import warnings
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,9 @@ def curves_figure(curves: Rows, title: str, note: str | None = None) -> Figure:
         text.set_parse_math(False)
     footnote = [note or "", USES_LABELS * any(row["uses_labels"] for row in curves)]
     if any(footnote):
-        figure.supxlabel("\n".join(filter(None, footnote)), fontsize=9, parse_math=False, wrap=True)
+        # Matplotlib's own wrapping would read dollar signs as mathematics.
+        lines = [line for text in footnote for line in textwrap.wrap(text, 140)]
+        figure.supxlabel("\n".join(lines), fontsize=9, parse_math=False)
     return figure
 
 

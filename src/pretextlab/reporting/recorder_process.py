@@ -1,5 +1,6 @@
 """The process behind `recorder.Recorder`. It reads calls until its parent's pipe closes."""
 
+import gc
 import logging
 import os
 import pickle
@@ -31,8 +32,11 @@ def main() -> None:
     Thread(target=_receive, args=(calls,), daemon=True).start()
     quiet_defaults()
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    gc.disable()
     from pretextlab.reporting.tracking import Tracker
 
+    gc.freeze()
+    gc.enable()
     for name in ("mlflow", "alembic", "urllib3"):
         logging.getLogger(name).setLevel(logging.ERROR)
     tracker, failure = None, None

@@ -45,8 +45,8 @@ def curve_table(summary: Summary, metric: str, errors: bool = False) -> TextTabl
     for row in points:
         cell = shown(row["mean"], metric)
         if errors and row["stderr"]:
-            scale = 100 if metric == "accuracy" else 1
-            cell += f" ± {scale * row['stderr']:.2g}"
+            error = row["stderr"]
+            cell += f" ± {100 * error:.1f}" if metric == "accuracy" else f" ± {error:.2g}"
         cells.setdefault(marked(row), {})[row["n_labels"]] = cell
     return TextTable(
         f"Test {METRIC_NAMES.get(metric, metric)} by number of labels",

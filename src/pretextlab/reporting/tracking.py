@@ -17,6 +17,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 from pretextlab.arrays import Array
 from pretextlab.home import home
 from pretextlab.reporting.database import experiment_id, open_client
+from pretextlab.reporting.links import VIEW_TAG, view_state
 from pretextlab.services.addresses import tracking_uri
 from pretextlab.spec.overlay import flattened
 
@@ -97,6 +98,10 @@ class Tracker:
             from pretextlab.reporting.mlflow_model import log_model
 
             log_model(self.client, self.parent, folder / "model")
+
+    def save_view(self, metrics: list[str], columns: list[str]) -> None:
+        state = view_state(self.parent, metrics, columns)
+        self.client.set_experiment_tag(self.experiment, VIEW_TAG + self.parent, state)
 
     def close(self, status: str) -> None:
         for run_id in sorted(self.open, key=lambda run_id: run_id == self.parent):

@@ -89,8 +89,8 @@ def stays_on_workers(site: Site, data: Ref, learner: Learner) -> bool:
 def fit_view(site: Site, data: Ref, spec: Views, seed: int) -> Ref:
     def build(draft: Draft) -> dict[str, Any]:
         dataset = site.dataset(data)
-        is_text = isinstance(spec, TextViews) and dataset.info.modality == "text"
-        if is_text and site.client and is_large(site, data):
+        is_corpus = dataset.info.modality == "text" and is_large(site, data)
+        if isinstance(spec, TextViews) and is_corpus and site.client:
             from pretextlab.corpus.views import fit_text_view_on_cluster
 
             view: Any = fit_text_view_on_cluster(site.client(), spec, dataset, seed)

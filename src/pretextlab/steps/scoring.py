@@ -44,7 +44,11 @@ def evaluate(
             train = _plain_features(view, dataset.take("train", labelled.train_rows), use)
             test = _plain_features(view, dataset.take("test", labelled.test_rows), use)
         predict = probe_predictor(train, test, labelled, probe)
-        return {"scores": learning_curves(predict, labelled, budgets, evaluation.draws, seed)}
+        return {
+            "scores": learning_curves(
+                predict, labelled, budgets, evaluation.draws, seed, threads=True
+            )
+        }
 
     recipe = {
         "version": 1,
@@ -120,7 +124,7 @@ def train_network(
         return np.diff(predictions, axis=1) if labels.facts["classes"] == 2 else predictions
 
     def build(draft: Draft) -> dict[str, Any]:
-        return {"scores": learning_curves(predict, labelled, budgets, draws, seed)}
+        return {"scores": learning_curves(predict, labelled, budgets, draws, seed, threads=False)}
 
     return site.store.make("scores", shared | {"budgets": budgets, "draws": draws}, build)
 

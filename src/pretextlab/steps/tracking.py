@@ -62,6 +62,7 @@ def finish_record(recorder: Recorder, summary: dict[str, Any], status: str) -> d
         experiment, run_id = recorder.ask("ids")
         logged = summary | {"mlflow_run_id": run_id, "mlflow_view": mlflow_view(experiment, run_id)}
         save_summary(folder, logged)
+        recorder.tell("save_view", tables.metrics_of(summary), _columns(summary))
         recorder.tell("log_folder", folder, result_markdown(summary))
         recorder.ask("close", status)
     except RunError as error:
@@ -71,6 +72,15 @@ def finish_record(recorder: Recorder, summary: dict[str, Any], status: str) -> d
             "computing them again."
         ) from None
     return logged
+
+
+def _columns(summary: dict[str, Any]) -> list[str]:
+    """For MLflow's table: what a sweep varies, and the main metric at each budget."""
+    varied = list(summary["points"][0]["settings"]) if "points" in summary else []
+    main = [row for row in summary["curves"] if row["metric"] == summary["curves"][0]["metric"]]
+    scores = dict.fromkeys(f"{row['metric']}_at/{row['n_labels']}" for row in main)
+    parameters = [f"params.`{key}`" for key in ["method", "uses_labels", *varied[:8]]]
+    return parameters + [f"metrics.`{key}`" for key in list(scores)[:12]]
 
 
 def result_markdown(summary: dict[str, Any]) -> str:

@@ -1,0 +1,33 @@
+"""`python dying.py SIGNAL N ARGUMENTS` is `pretextlab ARGUMENTS`, signalled in its Nth new step.
+
+The signal comes when the step has written its files, but before they are published.
+"""
+
+import os
+import signal
+import sys
+
+from pretextlab import runs
+from pretextlab.cli.main import main
+from pretextlab.store import store
+
+sent, left = signal.Signals[sys.argv.pop(1)], int(sys.argv.pop(1))
+
+
+def dying(write):
+    def counted(folder, *arguments):
+        global left
+        left -= 1
+        if left == 0:
+            step = folder.parts[-4] if write is manifest_writer else "publish"
+            print(f"\ndied in {step}", file=sys.stderr, flush=True)
+            os.kill(os.getpid(), sent)
+        return write(folder, *arguments)
+
+    return counted
+
+
+manifest_writer = store.write_manifest
+store.write_manifest = dying(store.write_manifest)
+runs.save_summary = dying(runs.save_summary)
+main()

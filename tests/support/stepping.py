@@ -1,0 +1,69 @@
+"""An experiment's steps without Prefect, and a small generated treebank to run them on."""
+
+import numpy as np
+
+from pretextlab.flows.chain import chain
+from pretextlab.runs import new_run
+from pretextlab.steps.site import Site
+from pretextlab.store.store import Ref, Store
+from pretextlab.tasks import steps
+
+SMALL = ["pairing.pairs=5000", "evaluation.budgets=[10, 40]", "evaluation.draws=3"]
+SMALL_OPTIONS = [word for setting in SMALL for word in ("--set", setting)]
+
+
+class Stepper:
+    """Runs the chain in this process, and notes the steps that were computed."""
+
+    def __init__(self, spec, store, client=None):
+        self.spec, self.site = spec, Site(Store(str(store)), client)
+        self.computed = []
+        self.data = self(steps.ingest, "", spec.source, spec.seed)
+        self.outcomes, self.summary = chain(self, spec, self.data)
+
+    def __call__(self, task, method, *arguments):
+        result = task.fn.__wrapped__(self.site, *arguments)
+        if isinstance(result, Ref) and result.computed:
+            self.computed.append(f"{task.name} {method}".strip())
+        return result
+
+    def publish(self, folder):
+        head = new_run(self.spec.name) | {"folder": str(folder)}
+        figures = self(steps.draw_figures, "", self.summary)
+        found = head | self.summary
+        return self(steps.publish, "", self.spec, folder, found, figures, self.data, self.outcomes)
+
+    def features(self, method, split):
+        return self.site.state(self.outcomes[method]["features"]).arrays[split]
+
+    def rows(self, split):
+        return self.site.dataset(self.data).read(split)
+
+
+def mean_of(summary, features, n_labels, metric="accuracy"):
+    wanted = (features, n_labels, metric)
+    (found,) = [
+        row["mean"]
+        for row in summary["curves"]
+        if (row["features"], row["n_labels"], row["metric"]) == wanted
+    ]
+    return found
+
+
+def rated_sentences(count, seed):
+    """Words lean towards a rating, and are otherwise independent."""
+    random = np.random.default_rng(seed)
+    for rating in np.arange(count) % 5:
+        leaning = [f"{'bad' if rating < 2 else 'good'}{n}" for n in random.integers(30, size=3)]
+        yield rating, [*leaning, *(f"word{n}" for n in random.integers(100, size=5))]
+
+
+def write_treebank(folder, train=300, test=100):
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed, (split, count) in enumerate({"train": train, "test": test}.items()):
+        trees = [
+            f"({rating} {' '.join(f'(2 {word})' for word in words)})\n"
+            for rating, words in rated_sentences(count, seed)
+        ]
+        (folder / f"{split}.txt").write_text("".join(trees))
+    return folder

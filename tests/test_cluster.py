@@ -1,0 +1,29 @@
+import socket
+
+import psutil
+import pytest
+
+from pretextlab import cluster
+from pretextlab.errors import InputError, RunError
+
+
+@pytest.mark.slow
+def test_the_local_cluster_works_and_listens_on_loopback_only():
+    def listening():
+        return {c.laddr for c in psutil.Process().net_connections() if c.status == "LISTEN"}
+
+    before = listening()
+    with cluster.connect(None) as client:
+        assert client.submit(sum, [1, 2]).result() == 3
+        assert {address.ip for address in listening() - before} <= {"127.0.0.1"}
+
+
+def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(RunError, match=f"answered at {address}"), cluster.connect(address):
+            pass
+    with pytest.raises(InputError, match="tcp://HOST:PORT"), cluster.connect("pigeon://127.0.0.1"):
+        pass
