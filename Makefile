@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# flows/ and tasks/ join the package only on install, so the checkers get the installed layout.
+TREE := build/checked
+# Two test processes share the cores, so each keeps to one thread.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
+
+.PHONY: demo test quick lint bench-setup
+
+demo: .venv/.base
+	$(BIN)/pretextlab demo
+
+test: lint
+	$(PYTEST)
+
+quick: .venv/.dev
+	$(PYTEST) -m "not slow"
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(TREE) && mkdir -p $(TREE)
+	cp -Rp src/pretextlab $(TREE)/ && cp -Rp flows tasks $(TREE)/pretextlab/
+	$(BIN)/mypy $(TREE)/pretextlab
+	PYTHONPATH=$(TREE) $(BIN)/lint-imports --no-cache
+
+bench-setup: .venv/.bench
+
+$(BIN)/pip:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -qq -c constraints.txt -e .
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install -qq -c constraints.txt -e '.[$*]'
+	touch $@ .venv/.base
