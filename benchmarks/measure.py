@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 GB = 1e9
@@ -80,6 +81,10 @@ def measure_command(command, **popen_options):
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command, measurement.result)
     return measurement
+
+
+def relative_error(found, wanted):
+    return float(np.linalg.norm(found - wanted) / np.linalg.norm(wanted))
 
 
 def hardware():

@@ -51,7 +51,7 @@ class Plan:
         return np.asarray(np.argsort(codes, kind="stable")[np.sum(codes == UNLABELLED) :])
 
     def draw(self, part: int) -> tuple[Array, Array, Array]:
-        """For each pair from `part`: its place in `members`, its partner's part, and place there."""
+        """Per pair from `part`: its place in `members`, and its partner's part and place."""
         random, own = generator(self.seed, "pairs", part), self.counts[part]
         left = spread_evenly(own.sum(), self.pairs[part], random)
         kinds = np.repeat(np.arange(len(own)), own)[left]
@@ -154,7 +154,7 @@ def _meet_partners(
 
 
 def _rows_of(reader: Reader, url: str, wanted: Array) -> Iterator[tuple[Array, pa.Table, Array]]:
-    """By batch: which entries of `wanted` fall in it, those rows once each, and each entry's row."""
+    """By batch: the entries of `wanted` in it, those rows once each, and each entry's row."""
     for start, rows in reader.batches(url):
         entries = np.flatnonzero((wanted >= start) & (wanted < start + len(rows)))
         if len(entries):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pretextlab.arrays import Array
-from pretextlab.ridge import kernels
+from pretextlab.ridge import conjugate_kernels as kernels
 from pretextlab.ridge.blocks import aligned_zeros
 from pretextlab.ridge.lanes import WIDTH
 

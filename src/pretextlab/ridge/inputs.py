@@ -9,6 +9,7 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
 
 FLOATS = (np.float64, np.float32)
+_LARGEST = 1e70
 
 
 def is_dask(array: Any) -> bool:
@@ -36,17 +37,24 @@ def targets(Y: Matrix, place: str = "X2") -> Array:
 
 def require_finite(X: Matrix, place: str) -> None:
     values = X.data if sparse.issparse(X) else X.reshape(-1)
-    if values.size == 0 or (np.isfinite(values.min()) and np.isfinite(values.max())):
+    if values.size == 0 or (float(values.min()) > -_LARGEST and float(values.max()) < _LARGEST):
         return
-    at = int(np.argmin(np.isfinite(values)))
+    at = int(np.argmin(np.abs(values) < np.float64(_LARGEST)))
     if sparse.issparse(X):
         row, column = int(np.searchsorted(X.indptr, at, side="right")) - 1, X.indices[at]
     else:
         row, column = divmod(at, X.shape[1])
-    found = "NaN" if np.isnan(values[at]) else "infinity"
+    value = values[at]
+    found = (
+        "NaN"
+        if np.isnan(value)
+        else "infinity"
+        if np.isinf(value)
+        else f"{value:.3g}, too large to square and sum,"
+    )
     raise InputError(
         f"{place} contains {found} at row {row}, column {column} (counted from 0). "
-        "Drop or fill in such values before fitting."
+        "Drop or replace such values first."
     )
 
 

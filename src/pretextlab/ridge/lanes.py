@@ -3,7 +3,7 @@
 Numba does not keep a short inner loop in registers, which makes a sparse product several times
 slower than it need be. These intrinsics state the vector type outright; LLVM maps it to whatever
 the CPU has. They check no bounds, and take only C-contiguous arrays of shape (rows, 16).
-Numba does not notice edits here: touch kernels.py to compile afresh.
+Numba does not notice edits here: touch the kernels' files to compile afresh.
 """
 
 import operator
@@ -63,6 +63,17 @@ def zeros(_: Any, like: Any) -> Any:
         return ir.Constant(context.get_value_type(signature.return_type), None)
 
     return Lanes(like.dtype)(like), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def convert(_: Any, value: Any, like: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if value.dtype == like.dtype:
+            return arguments[0]
+        cast = builder.fpext if like.dtype.bitwidth > value.dtype.bitwidth else builder.fptrunc
+        return cast(arguments[0], context.get_value_type(signature.return_type))
+
+    return Lanes(like.dtype)(value, like), generate
 
 
 def _define(operation: Any, instruction: str) -> None:

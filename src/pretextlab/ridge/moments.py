@@ -42,7 +42,7 @@ class Moments:
             return None
         rows, chosen = SparseRows(X, problem.weights, subset), Y[subset]
         y_mean = weighted_mean(chosen, problem.weights[subset])
-        rows.add_cross(Y, slice(0, None), y_mean, self.xy)
+        rows.add_cross(Y, y_mean, self.xy)
         self.xx += rows.gram() if gram else rows.scatter
         self.yy += float(problem.weights[subset] @ squared_distances(chosen, y_mean))
         self._move_means(len(subset), rows.weight, rows.mean, y_mean)

@@ -113,7 +113,10 @@ class Cluster:
                 "Dask workers died again and again on one task, most likely for want of memory. "
                 "Give each worker more memory, or split the data into smaller parts."
             ) from error
-        except (CancelledError, CommClosedError, TimeoutError) as error:
+        except (CancelledError, OSError) as error:
+            broken = isinstance(error, CancelledError | CommClosedError | TimeoutError)
+            if not broken and self.client.status == "running":
+                raise
             raise TransientError(
                 "The Dask cluster was lost in mid-fit. Check that its scheduler and workers are "
                 "running, then try again."

@@ -50,10 +50,10 @@ def tokenise(texts: pa.Array | pa.ChunkedArray) -> Tokens:
     from pretextlab.views.tokens_scan import scan
 
     texts = texts.cast(pa.large_string()).fill_null("")
-    if isinstance(texts, pa.ChunkedArray):
-        texts = texts.combine_chunks()
     if len(texts) == 0:
-        return Tokens(texts, np.zeros(1, np.int64))
+        return Tokens(pa.array([], pa.large_string()), np.zeros(1, np.int64))
+    # The copy also restarts the offsets at zero; ascii_lower garbles a cast slice without that.
+    texts = pa.concat_arrays(texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts])
     if pc.all(pc.string_is_ascii(texts)).as_py():
         texts, classes = pc.ascii_lower(texts), _character_classes(0x80)
     else:
@@ -66,7 +66,6 @@ def tokenise(texts: pa.Array | pa.ChunkedArray) -> Tokens:
 
 
 def _compose(texts: pa.Array) -> pa.Array:
-    # Arrow's own utf8_normalize decomposes whatever form is asked for, in some releases.
     composed = [unicodedata.normalize("NFC", text) for text in texts.to_pylist()]
     return pa.array(composed, pa.large_string())
 
