@@ -40,7 +40,9 @@ def _full_statistic(
     # Permuted residuals are still centred in each class, but no longer fitted to the numbers.
     weights = lengths1 / (1 - 1 / given.sizes[given.strata])
     observed = statistic(np.arange(len(R1)), lengths1 / np.maximum(1 - given.leverage, 1e-9))
-    return observed, np.array([statistic(order, weights) for order in orders])
+    # They also spread over the dimensions that the numbers took, which narrows the statistic.
+    widening = (len(R1) - len(given.sizes)) / given.freedom
+    return observed, widening * np.array([statistic(order, weights) for order in orders])
 
 
 def _split_statistic(

@@ -70,7 +70,9 @@ def _draw(axes: Axes, results: Results, panel: Panel) -> None:
     for features in panel.features:
         label, colour, marker = LINES[features]
         _, means, stderrs = results.curve(panel.model, panel.sweep, features)
-        axes.plot(positions, means, color=colour, marker=marker, markersize=4, label=label)
+        # Dashes let the learned psi show where it runs under the true one.
+        style = marker + ("--" if features == "psi_true" else "-")
+        axes.plot(positions, means, style, color=colour, markersize=4, label=label)
         axes.fill_between(positions, means - stderrs, means + stderrs, color=colour, alpha=0.2)
     if panel.sweep in ("n1", "n2"):
         axes.set_xscale("log")
