@@ -66,3 +66,8 @@ deployments:
     entrypoint: pretextlab.flows.sweep.sweep
     work_pool: *pool
     parameters: {file: sst-pairs}
+
+  - name: custom
+    description: Ranks the pretexts that suit your data. Set `data` to its absolute path, and `label`.
+    entrypoint: pretextlab.flows.advise.advise
+    work_pool: *pool

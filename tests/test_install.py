@@ -53,7 +53,7 @@ def wheel(repository, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    """Shared, so that the databases are made once."""
+    """Shared, so that the databases and the demo's steps are made once."""
     return tmp_path_factory.mktemp("installed") / "home"
 
 
@@ -91,7 +91,6 @@ def test_demo_and_up_work_beside_a_users_own_flows_and_tasks(origin, request, ho
     (theirs / "flows").mkdir(parents=True)
     for name in ("flows/__init__.py", "tasks.py"):
         (theirs / name).write_text("raise SystemExit('the wrong module was imported')")
-    shutil.rmtree(home / "store", ignore_errors=True)
 
     demo = lab.run("demo", "--json", cwd=theirs)
     assert demo.returncode == 0, demo.stderr

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from lab import SCRIPTS, Lab, environment
+from lab import SCRIPTS, TINY_SPEC, Lab, environment
 from servers import background, free_port, postgres_server, s3_server, wait_for_server
 
 from pretextlab.reporting.database import open_client
@@ -53,7 +53,7 @@ def test_docker_compose_accepts_the_file(tmp_path):
 def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(os, "environ", environment(tmp_path))
+    monkeypatch.setattr(os, "environ", environment(tmp_path / "test"))
     quiet_defaults()
     quiet = {name: value for name, value in os.environ.items() if name != "PREFECT_HOME"}
     with ExitStack() as stack:
@@ -107,8 +107,10 @@ def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
         _, worker_log = start("worker")
         wait_for_server(f"http://127.0.0.1:{mlflow}", *mlflow_server)
 
-        overrides = 'overrides=["evaluation.draws=2"]'
-        done = user.prefect("deployment", "run", "experiment/digits", "--watch", "-p", overrides)
+        (tmp_path / "tiny.yaml").write_text(TINY_SPEC)
+        (tmp_path / "grid.yaml").write_text("spec: tiny.yaml\ngrid: {views.hide: [top, left]}\n")
+        file = f"file={tmp_path / 'grid.yaml'}"
+        done = user.prefect("deployment", "run", "sweep/grid", "--watch", "-p", file)
 
         assert done.returncode == 0, done.stdout + worker_log.read_text()
         client = open_client(f"http://127.0.0.1:{mlflow}")

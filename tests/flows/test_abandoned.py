@@ -15,10 +15,14 @@ import time
 from prefect import flow, task
 from pretextlab.flows.abandoned import claim_current_run
 
+@task
+def sleep():
+    time.sleep(900)
+
 @flow(name="experiment", flow_run_name="stuck")
 def stuck():
     claim_current_run()
-    task(time.sleep, name="sleep", cache_policy=None)(900)
+    sleep()
 
 stuck()
 """

@@ -3,8 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from lab import eventually
+from lab import TINY_SPEC, eventually
 
 from pretextlab.flows.deployments import load_deployments
 from pretextlab.reporting.database import open_client
@@ -67,6 +68,17 @@ def test_the_sst_deployment_reads_the_data_it_is_given(lab, real_data):
 
 
 @pytest.mark.slow
+def test_the_advice_deployment_takes_a_column_by_position(lab, tmp_path):
+    rows = np.random.default_rng(0).normal(size=(200, 6))
+    rows[:, 0] = rows[:, 1:].sum(axis=1) > 0
+    np.savetxt(tmp_path / "table.csv", rows, "%.4g", ",", header="y,a,b,c,d,e", comments="")
+    parameters = ("-p", f"data={tmp_path / 'table.csv'}", "-p", "label=0")
+    done = lab.prefect("deployment", "run", "advise/custom", "--watch", *parameters)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert lab.api("GET", "/artifacts/advice/latest")["data"]
+
+
+@pytest.mark.slow
 def test_the_nightly_schedule_is_off_and_fires_once_it_is_on(lab, tmp_path):
     nightly = registered(lab, "experiment/nightly")
     (schedule,) = nightly["schedules"]
@@ -78,7 +90,7 @@ def test_the_nightly_schedule_is_off_and_fires_once_it_is_on(lab, tmp_path):
         query = of_nightly | {"flow_runs": {"state": {"type": {"any_": states}}}}
         return lab.api("POST", "/flow_runs/filter", query)
 
-    (tmp_path / "mine.yaml").write_text("extends: digits\nevaluation: {draws: 2}\n")
+    (tmp_path / "mine.yaml").write_text(TINY_SPEC)
     assert lab.run("up", "--nightly", "mine.yaml", cwd=tmp_path).returncode == 0
     (schedule,) = registered(lab, "experiment/nightly")["schedules"]
     path = f"/deployments/{nightly['id']}/schedules/{schedule['id']}"

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from mlflow.entities import Dataset, DatasetInput
 from servers import refusing_port
 
 from pretextlab.errors import InputError, TransientError
@@ -41,6 +42,23 @@ def test_runs_that_race_to_create_an_experiment_get_the_same_one(client, request
     with ThreadPoolExecutor(3) as pool:
         names = [f"race {request.node.callspec.id}"] * 3
         assert len(set(pool.map(lambda name: experiment_id(client, name), names))) == 1
+
+
+def test_runs_that_race_to_log_a_new_data_set_all_succeed(client, request):
+    experiment = experiment_id(client, f"data {request.node.callspec.id}")
+    runs = [client.create_run(experiment).info.run_id for _ in range(4)]
+    together = threading.Barrier(len(runs), timeout=300)
+
+    def log(run, digest):
+        together.wait()
+        client.log_inputs(run, [DatasetInput(Dataset("data", digest, "local", "{}"))])
+
+    with ThreadPoolExecutor(len(runs)) as pool:
+        for digest in "abcde":
+            list(pool.map(log, runs, digest * len(runs)))
+    for run in runs:
+        client.set_terminated(run)
+        assert len(client.get_run(run).inputs.dataset_inputs) == 5
 
 
 def test_a_deleted_experiment_comes_back_without_its_runs(client, request):

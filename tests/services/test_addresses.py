@@ -30,6 +30,17 @@ def test_living_services_are_used():
     assert everything() == ["http://m.invalid", "http://m.invalid", "tcp://d", "http://p.invalid"]
 
 
+def test_a_cluster_that_imported_other_code_is_not_used(monkeypatch, tmp_path, caplog):
+    module = tmp_path / "__init__.py"
+    module.touch()
+    monkeypatch.setattr("pretextlab.__file__", str(module))
+    save_record(process_token())
+    assert addresses.dask_address() == "tcp://d"
+    os.utime(module, (0, 0))
+    assert addresses.dask_address() is None
+    assert "pretextlab down" in caplog.text
+
+
 def test_the_record_of_dead_services_is_ignored(tmp_path):
     save_record(process_token() + "0")
     assert everything() == [f"sqlite:///{tmp_path}/mlflow/mlflow.db", None, None, None]

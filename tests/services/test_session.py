@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from lab import Lab, environment, eventually
+from lab import TINY_SPEC, Lab, environment, eventually
 from servers import refusing_port
 
 from pretextlab.errors import RunError
@@ -72,8 +72,9 @@ def test_four_runs_at_once_all_finish_even_after_a_kill_during_the_first_start(t
     eventually(lambda: is_gone(server))
     assert prefect_db.with_name("prefect.db.unfinished").exists()
 
+    (tmp_path / "tiny.yaml").write_text(TINY_SPEC)
     with ThreadPoolExecutor(4) as pool:
-        runs = list(pool.map(lambda _: lab.run("run", "digits", "--json"), range(4)))
+        runs = list(pool.map(lambda _: lab.run("run", "tiny.yaml", "--json"), range(4)))
 
     assert [run.returncode for run in runs] == [0] * 4, [run.stderr for run in runs]
     summaries = [json.loads(run.stdout) for run in runs]

@@ -18,6 +18,14 @@ import pytest
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 ANY_PORTS = ("--prefect-port", "0", "--mlflow-port", "0", "--dask-port", "0")
 PATIENCE = 900
+TINY_SPEC = """
+name: tiny
+source: {kind: digits}
+views: {kind: half, hide: bottom}
+learner: {kind: ridge}
+methods: {raw: {use: x1}, psi: {}}
+evaluation: {budgets: [20, 60], draws: 2}
+"""
 
 
 def environment(home, **variables):

@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from mlflow import MlflowClient
@@ -17,6 +18,15 @@ log = logging.getLogger(__name__)
 
 _SQLITE = "sqlite:///"
 _DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
+
+
+class _Client(MlflowClient):
+    def log_inputs(self, *arguments: Any, **named: Any) -> None:
+        """Of two runs that log a new data set at once, one fails to insert it; then it is there."""
+        try:
+            super().log_inputs(*arguments, **named)
+        except MlflowException:
+            super().log_inputs(*arguments, **named)
 
 
 def artifact_root() -> Path:
@@ -34,9 +44,9 @@ def open_client(uri: str) -> MlflowClient:
         # MLflow creates its tables on first use, which two processes must not do at once.
         mlflow_folder().mkdir(parents=True, exist_ok=True)
         with FileLock(mlflow_folder() / "tables.lock"):
-            return MlflowClient(uri)
+            return _Client(uri)
     try:
-        return MlflowClient(uri)
+        return _Client(uri)
     except MlflowException as error:
         raise InputError(
             f"MLflow cannot use {without_password(uri)}: {error.message} "

@@ -1,11 +1,14 @@
 """Where the services are: the user's own first, then those of `pretextlab up`."""
 
+import logging
 import os
 from pathlib import Path
 
 from pretextlab.home import home
 from pretextlab.services.network import is_http, without_password
-from pretextlab.services.record import Record
+from pretextlab.services.record import Record, code_stamp
+
+log = logging.getLogger(__name__)
 
 
 def mlflow_folder() -> Path:
@@ -33,6 +36,13 @@ def dask_address() -> str | None:
     if chosen := os.environ.get("DASK_SCHEDULER_ADDRESS"):
         return chosen
     record = Record.live()
+    if record and record.code != code_stamp():
+        # Its worker would compute with the old code, and the result be stored as the new code's.
+        log.warning(
+            "pretextlab has changed since `pretextlab up`, so this run does without that Dask "
+            "cluster. Run `pretextlab down` and `pretextlab up` to renew it."
+        )
+        return None
     return record.dask_address if record else None
 
 

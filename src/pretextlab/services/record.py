@@ -1,10 +1,12 @@
 """The file in which `pretextlab up` says what it started."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
+import pretextlab
 from pretextlab.formats import require_format
 from pretextlab.home import home
 from pretextlab.services.processes import find_process
@@ -20,6 +22,13 @@ def log_path(service: str) -> Path:
     return services_folder() / f"{service}.log"
 
 
+def code_stamp() -> str:
+    """Changes when pretextlab is upgraded or edited."""
+    package = Path(pretextlab.__file__).parent
+    files = [(p.relative_to(package), p.stat().st_mtime_ns) for p in sorted(package.rglob("*.py"))]
+    return hashlib.sha256(repr(files).encode()).hexdigest()[:16]
+
+
 @dataclass
 class Record:
     """Written by the supervisor alone, and kept after `down`, to recognise our old addresses."""
@@ -31,6 +40,7 @@ class Record:
     processes: dict[str, str] = field(default_factory=dict)  # service -> process token
     ready: bool = False
     failed: str | None = None  # the service that could not start
+    code: str = field(default_factory=code_stamp)  # what the Dask worker has imported
 
     @classmethod
     def last(cls) -> Self | None:
