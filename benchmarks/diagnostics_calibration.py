@@ -53,6 +53,8 @@ CASES = {
     "numbers and latents, 1000 rows, leak 0.2": gaussian(1000, 0.2),
     "sparse counts, 1000 rows of 3000 columns, exact CI": word_counts,
 }
+# Given numbers the test is only approximate, so its level is measured more closely.
+DRAW_FACTORS = {"numbers and latents, 1000 rows, exact CI": 5}
 
 
 def one_draw(name, number):
@@ -66,10 +68,11 @@ def one_draw(name, number):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=300)
-    draws, met = parser.parse_args().draws, True
+    usual_draws, met = parser.parse_args().draws, True
     print("| Data | Truth | Plug-in² | `eps_ci_squared` | Interval covers | Rejects at 5% |")
     print("|---|---|---|---|---|---|")
     for name in CASES:
+        draws = usual_draws * DRAW_FACTORS.get(name, 1)
         outcomes = np.array([one_draw(name, number) for number in range(draws)])
         truth, plug_in, estimate, covered, rejected = outcomes.mean(axis=0)
         stderr = (outcomes[:, 2] - outcomes[:, 0]).std(ddof=1) / np.sqrt(draws)

@@ -93,8 +93,8 @@ def plain_loop(spec):
 
 
 def timed(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
+    wall, cpu = time.perf_counter(), time.process_time()
+    return work(), time.perf_counter() - wall, time.process_time() - cpu
 
 
 def faster_blas_threads(spec, cores):
@@ -113,19 +113,20 @@ def main():
     cores = os.cpu_count()
     threads = faster_blas_threads(spec, cores)
     with threadpool_limits(threads):
-        plain, plain_seconds = timed(lambda: plain_loop(spec))
+        plain, plain_seconds, plain_cpu = timed(lambda: plain_loop(spec))
     with connect(None) as client:
-        ours, seconds = timed(lambda: run_repeats(partial(simulate, spec, 0), spec.repeats, client))
+        one = partial(simulate, spec, 0)
+        ours, seconds, cpu = timed(lambda: run_repeats(one, spec.repeats, client))
     with tempfile.TemporaryDirectory() as folder:
-        _, drawing = timed(lambda: draw_figures(spec, ours, Path(folder)))
+        _, drawing, _ = timed(lambda: draw_figures(spec, ours, Path(folder)))
     difference = max(
         abs(ours.samples[point].mean() / sample.mean() - 1)
         for point, sample in plain.samples.items()
         if sample.mean() > 1e-12
     )
     ratio = (plain_seconds + drawing) / (seconds + drawing)
-    print(f"scikit-learn loop ({threads} BLAS threads): {plain_seconds:.1f} s")
-    print(f"pretextlab (on the default Dask cluster): {seconds:.1f} s")
+    print(f"plain loop ({threads} BLAS threads): {plain_seconds:.1f} s, {plain_cpu:.1f} s of CPU")
+    print(f"pretextlab (on the default Dask cluster): {seconds:.1f} s, {cpu:.1f} s of CPU")
     print(f"drawing the figures, added to both: {drawing:.1f} s")
     print(f"{ratio:.1f} times as fast (target {TARGET}); risks differ by at most {difference:.2%}")
     return 0 if ratio >= TARGET and difference < 0.02 else 1
