@@ -65,6 +65,14 @@ def test_fit_loss_and_alpha_match_brute_force(solve, form, tmp_path):
     assert restored.transform(form(new)) == pytest.approx(expected, abs=1e-4)
 
 
+def test_slack_takes_the_largest_alpha_that_is_about_as_good():
+    X, targets, weights = curved(200)
+    alphas = list(np.logspace(-4, 2, 25))
+    best, smooth = (fit_rbf(X, targets, weights, alphas=alphas, slack=slack) for slack in (0, 1))
+    assert smooth.alpha > best.alpha
+    assert best.loss < smooth.loss < 1.2 * best.loss
+
+
 def test_few_landmarks_give_ridge_on_nystroem_features():
     X, targets, weights = curved(200)
     psi = fit_rbf(X + 1e6, targets, weights, landmarks=15, alphas=[0.1]).psi
@@ -131,8 +139,8 @@ def test_a_sampled_fit_says_so_and_survives_storage(learn, spec, kind, tmp_path)
 
 
 def test_an_alpha_at_the_edge_and_too_few_rows_are_reported(tmp_path):
-    learned = learn_rbf(Rbf(alphas=[100, 1000]), shaded_pretext(tmp_path / "many"))
-    assert learned.warnings == ["The best alpha, 100, is at the edge of learner.alphas."]
+    learned = learn_rbf(Rbf(alphas=[1, 1000]), shaded_pretext(tmp_path / "many"))
+    assert learned.warnings == ["The chosen alpha, 1, is at the edge of learner.alphas."]
     with pytest.raises(InputError, match="2 training rows"):
         learn_rbf(Rbf(), shaded_pretext(tmp_path / "few", rows=2))
 

@@ -1,7 +1,8 @@
 """psi by ridge with a Gaussian kernel: exact, or on Nystroem features.
 
 Both minimise  sum_i w_i |t_i - f(x_i) - b|^2 + alpha |f|^2,  with the kernel's norm on f and no
-penalty on b. One eigendecomposition gives the leave-one-out loss of every alpha.
+penalty on b. One eigendecomposition gives the leave-one-out loss of every alpha, and the largest
+alpha within `slack` standard errors of the best loss is taken.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,6 +21,8 @@ from pretextlab.state import State
 from pretextlab.views.base import View
 
 BATCH_ROWS = 4096
+# Of fits that predict about equally well, the smoothest leaves a probe the least noise to fit.
+LEARNER_SLACK = 1.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ def fit_rbf(
     landmarks: int = 1000,
     bandwidth: float = 1.0,
     alphas: Sequence[float] = ALPHAS,
+    slack: float = 0.0,
     seed: int = 0,
 ) -> KernelFit:
     """Ridge from Nystroem features of X1 (n, d1) to targets (n, d2), with row weights (n,)."""
@@ -77,7 +81,7 @@ def fit_rbf(
     features = columns @ basis
     values, rotation = _positive_eigenpairs(features.T @ features)
     rotation /= np.sqrt(values)
-    alpha, loss, dual = _choose_alpha(features @ rotation, values, targets, weights, alphas)
+    alpha, loss, dual = _choose_alpha(features @ rotation, values, targets, weights, alphas, slack)
     coefficients = basis @ (rotation @ (values[:, None] * dual))
     intercept = weights @ targets / weights.sum() - mean @ coefficients
     return KernelFit(KernelPsi(kernel, coefficients, intercept), alpha, loss)
@@ -90,6 +94,7 @@ def fit_kernel_ridge(
     *,
     bandwidth: float = 1.0,
     alphas: Sequence[float] = ALPHAS,
+    slack: float = 0.0,
     seed: int = 0,
 ) -> KernelFit:
     """Exact kernel ridge from X1 (n, d1) to targets (n, d2), with row weights (n,)."""
@@ -99,7 +104,7 @@ def fit_kernel_ridge(
     mean = shares @ gram
     gram += mean @ shares - mean - mean[:, None]
     values, vectors = _positive_eigenpairs(roots * gram * roots.T)
-    alpha, loss, dual = _choose_alpha(vectors, values, targets, weights, alphas)
+    alpha, loss, dual = _choose_alpha(vectors, values, targets, weights, alphas, slack)
     coefficients = roots * (vectors @ dual)
     coefficients -= np.outer(shares, coefficients.sum(axis=0))
     intercept = shares @ targets - mean @ coefficients
@@ -123,10 +128,12 @@ def _learn(solve: Callable[..., KernelFit], spec: Rbf | KernelRidge, pretext: Pr
     means = sample.counts @ X2 / weights[:, None]
     scatter = sample.counts.sum(axis=0) @ (X2**2).sum(axis=1) - weights @ (means**2).sum(axis=1)
     settings = spec.model_dump(exclude={"kind", "max_rows"})
-    fit = solve(sample.X1, means + centre, weights, seed=pretext.seed, **settings)
+    fit = solve(
+        sample.X1, means + centre, weights, slack=LEARNER_SLACK, seed=pretext.seed, **settings
+    )
     warnings = list(sample.warnings)
     if len(set(spec.alphas)) > 1 and fit.alpha in (min(spec.alphas), max(spec.alphas)):
-        warnings.append(f"The best alpha, {fit.alpha:g}, is at the edge of learner.alphas.")
+        warnings.append(f"The chosen alpha, {fit.alpha:g}, is at the edge of learner.alphas.")
     facts: dict[str, float | str] = {
         "alpha": fit.alpha,
         "gamma": fit.psi.kernel.gamma,
@@ -142,17 +149,24 @@ def _positive_eigenpairs(gram: Array) -> tuple[Array, Array]:
 
 
 def _choose_alpha(
-    vectors: Array, values: Array, targets: Array, weights: Array, alphas: Sequence[float]
+    vectors: Array,
+    values: Array,
+    targets: Array,
+    weights: Array,
+    alphas: Sequence[float],
+    slack: float,
 ) -> tuple[float, float, Array]:
-    """The best alpha, its loss, and the dual solution (r, d2) in the kernel's eigenbasis (n, r)."""
+    """The chosen alpha, its loss, and the dual solution (r, d2) in the eigenbasis (n, r)."""
     shares = weights / weights.sum()
     centred = np.sqrt(weights)[:, None] * (targets - shares @ targets)
     projected, squares = vectors.T @ centred, vectors**2
-    losses = []
+    row_losses = []
     for alpha in alphas:
         kept = values / (values + alpha)
         residuals = centred - vectors @ (kept[:, None] * projected)
         remaining = np.maximum(1 - shares - squares @ kept, 1e-12)
-        losses.append((residuals**2).sum(axis=1) @ remaining**-2 / weights.sum())
-    best = int(np.argmin(losses))
+        row_losses.append((residuals**2).sum(axis=1) / (weights * remaining**2))
+    losses = np.array(row_losses) @ shares
+    stderr = np.linalg.norm(shares * (row_losses[losses.argmin()] - losses.min()))
+    best = int(np.argmax(np.where(losses <= losses.min() + slack * stderr, alphas, 0)))
     return alphas[best], float(losses[best]), projected / (values + alphas[best])[:, None]

@@ -16,10 +16,10 @@ class Rbf(Part):
     kind: Literal["rbf"] = "rbf"
     landmarks: int = Field(1000, ge=1)
     """Training rows that the features are built on."""
-    bandwidth: PositiveFloat = 1.0
+    bandwidth: PositiveFloat = 0.7
     """The kernel's width, in median distances between rows."""
     alphas: Alphas = ALPHAS
-    """Penalties on the summed squared error, chosen among by leaving out one source row."""
+    """Penalties on the summed squared error. The largest near the best held-out loss is taken."""
     max_rows: int = Field(20_000, ge=10)
     """A larger training set is sampled down to this many rows."""
 
@@ -28,10 +28,10 @@ class KernelRidge(Part):
     """Exact ridge with a Gaussian kernel. Its time grows as the cube of the rows."""
 
     kind: Literal["kernel_ridge"] = "kernel_ridge"
-    bandwidth: PositiveFloat = 1.0
+    bandwidth: PositiveFloat = 0.7
     """The kernel's width, in median distances between rows."""
     alphas: Alphas = ALPHAS
-    """Penalties on the summed squared error, chosen among by leaving out one source row."""
+    """Penalties on the summed squared error. The largest near the best held-out loss is taken."""
     max_rows: int = Field(4000, ge=10)
     """A larger training set is sampled down to this many rows."""
 
