@@ -56,6 +56,7 @@ def step_task(step: Callable[Arguments, Result]) -> Task[Arguments, Result]:
     return task(
         run,
         name=step.__name__,
+        task_run_name=step.__name__,
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=len(RETRY_SECONDS),

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, worker_client
 
 from pretextlab.errors import InputError, RunError
 from pretextlab.threads import cores
@@ -28,6 +28,13 @@ def connect(address: str | None) -> Iterator[Client]:
             return
         client = stack.enter_context(Client(target, set_as_default=False))
         client.wait_for_workers(1)
+        yield client
+
+
+@contextmanager
+def own_cluster() -> Iterator[Client]:
+    """From inside a Dask task. It gives up its thread, so that its subtasks cannot deadlock."""
+    with worker_client() as client:
         yield client
 
 

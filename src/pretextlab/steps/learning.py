@@ -74,9 +74,9 @@ def _learn_on_workers(learner: Ridge, pairing: Pairing, pretext: Pretext) -> Lea
         )
     if pretext.client:
         return learn_ridge_on_cluster(learner, pairing, pretext, pretext.client())
-    from distributed import worker_client
+    from pretextlab.cluster import own_cluster
 
-    with worker_client() as client:
+    with own_cluster() as client:
         return learn_ridge_on_cluster(learner, pairing, pretext, client)
 
 

@@ -1,0 +1,39 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from pretextlab.cli.main import app
+from pretextlab.spec.loading import load_spec
+from pretextlab.spec.sweep import load_sweep
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data/*.md")]
+
+
+def test_the_spec_page_matches_the_models():
+    reference = runpy.run_path(str(ROOT / "docs" / "spec_reference.py"))
+    assert reference["PAGE"].read_text() == reference["page"](), "run docs/spec_reference.py"
+
+
+def test_the_examples_of_the_spec_page_load(tmp_path):
+    spec, sweep = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "spec.md").read_text(), re.S)
+    (tmp_path / "spec.yaml").write_text(spec)
+    (tmp_path / "sweep.yaml").write_text(sweep)
+    assert "psi_halves" in load_spec(str(tmp_path / "spec.yaml")).methods
+    assert len(load_sweep(str(tmp_path / "sweep.yaml"))[1]) == 12
+
+
+def test_the_command_line_page_has_every_command_and_option():
+    page = (ROOT / "docs" / "command-line.md").read_text()
+    for name, command in get_command(app).commands.items():
+        options = [option for one in command.params for option in one.opts if option[0] == "-"]
+        assert [word for word in (f"pretextlab {name}", *options) if f"`{word}" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
