@@ -13,7 +13,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from lab import Lab
+from lab import TINY_SPEC, Lab
 
 ROOT = Path(__file__).parents[1]
 OFFLINE = ("--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir")
@@ -101,6 +101,8 @@ def test_demo_and_up_work_beside_a_users_own_flows_and_tasks(origin, request, ho
     lab.up(cwd=theirs)
     # The demo ran before `up`, and shows in its history.
     assert "COMPLETED" in {run["state_type"] for run in lab.api("POST", "/flow_runs/filter")}
-    done = lab.prefect("deployment", "run", "experiment/digits", "--watch", cwd=theirs)
+    (tmp_path / "tiny.yaml").write_text(TINY_SPEC)
+    spec = f"spec={tmp_path / 'tiny.yaml'}"
+    done = lab.prefect("deployment", "run", "experiment/custom", "--watch", "-p", spec, cwd=theirs)
     assert done.returncode == 0, done.stdout + done.stderr
     assert {path.name for path in theirs.iterdir()} == {"flows", "tasks.py"}

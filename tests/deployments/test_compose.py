@@ -71,6 +71,7 @@ def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
         }
 
         def translated(text):
+            text = {"4200": str(prefect), "5000": str(mlflow)}.get(text, text)
             for old, new in on_this_machine.items():
                 text = text.replace(old, new)
             return text
@@ -96,8 +97,8 @@ def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
             log = tmp_path / f"{name}.log"
             return stack.enter_context(background(command, log, env=variables, cwd=home)), log
 
-        prefect_server = start("prefect", "--port", prefect)
-        mlflow_server = start("mlflow", "--port", mlflow)
+        prefect_server = start("prefect")
+        mlflow_server = start("mlflow")
         start("scheduler", "--host", "127.0.0.1", "--port", dask)
         start("dask-worker", "--host", "127.0.0.1")
         user = Lab(tmp_path / "user", status={"prefect_api_url": f"http://127.0.0.1:{prefect}/api"})

@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import psutil
 import pytest
+from filelock import FileLock
 from lab import ANY_PORTS, Lab, eventually
 from servers import refusing_port
 
 from pretextlab.services.processes import descendants, is_gone, process_token
+from pretextlab.services.record import Record, supervisor_lock_path
 
 pytestmark = pytest.mark.slow
 
@@ -46,6 +48,16 @@ def test_up_refuses_a_dead_server_of_the_users(tmp_path, variable):
     assert done.returncode == 1
     assert variable in done.stderr
     assert not status_of(lab)["running"]
+
+
+def test_services_of_another_machine_are_in_the_way_only_while_they_run(tmp_path, monkeypatch):
+    lab = Lab(tmp_path)
+    monkeypatch.setenv("PRETEXTLAB_HOME", str(tmp_path))
+    (tmp_path / "services").mkdir()
+    Record("node7:1/2/3", "", "", "", ready=True).save()
+    with FileLock(supervisor_lock_path()):
+        assert "running on node7," in lab.run("down").stderr
+    assert lab.run("down").stdout == "Nothing was running.\n"
 
 
 @pytest.mark.xdist_group("lab")

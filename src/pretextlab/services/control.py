@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import psutil
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from pretextlab.errors import RunError
 from pretextlab.home import home
@@ -19,7 +19,7 @@ from pretextlab.services.processes import (
     is_local,
     stop_processes,
 )
-from pretextlab.services.record import Record, log_path, services_folder
+from pretextlab.services.record import Record, log_path, services_folder, supervisor_lock_path
 from pretextlab.services.session import users_prefect_server
 
 _PREFECT_PORT = 4200
@@ -98,12 +98,8 @@ def _stop_recorded() -> bool:
     record = Record.last()
     if record is None:
         return False
-    if record.ready and not is_local(record.supervisor):
-        host = record.supervisor.partition("/")[0].partition(":")[0]
-        raise RunError(
-            f"The services of {home()} were started on {host}. Run `pretextlab down` there, or, "
-            f"if that machine or container is gone, delete {services_folder()}."
-        )
+    if not is_local(record.supervisor):
+        _require_no_supervisor(host=record.supervisor.partition("/")[0].partition(":")[0])
     supervisor = find_process(record.supervisor)
     # Services outlive a killed supervisor by a moment, so they are looked up by themselves too.
     services = [process for token in record.processes.values() if (process := find_process(token))]
@@ -111,6 +107,17 @@ def _stop_recorded() -> bool:
     stop_processes([supervisor] if supervisor else [], patience=90)
     stop_processes(services + family, patience=15)
     return bool(supervisor or services)
+
+
+def _require_no_supervisor(host: str) -> None:
+    try:
+        with FileLock(supervisor_lock_path(), blocking=False):
+            pass
+    except Timeout:
+        raise RunError(
+            f"The services of {home()} are running on {host}, another machine or container. "
+            "Run `pretextlab down` there, or choose another PRETEXTLAB_HOME."
+        ) from None
 
 
 def _require_users_mlflow() -> None:

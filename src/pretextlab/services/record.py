@@ -22,6 +22,11 @@ def log_path(service: str) -> Path:
     return services_folder() / f"{service}.log"
 
 
+def supervisor_lock_path() -> Path:
+    """Locked while a supervisor lives, which other machines and containers can see too."""
+    return services_folder() / "supervisor.lock"
+
+
 def code_stamp() -> str:
     """Changes when pretextlab is upgraded or edited."""
     package = Path(pretextlab.__file__).parent

@@ -12,11 +12,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import psutil
+from filelock import FileLock
 
 from pretextlab.services.child import ready_mark, spawn
 from pretextlab.services.network import is_http, listen, url_of, why_unreachable
 from pretextlab.services.processes import descendants, process_token, stop_processes
-from pretextlab.services.record import Record
+from pretextlab.services.record import Record, services_folder, supervisor_lock_path
 
 log = logging.getLogger(__name__)
 
@@ -104,6 +105,8 @@ def main(*ports: int) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
+    for mark in services_folder().glob("*.ready"):  # left by a killed supervisor
+        mark.unlink()
     record, services = plan(*ports)
     record.processes = {service.name: service.start() for service in services}
     try:
@@ -118,4 +121,5 @@ def main(*ports: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    with FileLock(supervisor_lock_path()):
+        main(*map(int, sys.argv[1:]))
