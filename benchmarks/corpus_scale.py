@@ -39,7 +39,8 @@ def learn(client, dataset, **options):
 def run(folder, n_rows, n_workers):
     dataset, stages = corpus(folder, n_rows), {}
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with Client(n_workers=n_workers, threads_per_worker=1, memory_limit="3GB", **local) as client:
+    size = {"n_workers": n_workers, "threads_per_worker": 1, "memory_limit": 6e9 / n_workers}
+    with Client(**size, **local) as client:
         # Imports and compiled kernels are loaded before the clock starts.
         learn(client, corpus(folder, WARM_UP_ROWS), alphas=[1e4])
 
@@ -90,7 +91,8 @@ def main():
     one, two = runs[scaling, 1], runs[scaling, 2]
     error = relative_error(two.result.coef_, one.result.coef_)
     print(
-        f"Two workers are {one.seconds / two.seconds:.2f} times as fast as one; coefficients differ by {error:.1e}."
+        f"Two workers are {one.seconds / two.seconds:.2f} times as fast as one; "
+        f"their coefficients differ by {error:.1e}."
     )
 
 

@@ -78,6 +78,9 @@ def compare(path):
             lambda: PretextRidge(ALPHAS).fit_pairs(X1, X2, *million), 7
         ),
     }
+    ours['PretextRidge, selection="loo", 6,920 pairs'] = measure_call(
+        PretextRidge(ALPHAS, selection="loo").fit, X, Y
+    )
     fitted = ours["PretextRidge, 6,920 pairs"].result
     one_alpha = measure_call(Ridge(fitted.alpha_, solver="sparse_cg").fit, X, Y)
     ridge_cv = measure_call(RidgeCV(ALPHAS).fit, X, Y)
@@ -98,7 +101,7 @@ def compare(path):
     for name, run in ours.items():
         print(f"{name}: alpha {run.result.alpha_:g}, held-out losses {run.result.losses_.round(3)}")
     print(
-        f"RidgeCV's alpha: {ridge_cv.result.alpha_:g}; himalaya's: {himalaya.result.best_alphas_[0]:g}"
+        f"Alpha of RidgeCV {ridge_cv.result.alpha_:g}, himalaya {himalaya.result.best_alphas_[0]:g}"
     )
     exact = Ridge(fitted.alpha_, solver="cholesky").fit(X.toarray().astype(float), Y.astype(float))
     for name, model in (("PretextRidge", fitted), ("sparse_cg", one_alpha.result)):

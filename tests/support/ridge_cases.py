@@ -48,7 +48,7 @@ def noisy_linear(n, d, k, density=1.0, noise=1.0, seed=0):
 
 
 def small_corpus(folder, rows=3000, rows_per_part=500):
-    generator = TextGenerator(n_words=150, n_topics=4, mean_length=12)
+    generator = TextGenerator(n_words=150, n_topics=4, mean_length=12, topical_share=0.7)
     return generator.write(folder, rows, rows_per_part=rows_per_part)
 
 

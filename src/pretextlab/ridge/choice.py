@@ -20,7 +20,7 @@ class Shape:
     n_features: int
     n_targets: int
     n_stored: int
-    """Entries of X1 that are stored: all of them when it is dense."""
+    """Entries of X1 that a sparse matrix would store."""
 
     @property
     def is_sparse(self) -> bool:
@@ -29,7 +29,7 @@ class Shape:
     def __str__(self) -> str:
         density = self.n_stored / (self.n_rows * self.n_features)
         return (
-            f"{self.n_rows:,} rows, {self.n_features:,} features ({density:.2%} stored) "
+            f"{self.n_rows:,} rows, {self.n_features:,} features ({density:.2%} non-zero) "
             f"and {self.n_targets:,} targets"
         )
 

@@ -23,11 +23,18 @@ def group_keys(groups: Array, otherwise: Array) -> Array:
     if groups.dtype.kind in "iub":
         return groups.astype(np.uint64)
     labels = groups.tolist()
-    known = {label: _digest(label) for label in set(labels) if label is not None and label == label}
+    known = {label: _digest(label) for label in set(labels) if not _is_missing(label)}
     keys = [
         known.get(label, spare) for label, spare in zip(labels, otherwise.tolist(), strict=True)
     ]
     return np.array(keys, np.uint64)
+
+
+def _is_missing(label: object) -> bool:
+    try:
+        return label is None or bool(label != label)
+    except TypeError:  # pandas' NA refuses to be true or false.
+        return True
 
 
 def _digest(label: object) -> int:

@@ -73,10 +73,9 @@ def fit_iterative(
 
     losses = np.full(len(alphas), np.nan)
     if len(alphas) > 1:
-        advance("Choosing alpha", 0, 1)
         errors = np.sum(list(spread(_score_alphas, job, list(range(len(folds))))), axis=0)
         losses = (errors + unexplained) / held_weight
-        advance("Choosing alpha", 1, 1)
+        advance("Choosing alpha", len(alphas), len(alphas))
     alpha = selection.best_alpha(alphas, losses)
 
     # Stored as (d, k), which is how transform multiplies by it.
@@ -102,9 +101,11 @@ def _used_columns(X: Matrix) -> tuple[Matrix, Array]:
 
 
 def _score_alphas(job: _Job, fold: int) -> Array:
-    (training, held), y = job.folds[fold], aligned_zeros((len(job.Y), WIDTH), np.float64)
-    kernels.project(job.Y, training.y_mean, to_blocks(job.directions)[0], y)
-    path = conjugate.Path(training.system, training.rows.cross(y))
+    training, held = job.folds[fold]
+    sketched = aligned_zeros((len(job.Y), WIDTH), np.float64)
+    kernels.project(job.Y, training.y_mean, to_blocks(job.directions)[0], sketched)
+    path = conjugate.Path(training.system, training.rows.cross(sketched[training.rows.order]))
+    y = sketched[held.order]
 
     def score(alpha: float, rising: bool) -> float:
         coef = path.at(alpha, MOST_STEPS_PAST_THE_BEST if rising else MOST_STEPS)
@@ -115,15 +116,14 @@ def _score_alphas(job: _Job, fold: int) -> Array:
 
 def _solve_block(job: _Job, task: tuple[float, slice]) -> _Block:
     (alpha, targets), whole = task, job.everything
-    y, error = aligned_zeros((len(job.Y), WIDTH), np.float64), 0.0
+    scratch, error = aligned_zeros((len(job.Y), WIDTH), np.float64), 0.0
     for training, held in job.folds:
-        kernels.centre_block(job.Y, targets.start, training.y_mean[targets], y)
-        rough = conjugate.Path(training.system, training.rows.cross(y)).at(alpha, MOST_STEPS)
+        b = training.rows.cross(training.rows.block(job.Y, targets, training.y_mean, scratch))
+        rough = conjugate.Path(training.system, b).at(alpha, MOST_STEPS)
+        y = held.block(job.Y, targets, training.y_mean, scratch)
         error += np.nan if rough is None else held.squared_error(y, training.rows.mean, rough[0])
-    kernels.centre_block(job.Y, targets.start, whole.y_mean[targets], y)
-    solved = conjugate.solve(
-        whole.system, whole.rows.cross(y), alpha, proven=True, limit=MOST_STEPS
-    )
+    b = whole.rows.cross(whole.rows.block(job.Y, targets, whole.y_mean, scratch))
+    solved = conjugate.solve(whole.system, b, alpha, proven=True, limit=MOST_STEPS)
     coef = solved.coef[0, :, : targets.stop - targets.start].astype(job.dtype)
     intercept = whole.y_mean[targets] - np.einsum("i,ij->j", whole.rows.mean, coef)
     return _Block(coef, intercept, error, solved.converged)

@@ -107,7 +107,6 @@ def fit_kept_rows(
         path = conjugate.Path(training_gram.system, to_blocks(training.xy @ directions))
 
         def score(alpha: float, rising: bool) -> float:
-            advance("Choosing alpha", int(np.sum(alphas > alpha)), len(alphas))
             blocks = path.at(alpha, MOST_STEPS_PAST_THE_BEST if rising else MOST_STEPS)
             return constant_error - gain(blocks, directions)
 

@@ -51,62 +51,24 @@ def add_centred(product: Array, centre: Array, total: Array, out: Array) -> None
 
 
 @kernel
-def add_cross(
-    indptr: Array,
-    indices: Array,
-    data: Array,
-    weights: Array,
-    order: Array,
-    y: Array,
-    y_mean: Array,
-    out: Array,
-) -> None:
-    """out (d, k) += X'(weights * (y[order] - y_mean))."""
-    centred = np.empty(len(y_mean))
+def cross(indptr: Array, indices: Array, data: Array, weights: Array, y: Array, out: Array) -> None:
+    """out (d, 16) += X'(weights * y), for a block of centred targets y (n, 16)."""
     for row in range(len(weights)):
-        targets = y[order[row]]
-        for target in range(len(centred)):
-            centred[target] = weights[row] * (targets[target] - y_mean[target])
-        for at in range(indptr[row], indptr[row + 1]):
-            line, value = out[indices[at]], data[at]
-            for target in range(len(centred)):
-                line[target] += value * centred[target]
-
-
-@kernel
-def block_cross(
-    indptr: Array,
-    indices: Array,
-    data: Array,
-    weights: Array,
-    order: Array,
-    y: Array,
-    out: Array,
-) -> None:
-    """out += X'(weights * y[order]), for one block of centred targets y (n, 16)."""
-    for row in range(len(weights)):
-        t = load(y, order[row]) * weights[row]
+        t = load(y, row) * weights[row]
         for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             store(out, indices[at], load(out, indices[at]) + t * data[at])
 
 
 @kernel
-def block_error(
-    indptr: Array,
-    indices: Array,
-    data: Array,
-    weights: Array,
-    order: Array,
-    y: Array,
-    centre: Array,
-    coef: Array,
+def squared_error(
+    indptr: Array, indices: Array, data: Array, weights: Array, y: Array, centre: Array, coef: Array
 ) -> float:
-    """The weighted sum of |(x - centre) coef - y[order]|^2, for one block of centred targets."""
+    """The weighted sum of |(x - centre) coef - y|^2, for a block of centred targets y (n, 16)."""
     at_centre, squares = zeros(coef), zeros(coef)
     for column in range(len(centre)):
         at_centre = at_centre + load(coef, column) * centre[column]
     for row in range(len(weights)):
-        error = load(y, order[row]) + at_centre
+        error = load(y, row) + at_centre
         for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
             error = error - load(coef, indices[at]) * data[at]
         squares = squares + error * error * weights[row]
@@ -126,10 +88,11 @@ def project(y: Array, y_mean: Array, directions: Array, out: Array) -> None:
 
 
 @kernel
-def centre_block(y: Array, first: int, y_mean: Array, out: Array) -> None:
-    """out[:, :k] = y[:, first:first + k] - y_mean, with k = len(y_mean)."""
-    for row in range(len(y)):
-        targets = y[row, first:]
+def take_block(y: Array, order: Array, first: int, y_mean: Array, out: Array) -> None:
+    """out = y[order, first:first + k] - y_mean, with k = len(y_mean), padded with zeros."""
+    for row in range(len(order)):
+        store(out, row, zeros(out))
+        targets = y[order[row], first:]
         for target in range(len(y_mean)):
             out[row, target] = targets[target] - y_mean[target]
 
@@ -146,3 +109,15 @@ def column_moments(
             sums[indices[at]] += weighted
             squares[indices[at]] += weighted * data[at]
     return sums, squares
+
+
+@kernel
+def weighted_sum(values: Array, weights: Array) -> Array:
+    """weights' values in float64, with no float64 copy of the values."""
+    total = np.zeros(values.shape[1])
+    for row in range(len(weights)):
+        weight, line = weights[row], values[row]
+        if weight:
+            for column in range(len(total)):
+                total[column] += weight * line[column]
+    return total

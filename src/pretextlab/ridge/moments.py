@@ -8,8 +8,10 @@ from scipy import sparse
 from scipy.linalg.blas import dger
 
 from pretextlab.arrays import Array
+from pretextlab.ridge.blocks import aligned_zeros, target_slices
 from pretextlab.ridge.direct import centred
-from pretextlab.ridge.problem import Problem, row_chunks, squared_distances, weighted_mean
+from pretextlab.ridge.lanes import WIDTH
+from pretextlab.ridge.problem import Problem, row_chunks, weighted_mean
 from pretextlab.ridge.rows import SparseRows
 
 
@@ -40,11 +42,16 @@ class Moments:
             for chunk in row_chunks((len(subset), X.shape[1] + Y.shape[1]), values=2**24):
                 self._add_dense(X[subset[chunk]], Y[subset[chunk]], problem.weights[subset[chunk]])
             return None
-        rows, chosen = SparseRows(X, problem.weights, subset), Y[subset]
-        y_mean = weighted_mean(chosen, problem.weights[subset])
-        rows.add_cross(Y, y_mean, self.xy)
+        rows, y_mean = (
+            SparseRows(X, problem.weights, subset),
+            weighted_mean(Y, problem.weights * mask),
+        )
+        scratch = aligned_zeros((len(subset), WIDTH), np.float64)
+        for targets in target_slices(len(y_mean)):
+            y = rows.block(Y, targets, y_mean, scratch)
+            self.xy[:, targets] += rows.cross(y)[0, :, : targets.stop - targets.start]
+            self.yy += float(np.einsum("i,i->", np.einsum("ij,ij->i", y, y), rows.weights))
         self.xx += rows.gram() if gram else rows.scatter
-        self.yy += float(problem.weights[subset] @ squared_distances(chosen, y_mean))
         self._move_means(len(subset), rows.weight, rows.mean, y_mean)
         return None if gram else rows
 

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.ridge.fingerprints import group_keys, row_keys, scramble
+from pretextlab.ridge.kernels import weighted_sum
 from pretextlab.views.pairing import collapse
 
 # With fewer distinct rows than this, X1 is a category rather than a set of source rows.
@@ -92,6 +93,4 @@ def squared_distances(Y: Array, centre: Array) -> Array:
 
 def weighted_mean(values: Array, weights: Array) -> Array:
     """Of the rows of a dense matrix, in float64."""
-    chunks = row_chunks(values.shape)
-    total = sum(np.einsum("i,ij->j", weights[rows], values[rows]) for rows in chunks)
-    return np.asarray(total / weights.sum())
+    return np.asarray(weighted_sum(np.ascontiguousarray(values), weights) / weights.sum())

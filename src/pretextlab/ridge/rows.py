@@ -54,19 +54,20 @@ class SparseRows:
         """Dask weighs data by this when it places tasks and watches memory."""
         return sum(array.nbytes for array in (*self._arrays, self.order, self.mean, self.scatter))
 
-    def add_cross(self, Y: Array, y_mean: Array, out: Array) -> None:
-        """out (d, k) += X'W(Y - y_mean), where y_mean is the mean of Y over these rows."""
-        kernels.add_cross(*self._arrays, self.order, Y, y_mean, out)
+    def block(self, Y: Array, targets: slice, y_mean: Array, scratch: Array) -> Array:
+        """Up to 16 `targets` of Y less their y_mean, for these rows, written into `scratch`."""
+        kernels.take_block(Y, self.order, targets.start, y_mean[targets], scratch)
+        return scratch[: len(self.order)]
 
     def cross(self, y: Array) -> Array:
-        """X'W y as (1, d, 16), for a block of targets (n, 16) centred over these rows."""
+        """X'W y as (1, d, 16), for a `block` that is centred over these rows."""
         out = aligned_zeros((1, len(self.mean), WIDTH), np.float64)
-        kernels.block_cross(*self._arrays, self.order, y, out[0])
+        kernels.cross(*self._arrays, y, out[0])
         return out
 
     def squared_error(self, y: Array, mean: Array, coef: Array) -> float:
-        """Of (X - mean) coef against a block of targets y (n, 16)."""
-        return kernels.block_error(*self._arrays, self.order, y, mean - self.shift, coef)
+        """Of (X - mean) coef against a `block` of targets."""
+        return kernels.squared_error(*self._arrays, y, mean - self.shift, coef)
 
     def gram_times(self, blocks: Array, out: Array) -> None:
         """out = Xc'W Xc blocks, for X centred on its own mean. Both are (blocks, d, 16)."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pretextlab.arrays import Array
+from pretextlab.progress import advance
 from pretextlab.ridge.fingerprints import scramble
 from pretextlab.ridge.lanes import WIDTH
 from pretextlab.seeds import generator
@@ -74,6 +75,7 @@ def walk_down(alphas: Array, score: Callable[[float, bool], float]) -> Array:
         if len(seen) > 2 and seen[-3] < seen[-2] < seen[-1] > OVERFITTED * min(seen):
             logger.info("Alphas of %g and below are not scored: the loss is rising.", alphas[at])
             break
+        advance("Choosing alpha", len(seen), len(alphas))
         losses[at] = score(float(alphas[at]), bool(seen) and seen[-1] > min(seen))
         if np.isnan(losses[at]):
             logger.info("Alphas of %g and below are not scored: no convergence.", alphas[at])

@@ -13,8 +13,8 @@ _NOISE_LENGTH = 2**16
 def second_halves(starts: Array) -> Array:
     """True for the tokens after the middle of their text, (tokens,)."""
     lengths = np.diff(starts)
-    middles = starts[:-1] + (lengths + 1) // 2
-    return np.asarray(np.arange(starts[-1]) >= np.repeat(middles, lengths))
+    runs = np.column_stack([(lengths + 1) // 2, lengths // 2])
+    return np.repeat(np.tile([False, True], len(lengths)), runs.ravel())
 
 
 def random_words(texts: list[str], starts: Array, fraction: float, seed: int) -> Array:

@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.seeds import generator
@@ -14,13 +13,12 @@ MOST_VECTORS = 2**16
 
 def mean_word_vectors(counts: Matrix, dimensions: int, seed: int) -> Array:
     """(n, words) counts to (n, dimensions). A text with no known word gives zeros."""
-    n_vectors = min(counts.shape[1], MOST_VECTORS)
-    lengths = np.maximum(counts.sum(axis=1), 1)
-    shares = counts.data / np.repeat(lengths, np.diff(counts.indptr))
-    mixing = sparse.csr_array(
-        (shares, counts.indices % n_vectors, counts.indptr), shape=(counts.shape[0], n_vectors)
-    )
-    return np.asarray(mixing @ _vectors(n_vectors, dimensions, seed))
+    from pretextlab.views.word_vectors_sum import average
+
+    vectors = _vectors(min(counts.shape[1], MOST_VECTORS), dimensions, seed)
+    means = np.zeros((counts.shape[0], dimensions), np.float32)
+    average(counts.indptr, counts.indices, counts.data, vectors, means)
+    return means
 
 
 @lru_cache(maxsize=2)
