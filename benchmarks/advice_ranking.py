@@ -40,7 +40,7 @@ def full_run(dataset, spec, budgets, seed):
     train = psi.embed(view, dataset.take("train", labels.train_rows))
     test = psi.embed(view, dataset.take("test", labels.test_rows))
     predict = probe_predictor(train, test, labels, RidgeProbe())
-    scores = learning_curves(predict, labels, budgets, DRAWS, seed)
+    scores = learning_curves(predict, labels, budgets, DRAWS, seed, threads=False)
     metric, sign = ("accuracy", 1) if labels.classes else ("mae", -1)
     return np.array([sign * np.mean(scores[metric][str(budget)]) for budget in budgets])
 

@@ -23,7 +23,7 @@ def main():
     with TemporaryDirectory() as folder:
 
         def timed(*arguments):
-            """A new store each time. The home, with its databases, is shared."""
+            """With a store of its own, so that nothing is cached for the next command."""
             with TemporaryDirectory() as store:
                 env = os.environ | {"PRETEXTLAB_HOME": folder, "PRETEXTLAB_STORE": store}
                 return measure_command([COMMAND, *arguments, "--json"], env=env)

@@ -53,6 +53,8 @@ class Advice:
     verdict: Verdict
     metric: Literal["accuracy", "mae"]
     ranked: list[Ranked]
+    sure: Ranked | None
+    """The best one whose interval lies above zero. The first may be larger and less certain."""
     whole: float
     guessing: float
     with_more_labels: Gain | None
@@ -103,10 +105,11 @@ def advise(
             candidates, gains, chances, above_guessing, strict=True
         )
     ]
-    ranked.sort(key=lambda entry: -entry.gain.value)
-
     whole_score = abs(float(mean_merit(whole_merits)))
-    verdict = _verdict(ranked, SMALL_GAIN * (1 if labels.classes else whole_score))
+    small = SMALL_GAIN * (1 if labels.classes else whole_score)
+    ranked.sort(key=lambda entry: -entry.gain.value)
+    sure = next((entry for entry in ranked if _verdict(entry, small) == "helps"), None)
+    verdict = "helps" if sure else _verdict(ranked[0], small)
     later = None
     if verdict != "none" and most >= 2 * budget:
         later = _gain_at(most, features(ranked[0].candidate), whole, sample, seed)
@@ -114,6 +117,7 @@ def advise(
         verdict,
         "accuracy" if labels.classes else "mae",
         ranked,
+        sure,
         whole_score,
         abs(float(mean_merit(guessing))),
         later,
@@ -157,9 +161,8 @@ def _best_theory(candidate: Candidate, theories: dict[str, Theory]) -> Theory:
     return min(own, key=lambda theory: inf if theory.bound_term is None else theory.bound_term)
 
 
-def _verdict(ranked: list[Ranked], small: float) -> Verdict:
+def _verdict(best: Ranked, small: float) -> Verdict:
     # On labels that carry no signal, features that merely overfit less show a real "gain".
-    best = ranked[0]
     if not best.beats_guessing or best.gain.value < small:
         return "none"
     return "helps" if best.gain.interval[0] > 0 else "unclear"

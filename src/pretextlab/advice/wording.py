@@ -16,7 +16,7 @@ def amount(value: float, metric: str) -> str:
 
 def conclusion(advice: Advice) -> str:
     best, metric = advice.ranked[0], advice.metric
-    name = f"{best.candidate.name} with the {best.candidate.learner} learner"
+    name = _described(best)
 
     def score(value: float) -> str:
         return f"{value:.1%} accuracy" if metric == "accuracy" else f"an MAE of {value:.3g}"
@@ -32,6 +32,9 @@ def conclusion(advice: Advice) -> str:
     )
     if later := advice.with_more_labels:
         evidence += f" With {later.budget} labels the gain was {gain(later)}."
+    if advice.sure and advice.sure is not best:
+        surer = f"{_described(advice.sure)}: {gain(advice.sure.gain)}"
+        evidence += f" A smaller but surer gain came from {surer}."
     if advice.verdict == "helps":
         return f"Run {name}. {evidence}"
     if advice.verdict == "unclear":
@@ -39,6 +42,10 @@ def conclusion(advice: Advice) -> str:
     if not best.beats_guessing:
         evidence += f" It did not clearly beat a constant guess, with {score(advice.guessing)}."
     return f"No pretext is likely to help. The best was {name}. {evidence}"
+
+
+def _described(entry: Ranked) -> str:
+    return f"{entry.candidate.name} with the {entry.candidate.learner} learner"
 
 
 def accounting(advice: Advice) -> str:

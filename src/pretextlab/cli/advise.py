@@ -1,6 +1,7 @@
 """The command `advise`."""
 
 import json
+import logging
 import shlex
 import shutil
 import textwrap
@@ -42,6 +43,8 @@ def advise(
     from pretextlab.advice.consultation import consult, save_spec
     from pretextlab.advice.request import source_for
 
+    # The pilot fits dozens of ridges, and each would explain its choice of solver.
+    logging.getLogger("pretextlab.ridge").setLevel(logging.WARNING)
     source = source_for(path, label, text or (), settings or ())
     advice, spec = consult(source, max_labels=max_labels, budget=budget, encoder=encoder, seed=seed)
     advice["spec"] = str(save_spec(spec, source, Path.cwd(), out))
