@@ -71,6 +71,8 @@ class Decoder(nn.Module):
             layers += [nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
             layers.append(nn.ConvTranspose2d(width, following, 4, 2, 1, bias=last))
         self.doublings = nn.Sequential(*layers)
+        # torch scales this layer by its few outputs, which would start it as loud noise.
+        nn.init.normal_(self.doublings.get_parameter(f"{len(layers) - 1}.weight"), std=0.02)
 
     def forward(self, codes: Tensor) -> Tensor:
         start = self.spread(codes).unflatten(1, self.start).permute(0, 3, 1, 2)

@@ -53,7 +53,7 @@ def count_processes(asked: int | None, device: torch.device) -> int:
 
 def room_for_data(device: torch.device) -> int:
     """Bytes of training data that may stay on the device, leaving room for the model."""
-    return torch.cuda.mem_get_info(device)[0] // 3 if device.type == "cuda" else 0
+    return torch.cuda.mem_get_info(device.index)[0] // 3 if device.type == "cuda" else 0
 
 
 def _cpu_computes_in_bfloat16() -> bool:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.encoders.objective import Draws
-from pretextlab.views.masks import CHROMA, LUMA, Mask, block_numbers, hidden_block_count
+from pretextlab.views.masks import CHROMA, LUMA, MID_GREY, Mask, block_numbers, hidden_block_count
 
 LARGEST_SHIFT = 1 / 16
 
@@ -59,6 +59,10 @@ class Masking(nn.Module):
         if self.mask.kind == "color":
             return self._ycbcr(centred(images))[:, :1]
         return torch.where(self.hidden, 0.0, centred(images))
+
+    def blanked(self, images: Tensor) -> Tensor:
+        """Stored images with mid-grey in place of the hidden pixels."""
+        return images.masked_fill(self.hidden[:, :, None], MID_GREY)
 
     def split(self, images: Tensor, draws: Draws) -> tuple[Tensor, Tensor, Tensor | None]:
         """Inputs, targets, and which places of the targets count (None for all)."""

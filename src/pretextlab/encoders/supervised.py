@@ -56,8 +56,10 @@ class Supervision(Objective):
     def prepare(self, batch: Batch, draws: Draws) -> tuple[Any, ...]:
         images, labels = batch
         assert isinstance(images, Tensor)
-        shown = augmented(images, draws) if self.augment else images
-        return self.model.masking.visible(shown), labels
+        masking = self.model.masking
+        # Hidden first, so that no shift brings X2 into sight: this model is a baseline on X1.
+        shown = augmented(masking.blanked(images), draws) if self.augment else images
+        return masking.visible(shown), labels
 
     def forward(self, visible: Tensor, labels: Tensor) -> dict[str, Tensor]:
         outputs = self.model(visible)

@@ -73,12 +73,14 @@ class _Run:
         self.history: list[dict[str, float]] = []
         self.sums: dict[str, Tensor] = {}
         self._resume()
-        self.saved_at = self.shown_at = time.monotonic()
+        self.shown_at = time.monotonic()
+        saves = self.leads and job.checkpoint is not None
+        self.next_save = self.shown_at + job.checkpoint_seconds if saves else math.inf
 
     def finish_epoch(self) -> None:
         epoch, done = divmod(self.step, self.batches.per_epoch)
         for batch in self.batches.epoch(epoch, done):
-            if self._checkpoint_is_due():
+            if self.step and time.monotonic() >= self.next_save:
                 self._save()
             rate = self.job.settings.learning_rate * rate_share(self.step, self.steps)
             for name, value in self.trainer.step(batch, rate).items():
@@ -115,17 +117,21 @@ class _Run:
         found = {"device": self.trainer.device.type, "processes": None, "steps": self.steps}
         return asdict(self.job.settings) | found
 
-    def _checkpoint_is_due(self) -> bool:
-        wanted = self.leads and self.job.checkpoint is not None and self.step > 0
-        return wanted and time.monotonic() - self.saved_at >= self.job.checkpoint_seconds
-
     def _save(self) -> None:
         assert self.job.checkpoint is not None
         tensors, scaler = self.trainer.state()
         sums = {name: float(total) for name, total in self.sums.items()}
         header = {"run": self._identity(), "step": self.step, "scaler": scaler, "sums": sums}
-        save_checkpoint(self.job.checkpoint, tensors, {**header, "history": self.history})
-        self.saved_at = time.monotonic()
+        began = time.monotonic()
+        try:
+            save_checkpoint(self.job.checkpoint, tensors, {**header, "history": self.history})
+        except PermissionError as error:  # As on a worker that lacks the driver's home.
+            log.warning("%s goes on without checkpoints: %s.", self.job.label, error)
+            self.next_save = math.inf
+            return
+        # A save that takes more than a second comes that much more rarely.
+        ended = time.monotonic()
+        self.next_save = ended + self.job.checkpoint_seconds * max(ended - began, 1)
 
     def _resume(self) -> None:
         found = load_checkpoint(self.job.checkpoint) if self.job.checkpoint else None

@@ -33,7 +33,7 @@ class ContextEncoder(Trained):
     """The width of the bottleneck, in place of the one that `size` gives."""
     output: Literal["bottleneck", "decoder"] = "bottleneck"
     """What psi is: the code, or the prediction of X2."""
-    epochs: int = Field(20, ge=0)
+    epochs: int = Field(40, ge=0)
     """Passes over the training images. 0 gives an untrained encoder, as a control."""
     batch_size: int = Field(64, ge=2)
     """Images in a step, over all processes."""

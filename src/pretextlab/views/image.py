@@ -13,9 +13,7 @@ from pretextlab.sources.dataset import PIXELS, Dataset
 from pretextlab.spec.images import ImageViews
 from pretextlab.state import State
 from pretextlab.views.base import Sample
-from pretextlab.views.masks import CHROMA, LUMA, Mask, make_mask
-
-MID_GREY = 128
+from pretextlab.views.masks import CHROMA, LUMA, MID_GREY, Mask, make_mask
 
 
 def pixels_of(rows: pa.Table, shape: tuple[int, int, int]) -> Array:

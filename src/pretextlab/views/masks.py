@@ -9,6 +9,7 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.seeds import generator
 
+MID_GREY = 128
 # JPEG's YCbCr: grey = rgb @ LUMA, and (Cb, Cr) = rgb @ CHROMA + 0.5.
 LUMA = np.array([[0.299], [0.587], [0.114]], dtype=np.float32)
 CHROMA = np.array([[-0.168736, 0.5], [-0.331264, -0.418688], [0.5, -0.081312]], dtype=np.float32)

@@ -38,7 +38,8 @@ def table_among(files: Files) -> str | None:
 
 def from_table(files: Files, table: Path | str, spec: ImageSource) -> Catalog:
     """`table` is a path on disk, or the name of one of `files`."""
-    batches, notes = _read(files, table, spec)
+    batches, notes, separator = _read(files, table, spec)
+    spec = spec.model_copy(update={"separator": separator})
     place, columns = str(batches[0].path), batches[0].cells.column_names
     index, base = NameIndex(files.images), dirname(table) if isinstance(table, str) else ""
     key = _file_column(batches[0], index, base, files.path)
@@ -62,7 +63,9 @@ def from_table(files: Files, table: Path | str, spec: ImageSource) -> Catalog:
     return catalog
 
 
-def _read(files: Files, table: Path | str, spec: ImageSource) -> tuple[list[Batch], list[str]]:
+def _read(
+    files: Files, table: Path | str, spec: ImageSource
+) -> tuple[list[Batch], list[str], str | None]:
     given = [name for name in (spec.label, spec.second_label, spec.group) if isinstance(name, str)]
     hints = Hints(spec.separator, None, spec.skip_lines, spec.encoding, tuple(given), True)
     with tempfile.TemporaryDirectory() as folder:
@@ -82,7 +85,7 @@ def _read(files: Files, table: Path | str, spec: ImageSource) -> tuple[list[Batc
     if not batches:
         raise InputError(f"{shown} has no rows. Add a row for each labelled image.")
     mended = [f"{shown.name}: {count} {what}." for what, count in file.counts.items() if count]
-    return batches, [f"Labels are from {shown.name} ({file.form}).", *mended]
+    return batches, [f"Labels are from {shown.name} ({file.form}).", *mended], file.separator
 
 
 def _file_column(batch: Batch, index: NameIndex, base: str, source: Path) -> str:
@@ -145,7 +148,9 @@ def _values(
     labels = Labels(column, task, spec.keep_case)
     for some, batch in zip(cells, batches, strict=True):
         labels.update(some, batch)
-    labels.settle(str(batches[0].path), lambda found: spec.decimal or found.decimal([], ","))
+    labels.settle(
+        str(batches[0].path), lambda found: spec.decimal or found.decimal([], spec.separator)
+    )
     notes += labels.notes
     converted = (labels.convert(*pair) for pair in zip(cells, batches, strict=True))
     return [value for some in converted for value in some.to_pylist()]

@@ -5,7 +5,7 @@ note: >-
   not the paper's; `pretextlab run yearbook-paper` runs that.
 source: {kind: yearbook, size: 64, color: grey}
 views: {kind: center}
-learner: {kind: context_encoder, size: small, epochs: 20}
+learner: {kind: context_encoder, size: small, epochs: 40}
 methods:
   raw: {use: x1}
   center_pixels: {use: x2}
@@ -18,6 +18,6 @@ methods:
     network: {kind: finetune, epochs: 8, learning_rates: [0.001], budgets: [50, 250, 1000], draws: 2}
   resnet18:
     use: network
-    network: {kind: resnet18, epochs: 5, budgets: [50, 250, 1000], draws: 1}
+    network: {kind: resnet18, epochs: 6, budgets: [250, 1000], draws: 1}
 evaluation: {budgets: [25, 50, 100, 250, 500, 1000, all], draws: 10}
 label_comparison: psi_linear
