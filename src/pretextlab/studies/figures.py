@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
@@ -39,7 +40,10 @@ class Panel:
 def draw_panels(results: Results, panels: Sequence[Panel], title: str, path: Path) -> str:
     """Write the panels, two to a row, and return the file's name."""
     rows, columns = -(-len(panels) // 2), min(2, len(panels))
-    figure = Figure(figsize=(5.5 * columns, 4.0 * rows), layout="constrained")
+    figure = Figure(figsize=(5.5 * columns, 4.2 * rows))
+    # Fixed margins: an automatic layout draws everything twice.
+    margins = {"left": 0.16 / columns, "top": 1 - 0.2 / rows, "bottom": 0.13 / rows}
+    figure.subplots_adjust(**margins, right=0.98, wspace=0.22, hspace=0.42)
     figure.suptitle(title)
     for position, panel in enumerate(panels, 1):
         _draw(figure.add_subplot(rows, columns, position), results, panel)
@@ -82,6 +86,8 @@ def _draw(axes: Axes, results: Results, panel: Panel) -> None:
     # The closed-form psi can have a risk of 0, and growth with k is meant to be read as linear.
     if panel.sweep != "k" and panel.features != NONLINEAR:
         axes.set_yscale("log")
+        if np.diff(np.log10(axes.get_ylim())) > 2:
+            axes.yaxis.set_minor_locator(NullLocator())
     axes.set(title=panel.title, xlabel=AXES[panel.sweep], ylabel="excess risk")
     axes.grid(alpha=0.25)
     axes.legend(frameon=False, fontsize="small")
