@@ -61,6 +61,13 @@ def test_a_label_that_one_view_cannot_tell_the_other_is_not_helped(tmp_path):
     assert advice.whole < 0.1 < advice.guessing
 
 
+def test_constant_columns_and_few_labels_give_a_cautious_no(tmp_path):
+    rows = numeric_table(np.ones((60, 2)), np.arange(60) % 2)
+    advice = advice_on(ingested(saved(tmp_path, rows)))
+    assert advice.verdict == "none"
+    assert conclusion(advice).endswith("With only 22 labels, the pilot may miss a real gain.")
+
+
 def test_test_rows_are_never_opened(tmp_path):
     dataset = ingested(saved(tmp_path, numeric_table(*noisy_classes(120, 2))))
     before = advice_on(dataset)

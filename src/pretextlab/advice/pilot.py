@@ -9,6 +9,7 @@ from scipy import sparse
 
 from pretextlab.advice.sample import PilotSample
 from pretextlab.arrays import Array, Matrix
+from pretextlab.errors import InputError
 from pretextlab.learners.kernel import fit_rbf
 from pretextlab.seeds import generator
 from pretextlab.views.base import View
@@ -67,7 +68,10 @@ def _linear_psi(x1: Matrix, x2: Array, visible: Matrix, seed: int) -> Array:
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", AlphaAtEdgeWarning)
-        ridge = PretextRidge(random_state=seed).fit(x1, x2)
+        try:
+            ridge = PretextRidge(random_state=seed).fit(x1, x2)
+        except InputError:  # The rows are all alike. That rules out this pretext, not the others.
+            return np.zeros((visible.shape[0], 1), np.float32)
     return np.asarray(ridge.transform(visible), np.float32).reshape(visible.shape[0], -1)
 
 

@@ -7,6 +7,7 @@ from pretextlab.advice.ranking import Advice, Gain, Ranked
 from pretextlab.sources.dataset import Dataset
 
 FORMAT = 1
+FEW_LABELS = 100
 
 
 def amount(value: float, metric: str) -> str:
@@ -41,6 +42,8 @@ def conclusion(advice: Advice) -> str:
         return f"The pilot cannot tell whether a pretext helps. The best bet is {name}. {evidence}"
     if not best.beats_guessing:
         evidence += f" It did not clearly beat a constant guess, with {score(advice.guessing)}."
+    if advice.labels_used < FEW_LABELS:
+        evidence += f" With only {advice.labels_used} labels, the pilot may miss a real gain."
     return f"No pretext is likely to help. The best was {name}. {evidence}"
 
 
