@@ -3,6 +3,7 @@
 import errno
 import json
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +12,6 @@ from typing import Any
 import fsspec
 
 from pretextlab.errors import InputError, RunError, TransientError
-from pretextlab.services.network import without_password
 from pretextlab.store.manifest import MANIFEST, read_whole_manifest
 
 logger = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Remote:
     """Moves whole entries. An entry is named "kind/key", and exists once its manifest does."""
 
     def __init__(self, url: str) -> None:
-        self.url = without_password(url)
+        self.url = re.sub(r"://[^/]*@", "://", url)  # for messages, so without a password
         try:
             self.files, root = fsspec.url_to_fs(url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
