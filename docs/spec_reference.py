@@ -9,6 +9,7 @@ from pretextlab.spec.experiment import SHARED_KEYS, Experiment, Method, Study
 from pretextlab.spec.networks import Network
 from pretextlab.spec.parts import Learner, Pairing, Source, Views
 from pretextlab.spec.sweep import Sweep
+from pretextlab.spec.text import Sentences
 
 PAGE = Path(__file__).with_name("spec.md")
 MARK = "<!-- Written by spec_reference.py from here on. -->\n"
@@ -17,6 +18,7 @@ SECTIONS = {
     "`methods.NAME`": [Method],
     "`source`": get_args(get_args(Source)[0]),
     "`views`": get_args(get_args(Views)[0]),
+    "`views.target`, for text": get_args(Sentences.model_fields["target"].annotation),
     "`pairing`": [Pairing],
     "`learner`": get_args(get_args(Learner)[0]),
     "`probe`": get_args(get_args(Probe)[0]),
