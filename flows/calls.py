@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from pretextlab.learners.torch_workers import RESOURCE, has_gpu_worker
 from pretextlab.reporting.recorder import Recorder
+from pretextlab.spec.networks import Trained
 from pretextlab.steps.site import Site
 from pretextlab.store.digests import digest_of_json
 
@@ -34,7 +36,10 @@ class OnDask:
         key = f"{task.name}-{digest_of_json([self.run_id, _described(arguments)])}"
         if key not in self.futures:
             step = task.fn.__wrapped__
-            self.futures[key] = self.client.submit(step, self.site, *arguments, key=key)
+            trains = any(isinstance(one, Trained) and one.device != "cpu" for one in arguments)
+            needs = {RESOURCE: 1} if trains and has_gpu_worker(self.client) else None
+            future = self.client.submit(step, self.site, *arguments, key=key, resources=needs)
+            self.futures[key] = future
         return self.futures[key]
 
 

@@ -90,3 +90,17 @@ def test_a_combined_psi_embeds_image_files(tmp_path):
         Image.frombytes("L", (8, 8), pixels).save(tmp_path / "new" / f"{index}.png")
     embed_file(open_model(model_folder(run)), tmp_path / "new", tmp_path / "out.parquet")
     np.testing.assert_allclose(embeddings_in(tmp_path / "out.parquet"), expected[:5], atol=1e-5)
+
+
+def test_images_without_labels_give_a_psi_and_no_curves(tmp_path):
+    (tmp_path / "images").mkdir()
+    pixels = np.random.default_rng(0).integers(256, size=(30, 8, 8), dtype=np.uint8)
+    for index, image in enumerate(pixels):
+        Image.fromarray(image).save(tmp_path / "images" / f"{index}.png")
+    (tmp_path / "spec.yaml").write_text(
+        "source: {kind: images, path: images, size: 8, color: grey}\nviews: {kind: half}"
+    )
+    run = Stepper(load_spec(str(tmp_path / "spec.yaml")), tmp_path / "store")
+    summary = run.publish(tmp_path / "run")
+    assert summary["curves"] == [] and "not scored" in summary["conclusion"]
+    assert pretextlab.load(tmp_path / "run").transform(list(pixels[:2])).shape == (2, 32)

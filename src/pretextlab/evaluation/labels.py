@@ -60,8 +60,6 @@ def sample_rows(count: int, limit: int, seed: int, purpose: str) -> Array:
 
 def select_labels(dataset: Dataset, column: str, max_rows: int, seed: int) -> Labels:
     title = dataset.info.title
-    if column not in dataset.schema.names:
-        raise InputError(f"{title} has no labels to score against. Name them with source.label.")
     train_rows, test_rows = (
         _labelled_rows(dataset, split, column, max_rows, seed) for split in ("train", "test")
     )

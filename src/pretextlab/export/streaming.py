@@ -4,26 +4,17 @@ import json
 from pathlib import Path
 from secrets import token_hex
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pretextlab import progress
-from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.export.saving import Model
+from pretextlab.learners.representation import BATCH_ROWS
 from pretextlab.sources.dataset import NAME
 from pretextlab.sources.registry import rows_of_file
 
 FORMAT = 1
-BATCH_ROWS = 4096
-
-
-def embed_rows(model: Model, rows: pa.Table) -> Array:
-    """(len(rows), model.width) in float32."""
-    starts = range(0, len(rows), BATCH_ROWS)
-    batches = [model.representation.embed(rows.slice(start, BATCH_ROWS)) for start in starts]
-    return np.vstack([np.empty((0, model.width), np.float32), *batches])
 
 
 def embed_file(model: Model, path: Path, out: Path) -> int:
@@ -41,7 +32,7 @@ def embed_file(model: Model, path: Path, out: Path) -> int:
             for table in rows_of_file(path, model.info):
                 for start in range(0, len(table), BATCH_ROWS):
                     rows = table.slice(start, BATCH_ROWS)
-                    values = pa.array(embed_rows(model, rows).ravel())
+                    values = pa.array(model.representation.embed(rows).ravel())
                     columns = [rows[NAME], pa.FixedSizeListArray.from_arrays(values, model.width)]
                     writer.write_table(pa.table(columns, schema=schema))
                     count += len(rows)

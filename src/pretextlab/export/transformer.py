@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from pretextlab.arrays import Array
 from pretextlab.export.saving import Model, model_folder, open_model
-from pretextlab.export.streaming import embed_rows
 from pretextlab.sources.registry import rows_of_objects
 
 
@@ -26,7 +25,10 @@ class PsiTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Array:
         """(len(X), width of psi) in float32."""
         model = self._model()
-        return embed_rows(model, rows_of_objects(X, model.info))
+        rows = rows_of_objects(X, model.info)
+        if not len(rows):
+            return np.empty((0, model.width), np.float32)
+        return model.representation.embed(rows)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         return np.array([f"psi_{index}" for index in range(self._model().width)], dtype=object)

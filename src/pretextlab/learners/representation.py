@@ -10,6 +10,8 @@ from pretextlab.arrays import Array
 from pretextlab.learners.base import Psi
 from pretextlab.views.base import View
 
+BATCH_ROWS = 2048
+
 
 @dataclass(frozen=True)
 class Representation:
@@ -32,5 +34,6 @@ class Representation:
         ]
 
     def embed(self, rows: pa.Table) -> Array:
-        """(n, sum of d_part)"""
-        return np.hstack(self.blocks(rows))
+        """(n, sum of d_part), for one row or more. Views are built a batch at a time."""
+        starts = range(0, len(rows), BATCH_ROWS)
+        return np.vstack([np.hstack(self.blocks(rows.slice(at, BATCH_ROWS))) for at in starts])

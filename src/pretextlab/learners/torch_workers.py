@@ -16,7 +16,7 @@ RESOURCE = "GPU"
 def on_gpu_worker(work: Callable[[], Result], client: Callable[[], Any] | None) -> Result:
     """Run `work` on a worker started with `--resources GPU=1`, or here if there is none."""
     cluster = client() if client else None
-    if cluster is None or not _has_gpu_worker(cluster):
+    if cluster is None or not has_gpu_worker(cluster):
         return work()
     from distributed import Queue
 
@@ -37,7 +37,7 @@ def on_gpu_worker(work: Callable[[], Result], client: Callable[[], Any] | None) 
         events.close()
 
 
-def _has_gpu_worker(cluster: Any) -> bool:
+def has_gpu_worker(cluster: Any) -> bool:
     workers = cluster.sync(cluster.scheduler.identity)["workers"].values()
     return any(worker["resources"].get(RESOURCE, 0) >= 1 for worker in workers)
 

@@ -41,7 +41,8 @@ def ingest(site: Site, source: Source, seed: int) -> Ref:
     def build(draft: Draft) -> dict[str, Any]:
         sources.read_source(source, draft.folder, seed)
         dataset = Dataset(draft.folder)
-        return {"train": dataset.count("train"), "test": dataset.count("test")}
+        counts = {"train": dataset.count("train"), "test": dataset.count("test")}
+        return counts | {"has_labels": LABEL in dataset.schema.names}
 
     recipe = {"version": 1, "source": settings, "files": digest_of_files(files)}
     # SST's split is fixed, so all seeds share one dataset.

@@ -1,9 +1,9 @@
 """From views and pairs to psi, and from psi to the features of the labelled rows."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from threading import Lock
 from typing import Any
-
-import numpy as np
 
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import sample_rows
@@ -19,7 +19,8 @@ from pretextlab.steps.data import stays_on_workers
 from pretextlab.steps.site import Site
 from pretextlab.store.store import Draft, Ref
 
-BATCH_ROWS = 2048
+SCALE_ROWS = 2048
+_TORCH = Lock()
 
 
 def learn(
@@ -80,11 +81,14 @@ def _learn_on_workers(learner: Ridge, pairing: Pairing, pretext: Pretext) -> Lea
         return learn_ridge_on_cluster(learner, pairing, pretext, client)
 
 
-def turn_for(spec: object) -> AbstractContextManager[None]:
-    """Runs on one machine take turns at its GPU."""
-    if isinstance(spec, Trained) and spec.device != "cpu" and has_gpu():
-        return gpu_turn()
-    return nullcontext()
+@contextmanager
+def turn_for(spec: object) -> Iterator[None]:
+    """Threads take turns at torch, whose random state they share, and runs at the GPU."""
+    if not isinstance(spec, Trained):
+        yield
+        return
+    with _TORCH, gpu_turn() if spec.device != "cpu" and has_gpu() else nullcontext():
+        yield
 
 
 def layer_of(learner: Learner) -> str | None:
@@ -92,38 +96,31 @@ def layer_of(learner: Learner) -> str | None:
 
 
 def embed(
-    site: Site, data: Ref, labels: Ref, views: list[Ref], psis: list[Ref], learner: Learner
+    site: Site, data: Ref, labels: Ref | None, views: list[Ref], psis: list[Ref], learner: Learner
 ) -> Ref:
-    """psi of the labelled training and test rows."""
+    """psi of the labelled rows, if there are any, and the scale of each of its parts."""
 
     def build(draft: Draft) -> dict[str, Any]:
-        dataset, labelled = site.dataset(data), site.labels(labels)
+        dataset = site.dataset(data)
         parts = [
             (site.view(view), restore_psi(site.state(psi), layer_of(learner)))
             for view, psi in zip(views, psis, strict=True)
         ]
-        spread_rows = sample_rows(data.facts["train"], BATCH_ROWS, 0, "scales")
-        representation = Representation.balanced(parts, dataset.take("train", spread_rows))
-        tables = {
-            "train": dataset.take("train", labelled.train_rows),
-            "test": dataset.take("test", labelled.test_rows),
-        }
-        arrays = {
-            split: np.vstack(
-                [
-                    representation.embed(rows.slice(start, BATCH_ROWS))
-                    for start in range(0, len(rows), BATCH_ROWS)
-                ]
-            )
-            for split, rows in tables.items()
-        }
-        State("features", arrays=arrays).save(draft.folder)
-        widths = [block.shape[1] for block in representation.blocks(tables["train"].slice(0, 1))]
+        sample = dataset.take("train", sample_rows(data.facts["train"], SCALE_ROWS, 0, "scales"))
+        representation = Representation.balanced(parts, sample)
+        if labels:
+            labelled = site.labels(labels)
+            arrays = {
+                "train": representation.embed(dataset.take("train", labelled.train_rows)),
+                "test": representation.embed(dataset.take("test", labelled.test_rows)),
+            }
+            State("features", arrays=arrays).save(draft.folder)
+        widths = [block.shape[1] for block in representation.blocks(sample.slice(0, 1))]
         return {"scales": representation.scales, "widths": widths}
 
     recipe = {
         "version": 1,
-        "inputs": [ref.digest for ref in (data, labels, *views, *psis)],
+        "inputs": [ref and ref.digest for ref in (data, labels, *views, *psis)],
         "output": layer_of(learner),
     }
     return site.store.make("features", recipe, build)

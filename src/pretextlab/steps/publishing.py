@@ -25,7 +25,7 @@ def draw_figures(site: Site, summary: dict[str, Any]) -> Ref:
     def build(draft: Draft) -> dict[str, Any]:
         from pretextlab.reporting.figures import draw_experiment
 
-        return {"figures": draw_experiment(shown, draft.folder)}
+        return {"figures": draw_experiment(shown, draft.folder) if shown["curves"] else []}
 
     return site.store.make("figures", {"version": 1, "shown": digest_of_json(shown)}, build)
 

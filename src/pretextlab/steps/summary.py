@@ -2,6 +2,7 @@
 
 from typing import Any, TypedDict
 
+from pretextlab.errors import InputError
 from pretextlab.evaluation.conclusion import conclude
 from pretextlab.evaluation.curves import curve_points
 from pretextlab.evaluation.efficiency import label_efficiency, paired_differences
@@ -26,9 +27,11 @@ def summarise(
     site: Site, spec: Experiment, data: Ref, outcomes: dict[str, Outcome], second: Outcome | None
 ) -> dict[str, Any]:
     """`second` is the outcome of `spec.label_comparison` for the second label."""
-    info = site.dataset(data).info
-    first = next(iter(outcomes.values()))
-    labels = first["labels"].facts
+    summary = _without_scores(site, spec, data, outcomes)
+    labels = next(iter(outcomes.values()))["labels"].facts
+    summary["data"] |= {"labelled": labels["train"], "classes": labels["classes"]}
+    if (limit := spec.evaluation.max_rows) in (labels["train"], labels["test"]):
+        summary["notes"].append(f"The curves use at most {limit} labelled rows of each split.")
     scores = {name: outcome["scores"].facts["scores"] for name, outcome in outcomes.items()}
     curves = [
         point
@@ -36,41 +39,61 @@ def summarise(
         for point in curve_points(name, spec.methods[name].uses_labels, own)
     ]
     differences = paired_differences(scores)
-    sampled = spec.evaluation.max_rows in (labels["train"], labels["test"])
-    limit = f"The curves use at most {spec.evaluation.max_rows} labelled rows of each split."
-    summary: dict[str, Any] = {
-        "name": spec.name,
-        "data": {
-            "train": data.facts["train"],
-            "test": data.facts["test"],
-            "features": first["views"][0].facts["d1"],
-            "labelled": labels["train"],
-            "classes": labels["classes"],
-            "title": info.title,
-            "digest": data.digest,
-        },
+    summary |= {
         "conclusion": conclude(curves, differences, _baseline(spec)),
-        "note": spec.note,
         "curves": curves,
         "differences": differences,
         "efficiency": label_efficiency(scores, spec.evaluation.target),
         "diagnostics": _per_pretext(spec, outcomes, "diagnoses"),
-        "pretexts": _per_pretext(spec, outcomes, "psis"),
-        "notes": [*info.notes, *[limit] * sampled],
     }
-    warnings = [
-        f"{pretext['features']}: {warning}"
-        for pretext in summary["pretexts"]
-        for warning in pretext.pop("warnings")
-    ]
-    summary["warnings"] = list(dict.fromkeys([*info.warnings, *warnings]))
     if second and spec.label_comparison:
+        info = site.dataset(data).info
         both = {LABEL: outcomes[spec.label_comparison], SECOND_LABEL: second}
         summary["label_comparison"] = [
             _compared(spec.label_comparison, info, column, outcome)
             for column, outcome in both.items()
         ]
     return summary
+
+
+def summarise_unlabelled(
+    site: Site, spec: Experiment, data: Ref, outcomes: dict[str, Outcome]
+) -> dict[str, Any]:
+    if not outcomes:
+        raise InputError(
+            "The data has no labels and the spec learns no psi, so there is nothing to do. "
+            "Name the labels with source.label, or add a psi to methods."
+        )
+    conclusion = (
+        "The data has no labels, so psi was learned and exported, but not scored. "
+        "Name labels with source.label to measure how many it saves."
+    )
+    empty: dict[str, Any] = {"curves": [], "differences": [], "efficiency": [], "diagnostics": []}
+    return _without_scores(site, spec, data, outcomes) | {"conclusion": conclusion} | empty
+
+
+def _without_scores(
+    site: Site, spec: Experiment, data: Ref, outcomes: dict[str, Outcome]
+) -> dict[str, Any]:
+    info = site.dataset(data).info
+    pretexts = _per_pretext(spec, outcomes, "psis")
+    warnings = [f"{row['features']}: {text}" for row in pretexts for text in row.pop("warnings")]
+    return {
+        "name": spec.name,
+        "data": {
+            "train": data.facts["train"],
+            "test": data.facts["test"],
+            "features": next(iter(outcomes.values()))["views"][0].facts["d1"],
+            "labelled": 0,
+            "classes": None,
+            "title": info.title,
+            "digest": data.digest,
+        },
+        "note": spec.note,
+        "notes": list(info.notes),
+        "warnings": list(dict.fromkeys([*info.warnings, *warnings])),
+        "pretexts": pretexts,
+    }
 
 
 def _baseline(spec: Experiment) -> str | None:
