@@ -54,7 +54,8 @@ def run(folder, n_rows, n_workers):
         f"{label.lower()} {end - stages[label]:.1f} s"
         for label, end in zip(stages, ends, strict=True)
     )
-    print(f"{n_rows:,} documents, {n_workers} worker(s): {', '.join(spent)}", flush=True)
+    total = f"{measured.seconds:.1f} s, {measured.peak_gb:.1f} GB"
+    print(f"{n_rows:,} documents, {n_workers} worker(s): {total}; {', '.join(spent)}", flush=True)
     return measured
 
 

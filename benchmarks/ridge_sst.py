@@ -2,7 +2,7 @@
 
     python benchmarks/ridge_sst.py [PATH OF SST]
 
-Needs the extra `pretextlab[bench]`. Each peer runs once; ours is the median of seven calls.
+Needs the extra `pretextlab[bench]`. Each peer runs once; ours is the median of several calls.
 """
 
 import argparse
@@ -66,50 +66,47 @@ def score_every_alpha(X, Y):
         return PretextRidge(ALPHAS).fit(X, Y)
 
 
-def compare(path):
+def compare(path, loo):
     X1, X2, classes = load(path)
     left, right = draw_pairs(classes, len(classes), seed=0)
     X, Y, million = X1[left], X2[right], draw_pairs(classes, 1_000_000, seed=0)
-    PretextRidge(ALPHAS).fit(X, Y)
-    ours = {
-        "PretextRidge, 6,920 pairs": median_call(lambda: PretextRidge(ALPHAS).fit(X, Y), 7),
-        "the same, made to score all four alphas": measure_call(score_every_alpha, X, Y),
-        "PretextRidge, 1,000,000 pairs": median_call(
-            lambda: PretextRidge(ALPHAS).fit_pairs(X1, X2, *million), 7
-        ),
-    }
-    ours['PretextRidge, selection="loo", 6,920 pairs'] = measure_call(
-        PretextRidge(ALPHAS, selection="loo").fit, X, Y
+    fitted, runs = PretextRidge(ALPHAS).fit(X, Y), {}
+
+    def timed(name, call, repeats=1):
+        runs[name] = run = median_call(call, repeats)
+        facts = ("alpha_", "losses_")
+        found = [
+            f"{fact} {getattr(run.result, fact)}" for fact in facts if hasattr(run.result, fact)
+        ]
+        print(f"{name}: {run.seconds:.3f} s, {run.peak_gb:.1f} GB", *found, sep="; ", flush=True)
+        return run
+
+    timed("PretextRidge", lambda: PretextRidge(ALPHAS).fit(X, Y), 7)
+    timed("PretextRidge, made to score all four alphas", lambda: score_every_alpha(X, Y))
+    timed(
+        "PretextRidge, 1,000,000 pairs", lambda: PretextRidge(ALPHAS).fit_pairs(X1, X2, *million), 3
     )
-    fitted = ours["PretextRidge, 6,920 pairs"].result
-    one_alpha = measure_call(Ridge(fitted.alpha_, solver="sparse_cg").fit, X, Y)
-    ridge_cv = measure_call(RidgeCV(ALPHAS).fit, X, Y)
-    himalaya = measure_call(fit_himalaya, X, Y)
-    runs = ours | {
-        "scikit-learn RidgeCV, 6,920 pairs": ridge_cv,
-        "himalaya KernelRidgeCV, 6,920 pairs": himalaya,
-        "scikit-learn sparse_cg, one alpha given, 6,920 pairs": one_alpha,
-    }
+    timed("sparse_cg, alpha given", lambda: Ridge(fitted.alpha_, solver="sparse_cg").fit(X, Y))
+    ridge_cv = timed("RidgeCV", lambda: RidgeCV(ALPHAS).fit(X, Y))
+    if ridge_cv.result.alpha_ == fitted.alpha_:
+        error = relative_error(fitted.coef_, ridge_cv.result.coef_)
+        print(f"Our coefficients differ from RidgeCV's by {error:.1e}")
+    cold, warm = first_calls(path)
+    print(
+        f"First fit of a process: {cold:.1f} s compiling, {warm:.1f} s from the cache", flush=True
+    )
+    himalaya = timed("himalaya KernelRidgeCV", lambda: fit_himalaya(X, Y))
+    if loo:
+        timed(
+            "PretextRidge, leave-one-out", lambda: PretextRidge(ALPHAS, selection="loo").fit(X, Y)
+        )
     print_table(
-        ["", "Seconds", "Peak GB", "RidgeCV's time / this", "himalaya's time / this"],
+        ["6,920 pairs unless stated", "Seconds", "RidgeCV's time / this", "himalaya's time / this"],
         [
-            [name, f"{run.seconds:.2f}", f"{run.peak_gb:.1f}"]
+            [name, f"{run.seconds:.2f}"]
             + [f"{peer.seconds / run.seconds:.1f}" for peer in (ridge_cv, himalaya)]
             for name, run in runs.items()
         ],
-    )
-    for name, run in ours.items():
-        print(f"{name}: alpha {run.result.alpha_:g}, held-out losses {run.result.losses_.round(3)}")
-    print(
-        f"Alpha of RidgeCV {ridge_cv.result.alpha_:g}, himalaya {himalaya.result.best_alphas_[0]:g}"
-    )
-    exact = Ridge(fitted.alpha_, solver="cholesky").fit(X.toarray().astype(float), Y.astype(float))
-    for name, model in (("PretextRidge", fitted), ("sparse_cg", one_alpha.result)):
-        print(f"{name} against exact Ridge: {relative_error(model.coef_, exact.coef_):.1e}")
-    print(
-        "First fit of a process: {:.1f} s compiling, {:.1f} s from the cache".format(
-            *first_calls(path)
-        )
     )
 
 
@@ -121,6 +118,7 @@ def main():
         type=Path,
         default=Path(os.environ.get("PRETEXTLAB_TEST_DATA", "data")) / "sst",
     )
+    parser.add_argument("--loo", action="store_true", help="also time selection='loo'")
     parser.add_argument("--one-fit", action="store_true", help="print the seconds of one fit")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", AlphaAtEdgeWarning)
@@ -130,7 +128,7 @@ def main():
         print(measure_call(PretextRidge(ALPHAS).fit_pairs, X1, X2, *pairs).seconds)
     else:
         print(hardware())
-        compare(arguments.path)
+        compare(arguments.path, arguments.loo)
 
 
 if __name__ == "__main__":

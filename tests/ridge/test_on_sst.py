@@ -24,7 +24,7 @@ def test_sst_has_13848_words_and_the_coefficients_of_exact_ridge(real_data, tmp_
     left, right = draw_pairs(classes, 6920, seed=0)
     ridge = PretextRidge([0.001, 0.1, 10, 1000]).fit_pairs(X1, X2, left, right)
     assert (ridge.alpha_, ridge.solver_) == (1000, "iterative")
-    # Converged to float64's limit; the benchmark compares with the 6920 x 6920 factorisation.
+    # Converged to float64's limit, on a sample of the targets.
     some = slice(0, 300, 7)
     exact = Ridge(1000, solver="sparse_cg", tol=1e-12).fit(
         X1[left].astype(float), X2[right, some].astype(float)

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 PROVEN_ERROR = 5e-5
 SCORING_RESIDUAL = 1e-3
+_SHORT_RUN = 40
 # How far one round of steps can shrink the residual before rounding takes over.
 _REACH: dict[type, float] = {np.float32: 1e-6, np.float64: 1e-13}
 
@@ -47,6 +48,8 @@ class Solved:
     """(blocks, d, 16) in float64."""
     converged: bool
     iterations: int
+    product: Array | None = None
+    """G coef, if it is known. It spares the next alpha a pass over the rows."""
 
 
 def solve(
@@ -56,12 +59,14 @@ def solve(
     *,
     proven: bool,
     limit: int,
-    start: Array | None = None,
+    start: Solved | None = None,
+    recheck: bool = True,
     report: Callable[[float], None] | None = None,
 ) -> Solved:
     """`proven` asks for PROVEN_ERROR in W; otherwise for SCORING_RESIDUAL, enough to score alpha.
 
-    b and start are (blocks, d, 16) in float64, and start is overwritten. At most `limit` steps.
+    b is (blocks, d, 16) in float64, and start is overwritten. At most `limit` steps. Without
+    `recheck`, a short run of steps is believed without recomputing its residual.
     `report` hears after each step roughly what share of the work is done.
     """
     jacobi, ones = 1 / (system.diagonal + alpha), np.ones(len(system.diagonal))
@@ -69,11 +74,13 @@ def solve(
     preconditioner = jacobi if scaled else ones / (system.diagonal.max() + alpha)
     metric = ones if proven else jacobi
     dtype: type = np.float64 if proven and not scaled else np.float32
-    coef = aligned_zeros(b.shape, np.float64) if start is None else start
+    coef = aligned_zeros(b.shape, np.float64) if start is None else start.coef
     residual, norms = aligned_zeros(b.shape, np.float64), np.empty((len(b), 3, WIDTH))
     iterations, previous = 0, np.inf
+    if start is not None:
+        residual[...] = start.product
     while True:
-        if iterations or start is not None:
+        if iterations:
             system.gram_times(coef, residual)
         for block in range(len(b)):
             parts = (b[block], coef[block], alpha, metric, residual[block], norms[block])
@@ -81,7 +88,7 @@ def solve(
         given, size, reach = np.sqrt(norms).transpose(1, 0, 2)
         goal = PROVEN_ERROR * alpha * reach if proven else SCORING_RESIDUAL * given
         if np.all(size <= goal):
-            return Solved(coef, True, iterations)
+            return Solved(coef, True, iterations, None if proven else b - residual - alpha * coef)
 
         left = np.max(size / np.where(given > 0, given, 1))
         if not left < previous / 4:
@@ -105,6 +112,8 @@ def solve(
         iterations += run.until(wanted, growth, limit - iterations, None if iterations else report)
         for block in range(len(b)):
             kernels.add_scaled(run.x[block], unit[block], coef[block])
+        if not recheck and iterations < min(limit, _SHORT_RUN) and np.isfinite(run.norms).all():
+            return Solved(coef, True, iterations)
 
 
 class _Round:
@@ -149,12 +158,18 @@ class _Round:
         return limit
 
 
+def estimate(system: System, b: Array, alpha: float, limit: int) -> Array | None:
+    """Coefficients good enough to report a held-out loss with, once alpha has been chosen."""
+    solved = solve(system, b, alpha, proven=False, limit=limit, recheck=False)
+    return solved.coef if solved.converged else None
+
+
 class Path:
     """Solutions good enough to score, for one alpha after another, each starting from the last."""
 
     def __init__(self, system: System, b: Array) -> None:
         self.system, self.b = system, b
-        self._last: Array | None = None
+        self._last: Solved | None = None
         self._scaled = True
 
     def at(self, alpha: float, limit: int) -> Array | None:
@@ -164,5 +179,5 @@ class Path:
         start = self._last if scaled == self._scaled else None
         solved = solve(self.system, self.b, alpha, proven=False, limit=limit, start=start)
         logger.debug("Alpha %g took %d steps.", alpha, solved.iterations)
-        self._last, self._scaled = solved.coef, scaled
+        self._last, self._scaled = solved if solved.converged else None, scaled
         return solved.coef if solved.converged else None

@@ -119,7 +119,7 @@ def _solve_block(job: _Job, task: tuple[float, slice]) -> _Block:
     scratch, error = aligned_zeros((len(job.Y), WIDTH), np.float64), 0.0
     for training, held in job.folds:
         b = training.rows.cross(training.rows.block(job.Y, targets, training.y_mean, scratch))
-        rough = conjugate.Path(training.system, b).at(alpha, MOST_STEPS)
+        rough = conjugate.estimate(training.system, b, alpha, MOST_STEPS)
         y = held.block(job.Y, targets, training.y_mean, scratch)
         error += np.nan if rough is None else held.squared_error(y, training.rows.mean, rough[0])
     b = whole.rows.cross(whole.rows.block(job.Y, targets, whole.y_mean, scratch))

@@ -126,7 +126,7 @@ def fit_kept_rows(
         report(0)
         if training.n_rows and held.n_rows:
             b = to_blocks(training.xy[:, targets])
-            rough = conjugate.Path(training_gram.system, b).at(alpha, MOST_STEPS)
+            rough = conjugate.estimate(training_gram.system, b, alpha, MOST_STEPS)
             error -= gain(rough, np.eye(n_targets)[:, targets])
         system, b = whole_gram.system, to_blocks(everything.xy[:, targets])
         solved = conjugate.solve(system, b, alpha, proven=True, limit=MOST_STEPS, report=report)

@@ -20,7 +20,9 @@ def count_words(rows: pa.Table, columns: Sequence[str]) -> pa.Table:
 
 
 def merge_counts(tallies: Iterable[pa.Table]) -> pa.Table:
-    grouped = pa.concat_tables([_NO_WORDS, *tallies]).group_by("word", use_threads=False)
+    # Copied into one chunk: buffers that came through Dask are unaligned, and Arrow says so loudly.
+    together = pa.concat_tables([_NO_WORDS, *tallies]).combine_chunks()
+    grouped = together.group_by("word", use_threads=False)
     summed = grouped.aggregate([("count", "sum")])
     return pa.table({"word": summed["word"], "count": summed["count_sum"]})
 
