@@ -7,7 +7,7 @@ from prefect.artifacts import create_table_artifact
 
 from pretextlab.advice.request import source_for
 from pretextlab.advice.wording import table_rows
-from pretextlab.flows.abandoned import claim_current_run
+from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
 from pretextlab.tasks.advice import try_pretexts
 from pretextlab.tasks.policy import timeout_seconds
 
@@ -25,6 +25,7 @@ def advise(
 ) -> dict[str, Any]:
     """Rank the pretexts that suit `data`, an absolute path, and write the winner's spec."""
     claim_current_run()
+    close_abandoned_runs()
     column = None if label is None else str(label)
     source = source_for(data, column, [] if text is None else [str(text)], overrides or ())
     advice = try_pretexts(source, max_labels, budget, encoder, seed)

@@ -13,7 +13,7 @@ Call = Callable[..., Any]
 
 def chain(call: Call, spec: Experiment, data: Any) -> tuple[dict[str, Any], Any]:
     """The outcome of every method, and the summary of them all."""
-    if not data.facts.get("has_labels", True):
+    if not data.facts["has_labels"]:
         learned = {name: _pretext(call, spec, data, name, None) for name in spec.exportable}
         return learned, call(steps.summarise_unlabelled, "", spec, data, learned)
     # Pairs first: a class that cannot be paired should show before anything else is paid for.

@@ -53,8 +53,7 @@ def step_task(step: Callable[Arguments, Result]) -> Task[Arguments, Result]:
                 logger.info("%s: %s", task_run.name, took)
         return result
 
-    return task(
-        run,
+    as_task = task(
         name=step.__name__,
         task_run_name=step.__name__,
         cache_policy=NO_CACHE,
@@ -63,6 +62,7 @@ def step_task(step: Callable[Arguments, Result]) -> Task[Arguments, Result]:
         retry_delay_seconds=RETRY_SECONDS,
         retry_condition_fn=lambda _task, _run, state: may_pass(state.data),
     )
+    return as_task(run)
 
 
 class _Forward(logging.Handler):

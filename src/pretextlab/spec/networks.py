@@ -76,7 +76,7 @@ class Supervised(Trained):
     """Mirror and shift the training images at random."""
     budgets: list[Count | Literal["all"]] | None = None
     """Train at these of the evaluation's budgets only."""
-    draws: Count | None = None
+    draws: int | None = Field(None, ge=2)
     """Train on at most this many draws of each budget."""
 
 

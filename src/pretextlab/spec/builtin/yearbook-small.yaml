@@ -18,6 +18,6 @@ methods:
     network: {kind: finetune, epochs: 8, learning_rates: [0.001], budgets: [50, 250, 1000], draws: 2}
   resnet18:
     use: network
-    network: {kind: resnet18, epochs: 6, budgets: [250, 1000], draws: 1}
+    network: {kind: resnet18, epochs: 6, budgets: [250, 1000], draws: 2}
 evaluation: {budgets: [25, 50, 100, 250, 500, 1000, all], draws: 10}
 label_comparison: psi_linear
