@@ -21,13 +21,13 @@ def save_record(supervisor):
 
 
 def everything():
-    names = ("tracking_uri", "mlflow_ui_url", "dask_address", "prefect_ui_url")
+    names = ("tracking_uri", "mlflow_ui_url", "dask_address")
     return [getattr(addresses, name)() for name in names]
 
 
 def test_living_services_are_used():
     save_record(process_token())
-    assert everything() == ["http://m.invalid", "http://m.invalid", "tcp://d", "http://p.invalid"]
+    assert everything() == ["http://m.invalid", "http://m.invalid", "tcp://d"]
 
 
 def test_a_cluster_that_imported_other_code_is_not_used(monkeypatch, tmp_path, caplog):
@@ -43,21 +43,19 @@ def test_a_cluster_that_imported_other_code_is_not_used(monkeypatch, tmp_path, c
 
 def test_the_record_of_dead_services_is_ignored(tmp_path):
     save_record(process_token() + "0")
-    assert everything() == [f"sqlite:///{tmp_path}/mlflow/mlflow.db", None, None, None]
+    assert everything() == [f"sqlite:///{tmp_path}/mlflow/mlflow.db", None, None]
 
 
 def test_the_users_servers_come_first_and_links_hold_no_password(variables):
     save_record(process_token())
     variables.update(
         MLFLOW_TRACKING_URI="https://me:secret@mine.invalid/",
-        PREFECT_API_URL="https://prefect.invalid/api",
         DASK_SCHEDULER_ADDRESS="tcp://mine",
     )
     assert everything() == [
         "https://me:secret@mine.invalid/",
         "https://mine.invalid",
         "tcp://mine",
-        "https://prefect.invalid",
     ]
 
 

@@ -44,14 +44,3 @@ def dask_address() -> str | None:
         )
         return None
     return record.dask_address if record else None
-
-
-def prefect_ui_url() -> str | None:
-    if chosen := os.environ.get("PREFECT_UI_URL"):
-        return chosen
-    record = Record.live()
-    api_url = os.environ.get("PREFECT_API_URL") or (record.prefect_api_url if record else None)
-    if api_url is None or api_url == os.environ.get("PRETEXTLAB_PRIVATE_API_URL"):
-        return None  # a run's private server has no pages, and ends with the run
-    base = without_password(api_url).rstrip("/")
-    return base.removesuffix("/api") if base.endswith("/api") else None
