@@ -39,7 +39,9 @@ def sweep(
     claim_current_run()
     close_abandoned_runs()
     settings, points = load_sweep(file, data, overrides)
-    head: dict[str, Any] = new_run(settings.name) | {"repeat": _command(file, data, overrides or [])}
+    head: dict[str, Any] = new_run(settings.name) | {
+        "repeat": _command(file, data, overrides or [])
+    }
     with recording() as recorder, open_site(cluster) as site:
         recorder.tell("start", settings.name, head["id"], settings.model_dump(mode="json"), {})
         results = _run_points(site, recorder, points, head["id"])

@@ -85,7 +85,11 @@ def _learned(fit: Callable[[], Any]) -> Learned:
     ridge = fit()
     alphas = sorted(set(np.atleast_1d(ridge.alphas)))
     notes = []
-    if len(alphas) > 1 and ridge.alpha_ in (alphas[0], alphas[-1]):
+    if not ridge.converged_:
+        notes.append(
+            "A ridge solve did not converge, so psi may be off. Use larger learner.alphas."
+        )
+    elif len(alphas) > 1 and ridge.alpha_ in (alphas[0], alphas[-1]):
         edge = "smallest" if ridge.alpha_ == alphas[0] else "largest"
         notes.append(
             f"alpha = {ridge.alpha_:g} is the {edge} in the grid, so a better one may lie beyond "

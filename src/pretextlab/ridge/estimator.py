@@ -46,6 +46,7 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     coef_ : (d2, d1)
     intercept_ : (d2,)
     alpha_, solver_ : those that were chosen.
+    converged_ : False if a ConvergenceWarning was raised.
     holdout_loss_ : the held-out mean of |X2 - psi(X1)|^2 at alpha_.
     losses_ : (len(alphas),) the estimates of that loss by which alpha_ was chosen, NaN where none
         was made.
@@ -151,6 +152,7 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             fit.losses,
             float(fit.holdout_loss),
         )
+        self.converged_ = not fit.doubt
         self._n_features_out, self.n_features_in_ = fit.coef.shape
         grid = inputs.alpha_grid(self.alphas)
         if fit.doubt:

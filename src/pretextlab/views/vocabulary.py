@@ -38,8 +38,8 @@ def look_up(words: pa.Array, vocabulary: pa.Array) -> Array:
 
 
 def hash_words(words: pa.Array, features: int) -> Array:
-    """The columns that the HashingVectorizer of scikit-learn and dask-ml gives these words."""
-    from sklearn.feature_extraction import FeatureHasher
+    """The columns that dask-ml's HashingVectorizer gives these words."""
+    from dask_ml.feature_extraction.text import FeatureHasher
 
     if len(words) == 0:
         return np.empty(0, np.int32)
