@@ -70,7 +70,12 @@ class Lab:
     def api(self, method, path, body=None):
         """One call to the REST API of this lab's Prefect server."""
         url = self.status["prefect_api_url"] + path
-        response = httpx.request(method, url, json=body, timeout=PATIENCE, trust_env=False)
+        # On SQLite, a write that meets another gets 503. Prefect's own client tries again too.
+        for _ in range(100):
+            response = httpx.request(method, url, json=body, timeout=PATIENCE, trust_env=False)
+            if response.status_code != 503:
+                break
+            time.sleep(0.2)
         response.raise_for_status()
         return response.json() if response.content else None
 
