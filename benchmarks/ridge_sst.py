@@ -87,7 +87,9 @@ def compare(path, loo):
         "PretextRidge, 1,000,000 pairs", lambda: PretextRidge(ALPHAS).fit_pairs(X1, X2, *million), 3
     )
     timed("sparse_cg, alpha given", lambda: Ridge(fitted.alpha_, solver="sparse_cg").fit(X, Y))
-    ridge_cv = timed("RidgeCV", lambda: RidgeCV(ALPHAS).fit(X, Y))
+    # himalaya is three times as slow on float32 here, and RidgeCV converts it anyway.
+    doubles = X.astype(float), Y.astype(float)
+    ridge_cv = timed("RidgeCV", lambda: RidgeCV(ALPHAS).fit(*doubles))
     if ridge_cv.result.alpha_ == fitted.alpha_:
         error = relative_error(fitted.coef_, ridge_cv.result.coef_)
         print(f"Our coefficients differ from RidgeCV's by {error:.1e}")
@@ -95,7 +97,7 @@ def compare(path, loo):
     print(
         f"First fit of a process: {cold:.1f} s compiling, {warm:.1f} s from the cache", flush=True
     )
-    himalaya = timed("himalaya KernelRidgeCV", lambda: fit_himalaya(X, Y))
+    himalaya = timed("himalaya KernelRidgeCV", lambda: fit_himalaya(*doubles))
     if loo:
         timed(
             "PretextRidge, leave-one-out", lambda: PretextRidge(ALPHAS, selection="loo").fit(X, Y)
