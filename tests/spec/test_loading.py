@@ -99,3 +99,11 @@ def test_a_sweep_whose_every_point_is_invalid_is_bad_input(tmp_path):
         load_sweep(written(tmp_path, "spec: sst\ngrid: {pairing.pars: [10, 20]}"))
     with pytest.raises(InputError, match="the grid has 0 points"):
         load_sweep(written(tmp_path, "spec: sst\ngrid: {pairing.pairs: []}"))
+
+
+@pytest.mark.parametrize(
+    ("setting", "remedy"), [("name=my run", "no space"), ("learner.device=gpu", "cuda:NUMBER")]
+)
+def test_a_misshapen_name_is_explained_in_words(setting, remedy):
+    with pytest.raises(InputError, match=remedy):
+        load_spec("yearbook-small", overrides=[setting])
