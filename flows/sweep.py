@@ -13,7 +13,7 @@ from pretextlab.reporting.recorder import Recorder, recording
 from pretextlab.runs import new_run
 from pretextlab.spec.sweep import Point, load_sweep
 from pretextlab.steps.site import Site, open_site
-from pretextlab.steps.tracking import finish_record, log_methods
+from pretextlab.steps.tracking import finish_record, log_comparison, log_methods
 from pretextlab.tasks import steps
 from pretextlab.tasks.policy import shown_in_prefect, timeout_seconds
 from pretextlab.tasks.results import show_result
@@ -46,6 +46,7 @@ def sweep(
         recorder.tell("start", settings.name, head["id"], settings.model_dump(mode="json"), {})
         results = _run_points(site, recorder, points, head["id"])
         summary = steps.compare(head, settings, list(zip(points, results, strict=True)))
+        log_comparison(recorder, summary)
         failures = summary["warnings"]
         summary = finish_record(recorder, summary, "FAILED" if failures else "FINISHED")
     show_result(summary)

@@ -147,3 +147,37 @@ def test_a_sweep_shares_steps_and_names_the_points_that_failed(lab, trees, tmp_p
     statuses = {run["run_name"]: run["status"] for run in mlflow_runs(lab, "grid")}
     assert statuses["psi_exact pairs=500 budgets=[10] seed=1"] == "FINISHED"
     assert statuses["pairs=500 budgets=[9999] seed=1"] == statuses[summary["id"]] == "FAILED"
+
+    shown = runs_in_view(lab, summary)
+    failed = {point["name"] for point in summary["points"] if "error" in point}
+    means = {"raw", "psi_exact pairs=500 budgets=[10]", "psi_exact pairs=5000 budgets=[10]"}
+    assert set(shown) == means | failed
+    mean = shown["psi_exact pairs=500 budgets=[10]"]
+    assert {"key": "pairing.pairs", "value": "500"} in mean["params"]
+    scores = {metric["key"]: metric["value"] for metric in mean["metrics"]}
+    assert scores["accuracy_at/10"] == pytest.approx(expected)
+
+
+def test_a_sweep_without_seeds_shows_each_curve_once(lab, trees, tmp_path):
+    (tmp_path / "plain.yaml").write_text(
+        "spec: sst\ngrid: {pairing.pairs: [500, 5000]}\n"
+        "set: {methods.psi_latent: null, diagnostics.enabled: false, evaluation.budgets: [10]}\n"
+    )
+    done = lab.run("sweep", tmp_path / "plain.yaml", "--data", trees, "--json")
+    assert done.returncode == 0, done.stderr
+    shown = runs_in_view(lab, json.loads(done.stdout))
+    assert set(shown) == {"raw", "psi_exact pairs=500", "psi_exact pairs=5000"}
+    names = [run["run_name"] for run in mlflow_runs(lab, "plain")]
+    assert len(names) == len(set(names))
+
+
+def runs_in_view(lab, summary):
+    """What the filter of the run's saved view finds, by name."""
+    name, run_id = summary["name"], summary["mlflow_run_id"]
+    experiment = mlflow(lab, "GET", "experiments/get-by-name", experiment_name=name)["experiment"]
+    (view,) = (tag["value"] for tag in experiment["tags"] if tag["key"].endswith(run_id))
+    asked = {"filter": json.loads(view)["searchFilter"], "max_results": 100}
+    found = mlflow(
+        lab, "POST", "runs/search", experiment_ids=[experiment["experiment_id"]], **asked
+    )
+    return {run["info"]["run_name"]: run["data"] for run in found["runs"]}

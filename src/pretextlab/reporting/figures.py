@@ -38,7 +38,8 @@ def save(figure: Figure, path: Path) -> None:
 def curves_figure(curves: Rows, title: str, note: str | None = None) -> Figure:
     """A panel for each metric. The band is one standard error."""
     metrics = metrics_of({"curves": curves})
-    figure, panels = _panels(len(metrics), title)
+    longest = max(len(marked(row)) for row in curves)
+    figure, panels = _panels(len(metrics), title, legend_inches=0.8 + 0.08 * min(longest, 100))
     for panel, metric in zip(panels, metrics, strict=True):
         _draw_curves(panel, [row for row in curves if row["metric"] == metric])
         panel.set_ylabel(f"Test {METRIC_NAMES[metric]}")
@@ -54,8 +55,8 @@ def curves_figure(curves: Rows, title: str, note: str | None = None) -> Figure:
     return figure
 
 
-def _panels(count: int, title: str) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(4.4 * count + 2, 4.2), layout="constrained")
+def _panels(count: int, title: str, legend_inches: float = 2) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(4.4 * count + legend_inches, 4.2), layout="constrained")
     figure.suptitle(title, parse_math=False)
     panels = list(figure.subplots(1, count, squeeze=False)[0])
     for panel in panels:

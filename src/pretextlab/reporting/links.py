@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from pretextlab.services.addresses import mlflow_ui_url
 
 VIEW_TAG = "mlflow.sharedViewState."
+# On the children that a sweep's view shows: means over seeds, and points that failed.
+COMPARED_TAG = "pretextlab.compared"
 
 
-def view_state(run_id: str, metrics: Sequence[str], columns: Sequence[str]) -> str:
+def view_state(run_id: str, metrics: Sequence[str], columns: Sequence[str], is_sweep: bool) -> str:
     """What the UI's own Share button would store. `columns` are like "params.`seed`"."""
     charts = [
         {
@@ -27,8 +29,9 @@ def view_state(run_id: str, metrics: Sequence[str], columns: Sequence[str]) -> s
         for metric in metrics
     ]
     section = {"uuid": "curves", "name": "Learning curves", "columns": 1, "cardHeight": 600}
+    only_compared = f" and tags.{COMPARED_TAG} = 'yes'" if is_sweep else ""
     state = {
-        "searchFilter": f"tags.mlflow.parentRunId = '{run_id}'",
+        "searchFilter": f"tags.mlflow.parentRunId = '{run_id}'{only_compared}",
         # In the default order, by date, children are folded away and not drawn.
         "orderByKey": "tags.`mlflow.runName`",
         "orderByAsc": True,

@@ -17,7 +17,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param
 from pretextlab.arrays import Array
 from pretextlab.home import home
 from pretextlab.reporting.database import experiment_id, open_client
-from pretextlab.reporting.links import VIEW_TAG, view_state
+from pretextlab.reporting.links import COMPARED_TAG, VIEW_TAG, view_state
 from pretextlab.services.addresses import tracking_uri
 from pretextlab.spec.overlay import flattened
 
@@ -87,7 +87,16 @@ class Tracker:
         self.client.log_batch(run_id, metrics, _parameters(settings))
         if failure:
             self.client.set_tag(run_id, "mlflow.note.content", failure[:4000])
+            self.client.set_tag(run_id, COMPARED_TAG, "yes")
         self._end(run_id, "FAILED" if failure else "FINISHED")
+
+    def log_compared(
+        self, child: str, settings: dict[str, Any], curves: list[dict[str, Any]]
+    ) -> None:
+        # In a sweep without seeds, a point's own run is already this curve.
+        if child not in self.children:
+            self.log_child(child, settings, curves, {})
+        self.client.set_tag(self.children[child], COMPARED_TAG, "yes")
 
     def log_folder(self, folder: Path, description: str) -> None:
         self.client.set_tag(self.parent, "mlflow.note.content", description[:7000])
@@ -99,8 +108,8 @@ class Tracker:
 
             log_model(self.client, self.parent, folder / "model")
 
-    def save_view(self, metrics: list[str], columns: list[str]) -> None:
-        state = view_state(self.parent, metrics, columns)
+    def save_view(self, metrics: list[str], columns: list[str], is_sweep: bool) -> None:
+        state = view_state(self.parent, metrics, columns, is_sweep)
         self.client.set_experiment_tag(self.experiment, VIEW_TAG + self.parent, state)
 
     def close(self, status: str) -> None:

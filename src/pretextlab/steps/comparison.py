@@ -25,13 +25,14 @@ def compare(
     from pretextlab.reporting.figures import curves_figure, save
 
     done = [(point, found) for point, found in results if not isinstance(found, str)]
-    curves = _averaged_over_seeds(done)
+    curves, compared = _averaged_over_seeds(done)
     title = done[0][1]["data"]["title"] if done else sweep.name
     summary: dict[str, Any] = head | {
         "data": {"title": title},
         "conclusion": _conclusion(curves, len(done), len(results)),
         "note": done[0][1]["note"] if done else None,
         "curves": curves,
+        "compared": compared,
         "diagnostics": [],
         "points": [
             {"name": point.name, "settings": point.settings}
@@ -56,14 +57,20 @@ def compare(
     return summary
 
 
-def _averaged_over_seeds(done: Sequence[tuple[Point, dict[str, Any]]]) -> Rows:
-    """A curve for each method and setting. A method that the grid leaves alone appears once."""
+def _averaged_over_seeds(done: Sequence[tuple[Point, dict[str, Any]]]) -> tuple[Rows, Rows]:
+    """A curve for each method and setting, and what each curve stands for.
+
+    A method that the grid leaves alone appears once.
+    """
     found: dict[str, dict[str, Rows]] = {}
+    settings: dict[str, dict[str, Any]] = {"": {}}
     for point, summary in done:
-        setting = point_name({key: value for key, value in point.settings.items() if key != "seed"})
+        varied = {key: value for key, value in point.settings.items() if key != "seed"}
+        setting = point_name(varied)
+        settings[setting] = varied
         for row in summary["curves"]:
             found.setdefault(row["features"], {}).setdefault(setting, []).append(row)
-    curves = []
+    curves, compared = [], []
     for method, by_setting in found.items():
         first, *others = by_setting.values()
         if others and all(rows == first for rows in others):
@@ -72,8 +79,10 @@ def _averaged_over_seeds(done: Sequence[tuple[Point, dict[str, Any]]]) -> Rows:
             seeds: dict[tuple[str, int], Rows] = {}
             for row in rows:
                 seeds.setdefault((row["metric"], row["n_labels"]), []).append(row)
-            curves += [_mean(same, f"{method} {setting}".strip()) for same in seeds.values()]
-    return curves
+            name = f"{method} {setting}".strip()
+            curves += [_mean(same, name) for same in seeds.values()]
+            compared.append({"features": name, "method": method, "settings": settings[setting]})
+    return curves, compared
 
 
 def _mean(rows: Rows, name: str) -> dict[str, Any]:

@@ -37,6 +37,15 @@ def log_methods(
         )
 
 
+def log_comparison(recorder: Recorder, summary: dict[str, Any]) -> None:
+    """A child run for each row of a sweep's table. The sweep's link shows these."""
+    for one in summary["compared"]:
+        curves = [row for row in summary["curves"] if row["features"] == one["features"]]
+        about = {key: curves[0][key] for key in ("uses_labels", "seeds")}
+        settings = one["settings"] | about | {"method": one["method"]}
+        recorder.tell("log_compared", one["features"], settings, curves)
+
+
 def _numbers(summary: dict[str, Any], name: str) -> dict[str, Any]:
     numbers: dict[str, Any] = {}
     for section, prefix in (("diagnostics", "diagnostics"), ("pretexts", "pretext")):
@@ -62,7 +71,9 @@ def finish_record(recorder: Recorder, summary: dict[str, Any], status: str) -> d
         experiment, run_id = recorder.ask("ids")
         logged = summary | {"mlflow_run_id": run_id, "mlflow_view": mlflow_view(experiment, run_id)}
         save_summary(folder, logged)
-        recorder.tell("save_view", tables.metrics_of(summary), _columns(summary))
+        recorder.tell(
+            "save_view", tables.metrics_of(summary), _columns(summary), "points" in summary
+        )
         recorder.tell("log_folder", folder, result_markdown(summary))
         recorder.ask("close", status)
     except RunError as error:
@@ -75,12 +86,15 @@ def finish_record(recorder: Recorder, summary: dict[str, Any], status: str) -> d
 
 
 def _columns(summary: dict[str, Any]) -> list[str]:
-    """For MLflow's table: what a sweep varies, and the main metric at each budget."""
-    varied = list(summary["points"][0]["settings"]) if "points" in summary else []
+    """For MLflow's table: what a sweep varies, and the main metric at three budgets."""
+    axes = summary["points"][0]["settings"] if "points" in summary else {}
+    varied = ["seeds" if key == "seed" else key for key in axes]
     main = [row for row in summary["curves"] if row["metric"] == summary["curves"][0]["metric"]]
-    scores = dict.fromkeys(f"{row['metric']}_at/{row['n_labels']}" for row in main)
+    scores = list(dict.fromkeys(f"{row['metric']}_at/{row['n_labels']}" for row in main))
+    # More would push the parameters off the screen.
+    shown = dict.fromkeys(scores[at] for at in (0, (len(scores) - 1) // 2, -1) if scores)
     parameters = [f"params.`{key}`" for key in ["method", "uses_labels", *varied[:8]]]
-    return parameters + [f"metrics.`{key}`" for key in list(scores)[:12]]
+    return parameters + [f"metrics.`{key}`" for key in shown]
 
 
 def result_markdown(summary: dict[str, Any]) -> str:
