@@ -12,7 +12,8 @@ from mlflow.exceptions import MlflowException
 
 from pretextlab.errors import InputError, TransientError
 from pretextlab.services.addresses import mlflow_folder
-from pretextlab.services.network import is_http, why_unreachable, without_password
+from pretextlab.services.network import is_http, why_unreachable
+from pretextlab.urls import without_password
 
 log = logging.getLogger(__name__)
 

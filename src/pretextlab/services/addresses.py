@@ -5,8 +5,9 @@ import os
 from pathlib import Path
 
 from pretextlab.home import home
-from pretextlab.services.network import is_http, without_password
+from pretextlab.services.network import is_http
 from pretextlab.services.record import Record, code_stamp
+from pretextlab.urls import without_password
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from pretextlab.errors import RunError
 from pretextlab.home import home
 from pretextlab.services.child import last_words, spawn
 from pretextlab.services.environment import quiet_defaults
-from pretextlab.services.network import is_http, why_unreachable, without_password
+from pretextlab.services.network import is_http, why_unreachable
 from pretextlab.services.processes import (
     descendants,
     find_process,
@@ -21,6 +21,7 @@ from pretextlab.services.processes import (
 )
 from pretextlab.services.record import Record, log_path, services_folder, supervisor_lock_path
 from pretextlab.services.session import users_prefect_server
+from pretextlab.urls import without_password
 
 _PREFECT_PORT = 4200
 _SECONDS_TO_START = 900

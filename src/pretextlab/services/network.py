@@ -1,9 +1,9 @@
 """Loopback ports, and asking a server whether it is there."""
 
 import socket
-from urllib.parse import urlsplit
 
 from pretextlab.services.environment import LOOPBACK
+from pretextlab.urls import without_password
 
 
 def listen(preferred_port: int = 0) -> socket.socket:
@@ -23,11 +23,6 @@ def url_of(listener: socket.socket, scheme: str = "http") -> str:
 
 def is_http(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
-
-
-def without_password(url: str) -> str:
-    netloc = urlsplit(url).netloc
-    return url.replace(netloc, netloc.rpartition("@")[2], 1)
 
 
 def why_unreachable(base_url: str, timeout: float = 5) -> str | None:

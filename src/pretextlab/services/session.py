@@ -14,9 +14,10 @@ import psutil
 from pretextlab.errors import RunError
 from pretextlab.services.child import last_words, spawn
 from pretextlab.services.environment import quiet_defaults
-from pretextlab.services.network import listen, url_of, why_unreachable, without_password
+from pretextlab.services.network import listen, url_of, why_unreachable
 from pretextlab.services.processes import stop_processes
 from pretextlab.services.record import Record
+from pretextlab.urls import without_password
 
 _PRIVATE = "prefect-private"
 _SECONDS_TO_START = 600

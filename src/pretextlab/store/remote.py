@@ -3,7 +3,6 @@
 import errno
 import json
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ import fsspec
 
 from pretextlab.errors import InputError, RunError, TransientError
 from pretextlab.store.manifest import MANIFEST, read_whole_manifest
+from pretextlab.urls import without_password
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ class Remote:
     """Moves whole entries. An entry is named "kind/key", and exists once its manifest does."""
 
     def __init__(self, url: str) -> None:
-        self.url = re.sub(r"://[^/]*@", "://", url)  # for messages, so without a password
+        self.url = without_password(url)
         try:
             self.files, root = fsspec.url_to_fs(url, use_listings_cache=False)
         except (ImportError, ValueError) as error:
