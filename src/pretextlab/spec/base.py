@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, WrapValidator, model_validator
 
 
 class Part(BaseModel):
@@ -27,3 +27,17 @@ class Part(BaseModel):
                 hint = f"Did you mean {close[0]!r}?" if close else f"Use {', '.join(known)}."
                 raise ValueError(f"unknown key {key!r}. {hint}")
         return given
+
+
+def pattern_in_words(remedy: str) -> WrapValidator:
+    """For a field with a pattern, which pydantic would quote as a regular expression."""
+
+    def explain(value: Any, validate: Any) -> Any:
+        try:
+            return validate(value)
+        except ValidationError as invalid:
+            if invalid.errors()[0]["type"] != "string_pattern_mismatch":
+                raise
+            raise ValueError(f"{value!r:.80} does not fit. {remedy}") from None
+
+    return WrapValidator(explain)

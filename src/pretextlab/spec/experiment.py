@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from pretextlab.spec.base import Part
+from pretextlab.spec.base import Part, pattern_in_words
 from pretextlab.spec.evaluation import Diagnostics, Evaluation, Probe, RidgeProbe
 from pretextlab.spec.networks import Network
 from pretextlab.spec.overlay import overlay
@@ -13,7 +13,11 @@ from pretextlab.spec.studies import Simulation, Topics
 
 FORMAT = 1
 # Names become folder names and MLflow keys.
-Name = Annotated[str, Field(pattern=r"^\w[\w.-]*$", max_length=80)]
+Name = Annotated[
+    str,
+    Field(pattern=r"^\w[\w.-]*$", max_length=80),
+    pattern_in_words("Use letters, digits and _ . - only, with no space, and start with a letter"),
+]
 SHARED_KEYS = ("views", "pairing", "learner", "probe")
 
 

@@ -94,11 +94,6 @@ def validated(model: type[Model], document: dict[str, Any], place: str) -> Model
     elif error["type"] == "union_tag_invalid":
         context = error["ctx"]
         message = f"unknown kind {context['tag']!r}. Use one of {context['expected_tags']}"
-    elif error["type"] == "string_pattern_mismatch":
-        devices = "Use auto, cpu, mps, cuda or cuda:NUMBER"
-        names = "Use letters, digits and _ . - only, with no space, and start with a letter"
-        is_device = error["loc"][-1] == "device"
-        message = f"{error['input']!r:.80} does not fit. {devices if is_device else names}"
     elif error["type"] != "value_error":
         message = f"{error['input']!r:.80} does not fit. {message}"
     key = _dotted(error["loc"], document, error["type"] == "missing")

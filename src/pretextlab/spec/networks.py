@@ -4,16 +4,21 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pretextlab.spec.base import Part
+from pretextlab.spec.base import Part, pattern_in_words
 
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(gt=0)]
+Device = Annotated[
+    str,
+    Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$"),
+    pattern_in_words("Use auto, cpu, mps, cuda or cuda:NUMBER"),
+]
 
 
 class Trained(Part):
     """What all torch models have in common."""
 
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: Device = "auto"
     """`auto` takes CUDA, then MPS, then the CPU."""
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     """`auto` mixes in 16 bits where the hardware computes in them."""
