@@ -64,10 +64,8 @@ class Threads:
 def fit_in_memory(problem: Problem, settings: Settings, workers: Workers) -> tuple[Fit, str]:
     """The fit, and the name of the solver that made it."""
     X, memory = problem.X, workers.memory
-    (n_rows, n_features), stored = (
-        X.shape,
-        X.nnz if sparse.issparse(X) else int(np.count_nonzero(X)),
-    )
+    n_rows, n_features = X.shape
+    stored = X.nnz if sparse.issparse(X) else int(np.count_nonzero(X))
     shape = choice.Shape(n_rows, n_features, problem.Y.shape[1], stored)
     solver = choice.choose_in_memory(settings.solver, shape, memory)
     alphas, loo = settings.alphas, settings.selection == "loo"

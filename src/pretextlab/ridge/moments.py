@@ -42,10 +42,8 @@ class Moments:
             for chunk in row_chunks((len(subset), X.shape[1] + Y.shape[1]), values=2**24):
                 self._add_dense(X[subset[chunk]], Y[subset[chunk]], problem.weights[subset[chunk]])
             return None
-        rows, y_mean = (
-            SparseRows(X, problem.weights, subset),
-            weighted_mean(Y, problem.weights * mask),
-        )
+        rows = SparseRows(X, problem.weights, subset)
+        y_mean = weighted_mean(Y, problem.weights * mask)
         scratch = aligned_zeros((len(subset), WIDTH), np.float64)
         for targets in target_slices(len(y_mean)):
             y = rows.block(Y, targets, y_mean, scratch)
