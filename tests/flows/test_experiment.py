@@ -153,9 +153,8 @@ def test_a_sweep_shares_steps_and_names_the_points_that_failed(lab, trees, tmp_p
     means = {"raw", "psi_exact pairs=500 budgets=[10]", "psi_exact pairs=5000 budgets=[10]"}
     assert set(shown) == means | failed
     mean = shown["psi_exact pairs=500 budgets=[10]"]
-    assert {"key": "pairing.pairs", "value": "500"} in mean["params"]
-    scores = {metric["key"]: metric["value"] for metric in mean["metrics"]}
-    assert scores["accuracy_at/10"] == pytest.approx(expected)
+    assert mean["params"]["pairing.pairs"] == "500"
+    assert mean["metrics"]["accuracy_at/10"] == pytest.approx(expected)
 
 
 def test_a_sweep_without_seeds_shows_each_curve_once(lab, trees, tmp_path):
@@ -176,8 +175,5 @@ def runs_in_view(lab, summary):
     name, run_id = summary["name"], summary["mlflow_run_id"]
     experiment = mlflow(lab, "GET", "experiments/get-by-name", experiment_name=name)["experiment"]
     (view,) = (tag["value"] for tag in experiment["tags"] if tag["key"].endswith(run_id))
-    asked = {"filter": json.loads(view)["searchFilter"], "max_results": 100}
-    found = mlflow(
-        lab, "POST", "runs/search", experiment_ids=[experiment["experiment_id"]], **asked
-    )
-    return {run["info"]["run_name"]: run["data"] for run in found["runs"]}
+    found = mlflow_runs(lab, name, filter=json.loads(view)["searchFilter"])
+    return {run["run_name"]: run for run in found}

@@ -9,7 +9,7 @@ def mlflow(lab, method, path, **arguments):
     return httpx.request(method, url, timeout=120, trust_env=False, **where).json()
 
 
-def mlflow_runs(lab, name):
+def mlflow_runs(lab, name, **search):
     """Each run of the experiment, with its tags, params and metrics as dictionaries."""
     found = mlflow(lab, "GET", "experiments/get-by-name", experiment_name=name)
     if "experiment" not in found:
@@ -22,7 +22,7 @@ def mlflow_runs(lab, name):
             part: {item["key"]: item.get("value") for item in run["data"].get(part, [])}
             for part in ("tags", "params", "metrics")
         }
-        for run in mlflow(lab, "POST", "runs/search", experiment_ids=ids).get("runs", [])
+        for run in mlflow(lab, "POST", "runs/search", experiment_ids=ids, **search).get("runs", [])
     ]
 
 
