@@ -3,12 +3,11 @@ import pytest
 from ridge_cases import distance, ignore_edges
 from sklearn.linear_model import Ridge
 
+from pretextlab.encoders.pretext.pairing.within_class import draw_pairs
+from pretextlab.encoders.pretext.views.text import Sentences, fit_text_view
 from pretextlab.ridge.estimator import PretextRidge
 from pretextlab.sources.dataset import LABEL, Dataset
 from pretextlab.sources.sst import ingest_sst
-from pretextlab.spec.text import Sentences
-from pretextlab.views.pairing import draw_pairs
-from pretextlab.views.text import fit_text_view
 
 
 @pytest.mark.slow

@@ -6,15 +6,14 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 import pytest
 from distributed import Client
+from generated_text import TextGenerator
 from lab import eventually
 from scipy import linalg, sparse
 from servers import background, free_port
 
-from pretextlab.sources.generated_text import TextGenerator
-
 IN_MEMORY = ["iterative", "primal", "dual", "sums"]
 ignore_edges = pytest.mark.filterwarnings(
-    "ignore::pretextlab.ridge.estimator.AlphaAtEdgeWarning",
+    "ignore::pretextlab.ridge.alpha_grid.AlphaAtEdgeWarning",
     "error::sklearn.exceptions.ConvergenceWarning",
 )
 

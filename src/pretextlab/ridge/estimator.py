@@ -13,17 +13,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
 from pretextlab.ridge import inputs, problem
-from pretextlab.ridge.choice import SOLVERS
-from pretextlab.ridge.in_memory import Settings, Threads, Workers, fit_in_memory
-from pretextlab.ridge.selection import Fit
+from pretextlab.ridge.alpha_grid import DEFAULT_ALPHAS, AlphaAtEdgeWarning, alpha_at_edge
+from pretextlab.ridge.solvers.auto import SOLVERS
+from pretextlab.ridge.solvers.cross_validation import Fit
+from pretextlab.ridge.solvers.in_memory import Settings, Threads, Workers, fit_in_memory
 
-# 0.001 to 1,000,000 in half decades.
-DEFAULT_ALPHAS = tuple(float(f"{10 ** (half / 2):.1g}") for half in range(-6, 13))
 _ANY_NUMBERS = {"accept_sparse": "csr", "dtype": inputs.FLOATS, "ensure_all_finite": False}
-
-
-class AlphaAtEdgeWarning(UserWarning):
-    """The best alpha is the smallest or the largest tried, so a better one may lie beyond."""
 
 
 class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -76,7 +71,7 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """
         settings = self._settings()
         if inputs.is_dask(X) or inputs.is_dask(y) or settings.solver == "partitions":
-            from pretextlab.ridge.dask_arrays import fit_dask_arrays
+            from pretextlab.ridge.distributed.dask_arrays import fit_dask_arrays
 
             return self._adopt(*fit_dask_arrays(self.client, X, y, groups, sample_weight, settings))
         X1, X2 = self._checked(X, y)
@@ -97,7 +92,7 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         if inputs.is_dask(X1) or inputs.is_dask(X2) or settings.solver == "partitions":
             raise InputError(
                 "fit_pairs needs X1 and X2 in memory. To pair rows across partitions, "
-                "use pretextlab.corpus.fit.fit_corpus."
+                "run a spec with learner.out_of_core set to true."
             )
         X1, X2 = self._checked(X1, X2)
         left = inputs.row_numbers(left, X1.shape[0], "left")
@@ -114,7 +109,7 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """psi of each row, (n, d2). A Dask array gives a lazy Dask array."""
         check_is_fitted(self)
         if inputs.is_dask(X):
-            from pretextlab.ridge.dask_arrays import transform_dask_array
+            from pretextlab.ridge.distributed.dask_arrays import transform_dask_array
 
             return transform_dask_array(X, self.coef_, self.intercept_)
         X1 = inputs.features(validate_data(self, X, reset=False, **_ANY_NUMBERS))
@@ -141,7 +136,7 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def _workers(self) -> Workers:
         if self.client is None:
             return Threads()
-        from pretextlab.ridge.workers import Cluster
+        from pretextlab.ridge.distributed.cluster import Cluster
 
         return Cluster(self.client)
 
@@ -152,26 +147,17 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
             fit.losses,
             float(fit.holdout_loss),
         )
-        self.converged_ = not fit.doubt
+        self.converged_ = not fit.not_converged
         self._n_features_out, self.n_features_in_ = fit.coef.shape
-        grid = inputs.alpha_grid(self.alphas)
-        if fit.doubt:
+        if fit.not_converged:
             warnings.warn(
-                f"Ridge with solver {solver!r}: {fit.doubt}. Use larger alphas, bring the columns "
-                "of X1 to one scale, or use the 'primal' or 'dual' solver.",
+                f"Ridge with solver {solver!r}: {fit.not_converged}. Use larger alphas, bring the "
+                "columns of X1 to one scale, or use the 'primal' or 'dual' solver.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
-        elif grid.min() < grid.max() and fit.alpha in (grid.min(), grid.max()):
-            edge, beyond = (
-                ("largest", "larger") if fit.alpha == grid.max() else ("smallest", "smaller")
-            )
-            warnings.warn(
-                f"The best alpha, {fit.alpha:g}, is the {edge} that was tried, at the edge of the "
-                f"grid. A {beyond} one may do better.",
-                AlphaAtEdgeWarning,
-                stacklevel=3,
-            )
+        elif at_edge := alpha_at_edge(fit.alpha, inputs.alpha_grid(self.alphas)):
+            warnings.warn(at_edge, AlphaAtEdgeWarning, stacklevel=3)
         return self
 
     def __sklearn_tags__(self) -> Any:

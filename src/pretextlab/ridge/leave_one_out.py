@@ -1,72 +1,81 @@
-"""Exact leave-one-out losses for every alpha, from one eigendecomposition.
+"""Exact leave-one-out residuals of ridge and PCR, from one decomposition of the centred features.
 
-A collapsed row still counts as all the rows it stands for, each left out alone, so the losses
-are those of scikit-learn's RidgeCV on the matrices with a row for each pair.
+With the features as U diag(eigenvalues)^(1/2) V', either fit is the mean plus U diag(kept) U' y.
+Leaving a row out then divides its residual by 1 - leverage, so nothing is fitted again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
-from pretextlab.ridge.backend import SciPyBackend, backend_for
-from pretextlab.ridge.direct import centred, lift_constant
-from pretextlab.ridge.problem import Problem, row_chunks
-from pretextlab.ridge.rows import SparseRows
+from pretextlab.arrays import Array
 
 
-def leave_one_out_losses(problem: Problem, alphas: Array, device: str | None) -> Array:
-    """The weighted mean over rows of |y - prediction without that row|^2, for each alpha."""
-    X, weights, repeats = problem.X, problem.weights, problem.repeats
-    y, _ = centred(problem.Y, weights)
-    residuals = _dual if X.shape[0] <= X.shape[1] else _primal
-    losses = np.zeros(len(alphas))
-    for at, rows, errors, slack in residuals(X, y, weights, alphas, backend_for(device)):
-        # `slack` is 1 - leverage of a collapsed row; its parts share that leverage equally.
-        slack = (slack + (repeats[rows] - 1)) / repeats[rows]
-        losses[at] += np.sum((np.sum(errors**2, axis=1) + problem.spread[rows]) / slack**2)
-    return np.asarray(losses / weights.sum())
+class SpectralFilter(NamedTuple):
+    """The share of each principal component that a fit keeps, and the rest. Both are (r,)."""
+
+    kept: Array
+    dropped: Array
+    """1 - kept, computed without cancellation."""
 
 
-Residuals = Iterator[tuple[int, slice | Array, Array, Array]]
+class Residuals(NamedTuple):
+    in_sample: Array
+    """(n, k)"""
+    inflation: Array
+    """(n,): 1 / (1 - leverage)."""
+
+    @property
+    def left_out(self) -> Array:
+        """(n, k): each row's target, less the prediction of a fit without that row."""
+        return np.asarray(self.in_sample * self.inflation[:, None])
 
 
-def _dual(X: Matrix, y: Array, weights: Array, alphas: Array, backend: SciPyBackend) -> Residuals:
-    if sparse.issparse(X):
-        rows = SparseRows(X, weights)
-        kernel, order = backend.put(rows.kernel()), rows.order
-    else:
-        x = backend.put(centred(X, weights)[0])
-        kernel, order = x @ x.T, np.arange(len(y))
-    # Lifted above every other eigenvalue, the intercept's direction comes last and is dropped.
-    roots = backend.put(np.sqrt(weights[order]))
-    lift_constant(kernel, roots, 2 * kernel.diagonal().sum() + 1)
-    values, vectors = map(backend.get, backend.eigh(kernel))
-    values, vectors = np.maximum(values[:-1], 0), vectors[:, :-1]
-    along, squares = vectors.T @ y[order], vectors**2
-    for at, alpha in enumerate(alphas):
-        kept = alpha / (values + alpha)
-        yield at, order, vectors @ (along * kept[:, None]), squares @ kept
+def ridge_filters(eigenvalues: Array, alphas: Iterable[float]) -> list[SpectralFilter]:
+    return [SpectralFilter(eigenvalues / (eigenvalues + a), a / (eigenvalues + a)) for a in alphas]
 
 
-def _primal(X: Matrix, y: Array, weights: Array, alphas: Array, backend: SciPyBackend) -> Residuals:
-    roots = np.sqrt(weights)[:, None]
-    if sparse.issparse(X):
-        rows = SparseRows(X, weights)
-        values, vectors = map(backend.get, backend.eigh(backend.put(rows.gram())))
-        values, along = np.maximum(values, 0), vectors.T @ (X.T @ (roots * y))
-        at_mean = rows.mean @ vectors
-        chunks = row_chunks(X.shape, values=2**24)
-        rotated = ((chunk, roots[chunk] * (X[chunk] @ vectors - at_mean)) for chunk in chunks)
-    else:
-        left, singular, _ = map(backend.get, backend.svd(backend.put(centred(X, weights)[0])))
-        left *= singular
-        values, along = singular**2, left.T @ y
-        rotated = (pair for pair in [(slice(None), left)])
-    for chunk, x in rotated:
-        squares, intercept_leverage = x**2, weights[chunk] / weights.sum()
-        for at, alpha in enumerate(alphas):
-            inverse = 1 / (values + alpha)
-            errors = y[chunk] - x @ (along * inverse[:, None])
-            yield at, chunk, errors, 1 - intercept_leverage - squares @ inverse
+def pcr_filters(n_components: int, ranks: Iterable[int]) -> list[SpectralFilter]:
+    """For components in order of falling eigenvalue."""
+    places = np.arange(n_components)
+    return [SpectralFilter(1.0 * (places < rank), 1.0 * (places >= rank)) for rank in ranks]
+
+
+def leave_one_out(
+    basis: Array,
+    targets: Array,
+    filters: Iterable[SpectralFilter],
+    *,
+    shares: Array | None = None,
+    repeats: Array | None = None,
+    projections: Array | None = None,
+    complete: bool = False,
+) -> Iterator[Residuals]:
+    """The residuals of each filter in turn, so that only one (n, k) matrix is held at a time.
+
+    basis : (n, r) U, with orthonormal columns.
+    targets : (n, k), centred. With weights, rows of features and targets carry sqrt(weight).
+    shares : (n,) each row's share of the total weight. Equal by default.
+    repeats : (n,) how many equal rows each row stands for. They are left out one at a time.
+    projections : (r, k) U' targets over all rows, if these are only some of them.
+    complete : U and the intercept span all n dimensions. The residual is then a sum over what is
+        dropped, which stays exact when the fit nearly interpolates.
+    """
+    dtype, squares = basis.dtype, np.square(basis)
+    if projections is None:
+        projections = basis.T @ targets.astype(dtype, copy=False)
+    intercept_leverage = 1 / len(targets) if shares is None else shares
+    floor = 1e-6 if dtype == np.float32 else 1e-12
+    for each in filters:
+        if complete:
+            dropped = each.dropped.astype(dtype)
+            residuals, room = basis @ (projections * dropped[:, None]), squares @ dropped
+        else:
+            kept = each.kept.astype(dtype)
+            residuals = targets - basis @ (projections * kept[:, None])
+            room = np.maximum(1 - intercept_leverage - squares @ kept, floor)
+        if repeats is not None:
+            # Equal rows share their leverage equally.
+            room = (room + (repeats - 1)) / repeats
+        yield Residuals(residuals, 1 / room)

@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
-from pretextlab.ridge.fingerprints import group_keys, row_keys, scramble
-from pretextlab.ridge.kernels import weighted_sum
-from pretextlab.views.pairing import collapse
+from pretextlab.ridge.collapse import collapse, count_pairs
+from pretextlab.ridge.kernels.hashing import group_keys, row_keys, salted_hash
+from pretextlab.ridge.kernels.sparse_products import weighted_sum
 
-# With fewer distinct rows than this, X1 is a category rather than a set of source rows.
-_FEWEST_SOURCES = 8
+# With fewer distinct rows than this, X1 is a category, and its equal rows are no duplicates.
+_FEWEST_DISTINCT_ROWS = 8
 _CHUNK_VALUES = 2**18
 
 
@@ -27,7 +27,7 @@ class Problem:
     """(n,) keys. Rows with one key are held out together."""
     repeats: Array
     """(n,): how many rows of the input each row stands for."""
-    spread: Array
+    scatter: Array
     """(n,): the summed squared distance of those rows' targets from their mean."""
 
     def __sizeof__(self) -> int:
@@ -38,9 +38,9 @@ class Problem:
 def from_rows(
     X: Matrix, Y: Array, groups: Array | None, weights: Array | None, *, whole: bool = True
 ) -> Problem:
-    """Rows with equal X are one source unless `groups` says otherwise.
+    """Rows with equal X are one group unless `groups` says otherwise.
 
-    `whole` is False for one partition of many, which cannot tell how many sources there are.
+    `whole` is False for one partition of many, which cannot tell how many distinct rows there are.
     """
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
@@ -48,9 +48,9 @@ def from_rows(
         groups = None if groups is None else groups[kept]
     contents = row_keys(X)
     keys = contents if groups is None else group_keys(groups, contents)
-    identity = contents + scramble(keys, np.uint64(1))
+    identity = contents + salted_hash(keys, np.uint64(1))
     _, firsts, source = np.unique(identity, return_index=True, return_inverse=True)
-    if whole and groups is None and len(firsts) < _FEWEST_SOURCES:
+    if whole and groups is None and len(firsts) < _FEWEST_DISTINCT_ROWS:
         keys = contents + row_keys(Y)
     elif weights is None and len(firsts) < 0.9 * len(Y):
         return from_keyed_pairs(X, Y, firsts[source], np.arange(len(Y)), keys)
@@ -63,20 +63,17 @@ def from_pairs(X: Matrix, Y: Array, left: Array, right: Array, groups: Array | N
     keys = row_keys(X)
     if groups is not None:
         keys = group_keys(groups, keys)
-    elif len(np.unique(keys)) < _FEWEST_SOURCES:
+    elif len(np.unique(keys)) < _FEWEST_DISTINCT_ROWS:
         keys = np.arange(len(keys), dtype=np.uint64)
     return from_keyed_pairs(X, Y, left, right, keys)
 
 
 def from_keyed_pairs(X: Matrix, Y: Array, left: Array, right: Array, keys: Array) -> Problem:
     """The collapsed problem of (X[left], Y[right]); `keys` are the groups of X's rows."""
-    rows, counts, means = collapse(left, right, Y)
-    centre = Y.mean(axis=0, dtype=np.float64)
-    of_pairs = np.bincount(left, squared_distances(Y, centre)[right])[rows]
-    spread = np.maximum(of_pairs - counts * squared_distances(means, centre), 0) * (counts > 1)
-    return Problem(
-        X if len(rows) == X.shape[0] else X[rows], means, counts, keys[rows], counts, spread
-    )
+    pairs = collapse(count_pairs(left, right, len(Y)), Y)
+    rows, counts = pairs.rows, pairs.counts
+    X = X if len(rows) == X.shape[0] else X[rows]
+    return Problem(X, pairs.means, counts, keys[rows], counts, pairs.scatter * (counts > 1))
 
 
 def row_chunks(shape: tuple[int, ...], values: int = _CHUNK_VALUES) -> list[slice]:
@@ -84,11 +81,6 @@ def row_chunks(shape: tuple[int, ...], values: int = _CHUNK_VALUES) -> list[slic
     n_rows, width = shape
     step = max(values // width, 1)
     return [slice(start, start + step) for start in range(0, n_rows, step)]
-
-
-def squared_distances(Y: Array, centre: Array) -> Array:
-    centred = (Y[rows] - centre for rows in row_chunks(Y.shape))
-    return np.concatenate([np.einsum("ij,ij->i", chunk, chunk) for chunk in centred])
 
 
 def weighted_mean(values: Array, weights: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Numba loops over sparse rows and blocks of targets, and the data layouts that they take."""

@@ -1,0 +1,116 @@
+"""Fits a problem that one process can hold, on this machine's threads or on a cluster's."""
+
+import logging
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from pretextlab.arrays import Array
+from pretextlab.errors import InputError
+from pretextlab.memory import machine_memory
+from pretextlab.ridge.problem import Problem
+from pretextlab.ridge.solvers import auto, cross_validation
+from pretextlab.ridge.solvers.blocked_dual import fit_blocked_dual
+from pretextlab.ridge.solvers.cross_validation import Fit
+from pretextlab.ridge.solvers.direct import fit_direct
+from pretextlab.ridge.solvers.iterative import fit_iterative
+from pretextlab.ridge.solvers.normal_equations import fit_sums
+from pretextlab.ridge.solvers.spectral import leave_one_out_losses
+from pretextlab.threads import cores
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Settings:
+    alphas: Array
+    selection: str
+    solver: str
+    device: str | None
+    seed: int
+    proven: bool = True
+    """False lets the solver over partitions stop once the loss has ceased to fall."""
+
+
+class Workers(Protocol):
+    @property
+    def memory(self) -> auto.Memory: ...
+
+    def map(
+        self, function: Callable[[Any, Any], Any], shared: Any, items: list[Any]
+    ) -> Iterator[Any]:
+        """function(shared, item) for each item, in order."""
+
+
+class Threads:
+    @property
+    def memory(self) -> auto.Memory:
+        total = machine_memory()
+        return auto.Memory(total, total)
+
+    def map(
+        self, function: Callable[[Any, Any], Any], shared: Any, items: list[Any]
+    ) -> Iterator[Any]:
+        if len(items) == 1:
+            yield function(shared, items[0])
+            return
+        with ThreadPoolExecutor(cores(), thread_name_prefix="ridge") as pool:
+            yield from pool.map(partial(function, shared), items)
+
+
+def fit_in_memory(problem: Problem, settings: Settings, workers: Workers) -> tuple[Fit, str]:
+    """The fit, and the name of the solver that made it."""
+    X, memory = problem.X, workers.memory
+    n_rows, n_features = X.shape
+    stored = X.nnz if sparse.issparse(X) else int(np.count_nonzero(X))
+    shape = auto.Shape(n_rows, n_features, problem.Y.shape[1], stored)
+    solver = auto.choose_in_memory(settings.solver, shape, memory)
+    alphas, loo = settings.alphas, settings.selection == "loo"
+    masks = [] if loo else cross_validation.validation_folds(problem.groups, settings.seed)
+    if len(alphas) > 1 and not (problem.repeats.sum() > 1 if loo else masks):
+        raise InputError(
+            "Alpha cannot be chosen from 1 sample or 1 group, as nothing is left to hold out. "
+            "Add rows or groups, or give a single alpha."
+        )
+    if loo:
+        if not auto.fits("loo", shape, memory):
+            raise auto.too_large("loo", shape, memory)
+        [losses] = workers.map(_leave_one_out, problem, [settings])
+        settings = replace(settings, alphas=np.array([cross_validation.best_alpha(alphas, losses)]))
+
+    fit = _run(solver, problem, settings, masks, workers)
+    exact = auto.direct_solver(shape)
+    if fit.not_converged and settings.solver == "auto" and auto.fits(exact, shape, memory):
+        logger.info("With solver %r %s; trying %r.", solver, fit.not_converged, exact)
+        fit, solver = _run(exact, problem, settings, masks, workers), exact
+    if loo:
+        fit = replace(fit, losses=losses, holdout_loss=float(losses[alphas == fit.alpha][0]))
+    return fit, solver
+
+
+def _run(
+    solver: str, problem: Problem, settings: Settings, masks: list[Array], workers: Workers
+) -> Fit:
+    if solver == "iterative":
+        return fit_iterative(problem, settings.alphas, masks, settings.seed, workers.map)
+    fits: list[Fit] = list(workers.map(_factorise, problem, [(solver, settings, masks)]))
+    return fits[0]
+
+
+def _factorise(problem: Problem, task: tuple[str, Settings, list[Array]]) -> Fit:
+    solver, settings, masks = task
+    if solver == "sums":
+        return fit_sums(problem, settings.alphas, masks, settings.seed, settings.device)
+    if solver == "blocked_dual":
+        return fit_blocked_dual(problem, settings.alphas, masks, settings.seed)
+    dual = solver == "dual"
+    return fit_direct(problem, settings.alphas, masks, settings.seed, dual, settings.device)
+
+
+def _leave_one_out(problem: Problem, settings: Settings) -> Array:
+    return leave_one_out_losses(problem, settings.alphas, settings.device)
