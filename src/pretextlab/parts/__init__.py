@@ -1,0 +1,1 @@
+"""What every part of a method is, and how one is found by its kind."""

@@ -1,0 +1,54 @@
+"""A part of a method: its settings, its code and the version that enters its store key."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+from pretextlab.parts import code
+from pretextlab.parts.settings import Settings
+
+Family = Literal["source", "encoder", "view", "pairing", "learner", "head"]
+
+
+class Part(Settings):
+    """The registry finds a part by its family and the value of its `tag` key."""
+
+    family: ClassVar[Family]
+    tag: ClassVar[str] = "kind"
+    version: ClassVar[int] = 1
+    """Raise it when a change of code changes a result. Code from outside is hashed instead."""
+    unkeyed: ClassVar[frozenset[str]] = frozenset()
+    """Settings that do not change what is stored."""
+
+    def content(self) -> Any:
+        """JSON for whatever else decides the result, such as the digest of a file of weights."""
+        return None
+
+    def recipe(self) -> dict[str, Any]:
+        """All that a store key must know of this part and of the parts in its settings."""
+        settings = self.model_dump(mode="json", exclude=set(self.unkeyed))
+        for key in settings:
+            if nested := _parts_in(getattr(self, key)):
+                settings[key] = [part.recipe() for part in nested]
+        identity = [self.version, code.identity(type(self)), self.content()]
+        return {"settings": settings, "identity": identity}
+
+    @property
+    def needs_gpu(self) -> bool:
+        """Whether it is best fitted on a Dask worker that has one."""
+        return False
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if code.is_interactive(type(self)):
+            return super().__reduce_ex__(protocol)
+        from pretextlab.parts.registry import unpickled
+
+        # By name, so that a long-lived worker imports the code as it is now.
+        return unpickled, (self.family, self.given_settings(), code.search_folders())
+
+    def given_settings(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in {self.tag, *self.model_fields_set}}
+
+
+def _parts_in(value: Any) -> Sequence[Part]:
+    items = value if isinstance(value, list | tuple) else [value]
+    return items if all(isinstance(item, Part) for item in items) else ()
