@@ -18,6 +18,13 @@ def test_the_local_cluster_works_and_listens_on_loopback_only():
         assert {address.ip for address in listening() - before} <= {"127.0.0.1"}
 
 
+@pytest.mark.slow
+def test_the_local_cluster_has_no_profiler_to_freeze_it(profiler_on):
+    with cluster.connect(None) as client:
+        profiled = client.run(lambda dask_worker: "profile" in dask_worker.periodic_callbacks)
+    assert list(profiled.values()) == [False]
+
+
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
     with socket.socket() as silent:

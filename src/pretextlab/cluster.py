@@ -1,60 +1,97 @@
-"""The Dask cluster of a run."""
+"""The Dask cluster of a run, which is found again when its scheduler restarts."""
 
 import logging
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from threading import Lock
 
-from distributed import Client, LocalCluster, worker_client
+from distributed import Client
 
 from pretextlab.errors import InputError, RunError
-from pretextlab.threads import cores
+from pretextlab.ridge.distributed.local import local_cluster
+from pretextlab.roster import POLL_SECONDS, Roster, rosters
+from pretextlab.stopping import StoppedError, check_stops
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 30
+RESTART_SECONDS = 300
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
 def connect(address: str | None) -> Iterator[Client]:
     """A client of the scheduler at `address`, of new SLURM jobs, or of this process's threads."""
     with ExitStack() as stack:
-        if address is None:
-            target = stack.enter_context(_local_cluster())
-        elif address == "slurm":
-            from pretextlab.services.slurm import slurm_cluster
+        yield Connection(address, stack).client()
 
-            target = stack.enter_context(slurm_cluster())
+
+class Connection:
+    """Ends with `stack`. A wrong address or a refused job fails here, before any work."""
+
+    def __init__(self, address: str | None, stack: ExitStack) -> None:
+        self._roster, self._lock, self._ended = Roster(), Lock(), False
+        self._lost_since: float | None = None
+        if address == "slurm":
+            from pretextlab.services.slurm import slurm_jobs
+
+            jobs = stack.enter_context(slurm_jobs())
+            self._target, self._roster.why_none = jobs.cluster, jobs.why_no_worker
         else:
-            yield stack.enter_context(_client_of(address))
-            return
-        client = stack.enter_context(Client(target, set_as_default=False))
-        client.wait_for_workers(1)
-        yield client
+            self._target = address or stack.enter_context(local_cluster())
+        is_given = isinstance(self._target, str)
+        if is_given:
+            _require_scheduler(self._target)
+        self._client = self._new_client()
+        stack.callback(self._end)
+        if is_given:
+            _require_worker(self._client, self._target)
+
+    def client(self) -> Client:
+        """One that has a worker just now. Waits, within limits, for a scheduler and a worker."""
+        while True:
+            check_stops()
+            if self._ended:
+                raise StoppedError("The run has ended.")
+            with suppress(OSError):
+                client = self._running_client()
+                if self._roster.has_worker(client, gpu=False):
+                    return client
+            time.sleep(POLL_SECONDS)
+
+    def _running_client(self) -> Client:
+        with self._lock:
+            if self._client.status == "running" or self._ended:
+                return self._client
+            if self._lost_since is None:
+                self._lost_since = time.monotonic()
+                logger.warning("The Dask scheduler is gone. Waiting for it to come back.")
+                self._client.close()
+            if time.monotonic() > self._lost_since + RESTART_SECONDS:
+                raise RunError(
+                    f"The Dask scheduler at {self._target} did not come back within "
+                    f"{RESTART_SECONDS} s. Start it, and repeat the command: finished steps "
+                    "are kept."
+                )
+            Client(self._target, timeout=CONNECT_SECONDS, set_as_default=False).close()
+            self._client, self._lost_since = self._new_client(), None
+            logger.info("The Dask scheduler is back.")
+            return self._client
+
+    def _new_client(self) -> Client:
+        client = Client(self._target, set_as_default=False)
+        rosters[client] = self._roster
+        return client
+
+    def _end(self) -> None:
+        self._ended = True
+        self._client.close()
 
 
-@contextmanager
-def own_cluster() -> Iterator[Client]:
-    """From inside a Dask task. It gives up its thread, so that its subtasks cannot deadlock."""
-    with worker_client() as client:
-        yield client
-
-
-def _local_cluster() -> LocalCluster:
-    # Threads start at once and share the data; the solvers' kernels release the GIL.
-    return LocalCluster(
-        n_workers=1,
-        threads_per_worker=cores(),
-        processes=False,
-        # Dask serves HTTP even without a dashboard, by default on every interface.
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        worker_dashboard_address="127.0.0.1:0",
-        silence_logs=logging.ERROR,
-    )
-
-
-def _client_of(address: str) -> Client:
+def _require_scheduler(address: str) -> None:
+    """By a client of its own: so short a timeout would later take a busy scheduler for dead."""
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        Client(address, timeout=CONNECT_SECONDS, set_as_default=False).close()
     except OSError:
         raise RunError(
             f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s. Check the "
@@ -64,12 +101,13 @@ def _client_of(address: str) -> Client:
         raise InputError(
             f"{address!r} is not a scheduler's address. Write it as tcp://HOST:PORT."
         ) from None
+
+
+def _require_worker(client: Client, address: str) -> None:
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
     except TimeoutError:
-        client.close()
         raise RunError(
             f"The Dask scheduler at {address} had no worker within {WORKER_SECONDS} s. "
             f"Start one with `dask worker {address}`."
         ) from None
-    return client

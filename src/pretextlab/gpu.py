@@ -1,4 +1,4 @@
-"""Whether this machine has a GPU, and whose turn it is."""
+"""Whether this machine has a GPU, and the lock that runs share it by."""
 
 import logging
 import os
@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from pretextlab.home import home
 
+WORKSTATION_BYTES = 10 * 10**9
 logger = logging.getLogger(__name__)
 
 
@@ -19,9 +20,19 @@ def has_gpu() -> bool:
     return torch.cuda.is_available() or torch.backends.mps.is_available()
 
 
+def has_workstation_gpu() -> bool:
+    """Whether days of training are a fair default: a large CUDA card, and no battery."""
+    import psutil
+    import torch
+
+    if not torch.cuda.is_available() or psutil.sensors_battery() is not None:
+        return False
+    return bool(torch.cuda.get_device_properties(0).total_memory >= WORKSTATION_BYTES)
+
+
 @contextmanager
-def gpu_turn() -> Iterator[None]:
-    """Wait for one of PRETEXTLAB_GPU_SLOTS turns. File locks, so a killed run frees its own."""
+def gpu_lock() -> Iterator[None]:
+    """Wait for one of PRETEXTLAB_GPU_SLOTS locks. File locks, so a killed run frees its own."""
     folder = home() / "locks"
     folder.mkdir(parents=True, exist_ok=True)
     slots = max(1, int(os.environ.get("PRETEXTLAB_GPU_SLOTS", "1")))

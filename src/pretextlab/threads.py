@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
@@ -14,10 +15,22 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 _guard = Lock()
 _holders: list[Any] = []
+_most_cores = ContextVar("most_cores", default=2**16)
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    found = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(found or 1, _most_cores.get())
+
+
+@contextmanager
+def at_most(count: int) -> Iterator[None]:
+    """Work within takes the machine to have no more cores than this."""
+    token = _most_cores.set(count)
+    try:
+        yield
+    finally:
+        _most_cores.reset(token)
 
 
 @contextmanager
@@ -35,10 +48,11 @@ def one_blas_thread() -> Iterator[None]:
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on a pool that all callers share. `function` must not call this itself."""
+    context = copy_context()
     with one_blas_thread():
-        yield from _pool().map(function, items)
+        yield from _pool(cores()).map(lambda item: context.copy().run(function, item), items)
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cores(), thread_name_prefix="pretextlab")
+def _pool(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, thread_name_prefix="pretextlab")

@@ -1,42 +1,11 @@
-import os
-import uuid
-
 import fsspec
 import pytest
-from servers import refusing_port, s3_server
+from servers import refusing_port
 
 from pretextlab.errors import InputError, RunError, TransientError
 from pretextlab.store.manifest import read_whole_manifest, write_manifest
 from pretextlab.store.remote import Remote
 from pretextlab.store.store import Store
-
-pytestmark = pytest.mark.xdist_group("s3")
-
-
-@pytest.fixture(scope="module")
-def s3_variables(tmp_path_factory):
-    with s3_server(tmp_path_factory.mktemp("s3")) as variables:
-        yield variables
-
-
-@pytest.fixture
-def s3(s3_variables, monkeypatch):
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
-        monkeypatch.delenv(name)
-    for name, value in s3_variables.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.setattr(fsspec.spec, "apply_config", lambda _, options: options)
-    fsspec.get_filesystem_class("s3").clear_instance_cache()
-    yield
-    fsspec.get_filesystem_class("s3").clear_instance_cache()
-
-
-@pytest.fixture(params=["memory", "local", pytest.param("s3", marks=pytest.mark.slow)])
-def url(request, tmp_path):
-    if request.param == "s3":
-        request.getfixturevalue("s3")
-    root = tmp_path if request.param == "local" else "lab"
-    return f"{request.param}://{root}/{uuid.uuid4().hex}"
 
 
 def entry(folder, text="one"):
@@ -59,6 +28,18 @@ def test_an_entry_goes_there_and_back_and_away(url, tmp_path):
     remote.remove("kind/key")
     remote.remove("kind/key")
     assert remote.names() == ["kind/key2"]
+
+
+def test_only_replacing_an_entry_needs_permission_to_delete(url, tmp_path, monkeypatch):
+    def refuse(path):
+        raise PermissionError("Access Denied")
+
+    remote, manifest = Remote(url), entry(tmp_path / "made")
+    monkeypatch.setattr(remote.files, "rm_file", refuse)
+    remote.upload(tmp_path / "made", "kind/key")
+    assert remote.has("kind/key", manifest)
+    with pytest.raises(RunError, match="permission to delete"):
+        remote.upload(tmp_path / "made", "kind/key")
 
 
 def test_an_upload_cut_short_leaves_no_entry(url, tmp_path, monkeypatch):

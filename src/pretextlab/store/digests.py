@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -24,9 +24,10 @@ def _read_digest(path: Path, version: tuple[int, int, int]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def digest_of_files(paths: Sequence[Path]) -> str:
+def digest_of_files(paths: Sequence[Path], each: Callable[..., Iterable[str]] = map) -> str:
     """Covers contents and relative names (which may hold labels), but not where the data sits."""
     if not paths:
         return digest_of_json([])
     root = os.path.commonpath([path.absolute().parent for path in paths])
-    return digest_of_json([(os.path.relpath(path, root), digest_of_file(path)) for path in paths])
+    names = [os.path.relpath(path, root) for path in paths]
+    return digest_of_json(list(zip(names, each(digest_of_file, paths), strict=True)))

@@ -12,12 +12,9 @@ import fsspec
 
 from pretextlab.errors import InputError, RunError, TransientError
 from pretextlab.store.manifest import MANIFEST, read_whole_manifest
-from pretextlab.urls import without_password
+from pretextlab.urls import is_passing, without_password
 
 logger = logging.getLogger(__name__)
-
-# By name, so that botocore and aiohttp need not be installed.
-_PASSING_FAULTS = {"ConnectionError", "TimeoutError", "HTTPClientError", "ClientPayloadError"}
 
 
 class Remote:
@@ -93,8 +90,10 @@ class Remote:
         return {file for file in files if not {"", ".."} & set(file.split("/"))}
 
     def _withdraw(self, name: str) -> None:
-        with suppress(FileNotFoundError):
-            self.files.rm_file(self._path(name, MANIFEST))
+        """A new entry deletes nothing, so that it needs no permission to."""
+        if self.files.exists(manifest := self._path(name, MANIFEST)):
+            with suppress(FileNotFoundError):
+                self.files.rm_file(manifest)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -103,7 +102,7 @@ class Remote:
         except Exception as error:
             kinds = type(error).__mro__
             code = getattr(error, "errno", None)
-            if code == errno.EBUSY or any(kind.__name__ in _PASSING_FAULTS for kind in kinds):
+            if is_passing(error):
                 raise TransientError(
                     f"The store at {self.url} does not answer ({error}). Check the network and "
                     "the endpoint, then repeat the command: finished steps are kept."
@@ -112,6 +111,7 @@ class Remote:
             if from_s3 or (isinstance(error, OSError) and code != errno.ENOSPC):
                 raise RunError(
                     f"The store at {self.url} cannot be used ({error}). Check that the bucket "
-                    "or folder exists, and that this machine's credentials may read and write it."
+                    "or folder exists, and that this machine's credentials may list, read and "
+                    "write it. Replacing an entry, and `clean`, also need permission to delete."
                 ) from error
             raise

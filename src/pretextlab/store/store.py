@@ -5,15 +5,16 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from pretextlab.errors import RunError
 from pretextlab.home import home, store_url
+from pretextlab.relay import client_of_this_worker, on_dask_worker
 from pretextlab.store.digests import digest_of_json
 from pretextlab.store.manifest import MANIFEST, read_whole_manifest, write_manifest
 
@@ -75,7 +76,7 @@ class Store:
         """Find the entry for `recipe`, or have `build` write it and return its facts."""
         key = digest_of_json([kind, recipe])
         name = f"{kind}/{key}"
-        with self.lock(name):
+        with self._making(name):
             manifest = self._find(name)
             computed = manifest is None
             if manifest is None:
@@ -122,6 +123,21 @@ class Store:
             finally:
                 with suppress(OSError):
                     Path(held.lock_file).unlink()
+
+    @contextmanager
+    def _making(self, name: str) -> Iterator[None]:
+        """Whoever holds the lock may need this worker's thread to finish."""
+        lock = self.lock(name)
+        while True:
+            with suppress(Timeout):
+                lock.acquire(blocking=False)
+                break
+            with client_of_this_worker() if on_dask_worker() else nullcontext(), lock:
+                pass
+        try:
+            yield
+        finally:
+            lock.release()
 
     def _find(self, name: str) -> dict[str, Any] | None:
         folder = self.root / name
