@@ -3,11 +3,10 @@ import zipfile
 import pytest
 from stepping import write_treebank
 
+from pretextlab.encoders.pretext.views.text import Sentences, fit_text_view
 from pretextlab.errors import InputError
-from pretextlab.sources.dataset import LABEL, LATENT, Dataset
+from pretextlab.sources.dataset import LABEL, LATENT, NAME, ROW, Dataset
 from pretextlab.sources.sst import ingest_sst
-from pretextlab.spec.text import Sentences
-from pretextlab.views.text import fit_text_view
 
 
 def read(path, folder):
@@ -23,7 +22,8 @@ def test_the_three_forms_of_the_real_treebank_give_one_dataset(real_data, tmp_pa
     first, *others = (read(path, tmp_path / str(n)) for n, path in enumerate(forms))
     assert (first.count("train"), first.count("test")) == (6920, 1821)
     for split in ("train", "test"):
-        assert all(other.read(split) == first.read(split) for other in others)
+        columns = ["text", LABEL, LATENT]
+        assert all(other.read(split, columns) == first.read(split, columns) for other in others)
     x1, x2 = fit_text_view(Sentences(), first, 0).split(first.read("train"))
     assert (x1.shape, x2.shape) == ((6920, 13848), (6920, 300))
 
@@ -34,6 +34,10 @@ def test_trees_give_the_root_rating_and_the_words(tmp_path, encoding):
     for split in ("train", "test"):
         (tmp_path / f"{split}.txt").write_bytes(text.encode(encoding))
     rows = read(tmp_path, tmp_path / "out").read("train").sort_by("text").to_pylist()
+    assert [(row.pop(NAME), row.pop(ROW)) for row in rows] == [
+        ("train.txt:1", 0),
+        ("train.txt:4", 2),
+    ]
     assert rows == [
         {"text": "a 2 1\\/2 film", LABEL: "positive", LATENT: "very positive"},
         {"text": "bad", LABEL: "negative", LATENT: "very negative"},

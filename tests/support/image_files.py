@@ -8,7 +8,7 @@ from PIL import Image
 
 from pretextlab.sources.dataset import NAME, Dataset
 from pretextlab.sources.images.ingest import ingest_images
-from pretextlab.spec.images import Images
+from pretextlab.sources.images.source import Images
 
 
 def png(shade=0):

@@ -3,12 +3,14 @@
 import csv
 import io
 import itertools
+import zipfile
+from xml.sax.saxutils import escape
 
 import numpy as np
 
-from pretextlab.sources.dataset import Dataset
+from pretextlab.sources.dataset import NAME, ROW, Dataset
 from pretextlab.sources.tables.ingest import ingest_table
-from pretextlab.spec.tables import Arrays, Table
+from pretextlab.sources.tables.source import Arrays, Table
 
 _folders = itertools.count()
 
@@ -28,6 +30,35 @@ def saved(folder, content, name="data.csv"):
     return path
 
 
+def workbook(sheets):
+    """The least .xlsx file that holds these rows of text and numbers, by the sheet's name."""
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+    def cell(value):
+        if isinstance(value, str):
+            return f'<c t="inlineStr"><is><t>{escape(value)}</t></is></c>'
+        return f"<c><v>{value}</v></c>"
+
+    def links(*targets):
+        each = (f'<Relationship Id="{i}" Type="{kind}/{t}" Target="{to}"/>' for i, t, to in targets)
+        return f"<Relationships>{''.join(each)}</Relationships>"
+
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as book:
+        listed = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
+        book.writestr("_rels/.rels", links(("r", "officeDocument", "xl/workbook.xml")))
+        book.writestr(
+            "xl/workbook.xml", f'<workbook xmlns:r="{kind}"><sheets>{listed}</sheets></workbook>'
+        )
+        parts = ((name, "worksheet", f"worksheets/{name}.xml") for name in sheets)
+        book.writestr("xl/_rels/workbook.xml.rels", links(*parts))
+        for name, rows in sheets.items():
+            data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            sheet = f"<worksheet><sheetData>{data}</sheetData></worksheet>"
+            book.writestr(f"xl/worksheets/{name}.xml", sheet)
+    return content.getvalue()
+
+
 def ingested(path, seed=0, **settings):
     model = Arrays if path.suffix == ".npz" else Table
     folder = path.parent / f"_dataset{next(_folders)}"
@@ -36,7 +67,14 @@ def ingested(path, seed=0, **settings):
 
 
 def all_rows(dataset):
-    return dataset.read("train").to_pylist() + dataset.read("test").to_pylist()
+    """Without their names and positions."""
+    columns = [name for name in dataset.schema.names if name not in (NAME, ROW)]
+    return [row for split in ("train", "test") for row in dataset.read(split, columns).to_pylist()]
+
+
+def by_row(dataset, column):
+    rows = dataset.read("train").to_pylist() + dataset.read("test").to_pylist()
+    return {row[ROW]: row[column] for row in rows if row[column] is not None}
 
 
 def people(count=24):

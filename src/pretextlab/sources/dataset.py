@@ -1,15 +1,22 @@
 """The one form that every source is read into: Parquet parts and a description."""
 
+import hashlib
 import json
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pretextlab.arrays import Array
 from pretextlab.formats import require_format
+from pretextlab.store.digests import digest_of_json
 
 FORMAT = 1
 
@@ -18,12 +25,21 @@ LABEL = "@label"
 LATENT = "@latent"
 GROUP = "@group"
 SECOND_LABEL = "@second_label"
+# A row's identifier, or else FILE:LINE, and its position from 0 among the rows of the source.
 NAME = "@name"
+ROW = "@row"
 # The input column of an image dataset: height * width * channels bytes a row.
 PIXELS = "pixels"
 
+# Small, so that a few rows can be read without their whole part.
+ROW_GROUP = 1024
+VALUES_IN_A_PIECE = 2**26
+MAX_ROWS_IN_MEMORY = 200_000
+MAX_BYTES_IN_MEMORY = 4 * 2**30
+
 Split = Literal["train", "test"]
-Modality = Literal["text", "table", "image", "arrays"]
+# `mixed` is text beside other columns, and `vectors` is a table with a column of vectors.
+Modality = Literal["text", "table", "image", "arrays", "mixed", "vectors"]
 ColumnKind = Literal["text", "number", "category", "image", "vector"]
 
 
@@ -41,7 +57,7 @@ class DatasetInfo:
     """What was detected or dropped while reading."""
     warnings: list[str] = field(default_factory=list)
     reader: dict[str, Any] = field(default_factory=dict)
-    """What the reader must know to read new rows in the same way."""
+    """What the reader must know to read new rows in the same way, and the source's `rows`."""
 
     def save(self, folder: Path) -> None:
         (folder / "dataset.json").write_text(json.dumps({"format": FORMAT, **asdict(self)}))
@@ -57,7 +73,7 @@ class DatasetInfo:
 def write_part(folder: Path, split: Split, number: int, rows: pa.Table) -> None:
     """Write one part. All parts of a dataset share one schema, and one part fits in memory."""
     (folder / split).mkdir(parents=True, exist_ok=True)
-    pq.write_table(rows, folder / split / f"part-{number:06d}.parquet")
+    pq.write_table(rows, folder / split / f"part-{number:06d}.parquet", ROW_GROUP)
 
 
 class Dataset:
@@ -66,7 +82,9 @@ class Dataset:
     `url` is where Dask workers find the same folder: a shared path or an fsspec URL.
     """
 
-    def __init__(self, folder: Path, url: str | None = None) -> None:
+    def __init__(self, folder: Path, url: str | None = None, *, labels: bool = True) -> None:
+        """Without `labels`, it reads as if the columns of labels were not there."""
+        self._hidden = () if labels else (LABEL, LATENT, SECOND_LABEL)
         self.folder = folder
         self.url = url or str(folder)
         self.info = DatasetInfo.load(folder)
@@ -77,14 +95,43 @@ class Dataset:
     def part_urls(self, split: Split) -> list[str]:
         return [f"{self.url}/{split}/{part.name}" for part in self.parts(split)]
 
-    @property
+    @cached_property
     def schema(self) -> pa.Schema:
-        return pq.read_schema(self.parts("train")[0])
+        stored = pq.read_schema(self.parts("train")[0])
+        return pa.schema([field for field in stored if field.name not in self._hidden])
+
+    @property
+    def width(self) -> int:
+        """The values in a row's inputs: pixels, numbers or vectors' entries. A text is one."""
+        sizes = (getattr(self.schema.field(name).type, "list_size", 1) for name in self.info.inputs)
+        return math.prod(self.info.image_shape or [sum(sizes)])
+
+    def is_large(self) -> bool:
+        """Too large for the training rows to be read whole."""
+        rows, pixels = self.count("train"), math.prod(self.info.image_shape or [0])
+        return rows > MAX_ROWS_IN_MEMORY or 4 * rows * pixels > MAX_BYTES_IN_MEMORY
+
+    def digest_of_inputs(self, split: Split) -> str:
+        """Of all that an encoder sees, so that it is not fitted again when only labels change."""
+        info, in_file = self.info, self.info.reader.get("columns", [])
+        # A view may name a column by its position in the file.
+        positions = [position for position, name in enumerate(in_file) if name in info.inputs]
+        about = [info.modality, info.inputs, info.image_shape, positions]
+        # A digest for each column's values and lengths, so that it matters not where parts end.
+        named = [GROUP, ROW, *[NAME] * bool(info.reader.get("key"))]
+        columns = [*info.inputs, *(name for name in named if name in self.schema.names)]
+        digests = {name: (hashlib.sha256(), hashlib.sha256()) for name in columns}
+        for rows in self.batches(split, columns):
+            for name, both in digests.items():
+                for digest, content in zip(both, _bytes_of(rows[name]), strict=True):
+                    digest.update(content)
+        return digest_of_json([about, [[one.hexdigest() for one in d] for d in digests.values()]])
 
     def count(self, split: Split) -> int:
-        return sum(pq.read_metadata(part).num_rows for part in self.parts(split))
+        return sum(self._sizes(split).values())
 
     def batches(self, split: Split, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        columns = self._no_rows(columns).column_names
         for part in self.parts(split):
             yield pq.ParquetFile(part).read(columns)
 
@@ -92,17 +139,52 @@ class Dataset:
         return pa.concat_tables([self._no_rows(columns), *self.batches(split, columns)])
 
     def take(self, split: Split, indices: Any, columns: Sequence[str] | None = None) -> pa.Table:
-        """The rows at `indices`, a sorted integer array, read one part at a time."""
+        """The rows at `indices`, a sorted integer array. Only their row groups are read."""
         found, start = [self._no_rows(columns)], 0
-        for part in self.parts(split):
-            file = pq.ParquetFile(part)
-            stop = start + file.metadata.num_rows
-            inside = indices[(indices >= start) & (indices < stop)]
-            if len(inside):
-                found.append(file.read(columns).take(inside - start))
-            start = stop
+        for part, size in self._sizes(split).items():
+            first, last = np.searchsorted(indices, [start, start + size])
+            if last > first:
+                found.append(_rows_of(part, indices[first:last] - start, found[0].column_names))
+            start += size
         return pa.concat_tables(found)
+
+    def pieces(
+        self, split: Split, indices: Any, columns: Sequence[str] | None = None
+    ) -> Iterator[pa.Table]:
+        """As `take`, in tables that are small even where the rows are large images."""
+        size = max(min(VALUES_IN_A_PIECE // self.width, MAX_ROWS_IN_MEMORY), 1)
+        for start in range(0, len(indices), size):
+            yield self.take(split, indices[start : start + size], columns)
+
+    def _sizes(self, split: Split) -> dict[Path, int]:
+        """The rows of each part."""
+        return {part: _rows_in(part, part.stat().st_mtime_ns) for part in self.parts(split)}
 
     def _no_rows(self, columns: Sequence[str] | None) -> pa.Table:
         empty = self.schema.empty_table()
         return empty if columns is None else empty.select(list(columns))
+
+
+@lru_cache(maxsize=2**16)
+def _rows_in(part: Path, version: int) -> int:
+    return int(pq.read_metadata(part).num_rows)
+
+
+def _rows_of(part: Path, indices: Array, columns: list[str]) -> pa.Table:
+    file = pq.ParquetFile(part)
+    sizes = np.array([file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)])
+    ends = np.cumsum(sizes)
+    groups, place = np.unique(np.searchsorted(ends, indices, "right"), return_inverse=True)
+    skipped = ends[groups] - np.cumsum(sizes[groups])
+    return file.read_row_groups(groups.tolist(), columns).take(indices - skipped[place])
+
+
+def _bytes_of(column: pa.ChunkedArray) -> tuple[bytes, bytes]:
+    """Its values, and for text or images each one's length."""
+    if pa.types.is_fixed_size_list(column.type):
+        column = pc.list_flatten(column)
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return column.to_numpy().tobytes(), b""
+    cells = column.cast(pa.large_binary())
+    lengths = pc.binary_length(cells).fill_null(-1).to_numpy().tobytes()
+    return b"".join(cells.drop_null().to_pylist()), lengths

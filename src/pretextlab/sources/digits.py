@@ -1,16 +1,30 @@
 """The 8 x 8 digits that ship with scikit-learn."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from pretextlab.seeds import generator
-from pretextlab.sources.dataset import LABEL, NAME, PIXELS, DatasetInfo, write_part
+from pretextlab.sources.base import Reader
+from pretextlab.sources.dataset import LABEL, NAME, PIXELS, ROW, DatasetInfo, write_part
 
 TEST_ROWS = 500
 # The data counts from 0 to 16, and this is the largest whole factor that fits a byte.
 BRIGHTNESS = 15
+
+
+class Digits(Reader):
+    """The 8 x 8 digits of scikit-learn: 1297 training and 500 test images."""
+
+    kind: Literal["digits"] = "digits"
+
+    def files(self) -> list[Path]:
+        return []
+
+    def write(self, folder: Path, seed: int) -> None:
+        ingest_digits(folder, seed)
 
 
 def ingest_digits(folder: Path, seed: int) -> None:
@@ -21,6 +35,7 @@ def ingest_digits(folder: Path, seed: int) -> None:
     rows = pa.table(
         {
             NAME: [str(index) for index in range(len(labels))],
+            ROW: np.arange(len(labels)),
             PIXELS: pa.array([image.tobytes() for image in pixels], pa.binary(pixels.shape[1])),
             LABEL: [str(label) for label in labels],
         }
@@ -34,4 +49,5 @@ def ingest_digits(folder: Path, seed: int) -> None:
         title="Handwritten digits, 8 x 8",
         label_names={LABEL: "digit"},
         image_shape=[8, 8, 1],
+        reader={"rows": len(labels)},
     ).save(folder)

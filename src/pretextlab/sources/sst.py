@@ -6,12 +6,14 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 
 from pretextlab.errors import InputError
-from pretextlab.sources.dataset import LABEL, LATENT, DatasetInfo, Split, write_part
-from pretextlab.sources.download import Remote
+from pretextlab.sources.base import PathOrUrl, Reader
+from pretextlab.sources.dataset import LABEL, LATENT, NAME, ROW, DatasetInfo, Split, write_part
+from pretextlab.sources.download import Remote, fetch
 
 SST = Remote(
     url="https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip",
@@ -26,6 +28,28 @@ MAX_MEMBER_BYTES = 256 * 2**20
 _LAYOUTS = ("{}.txt", "trees/{}.txt", "stsa.fine.{}", "stsa/stsa.fine.{}")
 # Only a plain space separates: three leaves of the official trees hold a non-breaking one.
 _TREE_TOKEN = re.compile(r"\((?P<rating>[0-4]) +(?:(?P<word>[^()]+)\))?|\)| +")
+
+
+class Sst(Reader):
+    """The binary task of the Stanford Sentiment Treebank, with the rating as the latent."""
+
+    seeded = False
+
+    kind: Literal["sst"] = "sst"
+    path: PathOrUrl | None = None
+    """The official zip, its unpacked trees or the stsa files. By default it is downloaded."""
+
+    def reader(self) -> Reader:
+        return self.model_copy(update={"path": self._path()})
+
+    def files(self) -> list[Path]:
+        return input_files(self._path())
+
+    def write(self, folder: Path, seed: int) -> None:
+        ingest_sst(self._path(), folder)
+
+    def _path(self) -> Path:
+        return self.path or fetch(SST)
 
 
 def input_files(path: Path) -> list[Path]:
@@ -47,21 +71,25 @@ def input_files(path: Path) -> list[Path]:
 
 def ingest_sst(path: Path, folder: Path) -> None:
     """Write the binary task: neutral sentences go, and the rating is kept as the latent."""
-    notes = []
+    notes, start = [], 0
     for split, (place, content) in zip(SPLITS, _contents(path), strict=True):
-        rated = _read_sentences(place, content)
+        sentences = _read_sentences(place, content)
+        lines, rated = list(sentences), list(sentences.values())
         # An order of their own, so that every form of the data gives the same results.
         kept = sorted(
-            (row for row in rated if row[0] != NEUTRAL),
-            key=lambda row: hashlib.sha256(" ".join(row).encode()).digest(),
+            (at for at, (rating, _) in enumerate(rated) if rating != NEUTRAL),
+            key=lambda at: hashlib.sha256(" ".join(rated[at]).encode()).digest(),
         )
         if not kept:
             raise InputError(f"{place} holds no positive or negative sentence. Get it again.")
         columns = {
-            "text": [text for _, text in kept],
-            LABEL: ["positive" if rating > NEUTRAL else "negative" for rating, _ in kept],
-            LATENT: [RATINGS[rating] for rating, _ in kept],
+            "text": [rated[at][1] for at in kept],
+            NAME: [f"{Path(place.rpartition(':')[2]).name}:{lines[at]}" for at in kept],
+            ROW: [start + at for at in kept],
+            LABEL: ["positive" if rated[at][0] > NEUTRAL else "negative" for at in kept],
+            LATENT: [RATINGS[rated[at][0]] for at in kept],
         }
+        start += len(rated)
         write_part(folder, split, 0, pa.table(columns))
         notes.append(f"Left out {len(rated) - len(kept)} neutral {split} sentences.")
     DatasetInfo(
@@ -70,6 +98,7 @@ def ingest_sst(path: Path, folder: Path) -> None:
         title="Stanford Sentiment Treebank",
         label_names={LABEL: "sentiment", LATENT: "rating"},
         notes=notes,
+        reader={"rows": start},
     ).save(folder)
 
 
@@ -98,8 +127,8 @@ def _member(archive: zipfile.ZipFile, split: Split) -> tuple[str, bytes]:
     )
 
 
-def _read_sentences(place: str, content: bytes) -> list[tuple[str, str]]:
-    """(rating, lower-case text) of each line."""
+def _read_sentences(place: str, content: bytes) -> dict[int, tuple[str, str]]:
+    """(rating, lower-case text) by line."""
     utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
     try:
         text = content.decode("utf-16" if utf16 else "utf-8-sig")
@@ -108,7 +137,7 @@ def _read_sentences(place: str, content: bytes) -> list[tuple[str, str]]:
         raise InputError(f"{place}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
     parse: Callable[[str], tuple[str, str]]
     parse = _parse_tree if text.lstrip().startswith("(") else _parse_rated_line
-    sentences = []
+    sentences = {}
     for number, raw in enumerate(re.split(r"\r\n|\r|\n", text), 1):
         if raw.strip():
             try:
@@ -117,7 +146,7 @@ def _read_sentences(place: str, content: bytes) -> list[tuple[str, str]]:
                 raise InputError(
                     f"{place}, line {number}: {error}. Mend that line or get the file again."
                 ) from None
-            sentences.append((rating, " ".join(sentence.lower().split())))
+            sentences[number] = rating, " ".join(sentence.lower().split())
     return sentences
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from pretextlab.encoders.pretext.views.image import pixels_of
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.images.decode import Decoder, UnreadableError
 from pretextlab.sources.images.ingest import image_rows
-from pretextlab.views.image import pixels_of
 
 ORANGE = Image.new("RGB", (30, 20), (200, 100, 50))
 INFO = DatasetInfo("image", {"pixels": "image"}, "generated", image_shape=[4, 4, 3])

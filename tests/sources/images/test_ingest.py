@@ -4,10 +4,11 @@ import pytest
 from image_files import column_of, ingested, pack, png
 
 from pretextlab.errors import InputError
-from pretextlab.sources.dataset import GROUP, LABEL, NAME, PIXELS
+from pretextlab.sources.dataset import GROUP, LABEL, NAME, PIXELS, ROW
 from pretextlab.sources.images import decode
 from pretextlab.sources.images.ingest import input_files, is_image_source, read_new_images
-from pretextlab.spec.images import Images
+from pretextlab.sources.images.source import Images
+from pretextlab.threads import at_most
 
 PETS = {f"pets/{'cat' if n % 2 else 'dog'}/{n}.png": png(n) for n in range(20)}
 LITTER = {"pets/.DS_Store": b"\0", "__MACOSX/pets/cat/1.png": b"\0", "pets/cat/._1.png": b"\0"}
@@ -59,7 +60,7 @@ def test_train_and_test_folders_give_the_split(read):
 @pytest.mark.parametrize(("files", "options"), [(FLAT, {}), (PETS, {"task": "none"})])
 def test_images_without_labels_all_train(read, files, options):
     dataset = read(files, **options)
-    assert dataset.schema.names == [NAME, PIXELS]
+    assert dataset.schema.names == [NAME, PIXELS, ROW]
     assert (dataset.count("train"), dataset.count("test")) == (len(files), 0)
 
 
@@ -170,8 +171,9 @@ def test_a_link_back_up_is_not_followed(tmp_path):
 
 
 def test_memory_stays_flat_when_the_images_grow_tenfold(tmp_path, monkeypatch):
-    monkeypatch.setattr(decode, "PART_BYTES", 2**20)
+    monkeypatch.setattr(decode, "PART_BYTES", 2**19)
 
+    @at_most(1)
     def peak(count):
         path = pack(tmp_path / f"{count}.tar.gz", {f"{n}.png": png() for n in range(count)})
         tracemalloc.start()
@@ -181,4 +183,6 @@ def test_memory_stays_flat_when_the_images_grow_tenfold(tmp_path, monkeypatch):
         assert dataset.count("train") == count
         return most
 
-    assert peak(480) < 1.3 * peak(48)
+    # Twice, as imports or Python's own table of strings may grow in any one run.
+    # The images grow by 45 parts, and up to three may be decoded ahead of the one being written.
+    assert min(peak(400), peak(401)) < min(peak(40), peak(41)) + 4 * decode.PART_BYTES

@@ -3,9 +3,9 @@ from image_files import column_of, ingested, pack, png
 
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import GROUP, LABEL, PIXELS, SECOND_LABEL
+from pretextlab.sources.images.source import Yearbook
 from pretextlab.sources.images.split import split_images
 from pretextlab.sources.images.yearbook import from_yearbook_names
-from pretextlab.spec.images import Yearbook
 from pretextlab.spec.loading import load_spec
 
 BOOKS = {
@@ -72,7 +72,7 @@ def test_portraits_that_stand_in_are_not_called_yearbook(tmp_path):
 
 
 def test_the_scale_follows_the_hardware_and_the_small_one_says_so(monkeypatch):
-    monkeypatch.setattr("pretextlab.spec.loading.has_gpu", iter([True, False]).__next__)
+    monkeypatch.setattr("pretextlab.spec.loading.has_workstation_gpu", iter([True, False]).__next__)
     paper, small = load_spec("yearbook"), load_spec("yearbook")
     assert (paper.learner.size, paper.source.size, paper.note) == ("reference", 128, None)
     assert "small scale" in small.note

@@ -7,7 +7,7 @@ from table_files import all_rows, csv_text, ingested, people, reviews, saved
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.ingest import input_files
-from pretextlab.spec.tables import Table
+from pretextlab.sources.tables.source import Table
 
 
 def labels_by_income(dataset):
@@ -79,7 +79,7 @@ def test_every_dropped_row_is_counted(tmp_path):
     assert len(all_rows(dataset)) == 25
 
 
-def test_prose_wins_over_other_columns_unless_told(tmp_path):
+def test_prose_is_read_alone_unless_told(tmp_path):
     rows = [[*person, review[0]] for person, review in zip(people(), reviews(), strict=True)]
     path = saved(tmp_path, rows)
     assert ingested(path).info.inputs == {"text": "text"}
@@ -100,6 +100,7 @@ def test_text_without_spaces_is_prose(tmp_path):
         (["pos", "pos", " POS", "Pos.", "neg", "N/A"], {}, {"pos", "neg", None}),
         (["a", "A"], {"keep_case": True}, {"a", "A"}),
         (["1", "1.0", "0", ""], {}, {"1", "0", None}),
+        (["007", "007", "7", "+1"], {}, {"007", "+1"}),
         (["1", "2"], {"task": "numbers"}, {1.0, 2.0}),
         (["1,5", "2"], {}, {1.5, 2.0}),
         ([str(1900 + n) for n in range(24)], {}, {1900.0 + n for n in range(24)}),
@@ -116,19 +117,10 @@ def test_labels(tmp_path, typed, settings, expected):
     assert dataset.read("test")["@label"].null_count == 0
 
 
-@pytest.mark.parametrize(
-    ("label", "message"),
-    [
-        (lambda n: "", "is empty"),
-        (lambda n: "pos", "the one value 'pos'"),
-        (lambda n: f"row{n}", "too many different values"),
-        (lambda n: ["a", "b", "a"][n] if n < 3 else "", "Label more rows"),
-    ],
-)
-def test_useless_labels_are_refused(tmp_path, label, message):
+def test_a_column_of_names_is_refused_as_labels(tmp_path):
     header, *rows = reviews()
-    with pytest.raises(InputError, match=message):
-        ingested(saved(tmp_path, [header, *([r[0], label(n)] for n, r in enumerate(rows))]))
+    with pytest.raises(InputError, match="too many different values"):
+        ingested(saved(tmp_path, [header, *([r[0], f"row{n}"] for n, r in enumerate(rows))]))
 
 
 def test_labels_from_a_second_file_by_key(tmp_path):

@@ -21,6 +21,11 @@ def test_a_first_row_that_could_be_either_is_not_guessed(tmp_path):
     assert len(all_rows(ingested(path, label=2, header=False))) == 8
 
 
+def test_a_file_of_one_column_is_not_said_to_have_a_separator(tmp_path):
+    dataset = ingested(saved(tmp_path, [["text"], *(row[:1] for row in reviews()[1:])]))
+    assert dataset.info.notes[0].endswith("one column, with a header.")
+
+
 def test_a_header_of_positions_is_a_header(tmp_path):
     rows = [[0, 1, 2], *([n % 5, n * n % 7, n % 2] for n in range(12))]
     assert len(all_rows(ingested(saved(tmp_path, rows), label=2))) == 12

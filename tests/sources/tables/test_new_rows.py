@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from table_files import csv_text, ingested, people, reviews, saved
+from table_files import by_row, csv_text, ingested, people, reviews, saved
 
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import DatasetInfo
@@ -59,6 +59,48 @@ def test_a_missing_column_or_a_word_is_named(tmp_path, table):
 )
 def test_new_texts_are_not_cut_at_commas_or_first_words(tmp_path, text, content):
     assert new_rows(tmp_path, content, text)["text"].to_pylist() == TEXTS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'text\nA good film\n""\nA bad film\n',
+        "text\nA good film\n\nA bad film\n\n\n",
+        "A good film\n\nA bad film\n\n",
+        "n,text\n1,A good film\n,\n\n3,A bad film\n",
+        '{"text": "A good film"}\n{}\n\n{"text": "A bad film"}\n',
+    ],
+)
+def test_an_empty_text_keeps_its_place(tmp_path, text, content):
+    assert new_rows(tmp_path, content, text)["text"].to_pylist() == [
+        "A good film",
+        "",
+        "A bad film",
+    ]
+
+
+def test_a_row_of_empty_cells_keeps_its_place(tmp_path, table):
+    rows = new_rows(tmp_path, "age,income,city\n1,2,a\n,,\n3,4,b\n,,\n", table)
+    assert rows["age"].to_pylist() == [1, None, 3, None]
+    assert rows["@name"].to_pylist() == [f"new.csv:{line}" for line in (2, 3, 4, 5)]
+
+
+@pytest.mark.parametrize("settings", [{}, {"text": "text"}, {"ignore": ["id"]}])
+def test_rows_keep_their_identifier_however_the_text_is_found(tmp_path, settings):
+    rows = [[person[0], *review] for person, review in zip(people(), reviews(), strict=True)]
+    dataset = ingested(saved(tmp_path, rows), **settings)
+    assert by_row(dataset, "@name") == {n: f"p{n}" for n in range(24)}
+    assert new_rows(tmp_path, rows[:3], dataset.info)["@name"].to_pylist() == ["p0", "p1"]
+
+
+def test_stored_rows_are_named_and_counted_as_new_rows_are(tmp_path):
+    header, *rows = [row[1:] for row in people()]
+    saved(tmp_path, [header, *rows[:9], [], [""] * 4, *rows[9:12], [""] * 4], "parts/a.csv")
+    saved(tmp_path, [header, *rows[12:]], "parts/b.csv")
+    dataset = ingested(tmp_path / "parts")
+    names = pa.concat_tables(read_new_rows(tmp_path / "parts", dataset.info))["@name"].to_pylist()
+    assert len(names) == 26
+    assert by_row(dataset, "@name") == {n: name for n, name in enumerate(names) if n not in (9, 13)}
 
 
 def test_texts_for_a_built_in_data_set(tmp_path):

@@ -1,21 +1,26 @@
 import bz2
 import csv
 import gzip
+import io
 import json
 import lzma
-import unicodedata
+import re
+import zipfile
 
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from table_files import all_rows, csv_text, ingested, people, reviews, saved
+from table_files import all_rows, csv_text, ingested, people, reviews, saved, workbook
 
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import read
-from pretextlab.sources.tables.lines import MAX_FIELD, MAX_ROW
-from pretextlab.sources.tables.read import read_table
+from pretextlab.sources.tables.delimited import Delimited
+from pretextlab.sources.tables.formats import open_table
+from pretextlab.sources.tables.layout import Hints
+from pretextlab.sources.tables.limits import MAX_COLUMNS, MAX_FIELD, MAX_ROW
 
 
 def json_lines(rows):
@@ -23,10 +28,31 @@ def json_lines(rows):
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
+def read_table(path, names=()):
+    file = open_table(path, Hints(names=tuple(names), usual_header=True))
+    return pa.concat_tables(batch.cells for batch in file.batches())
+
+
 def parquet(rows):
     sink = pa.BufferOutputStream()
     pq.write_table(pa.table(list(map(list, zip(*rows[1:], strict=True))), rows[0]), sink)
     return sink.getvalue().to_pybytes()
+
+
+def zipped(members):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return content.getvalue()
+
+
+def arff(rows):
+    attributes = "".join(f"@attribute '{name}' string\n" for name in rows[0])
+    data = "".join(
+        ",".join(f"'{cell}'" if cell else "?" for cell in row) + "\n" for row in rows[1:]
+    )
+    return f"% A comment\n\n@RELATION made\n{attributes}@data\n{data}"
 
 
 FORMS = {
@@ -42,7 +68,6 @@ FORMS = {
     "windows-1252": lambda rows: csv_text(rows).encode("cp1252"),
     "utf-16": lambda rows: csv_text(rows, "\t").encode("utf-16"),
     "utf-16 without a mark": lambda rows: csv_text(rows).encode("utf-16-be"),
-    "decomposed accents": lambda rows: unicodedata.normalize("NFD", csv_text(rows)),
     "crlf": lambda rows: csv_text(rows).replace("\n", "\r\n"),
     "cr": lambda rows: csv_text(rows).replace("\n", "\r"),
     "nul padding": lambda rows: csv_text(rows).replace("\n", "\0\n", 2),
@@ -58,7 +83,17 @@ FORMS = {
     "xz": lambda rows: lzma.compress(csv_text(rows).encode()),
     "json lines": json_lines,
     "json lines with a comment": lambda rows: "// exported today\n" + json_lines(rows),
+    "json lines in a fence": lambda rows: f"```json\n{json_lines(rows)}```\n",
+    "json array in a fence": lambda rows: f"```json\n{FORMS['json array'](rows)}\n```\n",
     "json array": lambda rows: "[\n" + json_lines(rows).strip().replace("\n", ",\n") + "]",
+    "json on one line": lambda rows: "[" + json_lines(rows).strip().replace("\n", ",") + "]",
+    "json under a key": lambda rows: '{"version": 1, "data": ' + FORMS["json array"](rows) + "}",
+    "json columns": lambda rows: json.dumps({n: cells for n, *cells in zip(*rows, strict=True)}),
+    "json from pandas": lambda rows: json.dumps({"columns": rows[0], "data": rows[1:]}, indent=1),
+    "zip": lambda rows: zipped({"data.csv": csv_text(rows)}),
+    "zstd": lambda rows: pa.compress(csv_text(rows).encode(), "zstd", asbytes=True),
+    "arff": arff,
+    "workbook": lambda rows: workbook({"Notes": [["Made today"]], "Data": [["Title"], [], *rows]}),
     "parquet": parquet,
 }
 
@@ -70,13 +105,48 @@ def test_every_form_gives_the_same_cells(tmp_path, form, rows):
     assert [table.column_names, *(list(row.values()) for row in table.to_pylist())] == rows
 
 
-cell = st.text('ab ,;|\t"\néЖ中', min_size=1, max_size=8).map(lambda text: f"x{text}y")
+PIECES = [*"ab ,;|\t\"'\\\néЖ中\0\x85\u2028\ufeff", "\r\n", "\r", "e\u0301", "\n```py\n", "\n\n"]
+cell = st.lists(st.sampled_from(PIECES), max_size=5).map(lambda text: f"x{''.join(text)}y")
+tables = st.lists(st.tuples(cell, cell | st.just(""), cell), min_size=1, max_size=8)
 
 
-@given(st.lists(st.tuples(cell, cell, cell), min_size=1, max_size=8), st.sampled_from(",;|\t"))
-def test_whatever_the_csv_module_writes_is_read_back(tmp_path, rows, separator):
-    path = saved(tmp_path, csv_text([("p", "q", "r"), *rows], separator))
-    assert [tuple(row.values()) for row in read_table(path, ["q"]).to_pylist()] == rows
+@given(tables, st.sampled_from([*",;|\t", "pyarrow"]), st.sampled_from([1, 30, 10_000]))
+def test_whatever_a_csv_writer_writes_is_read_back(tmp_path, monkeypatch, rows, writer, block):
+    monkeypatch.setattr(read, "BATCH_CHARACTERS", block)
+    monkeypatch.setattr(read, "CELLS_A_COLUMN", 0)
+    path = tmp_path / "data.csv"
+    if writer == "pyarrow":
+        pyarrow.csv.write_csv(pa.table(list(zip(*rows, strict=True)), list("pqr")), path)
+    else:
+        with path.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file, delimiter=writer).writerows([("p", "q", "r"), *rows])
+    file = open_table(path, Hints(names=("q",), encoding="utf-8"))
+    assert [tuple(row.values()) for b in file.batches() for row in b.cells.to_pylist()] == rows
+
+
+@given(tables, st.sampled_from([parquet, json_lines]))
+def test_json_and_parquet_are_read_back(tmp_path, rows, form):
+    rows = [("p", "q", "r"), ("a", "b", "c"), *rows]
+    table = read_table(saved(tmp_path, form(rows)))
+    assert [tuple(row.values()) for row in table.to_pylist()] == rows[1:]
+
+
+LINES = ["1,2,3", "1,,3", ",2,", " 1 ,2,3", '"a,b",2,3', "", ",,", "a,b,c", "4,5", "Total,9,"]
+
+
+@given(st.lists(st.sampled_from(LINES), max_size=6), st.sampled_from(["\n", "\r\n", "\r"]))
+def test_both_parsers_agree_on_rows_lines_and_counts(tmp_path, monkeypatch, lines, end):
+    def found():
+        file = open_table(path, Hints(",", names=("a",)))
+        batches = list(file.batches())
+        rows = [zip(b.cells.to_pylist(), b.numbers, b.positions, strict=True) for b in batches]
+        return [row for some in rows for row in some], file.counts
+
+    path = saved(tmp_path, end.join(["a,b,c", "7,8,9", *lines]) + end)
+    with monkeypatch.context() as patch:
+        patch.setattr(Delimited, "_regular", lambda self, block: None)
+        by_csv_module = found()
+    assert found() == by_csv_module
 
 
 def test_a_quoted_field_in_a_tsv_may_hold_lines_that_look_like_rows(tmp_path):
@@ -99,34 +169,78 @@ def test_stray_quotes_in_a_tsv_are_text(tmp_path):
     assert read_table(saved(tmp_path, content), ["text"])["text"].to_pylist() == texts
 
 
-def test_one_windows_byte_long_after_the_sample(tmp_path):
-    content = csv_text(reviews(3000)).encode() + "The café is late,pos\n".encode("cp1252")
-    dataset = ingested(saved(tmp_path, content))
-    assert {"The café is late", reviews()[1][0]} <= {row["text"] for row in all_rows(dataset)}
-    assert any("Windows-1252" in note for note in dataset.info.notes)
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(tmp_path, encoding):
+    content = "text,label\n" + "The film is long,neg\n" * 20_000 + "The café is late,pos\n"
+    table = read_table(saved(tmp_path, content.encode(encoding)))
+    assert table["text"][-1].as_py() == "The café is late"
 
 
-def test_another_code_page_is_refused_until_it_is_named(tmp_path):
-    rows = [["text", "label"], *([f"Очень хороший фильм {n}", n % 2] for n in range(12))]
-    path = saved(tmp_path, csv_text(rows).encode("cp1251"))
-    with pytest.raises(InputError, match=r"source\.encoding"):
-        ingested(path)
-    assert rows[1][0] in {row["text"] for row in all_rows(ingested(path, encoding="cp1251"))}
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Очень хороший фильм"),
+        ("cp1250", "Ten film był naprawdę świetny i zabawny"),
+        ("shift_jis", "この映画はとても面白かった"),
+        ("mac_roman", "Le café est très bon à Noël"),
+    ],
+)
+def test_another_code_page_is_read_and_the_guess_is_named(tmp_path, encoding, text):
+    rows = [["text", "label"], *([f"{text} {n}", n % 2] for n in range(12))]
+    dataset = ingested(saved(tmp_path, csv_text(rows).encode(encoding)))
+    assert rows[1][0] in {row["text"] for row in all_rows(dataset)}
+    assert "guessed to be" in dataset.info.warnings[0]
+
+
+@pytest.mark.parametrize("where", ["data.csv", "labels.csv"])
+def test_one_accent_is_a_guess_that_is_named_with_its_remedy(tmp_path, where):
+    rows = [["id", "x", "label"], *([f"p{n}", n * 0.37, "no" if n else "café"] for n in range(30))]
+    saved(tmp_path, [row[:2] for row in rows])
+    content = rows if where == "data.csv" else [row[::2] for row in rows]
+    file = saved(tmp_path, csv_text(content).encode("cp1252"), where)
+    settings = {"labels": str(file)} if where == "labels.csv" else {}
+    said = " ".join(ingested(tmp_path / "data.csv", **settings).info.warnings)
+    assert re.search(r"guessed to be [A-Z].*`source\.encoding`.*cp1252", said)
+    told = ingested(tmp_path / "data.csv", encoding="cp1252", **settings)
+    assert {row["@label"] for row in all_rows(told)} == {"café", "no"}
+    assert not told.info.warnings
+
+
+def test_bytes_that_do_not_decode_are_counted(tmp_path):
+    path = saved(tmp_path, csv_text(reviews()).encode() + b"The caf\xe9 is l\xe4te,pos\n")
+    dataset = ingested(path, encoding="utf-8")
+    assert "The caf\ufffd is l\ufffdte" in {row["text"] for row in all_rows(dataset)}
+    assert re.fullmatch(r"Bytes that are not UTF-8.*: 2\.", dataset.info.warnings[0])
 
 
 def test_batches_are_bounded_and_know_their_lines(tmp_path, monkeypatch):
     monkeypatch.setattr(read, "BATCH_ROWS", 2)
     path = saved(tmp_path, 'a,b\n1,"two\nlines"\n\n3,x\n4,y\n')
-    batches = read.open_table(path, read.Hints()).batches()
+    batches = open_table(path, Hints()).batches()
     assert [batch.numbers.tolist() for batch in batches] == [[2, 5], [6]]
+
+
+def test_a_panic_of_the_workbook_reader_is_a_refusal(tmp_path, monkeypatch):
+    def panic(content):
+        raise type("PanicException", (BaseException,), {})("index out of range")
+
+    monkeypatch.setattr("python_calamine.load_workbook", panic)
+    with pytest.raises(InputError, match="no readable workbook"):
+        ingested(saved(tmp_path, workbook({"Data": people()})))
 
 
 REFUSED = {
     "empty": ("", "has no rows"),
     "only a header": ("text,label\n", "has no rows"),
-    "workbook": (b"PK\x03\x04" + bytes(range(256)), "Save it as CSV"),
+    "no text": (bytes(range(256)) * 4, "is not text"),
+    "cut workbook": (workbook({"Data": people()})[:-30], "cut short"),
+    "archive": (zipped({"a.csv": "", "b.csv": ""}), "holds 2 files"),
+    "bad arff": (arff(people()) + "1,2\n", "not valid ARFF"),
+    "json, but no table": ('{"a": [1, 2], "b": [1]}', "is JSON, but not a table"),
+    "many columns": ("a," * MAX_COLUMNS + "label\n", "limit of 50,000 columns"),
     "cut gzip": (gzip.compress(csv_text(people(99)).encode())[:-30], "cut short"),
     "cut parquet": (parquet(people())[:-30], "not readable Parquet"),
+    "damaged parquet": (parquet(reviews()).replace(b"Take", b"T\xffke"), "not readable Parquet"),
     "open quote": (csv_text(people()) + 'p,1,2,"Lyon,no\n', "line 26: a quote is not closed"),
     "extra field": (csv_text(people()) + "p,1,2,Lyon,France,no\n", "line 26 has 6 fields"),
     "bad json": (json_lines(people()) + '{"id": }\n', "line 25 is not valid JSON"),

@@ -27,7 +27,7 @@ def test_a_group_stays_on_one_side_even_without_its_labels(tmp_path):
     dataset = ingested(path, group="author")
     trained, tested = (column(dataset, split, "@group") for split in ("train", "test"))
     assert (len(trained), len(tested), trained & tested) == (11, 4, set())
-    assert "Unlabelled rows on the test side dropped: 8." in dataset.info.notes
+    assert "Unlabelled rows on the test side dropped: 8." in dataset.info.warnings
     assert "author" not in dataset.info.inputs
 
 
@@ -40,7 +40,7 @@ def test_a_split_column_is_obeyed_and_a_leaking_group_reported(tmp_path):
     path = saved(tmp_path, with_column("part", lambda n: ["train", "Dev", " TEST"][n // 40]))
     dataset = ingested(path, split="part", group="city")
     assert (dataset.count("train"), dataset.count("test")) == (80, 30)
-    assert dataset.info.warnings == ["3 groups have both training and test rows."]
+    assert "3 groups have both training and test rows." in dataset.info.warnings
 
 
 def test_an_unknown_split_is_refused(tmp_path):

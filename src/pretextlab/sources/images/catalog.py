@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from posixpath import commonpath, dirname
 
 import numpy as np
@@ -9,9 +10,9 @@ import pyarrow as pa
 
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.files import Files
+from pretextlab.sources.images.source import ImageSource
 from pretextlab.sources.tables.labels import Labels
 from pretextlab.sources.tables.read import Batch
-from pretextlab.spec.images import ImageSource
 
 Value = str | float | None
 _UNLABELLED = {"unlabelled", "unlabeled", "unsup"}
@@ -22,11 +23,19 @@ _SIDES = {"train", "training", "val", "valid", "validation", "dev", "test", "tes
 class Catalog:
     title: str
     names: list[str]
+    order: list[str] | None = None
+    """The names as the source lists them, where that differs."""
+    label_column: str | None = None
+    """Of the table that has one, even if it is empty."""
     columns: dict[str, dict[str, Value]] = field(default_factory=dict)
     """Each reserved column, as the value for each image that has one."""
     label_names: dict[str, str] = field(default_factory=dict)
     test: set[str] = field(default_factory=set)
     """The images that a split column or a folder marks for testing."""
+    keeps_test_apart: bool = False
+    """Whether those stay out of training even where they have no label."""
+    drawn_split: bool = False
+    """Whether `test_fraction` decided the test images."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -38,17 +47,14 @@ class Catalog:
 def from_folders(files: Files, spec: ImageSource) -> Catalog:
     """Classes from `[train|test/]CLASS/...`, or no labels if there are not two such folders."""
     catalog = Catalog(files.path.name, files.images)
-    classes = {
-        name: folders[0] for name, folders in _below_the_split(files.images).items() if folders
-    }
-    classes = {name: label for name, label in classes.items() if label.lower() not in _UNLABELLED}
+    classes = folder_classes(files.images)
     if spec.task == "none" or len(set(classes.values())) < 2:
         catalog.notes.append("The images have no labels, so psi is learned but cannot be scored.")
         return catalog
-    cells = pa.array([label.encode(errors="replace").decode() for label in classes.values()])
-    batch = Batch(pa.table({"folder": cells}), files.path, np.arange(len(cells)) + 1, "image")
-    labels = Labels("folder", spec.task, keep_case=True)
+    batch = folder_rows(classes, "folder", files.path)
+    cells, labels = batch.cells["folder"], Labels("folder", spec.task, keep_case=True)
     labels.update(cells, batch)
+    labels.rows = len(files.images)
     labels.settle(str(files.path), lambda profile: spec.decimal or ".")
     values = labels.convert(cells, batch).to_pylist()
     catalog.add(LABEL, "folder", dict(zip(classes, values, strict=True)))
@@ -57,6 +63,18 @@ def from_folders(files: Files, spec: ImageSource) -> Catalog:
         *labels.notes,
     ]
     return catalog
+
+
+def folder_classes(names: Sequence[str]) -> dict[str, str]:
+    """For each image that is in a class's folder."""
+    folders = {name: path[0] for name, path in _below_the_split(names).items() if path}
+    return {name: label for name, label in folders.items() if label.lower() not in _UNLABELLED}
+
+
+def folder_rows(classes: dict[str, str], column: str, path: Path) -> Batch:
+    cells = [label.encode(errors="replace").decode() for label in classes.values()]
+    positions = np.arange(len(cells))
+    return Batch(pa.table({column: cells}), path, positions + 1, positions, "image")
 
 
 def in_test_folders(names: Sequence[str]) -> set[str]:

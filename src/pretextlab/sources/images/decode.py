@@ -1,23 +1,28 @@
 """From an image file of any mode and size to the bytes that a dataset stores."""
 
 import io
-import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from pretextlab.dispatch import spread_quietly
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import NAME, PIXELS, DatasetInfo
 from pretextlab.sources.images.files import Files
 
 PART_BYTES = 4 * 2**20
+MOST_IN_A_PIECE = 512
 # Named, because Pillow would hand PostScript under any file name to an outside program.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
+# Each image's name, with its bytes or the reason why there are none.
+Piece = list[tuple[str, bytes | str]]
 
 
 class UnreadableError(Exception):
@@ -43,11 +48,13 @@ class Decoder:
     def row_bytes(self) -> int:
         return self.height * self.width * self.channels
 
+    @property
+    def part_rows(self) -> int:
+        return max(PART_BYTES // self.row_bytes, 1)
+
     def from_bytes(self, encoded: bytes, place: str) -> bytes:
-        Image.init()
         try:
-            formats = [name for name in FORMATS if name in Image.OPEN]
-            with Image.open(io.BytesIO(encoded), formats=formats) as image:
+            with _opened(encoded) as image:
                 self._check_size(image.width * image.height, place)
                 # A large JPEG decodes several times faster at a fraction of its size.
                 image.draft(None, (4 * max(self.height, self.width),) * 2)
@@ -63,7 +70,7 @@ class Decoder:
 
     def from_image(self, image: Image.Image, place: str) -> bytes:
         self._check_size(image.width * image.height, place)
-        upright = _in_eight_bits(ImageOps.exif_transpose(image))
+        upright = in_eight_bits(ImageOps.exif_transpose(image))
         if upright.has_transparency_data:
             paper = Image.new("RGBA", upright.size, "white")
             upright = Image.alpha_composite(paper, upright.convert("RGBA"))
@@ -90,33 +97,61 @@ class Decoder:
         )
 
 
+def _opened(encoded: bytes) -> Image.Image:
+    Image.init()
+    return Image.open(io.BytesIO(encoded), formats=[name for name in FORMATS if name in Image.OPEN])
+
+
+def suffix_of(encoded: bytes) -> str | None:
+    """Such as .png, or None if the bytes do not start as an image file does."""
+    try:
+        with _opened(encoded) as image:
+            return f".{image.format}".lower().replace("mpo", "jpeg")
+    except Image.DecompressionBombError:
+        return ".image"
+    except (OSError, ValueError, SyntaxError, EOFError):
+        return None
+
+
 def decode_parts(
     files: Files, names: Sequence[str], decoder: Decoder, unreadable: dict[str, str]
 ) -> Iterator[tuple[list[str], pa.Table]]:
-    """The readable images in order, a part at a time. The others go into `unreadable`."""
+    """The images in order, a part at a time. The `unreadable` are left out."""
+    pieces = encoded_pieces(files, names, decoder)
+    images = chain.from_iterable(spread_quietly(partial(decode_piece, decoder, files.path), pieces))
+    while part := list(islice(images, decoder.part_rows)):
+        unreadable |= {name: cause for name, cause in part if isinstance(cause, str)}
+        if found := {name: pixels for name, pixels in part if isinstance(pixels, bytes)}:
+            yield list(found), decoder.table(list(found), list(found.values()))
 
-    def decode(name: str) -> bytes | UnreadableError:
+
+def encoded_pieces(files: Files, names: Sequence[str], decoder: Decoder) -> Iterator[Piece]:
+    """The files' bytes, so that whoever decodes them need not see the files."""
+    piece: Piece = []
+    size = 0
+    for name in names:
         try:
-            encoded = files.read(name)
+            piece.append((name, files.read(name)))
         except Exception as error:  # Each archive codec has errors of its own.
-            return UnreadableError(getattr(error, "strerror", None) or str(error))
-        try:
-            return decoder.from_bytes(encoded, f"{files.path}: {name}")
-        except UnreadableError as error:
-            return error.with_traceback(None)
+            piece.append((name, getattr(error, "strerror", None) or str(error)))
+        size += len(piece[-1][1])
+        if size >= PART_BYTES or len(piece) == min(decoder.part_rows, MOST_IN_A_PIECE):
+            yield piece
+            piece, size = [], 0
+    if piece:
+        yield piece
 
-    rows = max(PART_BYTES // decoder.row_bytes, 1)
-    # Threads, as Pillow decodes and resizes without the GIL.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
-        for start in range(0, len(names), rows):
-            some, found = names[start : start + rows], {}
-            for name, result in zip(some, pool.map(decode, some), strict=True):
-                if isinstance(result, bytes):
-                    found[name] = result
-                else:
-                    unreadable[name] = str(result)
-            if found:
-                yield list(found), decoder.table(list(found), list(found.values()))
+
+def decode_piece(decoder: Decoder, path: Path, piece: Piece) -> Piece:
+    def decode(name: str, encoded: bytes | str) -> bytes | str:
+        if isinstance(encoded, str):
+            return encoded
+        try:
+            return decoder.from_bytes(encoded, f"{path}: {name}")
+        except UnreadableError as error:
+            return str(error)
+
+    return [(name, decode(name, encoded)) for name, encoded in piece]
 
 
 def describe_unreadable(unreadable: dict[str, str], limit: int = 20) -> str:
@@ -125,7 +160,7 @@ def describe_unreadable(unreadable: dict[str, str], limit: int = 20) -> str:
     return ", ".join(shown) + more
 
 
-def _in_eight_bits(image: Image.Image) -> Image.Image:
+def in_eight_bits(image: Image.Image) -> Image.Image:
     # Pillow's own conversion clips at 255, which turns a 16-bit image white.
     if image.mode != "F" and not image.mode.startswith("I"):
         return image

@@ -10,11 +10,12 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from pretextlab.errors import InputError
+from pretextlab.sources.tables.read import Batch
 
 MAX_FILE_BYTES = 2**30
 # Pillow cannot read HEIC. It is listed so that such files are reported and not passed over.
@@ -30,10 +31,13 @@ DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError)
 class Files:
     path: Path
     images: list[str]
-    """Relative names with forward slashes, sorted."""
+    """Relative names with forward slashes, sorted. For Parquet, the rows' names in their order."""
     tables: list[str]
     read: Callable[[str], bytes]
     """Safe to call from several threads."""
+    column: str | None = None
+    rows: list[Batch] = field(default_factory=list)
+    """For Parquet: the images' column, and the other columns."""
 
 
 def is_image(name: str) -> bool:
@@ -152,6 +156,11 @@ def _open_tar(
             places[name] = content.tell() if compressed else member.offset_data, member.size
             if compressed and (source := archive.extractfile(member)):
                 shutil.copyfileobj(source, content)
+    return list(places), reader_of(content, places)
+
+
+def reader_of(content: IO[bytes], places: dict[str, tuple[int, int]]) -> Callable[[str], bytes]:
+    """`places` gives the start and the size of each name's bytes."""
     lock = threading.Lock()
 
     def read(name: str) -> bytes:
@@ -160,7 +169,7 @@ def _open_tar(
             content.seek(start)
             return content.read(size)
 
-    return list(places), read
+    return read
 
 
 def _checked(archive: Path, member: str, size: int) -> str:

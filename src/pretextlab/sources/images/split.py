@@ -12,10 +12,9 @@ from pretextlab.sources.dataset import GROUP, LABEL, Split
 from pretextlab.sources.images.catalog import Catalog, in_test_folders
 from pretextlab.sources.images.files import is_image
 from pretextlab.sources.images.names import NameIndex
-from pretextlab.sources.tables.files import open_bytes
-from pretextlab.sources.tables.lines import detect_encoding, read_lines
+from pretextlab.sources.images.source import ImageSource
 from pretextlab.sources.tables.names import listing
-from pretextlab.spec.images import ImageSource
+from pretextlab.sources.tables.text import Text
 
 
 def split_images(catalog: Catalog, spec: ImageSource, seed: int) -> dict[Split, list[str]]:
@@ -36,11 +35,12 @@ def split_images(catalog: Catalog, spec: ImageSource, seed: int) -> dict[Split, 
         names = sorted(train | test)
     if test:
         catalog.notes.append("The split is that of the list files.")
-    elif marked := (catalog.test or in_test_folders(names)) & labels.keys():
-        test = marked
+    elif spec.split is not None or (spec.test_fraction > 0 and _marked(catalog, names)):
+        test = _marked(catalog, names)
         catalog.notes.append("The test images are those that the data marks as `test`.")
-    elif labels:
-        test = _drawn(catalog, spec, seed)
+    else:
+        catalog.drawn_split = True
+        test = _drawn(catalog, spec, seed) if spec.test_fraction > 0 and len(labels) > 1 else set()
     train_groups = {groups[name] for name in names if name in groups and name not in test}
     if shared := train_groups & {groups[name] for name in test if name in groups}:
         catalog.warnings.append(
@@ -52,6 +52,12 @@ def split_images(catalog: Catalog, spec: ImageSource, seed: int) -> dict[Split, 
         "train": [name for name in order if name not in test],
         "test": [name for name in order if name in test and name in labels],
     }
+
+
+def _marked(catalog: Catalog, names: list[str]) -> set[str]:
+    if catalog.keeps_test_apart:
+        return catalog.test
+    return (catalog.test or in_test_folders(names)) & catalog.columns.get(LABEL, {}).keys()
 
 
 def _drawn(catalog: Catalog, spec: ImageSource, seed: int) -> set[str]:
@@ -80,11 +86,9 @@ def _listed(lists: Sequence[Path], catalog: Catalog) -> set[str]:
     for path in lists:
         if not path.is_file():
             raise InputError(f"The list {path} does not exist. Check the path.")
-        with open_bytes(path) as stream:
-            encoding = detect_encoding(path, stream.read(65536))
         found = {
             reference: index.find(reference, f"{path}, line {number}")
-            for number, line in read_lines(path, encoding)
+            for number, line in Text(path).lines()
             if (reference := _reference(line))
         }
         if not any(found.values()):

@@ -3,46 +3,103 @@
 import bz2
 import glob
 import gzip
+import io
 import lzma
 import re
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any
+
+import pyarrow as pa
 
 from pretextlab.errors import InputError
 
-SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".pq"}
-_BZIP2 = re.compile(rb"BZh[1-9]1AY&SY")
+PIECE_BYTES = 2_000_000
+# A folder's files are those of the first group that it has: a workbook beside a CSV is its copy.
+_SUFFIXES = (
+    r"\.(csv|tsv|tab|txt|jsonl|ndjson|json|parquet|pq)",
+    r"\.(arff|xlsx|xlsm|xlsb|xls|ods)",
+    r"(\.(\d+|md|text|eml|html?))?",
+)
 
 
 def table_files(path: str | Path) -> list[Path]:
-    """The file itself, the tables under a folder, or a glob's matches, in a fixed order."""
+    """The file itself, the data under a folder, or a glob's matches, in a fixed order."""
     location = Path(path).expanduser()
     if location.is_file():
         return [location]
     if location.is_dir():
-        found = [file for file in location.rglob("*") if _is_table(file, location)]
-        if not found:
-            raise InputError(
-                f"{path} holds no table ({', '.join(sorted(SUFFIXES))}). "
-                "Give a file, or a glob in quotes."
-            )
-        return sorted(found)
+        files = sorted(file for file in location.rglob("*") if _may_be_data(file, location))
+        found = [[file for file in files if re.fullmatch(s, suffix_of(file))] for s in _SUFFIXES]
+        if len(found[2]) > 10 * len(found[0] + found[1]):  # Texts, with a stray table at most.
+            return sorted(found[2] + [file for file in found[0] if suffix_of(file) == ".txt"])
+        if not (found[0] or found[1]):
+            raise InputError(f"{path} holds no table and no text. Give a file, or a quoted glob.")
+        return found[0] or found[1]
     matches = map(Path, glob.glob(str(location), recursive=True))  # noqa: PTH207
-    found = sorted(match for match in matches if match.is_file())
-    if not found:
+    if not (files := sorted(match for match in matches if match.is_file())):
         raise InputError(f"{path} does not exist and matches no file. Check the path.")
-    return found
+    return files
 
 
-def _is_table(file: Path, folder: Path) -> bool:
+def in_pieces(files: Sequence[Path]) -> list[range]:
+    """Runs of files that are each worth a worker's while. They depend on the sizes alone."""
+    starts, size = list[int](), PIECE_BYTES
+    for number, file in enumerate(files):
+        if size >= PIECE_BYTES:
+            starts, size = [*starts, number], 0
+        size += max(file.stat().st_size, PIECE_BYTES // 100)
+    return [range(*ends) for ends in pairwise([*starts, len(files)])]
+
+
+def _may_be_data(file: Path, folder: Path) -> bool:
     # Spark, Hadoop and editors leave side files that start with these.
     hidden = any(part.startswith((".", "_", "~$")) for part in file.relative_to(folder).parts)
-    name = re.sub(r"\.(gz|bz2|xz)$", "", file.name.lower())
-    described = name.startswith(("readme", "license"))
-    return file.is_file() and Path(name).suffix in SUFFIXES and not (hidden or described)
+    return file.is_file() and not (hidden or file.name.lower().startswith(("readme", "license")))
+
+
+def suffix_of(file: Path) -> str:
+    return Path(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", file.name.lower())).suffix
+
+
+def is_parquet(path: Path) -> bool:
+    with open_bytes(path) as stream:
+        return stream.read(5) == b"PAR1\x15"
+
+
+def unreadable_parquet(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is not readable Parquet ({error}). Write it again.")
+
+
+def shown_name(file: Path, files: Sequence[Path]) -> str:
+    """The FILE of FILE:LINE, for one of the files that a path gave."""
+    return file.name if len(files) == 1 else str(file)
+
+
+def _only_member(raw: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(raw)
+    names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX", name)]
+    if "_rels/.rels" in names or "mimetype" in names:  # A workbook is read as it is.
+        raw.seek(0)
+        return raw
+    if len(names) != 1:
+        raise InputError(f"{raw.name} holds {len(names)} files. Unpack it, and give the folder.")
+    return archive.open(names[0])
+
+
+_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd": lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "zstd")),
+    rb"PK\x03\x04": _only_member,
+    rb"": lambda raw: raw,
+}
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile)
 
 
 @contextmanager
@@ -50,18 +107,8 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """The file's content, decompressed. Compression is told by content, not by name."""
     try:
         with path.open("rb") as raw:
-            magic = raw.read(10)
-            raw.seek(0)
-            if magic.startswith(b"\x1f\x8b"):
-                yield cast(IO[bytes], gzip.GzipFile(fileobj=raw))
-            elif magic.startswith(b"\xfd7zXZ\x00"):
-                with lzma.LZMAFile(raw) as stream:
-                    yield stream
-            elif _BZIP2.match(magic):
-                yield bz2.BZ2File(raw)
-            else:
-                yield raw
-    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+            yield next(f for magic, f in _OPENERS.items() if re.match(magic, raw.peek(10)))(raw)
+    except _DAMAGE as error:
         raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror or error}.") from None
+    except (OSError, RuntimeError) as error:  # zipfile says so of a password or a rare method.
+        raise InputError(f"{path} cannot be read: {error}.") from None

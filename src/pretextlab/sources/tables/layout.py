@@ -8,14 +8,21 @@ from pathlib import Path
 from statistics import median
 
 from pretextlab.errors import InputError
+from pretextlab.sources.tables.files import suffix_of
+from pretextlab.sources.tables.limits import require_width
 from pretextlab.sources.tables.names import canonical, unique_names
-from pretextlab.sources.tables.records import BLANKS, LABEL_TEXT, Record, read_records
+from pretextlab.sources.tables.records import BLANKS, EDGE, LABEL_TEXT, LINES, Record, read_records
 
 # A tie goes to the earlier one: commas also occur in numbers and in prose.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _NUMBER = re.compile(r"[-+\u2212]?[$€£]?[.,]?\d[\d.,\s']*([eE][-+]?\d+)?%?")
 _CODED = re.compile(r"(__label__\S+|-?\d\d?) [^\s,]")
+_NAME = re.compile(r'"?[^\W\d]{1,20}( [^\W\d]{1,12})?"?')
 _ABSENT = {"", "na", "n/a", "nan", "null", "?"}
+
+
+class NoRowsError(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,9 @@ class Hints:
     """Column names that the user mentioned, which give a header away."""
     usual_header: bool | None = None
     """What to assume when the file does not show whether it has a header."""
+    holds_labels: bool = True
+    """False where the labels are elsewhere or absent, so that no first word is taken for one."""
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -41,9 +51,10 @@ class Layout:
     names: list[str]
 
     def describe(self) -> str:
-        kinds = {**SEPARATORS, BLANKS: "blanks"}
-        form = f"separated by {kinds.get(self.separator, repr(self.separator))}"
-        form = "`label text` lines" if self.separator == LABEL_TEXT else form
+        mark = {**SEPARATORS, BLANKS: "blanks"}.get(self.separator, repr(self.separator))
+        forms = {LABEL_TEXT: "`label text` lines", LINES: "one cell a line"}
+        fields = "one column" if len(self.names) == 1 else f"separated by {mark}"
+        form = forms.get(self.separator, fields)
         above = f", from line {self.first_line}" if self.first_line > 1 else ""
         return f"{form}, {'with a' if self.header else 'no'} header{above}"
 
@@ -52,15 +63,21 @@ def detect_layout(path: Path, lines: list[tuple[int, str]], hints: Hints) -> Lay
     """`lines` are the first lines of the file."""
     lines = [(number, line) for number, line in lines if number > (hints.skip_lines or 0)]
     separator = hints.separator
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\n', lines[0][1])):
+    if lines and (declared := re.fullmatch(r'"?sep=(.)"?[\r\n]+', lines[0][1])):
         separator, lines = separator or declared[1], lines[1:]
     separator = separator or _detect_separator(path, lines, hints)
     records, problem = _sample(path, lines, separator)
     if problem and len(records) < 2:
         raise problem
     if not records:
-        raise InputError(f"{path} has no rows. Check that it is the right file.")
+        raise NoRowsError(f"{path} has no rows. Check that it is the right file.")
+    require_width(path, _usual_width(records))
+    if separator == LINES:
+        return _lines_layout(path, records, hints)
     named = _named_row(records, hints) if hints.header is not False else None
+    if named is None and hints.header is not False and _usual_width(records) == 1:
+        lone = _lone_header(path, lines)
+        named = next((row for row, (number, _) in enumerate(records) if number == lone), None)
     if hints.skip_lines is None:
         records = records[_table_start(records) if named is None else named :]
     (first_line, first), body = records[0], [fields for _, fields in records[1:]]
@@ -79,13 +96,25 @@ def detect_layout(path: Path, lines: list[tuple[int, str]], hints: Hints) -> Lay
     return Layout(separator, first_line, None, unique_names([""] * width))
 
 
+def _lines_layout(path: Path, records: list[Record], hints: Hints) -> Layout:
+    (line, first), body = records[0], [fields for _, fields in records[1:]]
+    header = hints.header
+    if header is None:
+        may_be = first[0].isidentifier() and _vote(first[0], [cell for (cell,) in body]) > 0.5
+        header = may_be or _named_row(records[:1], hints) == 0
+    if header:
+        return Layout(LINES, line, first, unique_names(first))
+    return Layout(LINES, 1 + (hints.skip_lines or 0), None, ["0"])
+
+
 def _sample(
     path: Path, lines: list[tuple[int, str]], separator: str
 ) -> tuple[list[Record], InputError | None]:
     records = []
     try:
-        for number, fields in read_records(path, lines, separator):
-            if any(cells := [field.strip() for field in fields]):
+        start = lines[0][0] if lines else 1
+        for number, fields in read_records(path, [line for _, line in lines], start, separator):
+            if any(cells := [field.strip(EDGE) for field in fields]):
                 records.append((number, cells))
     except InputError as problem:  # The wrong separator, or a sample that ends inside a quote.
         return records, problem
@@ -102,45 +131,72 @@ def _usual_width(records: list[Record]) -> int:
 
 
 def _detect_separator(path: Path, lines: list[tuple[int, str]], hints: Hints) -> str:
-    scores = {}
-    for separator in SEPARATORS:
+    scores, sample = {}, "".join(line for _, line in lines)
+    is_prose = not hints.holds_labels and suffix_of(path) == ".txt"
+    for separator in filter(sample.__contains__, SEPARATORS):
         records, problem = _sample(path, lines, separator)
         if records and (width := _usual_width(records)) > 1:
             share = sum(len(cells) == width for _, cells in records) / len(records)
             named = _named_row(records, hints)
             confirmed = named is not None and len(records[named][1]) > 1
             early_failure = problem is not None and len(records) < len(lines) / 10
-            scores[separator] = share + confirmed - early_failure / 2
+            # In sentences, a blank follows the mark.
+            punctuates = (
+                is_prose
+                and width < 4
+                and sample.count(f"{separator} ") > 0.9 * sample.count(separator)
+            )
+            scores[separator] = share * (not punctuates) + confirmed - early_failure / 2
     best = max(scores.values(), default=0)
-    words = [line.split() for _, line in lines if line.strip()]
     # Sentences may happen to agree in their number of commas, but not also in a leading code.
     coded = all(_CODED.match(line) for _, line in lines if line.strip())
     if best >= 0.8 and not (coded and list(scores) == [","]):
         return next(separator for separator, score in scores.items() if score >= best - 0.1)
+    words = [line.split() for _, line in lines if line.strip()]
     if len(words) > 1 and len({len(row) for row in words[len(words) // 4 :]}) == 1:
         cells = [cell for row in words[1:] for cell in row]
         if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells) / 2:
             return BLANKS
-    if hints.names and _named_row([(0, [line.strip()]) for _, line in lines[:1]], hints) == 0:
+    # One column has no separator. In a CSV file it may be quoted, and tabs leave its commas alone.
+    one_column = LINES if suffix_of(path) == ".txt" else "\t"
+    is_named = _named_row([(0, [line.strip()]) for _, line in lines[:1]], hints) == 0
+    if is_named or _lone_header(path, lines) is not None:
         return "\t"
     firsts = [row[0] for row in words if len(row) > 1]
     repeated = len(set(firsts)) <= max(2, len(firsts) / 2)
     if (
-        len(firsts) > 0.9 * len(words)
+        hints.holds_labels
+        and len(firsts) > 0.9 * len(words)
         and not any(mark in word for word in firsts for mark in ",;|")
-        and not any("\t" in line for _, line in lines)
+        and not any("\t" in line[: len(line.split(" ")[0]) + 1] for _, line in lines)
         and (repeated or all(_NUMBER.fullmatch(word) for word in firsts))
     ):
         return LABEL_TEXT
-    # One column has no separator, and tabs leave its commas and stray quotes alone.
-    return max(scores, key=lambda separator: scores[separator]) if best >= 0.3 else "\t"
+    return one_column if best < 0.3 or is_prose else max(scores, key=scores.__getitem__)
+
+
+def _lone_header(path: Path, lines: list[tuple[int, str]]) -> int | None:
+    """The line of a short name over one column of longer texts: the first, or one under a title."""
+    if suffix_of(path) != ".csv" or median([len(line) for _, line in lines] or [0]) <= 15:
+        return None
+    openings = Counter(word for _, line in lines for word in line.split()[:1])
+    names, above = [], ""
+    for number, line in lines[:5]:
+        stands_apart = not above.strip('"\r\n ') or above.startswith("# ")
+        if stands_apart and _NAME.fullmatch(line.strip()) and openings[line.split()[0]] == 1:
+            names.append((len(line.split()), number))
+        above = line
+    # A title may be short too, but it is rarely one word.
+    return min(names)[1] if names else None
 
 
 def _named_row(records: list[Record], hints: Hints) -> int | None:
     """The early row that holds the most of the names that the user gave."""
-    wanted = {canonical(name) for name in hints.names if not name.isdecimal()}
+    wanted = {canonical(name) for name in hints.names if not name.lstrip("-").isdecimal()}
+    # A wide table has many thousand numbers in each row, which their last digit rules out.
+    others = set("0123456789") - {name[-1:] for name in wanted}
     found = [
-        (len(wanted & {canonical(cell) for cell in cells}), sum(map(bool, cells)))
+        (len(wanted & {canonical(c) for c in cells if c[-1:] not in others}), sum(map(bool, cells)))
         for _, cells in records[:30]
     ]
     most = max((count for count, _ in found), default=0)

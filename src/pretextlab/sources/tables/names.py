@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 from pretextlab.errors import InputError
 
 
 def canonical(name: str) -> str:
     """What is left of a name without letter case and stray blanks."""
-    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_]+", " ", normalize("NFC", name)).strip().casefold()
 
 
 def unique_names(cells: Sequence[str]) -> list[str]:
@@ -16,7 +17,7 @@ def unique_names(cells: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     for position, cell in enumerate(cells):
         # A leading @ is kept for the dataset's own columns.
-        name = " ".join(cell.split()).lstrip("@") or str(position)
+        name = " ".join(normalize("NFC", cell).split()).lstrip("@") or str(position)
         while name in names:
             name = f"{name}.{position}"
         names[name] = None
@@ -24,15 +25,19 @@ def unique_names(cells: Sequence[str]) -> list[str]:
 
 
 def match(column: int | str, names: Sequence[str]) -> list[str]:
-    """The names that `column` may mean: by name first, and then by position."""
+    """The names that `column` may mean: by name first, and then by position (-1 is last)."""
     if isinstance(column, str):
         if column in names:
             return [column]
         wanted = canonical(column.lstrip("@"))
         found = [name for name in names if canonical(name) == wanted]
-        if found or not column.isdecimal():
+        if found or not re.fullmatch(r"-?\d{1,9}", column):
             return found
-    return [names[int(column)]] if 0 <= int(column) < len(names) else []
+    return [names[int(column)]] if -len(names) <= int(column) < len(names) else []
+
+
+class NoSuchLabelError(InputError):
+    """The column that `source.label` names is not there."""
 
 
 def find_column(column: int | str, names: Sequence[str], place: object, setting: str) -> str:
@@ -43,7 +48,7 @@ def find_column(column: int | str, names: Sequence[str], place: object, setting:
             "is clear."
         )
     if not found:
-        raise InputError(
+        raise (NoSuchLabelError if setting == "source.label" else InputError)(
             f"{place} has no column {column!r} for `{setting}`. Its columns are {listing(names)}. "
             "Give one of these names, or a position from 0."
         )
@@ -57,3 +62,7 @@ def _is_copy(name: str, original: str, names: Sequence[str]) -> bool:
 def listing(values: Sequence[str], limit: int = 12) -> str:
     shown = ", ".join(repr(value[:40]) for value in values[:limit])
     return shown if len(values) <= limit else f"{shown} and {len(values) - limit} more"
+
+
+def counted(columns: Sequence[str]) -> str:
+    return f"{len(columns):,} column{'s' * (len(columns) != 1)}, {listing(columns)}"

@@ -48,7 +48,8 @@ def array_batches(
                 count = min(step, rows - start)
                 cells = {c: members[c].vectors(start, count) for c in views}
                 cells |= {c: members[c].strings(start, count) for c in columns}
-                yield Batch(pa.table(cells), path, np.arange(start, start + count), "row")
+                positions = np.arange(start, start + count)
+                yield Batch(pa.table(cells), path, positions, positions, "row")
     except InputError:
         raise
     except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:

@@ -15,20 +15,48 @@ _PATTERNS = {
     ",": r"^[-+]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)" + _EXPONENT,
 }
 _NOTHING = pa.scalar(None, pa.string())
+_TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 
 
 def without_missing(cells: Any, missing: Sequence[str]) -> Any:
     """Null where a cell is empty or holds one of the marks for a missing value."""
-    marks = pa.array(["", *(mark.lower() for mark in missing)])
-    return pc.if_else(pc.is_in(pc.utf8_lower(cells), marks), _NOTHING, cells)
+    marks = ["", *(mark.lower() for mark in missing)]
+    # Changing the case of every long text would take most of the time.
+    short = pc.unique(cells.filter(pc.less_equal(pc.utf8_length(cells), max(map(len, marks)))))
+    found = short.filter(pc.is_in(pc.utf8_lower(short), pa.array(marks)))
+    return pc.if_else(pc.is_in(cells, found), _NOTHING, cells) if len(found) else cells
+
+
+def has_codes(missing: Sequence[str]) -> bool:
+    """Whether a number, such as -999, is a mark for a missing value."""
+    return any(mark[-1:].isdigit() for mark in missing)
 
 
 def plain_numbers(cells: Any) -> Any | None:
     """The float64 values if all are written as a program would, which is the fast case."""
     try:
-        values = pc.cast(cells, pa.float64())
+        values = _as_floats(cells)
     except pa.ArrowInvalid:
         return None
+    return finite(values)
+
+
+def are_plain(cells: Any) -> bool:
+    """Whether every cell that is not null is a finite number, written as a program would."""
+    try:
+        return pc.all(pc.is_finite(_as_floats(cells))).as_py() is not False
+    except pa.ArrowInvalid:
+        return False
+
+
+def _as_floats(cells: Any) -> Any:
+    if len(cells) > 1000:  # A cast goes on after its first failure, and each failure is slow.
+        pc.cast(cells[:100], options=_TO_FLOAT)
+    return pc.cast(cells, options=_TO_FLOAT)
+
+
+def finite(values: Any) -> Any:
+    """Null for NaN and infinities."""
     return pc.if_else(pc.is_finite(values), values, None)
 
 

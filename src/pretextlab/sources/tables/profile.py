@@ -1,7 +1,8 @@
 """What one pass over a column shows: whether it holds numbers, categories, prose or names."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,26 @@ import pyarrow.compute as pc
 
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import numbers
-from pretextlab.sources.tables.read import Batch
+from pretextlab.sources.tables.read import Batch, as_text, is_text
+from pretextlab.sources.tables.vectors import vector_width
 
 SAMPLE = 2000
+_FIRST_ROWS = 30
 _ROW_NAME = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid)|index|unnamed: 0|__index_level_0__)|.*[a-z]I[Dd]"
 )
+_INDEX = re.compile(r"(?i)unnamed: 0(\.\d+)?|__index_level_\d+__|row\.?names")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}([eE].*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"\d\d?(st|nd|rd|th|\.)?"
+_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?\d\d|[-+]\d\d)?"
+_DATE = re.compile(
+    rf"(?i)([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
+    rf"|{_DAY}[- ]{_MONTH},?[- ]\d\d(\d\d)?|{_MONTH} {_DAY},? \d{{4}})((,? |t){_TIME})?|{_TIME}"
+)
+# A spreadsheet's count of days, from 1927 to 2064, which shows where a cell has lost its format.
+_SERIAL_DATE = re.compile(r"[1-5]\d{4}([.,]\d+)?")
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datetime|datum|timestamp)(?![a-z]))|[a-z]Date")
 # Scripts without spaces between words, where two or three characters make one.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -24,32 +39,136 @@ class Profile:
         self.name = name
         self.filled = 0
         self.not_numbers = 0
-        self.sample: list[str] = []
+        self.marks: Counter[str] = Counter()
+        """The values that `read` took for missing."""
+        self.no_numbers: Counter[str] = Counter()
+        """Those that are missing only among numbers, such as a dash."""
+        self._first: list[Any] = []  # In Arrow, as there may be 50,000 columns.
+        self._is_plain = True
         self.examples: dict[str, str] = {}
         """Where each sort of value was first seen: "." or "," for a number that needs that
         decimal mark, "either ." or "either ," for one like 1.234, and "word"."""
 
+    def read(self, cells: Any, missing: Sequence[str], batch: Batch) -> None:
+        """`cells` are strings as the file has them, or Parquet's numbers."""
+        if self._is_plain and not numbers.has_codes(missing):
+            self._is_plain = numbers.are_plain(cells)
+            if self._is_plain:
+                self._count(cells)
+                self._find_point(cells if is_text(cells) else as_text(cells[:_FIRST_ROWS]), batch)
+                return
+        cells = as_text(cells)
+        known = numbers.without_missing(cells, missing)
+        if known.null_count:
+            self.marks += tally(cells.filter(pc.and_(known.is_null(), pc.not_equal(cells, ""))))
+        self.update(known, batch)
+
     def update(self, cells: Any, batch: Batch) -> None:
         """`cells` are strings, null where missing."""
-        self.filled += len(cells) - cells.null_count
-        if len(self.sample) < SAMPLE:
-            self.sample += cells.drop_null()[: SAMPLE - len(self.sample)].to_pylist()
-        if self.not_numbers > max(SAMPLE, self.filled / 2):
+        self._count(cells)
+        if self.not_numbers > max(SAMPLE, self.filled / 2) or self._opens_with_words(cells, batch):
             self.not_numbers += len(cells) - cells.null_count
+        elif numbers.are_plain(cells):
+            self._find_point(cells, batch)
+        else:
+            self._sort(cells, batch)
+
+    def merge(self, later: "Profile") -> None:
+        room = SAMPLE - self.filled
+        for piece in later._first:
+            self._first += [piece[:room]] if room > 0 else []
+            room -= len(piece)
+        self.filled += later.filled
+        self.not_numbers += later.not_numbers
+        self.marks += later.marks
+        self.no_numbers += later.no_numbers
+        self.examples = later.examples | self.examples
+
+    def _opens_with_words(self, cells: Any, batch: Batch) -> bool:
+        """So many that the rest of a long batch need not be sorted."""
+        if len(cells) < 2 * SAMPLE:
+            return False
+        opening = Profile(self.name)
+        opening.update(cells[:SAMPLE], batch)
+        self.examples = opening.examples | self.examples
+        return opening.not_numbers == opening.filled > SAMPLE / 2
+
+    def _count(self, cells: Any) -> None:
+        if (room := SAMPLE - self.filled) > 0:
+            first = cells.drop_null() if cells.null_count else cells
+            # A slice would keep its whole batch alive.
+            self._first.append(as_text(first.take(np.arange(room)) if len(first) > room else first))
+        self.filled += len(cells) - cells.null_count
+
+    def _find_point(self, cells: Any, batch: Batch) -> None:
+        """Among plain numbers only the decimal mark is left to find, and the first rows mostly
+        show it."""
+        if "." in self.examples:
             return
-        plain = numbers.plain_numbers(cells) is not None
-        if plain and ("." in self.examples or not pc.any(pc.match_substring(cells, ".")).as_py()):
-            return
-        bare = numbers.undecorated(cells)
+        for row, value in enumerate(cells[:_FIRST_ROWS].to_pylist()):
+            if value and "." in value and not _GROUPED.fullmatch(value):
+                self.examples["."] = (
+                    f"{batch.place(row)}: column {self.name!r} holds {value[:40]!r}"
+                )
+                return
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            self._sort(cells, batch)
+
+    def _sort(self, cells: Any, batch: Batch) -> None:
+        distinct = pc.value_counts(cells)
+        values = distinct.field("values")
+        bare = numbers.undecorated(values)
+        if bare.null_count > values.null_count:
+            self.no_numbers += tally(cells.filter(pc.is_in(cells, values.filter(bare.is_null()))))
         point, comma = numbers.is_number(bare, "."), numbers.is_number(bare, ",")
         both, word = pc.and_(point, comma), pc.invert(pc.or_(point, comma))
-        self.not_numbers += pc.sum(word).as_py() or 0
+        self.not_numbers += pc.sum(distinct.field("counts").filter(word)).as_py() or 0
         sorts = {".": pc.and_not(point, comma), ",": pc.and_not(comma, point), "word": word}
         sorts |= {f"either {m}": pc.and_(both, pc.match_substring(bare, m)) for m in ".,"}
         for sort, found in sorts.items():
-            if sort not in self.examples and (row := pc.index(found, True).as_py()) >= 0:
-                value = cells[row].as_py()[:40]
+            if sort not in self.examples and (first := pc.index(found, True).as_py()) >= 0:
+                row, value = pc.index(cells, values[first]).as_py(), values[first].as_py()[:40]
                 self.examples[sort] = f"{batch.place(row)}: column {self.name!r} holds {value!r}"
+
+    @property
+    def sample(self) -> list[str]:
+        """The first values that are not missing."""
+        return [value for piece in self._first for value in piece.to_pylist()]
+
+    @property
+    def is_distinct(self) -> bool:
+        return len(set(values := self.sample)) > 0.9 * len(values)
+
+    @property
+    def is_date(self) -> bool:
+        is_named = bool(_DATE_NAME.search(self.name))
+        values = self.sample[:200] if is_named or not self.is_numeric else []
+        dates = sum(len(v) < 50 and bool(_DATE.fullmatch(v)) for v in values)
+        if dates or is_named:
+            dates += sum(bool(_SERIAL_DATE.fullmatch(v)) for v in values)
+        return dates > 0.9 * len(values)
+
+    def is_index(self, *, unnamed: bool) -> bool:
+        """Whether pandas or R wrote this beside the data. It may be shuffled, or start again."""
+        return bool(unnamed or _INDEX.fullmatch(self.name)) and all(map(str.isdecimal, self.sample))
+
+    def vector_widths(self) -> Counter[int]:
+        """How often each length occurs, if the cells are lists of numbers."""
+        first = (
+            [] if self.is_numeric else [v for piece in self._first for v in piece[:100].to_pylist()]
+        )
+        widths = Counter(vector_width(value) for value in first if value != "[]")
+        return +widths if widths[0] <= 0.1 * widths.total() else Counter()
+
+    def vector_width(self) -> int:
+        widths = self.vector_widths() or Counter(
+            len(v.replace(",", " ").split()) for v in self.sample
+        )
+        return max(widths, key=widths.__getitem__, default=1) or 1
+
+    @property
+    def is_named_identifier(self) -> bool:
+        return bool(_ROW_NAME.fullmatch(self.name)) and self.is_distinct
 
     @property
     def is_numeric(self) -> bool:
@@ -68,20 +187,23 @@ class Profile:
 
     @property
     def is_prose(self) -> bool:
-        varied = len(set(self.sample)) > min(50, len(self.sample) / 2)
-        return self.not_numbers > self.filled / 2 and self.words >= 2.5 and varied
+        if self.not_numbers <= self.filled / 2:
+            return False
+        return len(set(values := self.sample)) > min(50, len(values) / 2) and self.words >= 2.5
 
     @property
     def names_rows(self) -> bool:
         """Whether this is an identifier, from which nothing can be learned."""
-        values = self.sample
-        if _ROW_NAME.fullmatch(self.name) and len(set(values)) > 0.9 * len(values):
+        if self.is_named_identifier:
             return True
+        if self.filled < 20:
+            return False
         if self.is_numeric:
-            counting = [[str(start + row) for row in range(len(values))] for start in (0, 1)]
-            return len(values) >= 20 and values in counting
-        distinct = len(set(values)) > 0.9 * len(values) >= 18
-        return distinct and self.not_numbers > self.filled / 2 and not self.is_prose
+            first = next(piece for piece in self._first if len(piece))[0].as_py()
+            rows = enumerate(self.sample, int(first)) if first in ("0", "1") else [(0, "")]
+            return all(value == str(row) for row, value in rows)
+        is_other = self.not_numbers <= self.filled / 2 or self.is_prose or self.vector_widths()
+        return self.is_distinct and not is_other
 
     def decimal(self, table: Iterable["Profile"], separator: str | None) -> str:
         """This column's decimal mark. The other columns settle a value such as 1.234."""
@@ -104,3 +226,18 @@ class Profile:
             f"{self.examples[f'either {unclear[-1]}']}, where the mark could be a decimal or "
             "stand between thousands. Set `source.decimal` to '.' or ','."
         )
+
+
+def tally(cells: Any) -> Counter[str]:
+    values, counts = pc.value_counts(cells.drop_null()).flatten()
+    return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
+
+
+def identifier_among(names: Iterable[str], batch: Batch) -> str | None:
+    """The first of these columns that names the rows, judging by the start of one batch."""
+    for name in names:
+        profile = Profile(name)
+        profile.update(numbers.without_missing(batch.cells[name][:SAMPLE], ()), batch)
+        if profile.names_rows:
+            return name
+    return None

@@ -1,6 +1,7 @@
 """Assigns rows to training or testing, without holding the rows."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.seeds import generator
+from pretextlab.seeds import seed_sequence
 from pretextlab.sources.tables.read import Batch
 
 MAX_TEST_ROWS = 50_000
@@ -29,37 +30,71 @@ def named_test_rows(cells: Any, name: str, batch: Batch) -> Array:
     return np.asarray(pc.is_in(words, pa.array(_TEST)))
 
 
-class Lottery:
-    """Gives each row a ticket in [0, 1), the same for all rows of a group. Low tickets are tested.
+def names_sides(cells: Iterable[str]) -> bool:
+    words = {cell.lower() for cell in cells}
+    return bool(words) and words <= {*_TEST, *_TRAIN} and not words.isdisjoint([*_TEST, "train"])
 
-    A ticket depends on the seed and on the row's position or group, never on its label.
+
+class RandomSplit:
+    """Gives each row a sort key in [0, 1), the same for all rows of a group. Low keys are tested.
+
+    A key depends on the seed and on the row's position or group, never on its label.
     """
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
-        self._random = generator(seed, "split")
+        self._labelled = 0
+        self._lowest = np.zeros(0)
+        """The keys of those labelled rows that could be tested."""
+        self._undrawn: list[tuple[int, Array, Array]] = []
+        """A piece does not know how many rows precede it, and so cannot draw their keys."""
 
-    def tickets(self, rows: int, groups: Any | None) -> Array:
-        tickets = self._random.random(rows)
+    def group_keys(self, rows: int, groups: Any | None) -> Array:
+        """NaN for a row without a group."""
         if groups is None:
-            return tickets
+            return np.full(rows, np.nan)
         names = pc.unique(groups.drop_null())
-        drawn = pa.array([self._ticket(name) for name in names.to_pylist()], pa.float64())
-        shared = drawn.take(pc.index_in(groups, names)).to_numpy(zero_copy_only=False)
-        return np.where(np.isnan(shared), tickets, shared)
+        drawn = pa.array([self._group_key(name) for name in names.to_pylist()], pa.float64())
+        return np.asarray(drawn.take(pc.index_in(groups, names)).to_numpy(zero_copy_only=False))
 
-    def _ticket(self, group: str) -> float:
+    def _group_key(self, group: str) -> float:
         digest = hashlib.blake2b(f"{self._seed} {group}".encode(), digest_size=6).digest()
         return int.from_bytes(digest) / 2**48
 
+    def keys(self, rows_before: int, given: Array) -> Array:
+        """`given`, with a drawn key for each NaN."""
+        return np.where(np.isnan(given), self._drawn(rows_before, len(given)), given)
 
-def highest_test_ticket(labelled_tickets: Array, fraction: float, place: str) -> float:
-    """The cut that comes closest to `fraction` of the labelled rows and leaves some to train."""
-    tickets, counts = np.unique(labelled_tickets, return_counts=True)
-    if len(tickets) < 2:
-        raise InputError(
-            f"{place}: all labelled rows are in one group, so none can be held out. "
-            "Label rows of other groups, or remove `source.group`."
-        )
-    wanted = min(fraction * len(labelled_tickets), MAX_TEST_ROWS)
-    return float(tickets[np.argmin(np.abs(np.cumsum(counts)[:-1] - wanted))])
+    def _drawn(self, rows_before: int, rows: int) -> Array:
+        stream = np.random.PCG64(seed_sequence(self._seed, "split")).advance(rows_before)
+        return np.random.Generator(stream).random(rows)
+
+    def add(self, rows_before: int, group_keys: Array, labelled: Array) -> None:
+        if labelled.any():
+            self._undrawn.append((rows_before, np.flatnonzero(labelled), group_keys[labelled]))
+
+    def merge(self, later: "RandomSplit", rows_before: int) -> None:
+        self._draw(later._undrawn, rows_before)
+
+    def _draw(self, undrawn: list[tuple[int, Array, Array]], shift: int) -> None:
+        for rows_before, rows, given in undrawn:
+            drawn = self._drawn(shift + rows_before, rows[-1] + 1)[rows]
+            keys = np.concatenate([self._lowest, np.where(np.isnan(given), drawn, given)])
+            self._lowest = keys[keys <= np.unique(keys)[: MAX_TEST_ROWS + 2][-1]]
+            self._labelled += len(rows)
+
+    def cut(self, fraction: float, place: str) -> float:
+        """The highest test key: it comes closest to `fraction` of the labelled rows, and leaves
+        some to train."""
+        self._draw(self._undrawn, 0)
+        self._undrawn = []
+        if fraction == 0 or self._labelled < 2:
+            return -np.inf
+        keys, counts = np.unique(self._lowest, return_counts=True)
+        if len(keys) < 2:
+            raise InputError(
+                f"{place}: all labelled rows are in one group, so none can be held out. "
+                "Label rows of other groups, or remove `source.group`."
+            )
+        wanted = min(fraction * self._labelled, MAX_TEST_ROWS)
+        return float(keys[np.argmin(np.abs(np.cumsum(counts)[:-1] - wanted))])

@@ -1,14 +1,16 @@
 """The two passes that tables and arrays share.
 
 Types, classes and the test cut are known only after the last row, so the first pass parks the rows
-on disk and the second converts and splits them. Memory holds a batch and 16 bytes a row.
+on disk and the second converts and splits them. Both can be done in pieces, side by side.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -17,162 +19,230 @@ from pyarrow import feather
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.sources.dataset import GROUP, LABEL, LATENT, Split, write_part
+from pretextlab.sources.dataset import GROUP, LABEL, LATENT, NAME, ROW, Split, write_part
 from pretextlab.sources.tables.labels import Labels
+from pretextlab.sources.tables.names import listing
 from pretextlab.sources.tables.numbers import without_missing
 from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.read import Batch
-from pretextlab.sources.tables.split import Lottery, highest_test_ticket, named_test_rows
-from pretextlab.spec.tables import Arrays, Table
+from pretextlab.sources.tables.repeats import count_repeats, row_hashes
+from pretextlab.sources.tables.source import MISSING, Arrays, Table
+from pretextlab.sources.tables.source_table import SPLIT
+from pretextlab.sources.tables.split import RandomSplit, named_test_rows
+from pretextlab.sources.tables.vectors import as_matrix
+from pretextlab.spreading import spread
 
-SPLIT = "@split"
-_TICKET, _NUMBER = "@ticket", "@number"
+_SORT_KEY, _NUMBER = "@sort_key", "@number"
 _ALWAYS_TESTED, _NEVER_TESTED = -1.0, 2.0
-MIN_TRAINING_LABELS = 4
+
+# Gives a batch's input columns and row names.
+Convert = Callable[[Batch], tuple[pa.Table, Any]]
+
+
+@dataclass(frozen=True)
+class _Parked:
+    file: Path
+    path: Path
+    unit: str
+    rows_before: int
+    shift: int = 0
+    """What its positions lack, since a piece counts them from 0."""
+
+    @property
+    def hashes(self) -> Path:
+        return self.file.with_suffix(".npy")
+
+
+@dataclass(frozen=True)
+class _Written:
+    counts: Counter[str]
+    test_hashes: Array
+    groups: dict[Split, set[str]]
 
 
 class Staging:
     """`roles` maps each reserved column that is present, and SPLIT, to the user's name for it."""
 
     def __init__(
-        self, spec: Table | Arrays, roles: dict[str, str], scratch: Path, seed: int
+        self, spec: Table | Arrays, roles: dict[str, str], scratch: Path | None, seed: int
     ) -> None:
+        self.rows = 0
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.missing = [str(mark) for mark in spec.missing]
-        self.labels = {LABEL: Labels(roles[LABEL], spec.task, spec.keep_case)}
-        if LATENT in roles:
-            self.labels[LATENT] = Labels(roles[LATENT], None, spec.keep_case)
+        self.labels = {
+            role: Labels(roles[role], task, spec.keep_case)
+            for role, task in {LABEL: spec.task, LATENT: None}.items()
+            if role in roles
+        }
+        self.label_names = {role: name for role, name in roles.items() if role != SPLIT}
         self._spec, self._roles, self._scratch = spec, roles, scratch
-        self._lottery = Lottery(seed)
-        self._drawn = SPLIT not in roles and getattr(spec, "test", None) is None
-        self._parked: list[tuple[Path, str]] = []
-        self._labelled_tickets: list[Array] = []
+        self._random_split = RandomSplit(seed)
+        self.drawn = SPLIT not in roles and getattr(spec, "test", None) is None
+        self._parked: list[_Parked] = []
+        self._marked_labels = 0
 
-    def add(self, batch: Batch, is_test: bool = False) -> None:
-        """`batch` holds the inputs, and a column of strings for each role."""
+    def label_cells(self, cells: Any) -> Any:
+        """The part of each label that counts."""
+        if not (mark := self._spec.label_before):
+            return cells
+        before = pc.list_element(pc.split_pattern(cells, mark, max_splits=1), 0)
+        return without_missing(pc.utf8_trim_whitespace(before), ())
+
+    def add(self, batch: Batch, is_test: bool = False) -> Array:
+        """`batch` holds the inputs, and a column of strings for each role. Returns which of its
+        rows have a label."""
+        rows_before, self.rows = self.rows, self.rows + len(batch.cells)
         columns = dict(zip(batch.cells.column_names, batch.cells.columns, strict=True))
-        for role in self._roles.keys() - {SPLIT}:
+        for role in self.label_names:
             columns[role] = without_missing(columns[role], self.missing)
-        if mark := self._spec.label_before:
-            before = pc.list_element(pc.split_pattern(columns[LABEL], mark, max_splits=1), 0)
-            columns[LABEL] = without_missing(pc.utf8_trim_whitespace(before), ())
+        labelled = np.zeros(len(batch.cells), bool)
+        if LABEL in columns:
+            empty = pc.sum(pc.equal(batch.cells[LABEL], "")).as_py() or 0
+            self._marked_labels += columns[LABEL].null_count - empty
+            columns[LABEL] = self.label_cells(columns[LABEL])
+            labelled = np.asarray(columns[LABEL].is_valid())
         if GROUP in columns:
             columns[GROUP] = pc.utf8_lower(columns[GROUP])
         for role, labels in self.labels.items():
             labels.update(columns[role], batch)
-        if self._drawn:
-            tickets = self._lottery.tickets(len(batch.cells), columns.get(GROUP))
-            self._labelled_tickets.append(tickets[np.asarray(columns[LABEL].is_valid())])
+        if self.drawn:
+            keys = self._random_split.group_keys(len(batch.cells), columns.get(GROUP))
         else:
             tested = np.full(len(batch.cells), is_test)
             if SPLIT in columns:
                 tested |= named_test_rows(columns[SPLIT], self._roles[SPLIT], batch)
-            tickets = np.where(tested, _ALWAYS_TESTED, _NEVER_TESTED)
-        rows = pa.table(columns | {_TICKET: tickets, _NUMBER: batch.numbers})
-        feather.write_feather(rows, self._scratch / str(len(self._parked)), compression="lz4")
-        self._parked.append((batch.path, batch.unit))
+            keys = np.where(tested, _ALWAYS_TESTED, _NEVER_TESTED)
+        if self._scratch is not None:
+            if self.drawn:
+                self._random_split.add(rows_before, keys, labelled)
+            columns |= {_SORT_KEY: keys, _NUMBER: batch.numbers, ROW: batch.positions}
+            file = self._scratch / uuid4().hex
+            feather.write_feather(pa.table(columns), file, compression="lz4")
+            self._parked.append(_Parked(file, batch.path, batch.unit, rows_before))
+        return labelled
+
+    def merge(self, later: "Staging", shift: int) -> None:
+        """Take over the rows that follow. `shift` is the position of the first."""
+        for role, labels in self.labels.items():
+            labels.merge(later.labels[role])
+        self._random_split.merge(later._random_split, self.rows)
+        self._parked += [
+            replace(parked, rows_before=self.rows + parked.rows_before, shift=shift)
+            for parked in later._parked
+        ]
+        self._marked_labels += later._marked_labels
+        self.rows += later.rows
 
     def settle(self, decimal: Callable[[Profile], str]) -> None:
-        if not self._parked:
-            raise InputError(f"{self._spec.path} has no rows. Check that it is the right file.")
+        spec = self._spec
+        if not self.rows:
+            raise InputError(f"{spec.path} has no rows. Check that it is the right file.")
+        if LABEL not in self.labels:
+            hint = "" if spec.label is None else " If there are, name their column with --label."
+            self.notes.append(f"There are no labels, so psi is learned but not scored.{hint}")
+        elif not self.labels[LABEL].profile.filled:
+            said = self.warnings if spec.names_label else self.notes
+            said.append(f"{self.label_names.pop(LABEL)!r} is empty, so no row has a label yet.")
+            del self.labels[LABEL]
         for labels in self.labels.values():
-            labels.settle(self._spec.path, decimal)
+            labels.settle(spec.path, decimal)
             self.notes += labels.notes
-
-    def write(self, folder: Path, convert: Callable[[Batch], pa.Table]) -> None:
-        """Write the dataset's parts. `convert` gives a batch's input columns."""
-        cut = 0.0
-        if self._drawn:
-            tickets = np.concatenate(self._labelled_tickets)
-            cut = highest_test_ticket(tickets, self._spec.test_fraction, self._spec.path)
-        counts: Counter[str] = Counter()
-        hashes: dict[Split, list[Array]] = {"train": [], "test": []}
-        groups: dict[Split, set[str]] = {"train": set(), "test": set()}
-        for batch in self._unparked():
-            rows = inputs = convert(batch)
-            for role, labels in self.labels.items():
-                rows = rows.append_column(role, labels.convert(batch.cells[role], batch))
-            if GROUP in self._roles:
-                rows = rows.append_column(GROUP, batch.cells[GROUP])
-            filled, labelled = _has_input(inputs), np.asarray(rows[LABEL].is_valid())
-            tested = batch.cells[_TICKET].to_numpy() <= cut
-            related = GROUP in self._roles and np.asarray(rows[GROUP].is_valid())
-            # An unlabelled row with a low ticket can train, unless its group is being tested.
-            held_out = tested & (labelled | related | (not self._drawn))
-            sides: dict[Split, Array] = {"train": ~held_out, "test": held_out & labelled}
-            counts["no input"] += int((~filled).sum())
-            counts["no label"] += int((filled & held_out & ~labelled).sum())
-            counts["labelled"] += int((filled & ~held_out & labelled).sum())
-            row_hashes = _hashes(inputs)
-            for split, chosen in sides.items():
-                if len(part := rows.filter(chosen & filled)):
-                    write_part(folder, split, len(hashes[split]), part)
-                    hashes[split].append(row_hashes[chosen & filled])
-                    counts[split] += len(part)
-                    if GROUP in self._roles and not self._drawn:
-                        groups[split].update(pc.unique(part[GROUP].drop_null()).to_pylist())
-        self._account(counts)
-        repeats = np.isin(np.concatenate(hashes["test"]), np.concatenate(hashes["train"])).sum()
-        if repeats:
+            self.warnings += labels.warnings
+        if self._marked_labels and spec.missing == MISSING:
             self.warnings.append(
+                f"{self._marked_labels:,} labels are one of {listing(MISSING)}, and count as "
+                "missing. If that is a class, set `source.missing: []`."
+            )
+
+    def write(self, folder: Path, convert: Convert) -> tuple[list[str], list[str]]:
+        """Write the dataset's parts, and return notes and warnings about them."""
+        spec, counts, tested = self._spec, Counter[str](), []
+        cut = self._random_split.cut(spec.test_fraction, spec.path) if self.drawn else 0.0
+        groups: dict[Split, set[str]] = {"train": set(), "test": set()}
+        write = partial(self._write_batch, folder, convert, cut)
+        for number, written in enumerate(spread(write, range(len(self._parked)), "Storing")):
+            # Not in the piece, which is done again if its worker is lost.
+            self._parked[number].file.unlink()
+            counts.update(written.counts)
+            tested.append(written.test_hashes)
+            for split, found in written.groups.items():
+                groups[split] |= found
+        notes, warnings = self._account(counts)
+        if repeats := count_repeats(np.concatenate(tested), [it.hashes for it in self._parked]):
+            warnings.append(
                 f"{repeats:,} of {counts['test']:,} test rows repeat a training row, "
                 "which flatters the test scores."
             )
         if shared := groups["train"] & groups["test"]:
-            self.warnings.append(f"{len(shared):,} groups have both training and test rows.")
+            warnings.append(f"{len(shared):,} groups have both training and test rows.")
+        return notes, warnings
 
-    def _unparked(self) -> Iterator[Batch]:
-        for number, (path, unit) in enumerate(self._parked):
-            file = self._scratch / str(number)
-            cells = feather.read_table(file, memory_map=False)
-            file.unlink()
-            yield Batch(cells, path, cells[_NUMBER].to_numpy(), unit)
+    def _write_batch(self, folder: Path, convert: Convert, cut: float, number: int) -> _Written:
+        parked = self._parked[number]
+        cells = feather.read_table(parked.file, memory_map=False)
+        positions = parked.shift + cells[ROW].to_numpy()
+        batch = Batch(cells, parked.path, cells[_NUMBER].to_numpy(), positions, parked.unit)
+        inputs, names = convert(batch)
+        rows = inputs.append_column(NAME, names).append_column(ROW, pa.array(positions))
+        for role, labels in self.labels.items():
+            rows = rows.append_column(role, labels.convert(cells[role], batch))
+        if GROUP in self._roles:
+            rows = rows.append_column(GROUP, cells[GROUP])
+        filled, labelled = _has_input(inputs), _has(LABEL, rows)
+        tested = self._random_split.keys(parked.rows_before, cells[_SORT_KEY].to_numpy()) <= cut
+        # An unlabelled row with a low key can train, unless its group is being tested.
+        held_out = tested & (labelled | _has(GROUP, rows) | (not self.drawn))
+        sides: dict[Split, Array] = {
+            "train": filled & ~held_out,
+            "test": filled & held_out & labelled,
+        }
+        counts = Counter[str]()
+        counts["no input"] = int((~filled).sum())
+        counts["no label"] = int((filled & held_out & ~labelled).sum())
+        counts["labelled"] = int((sides["train"] & labelled).sum())
+        hashes, groups = row_hashes(inputs), {}
+        np.save(parked.hashes, hashes[sides["train"]])
+        for split, chosen in sides.items():
+            if len(part := rows.filter(chosen)):
+                write_part(folder, split, number, part)
+                counts[split] = len(part)
+                if GROUP in self._roles and not self.drawn:
+                    groups[split] = set(pc.unique(part[GROUP].drop_null()).to_pylist())
+        return _Written(counts, hashes[sides["test"]], groups)
 
-    def _account(self, counts: Counter[str]) -> None:
-        if counts["labelled"] < MIN_TRAINING_LABELS or not counts["test"]:
+    def _account(self, counts: Counter[str]) -> tuple[list[str], list[str]]:
+        if not counts["train"]:
             raise InputError(
-                f"{self._spec.path} has {counts['labelled']} labelled training rows and "
-                f"{counts['test']} labelled test rows; at least {MIN_TRAINING_LABELS} and 1 are "
-                "needed. Label more rows, or change the split."
+                f"{self._spec.path} leaves no training row: {counts['no input']:,} rows have no "
+                "input, and the rest are for testing. Check the columns and the split."
             )
-        self.notes.append(
+        drawn = ", drawn at random" if self.drawn and counts["test"] else ""
+        note = (
             f"{counts['train']:,} training rows, {counts['labelled']:,} of them labelled, and "
-            f"{counts['test']:,} test rows{', drawn at random' if self._drawn else ''}."
+            f"{counts['test']:,} test rows{drawn}."
         )
-        if counts["no input"]:
-            self.notes.append(f"Rows without any input dropped: {counts['no input']:,}.")
-        if counts["no label"]:
-            self.notes.append(f"Unlabelled rows on the test side dropped: {counts['no label']:,}.")
+        lost = {
+            "Rows without any input dropped": counts["no input"],
+            "Unlabelled rows on the test side dropped": counts["no label"],
+        }
+        return [note], [f"{what}: {count:,}." for what, count in lost.items() if count]
 
 
-def with_roles(batch: Batch, inputs: list[str], roles: dict[str, Any]) -> Batch:
-    """The input columns, and each role's cells under its reserved name."""
-    return replace(batch, cells=pa.table({name: batch.cells[name] for name in inputs} | roles))
+def _has(column: str, rows: pa.Table) -> Array:
+    if column not in rows.column_names:
+        return np.zeros(len(rows), bool)
+    return np.asarray(rows[column].is_valid())
 
 
 def _has_input(inputs: pa.Table) -> Array:
     filled = np.zeros(len(inputs), bool)
     for column in inputs.columns:
-        present = pc.not_equal(column, "") if column.type == pa.string() else column.is_valid()
-        filled |= np.asarray(present.fill_null(False))
-    return filled
-
-
-def _hashes(inputs: pa.Table) -> Array:
-    """Equal for equal rows, within this process."""
-    total = np.zeros(len(inputs), np.uint64)
-    for column in inputs.columns:
-        if column.type == pa.float64():
-            bits = column.to_numpy().view(np.uint64)
+        if filled.all():
+            break
+        if pa.types.is_fixed_size_list(column.type):
+            filled |= ~np.isnan(as_matrix(column)).all(axis=1)
         else:
-            values = column.to_pylist() if column.type == pa.string() else _row_bytes(column)
-            bits = np.fromiter(map(hash, values), np.int64, len(inputs)).view(np.uint64)
-        total = (total ^ bits) * np.uint64(0x9E3779B97F4A7C15)
-        total ^= total >> np.uint64(29)
-    return total
-
-
-def _row_bytes(vectors: pa.ChunkedArray) -> list[bytes]:
-    flat = vectors.combine_chunks().flatten().to_numpy()
-    return [row.tobytes() for row in flat.reshape(len(vectors), -1)]
+            present = pc.not_equal(column, "") if column.type == pa.string() else column.is_valid()
+            filled |= np.asarray(present.fill_null(False))
+    return filled

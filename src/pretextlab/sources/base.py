@@ -1,0 +1,74 @@
+"""A source says where the data is, and a reader turns its files into a dataset."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import SerializeAsAny, WrapSerializer, WrapValidator
+
+from pretextlab.parts.base import Part
+from pretextlab.parts.registry import any_of
+from pretextlab.store.copies import Copies
+from pretextlab.urls import is_url
+
+# The settings of a source that name files.
+PATH_KEYS = ("path", "labels", "test", "train_lists", "test_lists")
+
+
+def _unless_url(value: Any, as_usual: Any) -> Any:
+    return value if isinstance(value, str) and is_url(value) else as_usual(value)
+
+
+# A URL stays a string, until `Reader.on_this_machine` puts a path in its place.
+PathOrUrl = Annotated[Path, WrapValidator(_unless_url), WrapSerializer(_unless_url)]
+
+
+class SourcePart(Part):
+    family = "source"
+
+    kind: str = ""
+
+    @abstractmethod
+    def reader(self) -> "Reader":
+        """The same data as files, downloaded or written if need be. They may be at URLs."""
+
+
+class Reader(SourcePart):
+    version = 3
+    seeded: ClassVar[bool] = True
+    """False where the split is fixed, so that all seeds share one dataset."""
+    pieces_share_files: ClassVar[bool] = True
+    """Whether the pieces that `write` spreads open files, such as those of its folder."""
+
+    def reader(self) -> "Reader":
+        return self
+
+    def places(self) -> list[str]:
+        """Every path and URL among its settings."""
+        values = (getattr(self, key, None) for key in PATH_KEYS)
+        lists = (value if isinstance(value, list) else [value] for value in values)
+        return [str(one) for each in lists for one in each if isinstance(one, str | Path)]
+
+    def on_this_machine(self, copies: Copies) -> Self:
+        """With fresh copies in place of URLs, as `files` and `write` need."""
+
+        def local(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(local, value))
+            return str(copies.path(value)) if is_url(value) else value
+
+        if not any(map(is_url, self.places())):
+            return self
+        given = self.given_settings()
+        return self.model_validate(given | {k: local(given[k]) for k in PATH_KEYS if k in given})
+
+    @abstractmethod
+    def files(self) -> list[Path]:
+        """Every file whose content decides the dataset."""
+
+    @abstractmethod
+    def write(self, folder: Path, seed: int) -> None:
+        """Write the dataset into `folder`."""
+
+
+AnySource = Annotated[SerializeAsAny[SourcePart], any_of("source")]

@@ -1,0 +1,138 @@
+"""Images inside Parquet files: encoded bytes, or Hugging Face's struct of bytes and path."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pretextlab.errors import InputError
+from pretextlab.sources.images.decode import suffix_of
+from pretextlab.sources.images.files import Files, is_image, open_files, reader_of, walk
+from pretextlab.sources.tables.files import is_parquet, shown_name, table_files, unreadable_parquet
+from pretextlab.sources.tables.names import find_column, unique_names
+from pretextlab.sources.tables.profile import identifier_among
+from pretextlab.sources.tables.read import Batch, as_strings
+
+_IMAGES_AT_ONCE = 64
+_BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def parquet_images(path: Path) -> list[Path]:
+    """The Parquet files behind a file, folder or glob, if they are where its images are."""
+    if path.is_dir() and any(map(is_image, walk(path))):
+        return []
+    try:
+        found = [file for file in table_files(path) if is_parquet(file)]
+    except InputError:
+        return []
+    return [file for file in found if _image_columns(file)]
+
+
+@contextmanager
+def open_images(
+    path: Path, scratch: Path | None = None, column: str | int | None = None
+) -> Iterator[Files]:
+    """Any container of images. Parquet is streamed once, into a nameless file in `scratch`."""
+    if not (found := parquet_images(path)):
+        with open_files(path, scratch) as files:
+            yield files
+        return
+    with tempfile.TemporaryFile(dir=scratch) as content:
+        yield _spooled(path, found, column, content)
+
+
+def _batches(path: Path) -> Any:
+    try:
+        # Buffered, since one row group may hold all of the images.
+        with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            yield from file.iter_batches(_IMAGES_AT_ONCE)
+    except (pa.ArrowException, OSError) as error:
+        raise unreadable_parquet(path, error) from None
+
+
+def _encoded(column: Any) -> Any | None:
+    """The bytes that a column holds, if any."""
+    if pa.types.is_struct(column.type) and "bytes" in column.type.names:
+        column = column.flatten()[column.type.get_field_index("bytes")]
+    return column if column.type in _BINARY else None
+
+
+def _image_columns(path: Path) -> list[str]:
+    with closing(_batches(path)) as batches:
+        first = next(batches, pa.record_batch({}))
+    columns = zip(first.column_names, map(_encoded, first.columns), strict=True)
+    return [
+        name
+        for name, encoded in columns
+        if encoded is not None and any(map(suffix_of, encoded.drop_null().to_pylist()))
+    ]
+
+
+def _spooled(path: Path, found: list[Path], wanted: str | int | None, content: IO[bytes]) -> Files:
+    places: list[tuple[int, int]] = []
+    batches, column = [], ""
+    for file in found:
+        column = _image_column(file, wanted)
+        others, start = [], len(places)
+        for rows in _batches(file):
+            for image in _encoded(rows[column]).to_pylist():  # type: ignore[union-attr]
+                places.append((content.tell(), content.write(image or b"")))
+            flat = pa.table(rows).flatten()
+            others.append(flat.select([n for n, f in enumerate(flat.schema) if _is_cell(f.type)]))
+        table, numbers = pa.concat_tables(others), np.arange(len(places) - start)
+        cells = pa.table(list(map(as_strings, table.columns)), unique_names(table.column_names))
+        batches.append(Batch(cells, file, numbers + 1, start + numbers, "row"))
+    names = _row_names(batches, found, column)
+    read = reader_of(content, dict(zip(names, places, strict=True)))
+    return Files(path, names, [], read, column, _under_one_header(batches))
+
+
+def _is_cell(kind: pa.DataType) -> bool:
+    return kind not in _BINARY and not pa.types.is_nested(kind)
+
+
+def _image_column(file: Path, wanted: str | int | None) -> str:
+    images = _image_columns(file)
+    if wanted is None:
+        return images[0]
+    column = find_column(wanted, pq.read_schema(file).names, file, "source.image")
+    if column not in images:
+        raise InputError(
+            f"{file}: {column!r} holds no images. Set `source.image` to {images[0]!r}."
+        )
+    return column
+
+
+def _row_names(batches: list[Batch], found: list[Path], column: str) -> list[str]:
+    """By the first column that tells every row apart, or else FILE:ROW."""
+    first = batches[0]
+    for key in (identifier_among(first.cells.column_names, first), f"{column}.path", None):
+        names = [
+            name
+            for batch in batches
+            for name in batch.row_names(
+                shown_name(batch.path, found),
+                batch.cells[key] if key in batch.cells.column_names else None,
+            ).to_pylist()
+        ]
+        if key is not None and key in first.cells.column_names and len(set(names)) == len(names):
+            break
+    return names
+
+
+def _under_one_header(batches: list[Batch]) -> list[Batch]:
+    """A file of unlabelled images may lack the label column."""
+    names = dict.fromkeys(name for batch in batches for name in batch.cells.column_names)
+
+    def widened(batch: Batch) -> Batch:
+        cells, empty = batch.cells, pa.repeat("", len(batch.numbers))
+        columns = {name: cells[name] if name in cells.column_names else empty for name in names}
+        return replace(batch, cells=pa.table(columns))
+
+    return [widened(batch) for batch in batches]

@@ -1,0 +1,88 @@
+"""Settings for sets of images."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from pretextlab.sources.base import PathOrUrl, Reader
+from pretextlab.sources.tables.source import MISSING
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+
+
+class ImageSource(Reader):
+    """What all image sources have in common."""
+
+    pieces_share_files = False
+
+    path: PathOrUrl | None = None
+    """A folder, zip, tar or Parquet file of images, or a labels table beside its images."""
+    image: str | int | None = None
+    """The column of a Parquet file that holds the images. By default the first that does."""
+    labels: list[PathOrUrl] | PathOrUrl | None = None
+    """Tables with one row per image. By default, the one table found among the images."""
+    label: str | int | None = None
+    """The table's column to predict: a name, or a position from 0."""
+    second_label: str | int | None = None
+    """A second column, which `label_comparison` sets against the first."""
+    group: str | int | None = None
+    """A column whose rows stay on one side of the split, such as a person or a patient."""
+    split: str | int | None = None
+    """The column that says `train` or `test`. By default the one called `split`."""
+    task: Literal["classes", "numbers", "none"] | None = None
+    """What the labels are; by default their values decide. `none` reads no labels at all."""
+    size: int = Field(64, ge=4, le=1024)
+    """The side in pixels of the square that each image is resized to."""
+    resize: Literal["stretch", "crop"] = "stretch"
+    """Stretch the whole image to a square, or keep its central square."""
+    color: Literal["rgb", "grey"] = "rgb"
+    """The channels that are stored, whatever the files hold."""
+    train_lists: list[PathOrUrl] = Field(default_factory=list)
+    """Files whose lines start with the path of a training image."""
+    test_lists: list[PathOrUrl] = Field(default_factory=list)
+    """Files whose lines start with the path of a test image."""
+    test_fraction: float = Field(0.2, ge=0, lt=1)
+    """The share of labelled images held out where the data has no split. 0 holds out none."""
+    max_pixels: int = Field(50_000_000, ge=1, le=170_000_000)
+    """An image with more pixels than this is refused before it is decoded."""
+    missing: tuple[str | int, ...] = MISSING
+    """Values of the labels table that mean "no label"."""
+    keep_case: bool = False
+    """Whether `Cat` and `cat` are two classes."""
+    separator: str | None = Field(None, min_length=1, max_length=1)
+    """The labels table's separator, where the detected one is wrong."""
+    skip_lines: int | None = Field(None, ge=0)
+    """How many lines stand above the labels table."""
+    encoding: str | None = None
+    """The labels table's encoding, where the detected one is wrong."""
+    decimal: Literal[".", ","] | None = None
+    """The labels table's decimal mark, where its numbers leave it open."""
+
+    def files(self) -> list[Path]:
+        from pretextlab.sources.images.ingest import input_files
+
+        return input_files(self)
+
+    def write(self, folder: Path, seed: int) -> None:
+        from pretextlab.sources.images.ingest import ingest_images
+
+        ingest_images(self, folder, seed)
+
+
+class Images(ImageSource):
+    """Any set of images: with a labels table, in class folders, or without labels."""
+
+    kind: Literal["images"] = "images"
+
+
+class Yearbook(ImageSource):
+    """The Yearbook portraits, downloaded unless `path` is given, or portraits that stand in."""
+
+    kind: Literal["yearbook"] = "yearbook"
+
+    def reader(self) -> Reader:
+        from pretextlab.sources.download import fetch
+        from pretextlab.sources.images.yearbook import YEARBOOK
+
+        return self if self.path else self.model_copy(update={"path": fetch(YEARBOOK)})

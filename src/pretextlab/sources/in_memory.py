@@ -1,0 +1,186 @@
+"""Data in memory becomes a file named by its content, so that its run can be repeated."""
+
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pretextlab.errors import InputError
+from pretextlab.home import home
+from pretextlab.sources.images.files import is_image
+from pretextlab.sources.images.objects import encoded_image, looks_like_image, path_of
+from pretextlab.sources.tables.names import match
+from pretextlab.sources.tables.objects import GIVEN, as_column, is_numeric, named_columns, spelt
+from pretextlab.sources.tables.row_ids import ROW_ID
+from pretextlab.sources.tables.source import MISSING
+from pretextlab.sources.tables.source_table import USUAL_LABEL
+from pretextlab.store.digests import digest_of_file
+
+_IMAGES_AT_ONCE = 256
+_IMAGE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
+
+
+def stored_source(data: Any, labels: Any = None, task: str | None = None) -> dict[str, Any]:
+    """The keys of a spec's `source` that read `data`.
+
+    `data` is a DataFrame, an (n, d) array, n texts or n images. `labels` are n values, with None
+    or NaN where there is none; without them, a DataFrame may hold its own.
+    """
+    columns, settings = _columns(data)
+    if labels is not None:  # These would be a copy of the labels, and a rival to their key.
+        copies = match(USUAL_LABEL, list(columns)) + match(ROW_ID, list(columns))
+        columns = {name: values for name, values in columns.items() if name not in copies}
+    count = len(next(iter(columns.values()), ()))
+    if not count:
+        raise InputError(f"{GIVEN} has no rows or no columns. Give at least one of each.")
+    spellings = [] if labels is None else spelt_labels(labels)
+    if labels is not None and len(spellings) != count:
+        raise InputError(
+            f"There are {len(spellings):,} labels for {count:,} rows. Give one for each row, with "
+            "None where it has no label."
+        )
+    settings["path"] = _stored(_tables(columns, settings.get("image"), count), "data.parquet")
+    if task is not None:
+        settings["task"] = task
+    if any(spellings):
+        return settings | _label_settings(spellings)
+    if labels is not None:
+        return settings | ({"task": "none"} if settings["kind"] == "images" else {"label": None})
+    return settings
+
+
+def spelt_labels(labels: Any) -> list[str | None]:
+    """Each label as the dataset holds a class, or None where it is missing."""
+    values = np.asarray(labels, object)
+    values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+    if values.ndim != 1:
+        raise InputError(f"The labels have the shape {values.shape}. Give one label for each row.")
+    texts = ((spelt(value) or "").strip() for value in values)
+    # NumPy spells a NaN out when it stands among strings.
+    return [None if text in ("", "nan") else text for text in texts]
+
+
+def _label_settings(spellings: list[str | None]) -> dict[str, Any]:
+    """In a file of their own, so that more labels need no second copy of the data."""
+    known = {row: label for row, label in enumerate(spellings) if label is not None}
+    rows = pa.table({ROW_ID: list(known), USUAL_LABEL: list(known.values())})
+    settings = {
+        "label": USUAL_LABEL,
+        "labels": _stored([rows], "labels.parquet"),
+        "keep_case": True,
+    }
+    used = {label.lower() for label in known.values()}
+    missing = [mark for mark in MISSING if mark.lower() not in used]
+    return settings | ({"missing": missing} if len(missing) < len(MISSING) else {})
+
+
+def _columns(data: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The columns by name, and the settings that say what they are."""
+    if isinstance(data, pa.Table):
+        data = data.to_pandas()
+    if hasattr(data, "columns"):
+        return _frame_columns(data)
+    if hasattr(data, "toarray"):
+        raise InputError(f"{GIVEN} is a sparse matrix. Give the texts themselves, or .toarray().")
+    if hasattr(data, "__array__"):
+        data = np.asarray(data)
+    if isinstance(data, str | bytes | Mapping) or not np.iterable(data):
+        raise InputError(
+            f"{GIVEN} is one {type(data).__name__}. Give a DataFrame, a 2-D array, or a list of "
+            "texts or images."
+        )
+    values = data if isinstance(data, np.ndarray) else list(data)
+    if getattr(values, "ndim", 0) == 2:
+        return _array_columns(values)
+    if _are_images(values):
+        return {"image": values}, {"kind": "images", "image": "image"}
+    if all(isinstance(value, str) or spelt(value) is None for value in values):
+        return {"text": [spelt(value) for value in values]}, {"kind": "table", "text": "text"}
+    import pandas as pd
+
+    if all(isinstance(value, Mapping) for value in values):
+        return _frame_columns(pd.DataFrame(list(values)))
+    rows = np.array(list(values), object)
+    if rows.ndim != 2:
+        raise InputError(
+            f"{GIVEN} is neither texts, images nor rows of one length. Reshape your data: one "
+            "column of numbers is X.reshape(-1, 1)."
+        )
+    return _array_columns(rows)
+
+
+def _are_images(values: Iterable[Any]) -> bool:
+    known = (value for value in values if value is not None and not isinstance(value, float))
+    first = list(islice(known, 20))
+    if all(isinstance(value, str) for value in first):
+        return all(map(is_image, first)) and any(map(looks_like_image, first))
+    return any(map(looks_like_image, first))
+
+
+def _frame_columns(frame: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    columns = named_columns(frame)
+    for name, column in columns.items():
+        if column.dtype.kind == "O" and _are_images(column):
+            return columns, {"kind": "images", "image": name}
+    # Codes that pandas holds as categories are no numbers.
+    coded = [
+        name
+        for name, column in columns.items()
+        if column.dtype == "category" and column.cat.categories.dtype.kind in "iuf"
+    ]
+    types = {"types": dict.fromkeys(coded, "category")} if coded else {}
+    return columns, {"kind": "table", **types}
+
+
+def _array_columns(array: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    if array.dtype.kind == "c":
+        raise InputError(f"{GIVEN} holds complex numbers. Complex data is not supported.")
+    columns = {str(at): as_column(values) for at, values in enumerate(array.T)}
+    kinds = {name: "number" if is_numeric(it) else "category" for name, it in columns.items()}
+    if len(columns) == 1 and kinds["0"] == "category":
+        return columns, {"kind": "table", "text": "0"}
+    for name, column in columns.items():
+        columns[name] = column.cast(pa.int8()) if column.type == pa.bool_() else column
+    return columns, {"kind": "table", "types": kinds if "category" in kinds.values() else "number"}
+
+
+def _tables(columns: dict[str, Any], image: str | None, count: int) -> Iterable[pa.Table]:
+    """Images are encoded a few at a time, as their files may not fit in memory together."""
+    others = pa.table({name: as_column(it) for name, it in columns.items() if name != image})
+    if image is None:
+        yield others
+        return
+    images = list(columns[image])
+    for start in range(0, count, _IMAGES_AT_ONCE):
+        some = others.slice(start, _IMAGES_AT_ONCE)
+        encoded = _image_column(images[start : start + _IMAGES_AT_ONCE], start)
+        yield pa.table([encoded, *some.columns], [image, *some.column_names])
+
+
+def _image_column(images: Sequence[Any], start: int) -> Any:
+    rows = []
+    for position, image in enumerate(images, start):
+        path = spelt(path_of(image))
+        rows.append({"bytes": encoded_image(image, path or f"Image {position}"), "path": path})
+    return pa.array(rows, _IMAGE)
+
+
+def _stored(tables: Iterable[pa.Table], name: str) -> str:
+    folder = home() / "given"
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        draft, parts = Path(scratch, name), iter(tables)
+        first = next(parts)
+        with pq.ParquetWriter(draft, first.schema) as writer:
+            for table in chain([first], parts):
+                writer.write_table(table)
+        path = folder / digest_of_file(draft)[:32] / name
+        path.parent.mkdir(exist_ok=True)
+        if not path.exists():
+            draft.replace(path)
+    return str(path)

@@ -1,0 +1,61 @@
+"""Whether another machine sees a source's files as this one does."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from glob import glob
+from pathlib import Path
+
+from pretextlab.errors import InputError, RunError
+from pretextlab.sources.base import Reader
+from pretextlab.store.copies import listing
+from pretextlab.urls import file_system, is_url, reaching
+
+FILES_COMPARED = 32
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """One file, as the machine that made this saw it."""
+
+    place: str
+    look: Callable[[], object]
+    seen: object
+
+
+def sightings(reader: Reader) -> list[Sighting]:
+    """Of a few files. They are told from copies, so whoever sees those has the same file system."""
+    places = reader.places()
+    urls = list(filter(is_url, places))
+    looks: dict[str, Callable[[], object]] = {
+        url: partial(_remote_size, url, next(iter(listing(url)[1].values()))["name"])
+        for url in urls
+    }
+    matches = (match for place in places for match in glob(place) or [place])  # noqa: PTH207
+    files = list(filter(Path.exists, map(Path, matches))) if urls else reader.files()
+    for file in [*files[:: len(files) // FILES_COMPARED + 1], *files[-1:]]:
+        looks[str(file)] = partial(identity_of, file)
+    return [Sighting(place, look, look()) for place, look in looks.items()]
+
+
+def first_unseen(given: list[Sighting]) -> str | None:
+    for sighting in given:
+        with suppress(OSError, InputError, RunError):
+            if sighting.look() == sighting.seen:
+                continue
+        return sighting.place
+    return None
+
+
+def identity_of(file: Path) -> object:
+    """Raises OSError if it cannot be read."""
+    if file.is_file():
+        file.open("rb").close()
+    status = file.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _remote_size(url: str, name: str) -> object:
+    with reaching(url):
+        return file_system(url)[0].info(name)["size"]

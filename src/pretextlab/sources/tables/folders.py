@@ -1,0 +1,162 @@
+"""What a folder's layout says: which files are data, and which labels their paths give."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from urllib.parse import unquote
+
+from pretextlab.errors import InputError
+from pretextlab.sources.tables.files import in_pieces, suffix_of
+from pretextlab.sources.tables.formats import open_table
+from pretextlab.sources.tables.layout import Hints, NoRowsError
+from pretextlab.sources.tables.limits import MAX_FIELD, too_long
+from pretextlab.sources.tables.names import canonical, listing, match
+from pretextlab.sources.tables.read import TableFile
+from pretextlab.sources.tables.records import LABEL_TEXT, LINES, Record
+from pretextlab.sources.tables.text import Text
+from pretextlab.spreading import spread
+
+_TABLES = {".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".arff"}
+_SIDES = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
+_NO_CLASS = {"unsup", "unlabelled", "unlabeled", "__HIVE_DEFAULT_PARTITION__"}
+# Fewer files side by side are taken to hold one text a line.
+_FEWEST_TEXTS = 20
+
+
+def open_tables(
+    given: str | Path, paths: Sequence[Path], hints: Hints, layout: str | None = None
+) -> list[TableFile]:
+    """The tables among `paths`, which are the files behind `given`."""
+    hints = replace(hints, separator=LINES) if layout == LINES else hints
+    root = Path(given).expanduser()
+    if root.is_file() and layout != "files":
+        return [open_table(root, hints)]
+    root = root if root.is_dir() else Path(os.path.commonpath([path.parent for path in paths]))
+    if layout == "files" or (layout is None and _are_texts(root, paths, hints)):
+        return [TextFiles(root, paths, hints.encoding)]
+    main = max(paths, key=lambda path: (not _is_side_kind(path), path.stat().st_size))
+    first, files, skipped = open_table(main, hints), [], []
+
+    def opened(piece: range) -> list[TableFile | None]:
+        return [None if paths[n] == main else _beside(first, paths[n], hints) for n in piece]
+
+    others = chain.from_iterable(spread(opened, in_pieces(paths), "Opening"))
+    for path, other in zip(paths, others, strict=True):
+        file = first if path == main else other
+        if file is None:
+            skipped.append(path.name)
+        else:
+            files.append(file)
+    if skipped:
+        first.warnings.append(
+            f"Files left out as empty or as no table of these columns: {listing(skipped)}."
+        )
+    return [_with_partition(file, hints.names) for file in files]
+
+
+def _is_side_kind(path: Path) -> bool:
+    return suffix_of(path) in (".json", ".txt")
+
+
+def _beside(main: TableFile, path: Path, hints: Hints) -> TableFile | None:
+    """None for an empty part, and for notes or settings that lie among the tables."""
+    may_be_stray = _is_side_kind(path) and (
+        suffix_of(path) != suffix_of(main.path) or main.form == "JSON"
+    )
+    try:
+        file = open_table(path, hints)
+    except InputError as error:
+        if isinstance(error, NoRowsError) or (
+            may_be_stray and suffix_of(path) != suffix_of(main.path)
+        ):
+            return None
+        raise
+    shared = set(map(canonical, file.names)) & set(map(canonical, main.names))
+    fits = (
+        2 * len(shared) >= len(file.names)
+        if file.has_header
+        else len(file.names) == len(main.names)
+    )
+    return file if fits or not may_be_stray else None
+
+
+def _with_partition(file: TableFile, wanted: Sequence[str]) -> TableFile:
+    """A folder called NAME=VALUE, as Spark and pyarrow write it, is a column if it is asked for."""
+    for folder in file.path.parent.parts:
+        name, equals, value = map(unquote, folder.partition("="))
+        if equals and canonical(name) in map(canonical, wanted) and not match(name, file.names):
+            file.constants[name] = "" if value in _NO_CLASS else _printable(value)
+            file.names = [*file.names, name]
+    return file
+
+
+def _are_texts(root: Path, paths: Sequence[Path], hints: Hints) -> bool:
+    folders = {path.parent for path in paths} - {root}
+    if hints.separator or any(suffix_of(path) in _TABLES for path in paths):
+        return False
+    in_classes = any(
+        folder.name.lower() not in _SIDES and "=" not in folder.name for folder in folders
+    )
+    if len(paths) < _FEWEST_TEXTS and not (in_classes and len(paths) > len(folders) > 1):
+        return False
+    shapes = {
+        _shape(path, hints) for path in paths[:: max(1, len(paths) // 5)] if path.stat().st_size
+    }
+    return len(shapes) > 1 or None in shapes
+
+
+def _shape(path: Path, hints: Hints) -> tuple[str | None, int] | None:
+    """The separator and width of a file that is clearly a table."""
+    try:
+        file = open_table(path, replace(hints, usual_header=False))
+        rows = sum(len(batch.cells) for batch in islice(file.batches(), 1))
+    except InputError:
+        return None
+    is_table = len(file.names) > 1 and rows > (9 if file.separator == LABEL_TEXT else 2)
+    return (file.separator, len(file.names)) if is_table and not any(file.counts.values()) else None
+
+
+class TextFiles(TableFile):
+    """One text a file: CLASS/FILE, or train/CLASS/FILE and test/CLASS/FILE."""
+
+    form, unit = "one text a file", "file"
+
+    def __init__(self, root: Path, paths: Sequence[Path], encoding: str | None) -> None:
+        super().__init__(root)
+        self._encoding, self._files = encoding, {}
+        for path in paths:
+            folders = list(path.relative_to(root).parent.parts)
+            side = folders.pop(0) if folders and folders[0].lower() in _SIDES else ""
+            self._files[path] = (folders[0] if folders else None, side)
+        # Lists and notes lie beside the class folders, and texts without a class may too.
+        loose = [path for path, (label, _) in self._files.items() if label is None]
+        if 0 < len(loose) < min(_FEWEST_TEXTS, len(paths) / 2):
+            self._files = {path: it for path, it in self._files.items() if it[0] is not None}
+            names = listing([path.name for path in loose])
+            self.warnings.append(f"Files left out as they are in no class folder: {names}.")
+        has_split = any(side.lower().startswith("test") for _, side in self._files.values())
+        has_labels = any(label for label, _ in self._files.values())
+        self.names = ["file", "text", *["label"] * has_labels, *["split"] * has_split]
+        self.declared = {"file": "name", "text": "text"} | ({"split": "split"} if has_split else {})
+
+    def _records(self) -> Iterator[Record]:
+        encodings: Counter[str] = Counter()
+        for number, (path, (label, side)) in enumerate(self._files.items(), 1):
+            text = Text(path, self._encoding)
+            with text.open() as stream:
+                content = text.read(stream, MAX_FIELD + 1)
+            if len(content) > MAX_FIELD:
+                raise too_long(str(path), "field")
+            name = _printable(path.relative_to(self.path).as_posix())
+            label = "" if label is None or label.lower() in _NO_CLASS else _printable(label)
+            cells = {"file": name, "text": content, "label": label, "split": side}
+            encodings.update(text.doubts())
+            yield number, [cells[name] for name in self.names]
+        self.counts += encodings
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode()

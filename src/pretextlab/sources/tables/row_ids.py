@@ -1,0 +1,40 @@
+"""The key by which a file of labels finds rows that have no identifier of their own.
+
+It is a row's position and a checksum of its content, such as r17-9f3a01c2. A spreadsheet leaves
+that alone, whatever it does to the other cells, and a label never lands on another row when the
+data has changed. A bare position is taken on trust.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+from pretextlab.errors import InputError
+
+# Its ending marks it as an identifier, should the file of labels be read as data.
+ROW_ID = "source_row_id"
+_FORM = re.compile(r"r(\d{1,18})-([0-9a-f]{10})|(\d{1,18})")
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=5).hexdigest()
+
+
+def checksum_of_cells(cells: Iterable[str]) -> str:
+    """The same after an empty column is added, or the columns are reordered."""
+    return checksum("\0".join(sorted(filter(None, map(str.strip, cells)))).encode())
+
+
+def row_id(position: int, check: str) -> str:
+    return f"r{position}-{check}"
+
+
+def parse_row_id(cell: str, place: object) -> tuple[int, str | None]:
+    """The position and the checksum."""
+    found = _FORM.fullmatch(cell.lower())
+    if found is None:
+        raise InputError(
+            f"{place}: {cell[:40]!r} is no {ROW_ID}. Leave that column as it was written, or give "
+            "the row's position from 0."
+        )
+    return int(found[1] or found[3]), found[2]

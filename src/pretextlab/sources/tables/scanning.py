@@ -1,0 +1,107 @@
+"""The first pass over a table's files, in pieces whose findings are merged in order."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from pretextlab.arrays import Array
+from pretextlab.progress import advance
+from pretextlab.sources.dataset import LABEL
+from pretextlab.sources.tables import read
+from pretextlab.sources.tables.label_files import merged
+from pretextlab.sources.tables.leaks import LabelledSample
+from pretextlab.sources.tables.profile import Profile
+from pretextlab.sources.tables.read import Batch, TableFile, as_text
+from pretextlab.sources.tables.source_table import SourceTable
+from pretextlab.sources.tables.staging import Staging
+from pretextlab.spreading import spread
+from pretextlab.threads import cores, in_threads
+
+
+@dataclass
+class Findings:
+    staging: Staging
+    profiles: dict[str, Profile]
+    sample: LabelledSample
+    overruled: int = 0
+    files: list[TableFile] = field(default_factory=list)
+    """As reading left them, with their counts."""
+    used_labels: list[tuple[int, Array]] = field(default_factory=list)
+    """By the number of their file of labels."""
+
+
+def scan(table: SourceTable, identifier: str | None, scratch: Path | None, seed: int) -> Findings:
+    """Profiles the candidates, and parks them with the key and `identifier` in `scratch`.
+
+    Afterwards the table's files, and its files of labels, know what was read.
+    """
+    kept = list(filter(None, [*table.candidates, table.key, identifier]))
+    own = [str(table.own_label)] if table.keeps_own_labels() else []
+    scanner = _Scanner(table, kept, own, partial(Staging, table.spec, table.roles, scratch, seed))
+    whole, shift = scanner.nothing(0), 0
+    for found in spread(scanner.scan, table.pieces, "Reading"):
+        whole.staging.merge(found.staging, shift)
+        shift += sum(file.n_rows for file in found.files)
+        for name, profile in whole.profiles.items():
+            profile.merge(found.profiles[name])
+        whole.sample.merge(found.sample)
+        whole.overruled += found.overruled
+        whole.files += found.files
+        for number, used in found.used_labels:
+            table.label_files[number].mark_used(used)
+    table.files = whole.files
+    return whole
+
+
+@dataclass(frozen=True)
+class _Scanner:
+    table: SourceTable
+    kept: list[str]
+    own_labels: list[str]
+    staging: "partial[Staging]"
+
+    def nothing(self, first_file: int) -> Findings:
+        profiles = {name: Profile(name) for name in self.table.candidates}
+        return Findings(self.staging(), profiles, LabelledSample(first_file))
+
+    def scan(self, piece: range) -> Findings:
+        table, found = self.table, self.nothing(piece.start)
+        found.files = table.files[piece.start : piece.stop]
+        for file, given in table.batches(piece, typed=True):
+            columns = {name: given.cells[name] for name in self.kept}
+            for role, name in table.roles.items():
+                if role == LABEL and table.label_files:
+                    columns[role] = self._labels(given, piece, found)
+                else:
+                    columns[role] = as_text(given.cells[name])
+            batch = replace(given, cells=pa.table(columns))
+            _profile(list(found.profiles.values()), batch, found.staging.missing)
+            found.sample.add(batch.cells, found.staging.add(batch, table.is_test(batch.path)))
+            advance("Reading", piece.start + found.files.index(file) + 1, len(table.files))
+        return found
+
+    def _labels(self, batch: Batch, piece: range, found: Findings) -> Any:
+        filled, every = self.table.starts[piece]
+        batch = replace(batch, positions=every + batch.positions)
+        columns = [as_text(batch.cells[name]) for name in self.own_labels]
+        for number, file in enumerate(self.table.label_files):
+            labels, used = file.labels(batch, filled + found.staging.rows)
+            columns.append(labels)
+            found.used_labels.append((number, used))
+        labels, overruled = merged(columns, found.staging.missing)
+        found.overruled += overruled
+        return labels
+
+
+def _profile(profiles: list[Profile], batch: Batch, missing: list[str]) -> None:
+    def update(some: list[Profile]) -> None:
+        for profile in some:
+            profile.read(batch.cells[profile.name], missing, batch)
+
+    if len(profiles) * len(batch.cells) < read.BATCH_CELLS / 4:
+        update(profiles)
+    else:
+        list(in_threads(update, [profiles[start :: cores()] for start in range(cores())]))

@@ -1,0 +1,158 @@
+"""A table source, opened: its files, and what each column is for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pretextlab.errors import InputError
+from pretextlab.sources.dataset import GROUP, LABEL, LATENT
+from pretextlab.sources.tables.collection import aligned
+from pretextlab.sources.tables.files import in_pieces, shown_name, table_files
+from pretextlab.sources.tables.folders import open_tables
+from pretextlab.sources.tables.formats import open_table
+from pretextlab.sources.tables.label_files import LabelFile
+from pretextlab.sources.tables.layout import Hints
+from pretextlab.sources.tables.names import find_column, match
+from pretextlab.sources.tables.numbers import without_missing
+from pretextlab.sources.tables.read import Batch, TableFile
+from pretextlab.sources.tables.row_ids import ROW_ID
+from pretextlab.sources.tables.source import Arrays, Column, Table
+from pretextlab.spreading import spread
+
+SPLIT = "@split"
+USUAL_LABEL = "label"
+
+
+def source_files(spec: Table) -> tuple[list[Path], list[Path], list[Path]]:
+    """The data, test and label files. The last two may lie in the data's folder."""
+    test = table_files(spec.test) if spec.test else []
+    given = [spec.labels] if isinstance(spec.labels, str) else spec.labels or []
+    labels = [file for path in given for file in table_files(path)]
+    others = {file.resolve() for file in test + labels}
+    data = [file for file in table_files(spec.path) if file.resolve() not in others]
+    if not data:
+        raise InputError(f"{spec.path} is also `source.test` or `source.labels`. Give two files.")
+    return data, test, labels
+
+
+def find_roles(spec: Table | Arrays, names: Sequence[str], has_label: bool) -> dict[str, str]:
+    """From each reserved column that is wanted, and SPLIT, to the user's name for it."""
+    wanted = {LABEL: spec.label, LATENT: spec.latent, GROUP: spec.group, SPLIT: spec.split}
+    if not (
+        has_label and spec.label is not None and (spec.names_label or match(spec.label, names))
+    ):
+        del wanted[LABEL]
+    return {
+        role: find_column(column, names, spec.path, f"source.{role[1:]}")
+        for role, column in wanted.items()
+        if column is not None
+    }
+
+
+class SourceTable:
+    def __init__(self, spec: Table) -> None:
+        self.spec = spec
+        text = [spec.text] if isinstance(spec.text, int | str) else spec.text
+        mentioned = [spec.label, spec.split, spec.group, spec.latent, spec.key, *(text or ())]
+        if spec.label is None:  # So that the header is the same row with labels and without.
+            mentioned.append(USUAL_LABEL)
+        names = tuple(name for name in mentioned if isinstance(name, str))
+        data, self._test, labels = source_files(spec)
+        hints = Hints(spec.separator, spec.header, spec.skip_lines, spec.encoding, names)
+        hints = replace(hints, holds_labels=spec.label is not None and not labels, sheet=spec.sheet)
+        self.files = open_tables(spec.path, data, hints, spec.layout)
+        tested = open_tables(spec.test, self._test, hints, spec.layout) if spec.test else []
+        self._data, self._test = [file.path for file in self.files], [file.path for file in tested]
+        self.files += tested
+        self.widest = max(self.files, key=lambda file: len(file.names))
+        self.names = self.widest.names
+        self.label_files = []
+        if spec.label is not None:
+            hints = Hints(encoding=spec.encoding, names=(*names, ROW_ID))
+            opened = [open_table(path, hints) for path in labels]
+            self.label_files = [LabelFile(f, spec.label, spec.key, self.widest) for f in opened]
+        self.roles = find_roles(spec, self.names, has_label=not self.label_files)
+        declared = {role: name for name, role in self.widest.declared.items()}
+        self._own_split = declared.get("split")
+        if self._own_split and spec.test_fraction and not spec.test:
+            self.roles.setdefault(SPLIT, self._own_split)
+        self.own_label = self.roles.get(LABEL)
+        """The data's column of labels. It is no input, even if it is not read."""
+        if self.label_files:
+            self.own_label = self.label_files[0].own_column
+        elif spec.label is None:
+            self.own_label = next(iter(match(USUAL_LABEL, self.names)), None)
+        self.key = next((file.key for file in self.label_files if file.key), declared.get("name"))
+        if spec.key is not None and (spec.key != ROW_ID or ROW_ID in self.names):
+            self.key = self._find(spec.key, "key")
+        self.text = None if text is None else [self._find(column, "text") for column in text]
+        self._sort_columns()
+        if self.label_files:
+            self.roles = {LABEL: self.label_files[0].label} | self.roles
+        self.pieces = in_pieces([file.path for file in self.files])
+        self.starts = dict.fromkeys(self.pieces, (0, 0))
+        """The filled rows and all rows before each piece, if labels are matched by position."""
+        row_by_row = [file for file in self.label_files if file.row_by_row]
+        if row_by_row or (len(self.pieces) > 1 and any(it.by_row_id for it in self.label_files)):
+            filled = every = 0
+            counts = list(spread(self._count, self.pieces, "Counting"))
+            for piece, count in zip(self.pieces, counts, strict=True):
+                self.starts[piece] = filled, every
+                filled, every = filled + count[0], every + count[1]
+            for file in row_by_row:
+                file.count_rows(filled, every)
+
+    def _count(self, piece: range) -> tuple[int, int]:
+        filled = sum(len(batch.cells) for _, batch in self.batches(piece, typed=True))
+        return filled, sum(self.files[number].n_rows for number in piece)
+
+    def _sort_columns(self) -> None:
+        spec, reserved = self.spec, {*self.roles.values(), self.own_label, self._own_split}
+        self.ignored = ignored = {self._find(column, "ignore") for column in spec.ignore}
+        if clash := (reserved | ignored).intersection(self.text or ()):
+            raise InputError(
+                f"{spec.path}: column {clash.pop()!r} is the text, and also the label or another "
+                "setting's column. Name different columns."
+            )
+        free = [name for name in self.names if name not in reserved and name != self.key]
+        named = spec.types if isinstance(spec.types, dict) else {}
+        self.types: dict[str, str] = {self._find(n, "types"): role for n, role in named.items()}
+        self.mixed = spec.mixed or "text" in self.types.values()
+        only_text = self.text if not self.mixed else None
+        self.candidates = only_text or [name for name in free if name not in ignored]
+        """The columns among which the inputs are chosen."""
+        self.candidates = list(dict.fromkeys([*self.candidates, *(self.text or ())]))
+        chosen = set(self.candidates)
+        self.spare = [name for name in free if name not in chosen]
+        if isinstance(spec.types, str):
+            self.types = dict.fromkeys(self.candidates, spec.types)
+
+    def _find(self, column: Column, setting: str) -> str:
+        return find_column(column, self.names, self.spec.path, f"source.{setting}")
+
+    def batches(
+        self, piece: range | None = None, **options: bool
+    ) -> Iterator[tuple[TableFile, Batch]]:
+        """With all columns, and with positions that run on from file to file, from 0."""
+        optional, start = set(self.names) - {*self.candidates, self.key}, 0
+        for file in self.files if piece is None else self.files[piece.start : piece.stop]:
+            for batch in aligned(file, self.names, optional, **options):
+                yield file, replace(batch, positions=start + batch.positions)
+            start += file.n_rows
+
+    def is_test(self, path: Path) -> bool:
+        return path in self._test
+
+    def shown_name(self, path: Path) -> str:
+        return shown_name(path, self._test if self.is_test(path) else self._data)
+
+    def keeps_own_labels(self) -> bool:
+        """Whether the label files add to the data's labels. They replace a full column, unless
+        they are suggested rows."""
+        if self.own_label is None or LABEL not in self.roles:
+            return False
+        if all(file.by_row_id for file in self.label_files):
+            return True
+        missing = [str(mark) for mark in self.spec.missing]
+        own = (batch.cells[self.own_label] for _, batch in self.batches())
+        return any(without_missing(cells, missing).null_count for cells in own)

@@ -1,0 +1,95 @@
+"""Turns a file's bytes into text."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import chardet
+
+from pretextlab.errors import InputError
+from pretextlab.sources.tables.files import open_bytes
+from pretextlab.sources.tables.limits import MAX_ROW, too_long
+
+_CANDIDATES = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+    *("mac-roman", "koi8-r", "euc-jp", "gb18030", "big5"),
+]
+_REMEDY = "if that is wrong, save as UTF-8 or set `source.encoding`, such as cp1252"
+_UNDECODED = "\udcff"  # No decoder gives this, so it can be counted.
+codecs.register_error("pretextlab", lambda e: (_UNDECODED * (e.end - e.start), e.end))
+
+
+class Text:
+    """Line ends stay as they are. `undecoded` counts the bytes that became U+FFFD."""
+
+    def __init__(self, path: Path, encoding: str | None = None, content: str | None = None) -> None:
+        """`content` stands in for the file's own."""
+        self.path, self._content, self.undecoded = path, content, 0
+        self._guessed = encoding is None
+        self.encoding = encoding or chardet.detect(
+            _beyond_ascii(path), include_encodings=_CANDIDATES, compat_names=False
+        ).get("encoding")
+        if self.encoding is None:
+            raise InputError(
+                f"{path} is not text, Parquet or a workbook. Save it as CSV, or set "
+                "`source.encoding` if it is text."
+            )
+
+    @contextmanager
+    def open(self) -> Iterator[IO[str]]:
+        self.undecoded = 0
+        if self._content is not None:
+            yield io.StringIO(self._content, newline="")
+            return
+        with open_bytes(self.path) as raw:
+            try:
+                stream = io.TextIOWrapper(raw, self.encoding, "pretextlab", newline="")
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"`source.encoding` is {self.encoding!r}, no text encoding. Try cp1251."
+                ) from None
+            try:
+                yield stream
+            except UnicodeError as error:
+                raise InputError(f"{self.path}: {error}. Change `source.encoding`.") from None
+
+    def read(self, stream: IO[str], size: int = 0) -> str:
+        """`size` characters, and on to the end of that line, or to just beyond the limit."""
+        text = stream.read(size) + stream.readline(MAX_ROW + 1)
+        if _UNDECODED in text:
+            self.undecoded += text.count(_UNDECODED)
+        return text.replace(_UNDECODED, "\ufffd")
+
+    def doubts(self) -> dict[str, int]:
+        """After reading: what may be wrong with the text, with a count."""
+        name = str(self.encoding).upper()
+        is_guess = self._guessed and not name.startswith(("UTF", "ASCII"))
+        found = {
+            f"Files that are not Unicode, guessed to be {name} ({_REMEDY})": int(is_guess),
+            f"Bytes that are not {name}, read as \ufffd (see `source.encoding`)": self.undecoded,
+        }
+        return {what: count for what, count in found.items() if count}
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line's number from 1, and its text."""
+        with self.open() as stream:
+            for number, line in enumerate(iter(lambda: self.read(stream), ""), 1):
+                if len(line) > MAX_ROW:
+                    raise too_long(f"{self.path}, line {number}", "row")
+                yield number, line.removeprefix("\ufeff")
+
+
+def _beyond_ascii(path: Path) -> bytes:
+    """The first stretches that say something about the encoding, which may come late."""
+    sample = b""
+    with open_bytes(path) as stream:
+        for piece in islice(iter(lambda: stream.read(4096) + stream.readline(4096), b""), 2**15):
+            if len(sample) > 200_000:
+                break
+            sample += piece if b"\0" in piece or not piece.isascii() else b""
+    return sample

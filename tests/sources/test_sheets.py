@@ -1,0 +1,159 @@
+"""The loop of labelling: rows go out in a sheet, and come back with labels."""
+
+import csv
+import io
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from image_files import ingested as ingested_images
+from image_files import pack, png
+from table_files import by_row, csv_text, ingested, people, reviews, saved
+
+from pretextlab.errors import InputError
+from pretextlab.sources.dataset import LABEL, NAME
+from pretextlab.sources.images.source import Images
+from pretextlab.sources.sheets import allowing_no_labels, chosen_rows, write_sheet
+from pretextlab.sources.tables.source import Table
+
+TYPED = {7: "Café", 2: "b", 15: "Café"}
+
+
+def filled(source, typed, out, label=None, separator=",", encoding="utf-8-sig"):
+    """As a spreadsheet saves it: sorted, with its own idea of numbers, and one row skipped."""
+    source = allowing_no_labels(source)
+    write_sheet(chosen_rows(source, [*typed, 0], label), out)
+    header, *rows = csv.reader(io.StringIO(out.read_text("utf-8-sig")))
+    for row, value in zip(rows, typed.values(), strict=False):
+        row[header.index(label or "label")] = value
+    rows = [[cell.replace(".25", ",3") for cell in row] for row in sorted(rows)]
+    out.write_bytes(csv_text([header, *rows], separator).replace("\n", "\r\n").encode(encoding))
+    return str(out)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ([row[1:-1] for row in people()], "data.csv"),
+        ([row[:-1] for row in people()], "data.csv"),
+        ([row[1:-1] for row in people()[1:]], "data.csv"),
+        ([row[:-1] for row in reviews()], "data.csv"),
+        ("\n".join(f"What is the {n}th river" for n in range(24)), "data.txt"),
+    ],
+    ids=["table", "identifier", "no header", "texts", "lines"],
+)
+@pytest.mark.parametrize("saving", [(",", "utf-8-sig"), (";", "cp1252"), ("\t", "utf-16")])
+def test_typed_labels_find_their_rows(tmp_path, content, name, saving):
+    path = saved(tmp_path, content, name)
+    sheet = filled(
+        Table(path=str(path), label="topic"), TYPED, tmp_path / "a.csv", "topic", *saving
+    )
+    dataset, bare = (
+        ingested(path, label="topic", labels=sheet, test_fraction=0),
+        ingested(path, label=None),
+    )
+    assert by_row(dataset, LABEL) == TYPED
+    assert ["guessed" in said for said in dataset.info.warnings] == [True] * ("cp1252" in saving)
+    assert dataset.read("train").drop_columns(LABEL).equals(bare.read("train"))
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_chosen_rows_have_every_cell_as_it_is(tmp_path, form):
+    rows = [["id", "text", "size", "label"], *([f"00{n}", " A Text ", "NA", "x"] for n in range(5))]
+    path = saved(tmp_path, rows)
+    if form == "parquet":
+        pq.write_table(pa.table(list(zip(*rows[1:], strict=True)), rows[0]), path)
+    chosen = chosen_rows(Table(path=str(path), text="text"), [3, 1]).drop_columns("source_row_id")
+    assert chosen.to_pylist() == [
+        {"id": f"00{n}", "text": " A Text ", "size": "NA", "label": ""} for n in (3, 1)
+    ]
+
+
+def test_a_formula_stays_text_and_its_row_is_still_found(tmp_path):
+    rows = [["text", "size"], *([f"=1+{n} is a sum", f"-{n}.5"] for n in range(20))]
+    path = saved(tmp_path, rows)
+    sheet = filled(Table(path=str(path)), TYPED, tmp_path / "a.csv")
+    assert ",'=1+7 is a sum,-7.5," in (tmp_path / "a.csv").read_text("utf-8")
+    assert by_row(ingested(path, labels=sheet), LABEL) == TYPED
+
+
+@pytest.mark.parametrize("label", ["label", 4])
+def test_rounds_add_to_the_data_s_own_labels(tmp_path, label):
+    path = saved(tmp_path, people())
+    source = Table(path=str(path), label=label)
+    first = filled(source, {3: "maybe", 7: "no"}, tmp_path / "round1.csv")
+    second = filled(source, {11: "yes", 7: "yes", 4: "YES"}, tmp_path / "round2.csv")
+    own = {n: row[-1] for n, row in enumerate(people()[1:]) if row[-1]}
+    for labels in ([first, second], str(tmp_path / "round*.csv")):
+        dataset = ingested(path, label=label, labels=labels)
+        assert by_row(dataset, LABEL) == own | {3: "maybe", 7: "yes", 11: "yes"}
+        assert dataset.info.warnings[0].startswith("1 rows have labels that differ")
+
+
+def test_a_file_of_the_user_s_own_adds_to_a_partly_filled_column_and_replaces_a_full_one(tmp_path):
+    labels = str(saved(tmp_path, "id,label\np3,maybe\n", "labels.csv"))
+    assert len(by_row(ingested(saved(tmp_path, people()), labels=labels), LABEL)) == 19
+    full = [[*row[:-1], row[-1] or "no"] for row in people()]
+    assert by_row(ingested(saved(tmp_path, full), labels=labels), LABEL) == {3: "maybe"}
+
+
+def test_a_label_never_lands_on_another_row(tmp_path):
+    header, *rows = [row[:-1] for row in reviews()]
+    path = saved(tmp_path, [header, *rows])
+    sheet = filled(Table(path=str(path)), TYPED, tmp_path / "a.csv")
+    dataset = ingested(saved(tmp_path, [header, *rows[:10], *rows[11:]]), labels=sheet)
+    assert by_row(dataset, LABEL) == {7: "Café", 2: "b"}
+    assert dataset.info.warnings[0].startswith("1 of the 3 labels")
+    with pytest.raises(InputError, match="data no longer has in that place"):
+        ingested(saved(tmp_path, [header, *rows[::-1]]), labels=sheet)
+
+
+def test_a_sheet_is_utf_8_whatever_the_data_is(tmp_path):
+    rows = [["text"], *([f"Очень хороший фильм {n}"] for n in range(20))]
+    path = saved(tmp_path, csv_text(rows).encode("cp1251"))
+    sheet = filled(Table(path=str(path), encoding="cp1251"), {1: "да"}, tmp_path / "a.csv")
+    assert by_row(ingested(path, labels=sheet, encoding="cp1251"), LABEL) == {1: "да"}
+
+
+FLAT = {f"{n:02}.png": png(n) for n in range(20)}
+SORTED = {f"{'b' if n < 2 else 'unlabelled'}/{n:02}.png": png(n) for n in range(20)}
+LISTED = "file,topic,size\n" + "".join(f"{n:02}.png,{'b' * (n < 2)},3\n" for n in range(20))
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "own"),
+    [
+        (FLAT, "in", {}),
+        (FLAT, "in.zip", {}),
+        (SORTED, "in", {0: "b", 1: "b"}),
+        (FLAT | {"labels.csv": LISTED}, "in", {0: "b", 1: "b"}),
+        (FLAT | {"labels.csv": LISTED}, "in/labels.csv", {0: "b", 1: "b"}),
+    ],
+)
+def test_typed_labels_find_their_images(tmp_path, files, path, own):
+    pack(tmp_path / path.split("/")[0], files)
+    source = Images(path=tmp_path / path, label="topic")
+    sheets = [
+        filled(source, typed, tmp_path / f"{n}.csv", "topic", ";", "cp1252")
+        for n, typed in enumerate([TYPED, {9: "b"}])
+    ]
+    dataset = ingested_images(source.path, tmp_path / "out", label="topic", labels=sheets)
+    assert by_row(dataset, LABEL) == own | TYPED | {9: "b"}
+    shown = chosen_rows(allowing_no_labels(source), [7])["path"].to_pylist()
+    assert shown == [by_row(dataset, NAME)[7]]
+
+
+def test_a_sheet_among_the_images_is_found_after_more_were_added(tmp_path):
+    folder = pack(tmp_path / "in", FLAT)
+    filled(Images(path=folder), TYPED, folder / "todo.csv")
+    dataset = ingested_images(pack(folder, {"0.png": png()}), tmp_path / "out")
+    assert by_row(dataset, LABEL) == {row + 1: label for row, label in TYPED.items()}
+
+
+def test_images_in_parquet_are_written_out_to_be_looked_at(tmp_path):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"image": [*FLAT.values()], "label": ["b"] + [None] * 19}), path)
+    sheet = filled(Images(path=path), {7: "c"}, tmp_path / "todo.csv")
+    *_, row = csv.DictReader(io.StringIO((tmp_path / "todo.csv").read_text("utf-8")))
+    assert (tmp_path / row["image"]).read_bytes() == png(7)
+    assert by_row(ingested_images(path, tmp_path / "out", labels=sheet), LABEL) == {0: "b", 7: "c"}
