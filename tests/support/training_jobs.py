@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from torch import distributed
 
-from pretextlab.encoders.batches import InMemory
-from pretextlab.encoders.context_encoder import Architecture
-from pretextlab.encoders.inpainting import Inpainting
-from pretextlab.encoders.perceptron import Regression
-from pretextlab.encoders.trainer import Settings
-from pretextlab.encoders.training import Job, train
-from pretextlab.views.masks import make_mask
+from pretextlab.nn.batches import InMemory
+from pretextlab.nn.context_encoder import Architecture
+from pretextlab.nn.inpainting import Inpainting
+from pretextlab.nn.masks import make_mask
+from pretextlab.nn.perceptron import Regression
+from pretextlab.nn.trainer import Settings
+from pretextlab.nn.training import Job, train
 
 TINY = Architecture((8, 16), 16)
 VIEWS = {

@@ -1,0 +1,157 @@
+"""Shuffled batches, streamed from shards in bounded memory and cut on the device.
+
+Shards are grouped into windows. An epoch visits the windows in random order and shuffles the rows
+within each. The batches depend on the seed alone: not on whether windows stay on the device, on
+the number of processes, or on the step that a run resumes from.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.nn.devices import room_for_data
+from pretextlab.seeds import generator
+
+WINDOW_BYTES = 32 * 2**20
+
+
+class Shards(Protocol):
+    """Training rows in pieces that each fit in memory."""
+
+    @property
+    def sizes(self) -> Sequence[int]: ...
+
+    @property
+    def row_bytes(self) -> int: ...
+
+    def load(self, number: int) -> tuple[Matrix, ...]:
+        """The columns of one shard: arrays or CSR matrices, each with a row per example."""
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """Arrays as one shard."""
+
+    columns: tuple[Array, ...]
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(self.columns[0])]
+
+    @property
+    def row_bytes(self) -> int:
+        return sum(column[:1].nbytes for column in self.columns)
+
+    def load(self, number: int) -> tuple[Array, ...]:
+        return self.columns
+
+
+class SparseRows(NamedTuple):
+    """CSR rows in the form that `embedding_bag` takes."""
+
+    indices: Tensor
+    offsets: Tensor
+    values: Tensor
+
+
+Batch: TypeAlias = tuple[Tensor | SparseRows, ...]
+
+
+@dataclass(frozen=True)
+class Rank:
+    """One of the processes that share each batch."""
+
+    index: int = 0
+    count: int = 1
+
+    def share(self, rows: int) -> slice:
+        each = rows // self.count
+        return slice(self.index * each, (self.index + 1) * each)
+
+
+ALONE = Rank()
+
+
+def to_device(rows: Matrix, device: torch.device) -> Tensor | SparseRows:
+    if not sparse.issparse(rows):
+        return _upload(rows, device)
+    parts = rows.indices.astype(np.int64), rows.indptr[:-1].astype(np.int64), rows.data
+    return SparseRows(*(_upload(part, device) for part in parts))
+
+
+def _upload(array: Array, device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(np.require(array, requirements=["C", "W"]))
+    if device.type == "cuda" and array.nbytes < 2**22:
+        # A copy from pageable memory would wait for the steps that are queued.
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+class Batches:
+    def __init__(
+        self, data: Shards, size: int, seed: int, device: torch.device, rank: Rank = ALONE
+    ) -> None:
+        self.data, self.seed, self.device, self.rank = data, seed, device, rank
+        rows = sum(data.sizes)
+        # Batch norm needs two rows in every process.
+        self.size = max(min(size, rows) // rank.count, 2) * rank.count
+        filled = [number for number, count in enumerate(data.sizes) if count]
+        total_bytes = rows * data.row_bytes
+        count = min(math.ceil(total_bytes / WINDOW_BYTES), len(filled))
+        # Strided, so that a window mixes shards from all over a sorted file.
+        self.windows = [filled[first::count] for first in range(count)]
+        self.rows = [sum(data.sizes[number] for number in window) for window in self.windows]
+        self.steps = [math.ceil(rows / self.size) for rows in self.rows]
+        self.per_epoch = sum(self.steps)
+        self.resident = count == 1 or total_bytes <= room_for_data(device)
+        self._kept: dict[int, list[Matrix]] = {}
+
+    def epoch(self, number: int, skip: int = 0) -> Iterator[Batch]:
+        """The batches of an epoch after the first `skip`. All have the same size."""
+        visits = []
+        for window in generator(self.seed, "windows", number).permutation(len(self.windows)):
+            if skip < self.steps[window]:
+                visits.append((int(window), skip))
+            skip = max(skip - self.steps[window], 0)
+        with ThreadPoolExecutor(1) as reader:
+            ahead: Future[list[Matrix]] = reader.submit(self._columns, visits[0][0])
+            for position, (window, first) in enumerate(visits, start=1):
+                columns = ahead.result()
+                if position < len(visits):
+                    ahead = reader.submit(self._columns, visits[position][0])
+                yield from self._cut(columns, number, window, first)
+
+    def _cut(self, columns: list[Matrix], epoch: int, window: int, first: int) -> Iterator[Batch]:
+        shuffled = generator(self.seed, "rows", epoch, window).permutation(self.rows[window])
+        # The last batch is filled up from the first: one shape means one compilation.
+        order = np.resize(shuffled, (self.steps[window], self.size))[:, self.rank.share(self.size)]
+        on_device = _upload(order, self.device)
+        for step in range(first, len(order)):
+            yield tuple(
+                column.index_select(0, on_device[step])
+                if isinstance(column, Tensor)
+                else to_device(column[order[step]], self.device)
+                for column in columns
+            )
+
+    def _columns(self, window: int) -> list[Matrix]:
+        if window in self._kept:
+            return self._kept[window]
+        shards = [self.data.load(number) for number in self.windows[window]]
+        columns = [
+            sparse.vstack(pieces, format="csr")
+            if sparse.issparse(pieces[0])
+            else _upload(np.concatenate(pieces), self.device)
+            for pieces in zip(*shards, strict=True)
+        ]
+        if self.resident:
+            self._kept[window] = columns
+        return columns

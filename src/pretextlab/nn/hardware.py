@@ -1,0 +1,56 @@
+"""What a training runs on, for the run's record."""
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from pretextlab.nn.devices import choose_device, choose_precision, count_processes
+from pretextlab.nn.trainer import Settings
+
+DEVICE_FILES = Path("/dev")
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str
+    """With the name of the card."""
+    precision: str
+    processes: int
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def for_training(cls, settings: Settings) -> Self:
+        """Ask where the training runs, which may be on a worker."""
+        device = choose_device(settings.device)
+        card = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""
+        fell_back = settings.device == "auto" and device.type == "cpu"
+        return cls(
+            f"{device}{card}",
+            str(choose_precision(settings.precision, device)).removeprefix("torch."),
+            count_processes(settings.processes, device),
+            unusable_gpu() if fell_back else (),
+        )
+
+    @property
+    def facts(self) -> dict[str, float | str]:
+        return {key: value for key, value in asdict(self).items() if key != "warnings"}
+
+
+def unusable_gpu() -> tuple[str, ...]:
+    """A warning, if this machine has an NVIDIA card that torch cannot use and nobody hid."""
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or torch.cuda.is_available() or not any(DEVICE_FILES.glob("nvidia[0-9]*")):
+        return ()
+    cause = (
+        f"cannot use it, perhaps because the driver is older than its CUDA {torch.version.cuda}"
+        if torch.version.cuda
+        else "was built without CUDA"
+    )
+    return (
+        f"This machine has an NVIDIA GPU, but torch {torch.__version__} {cause}. TRAINING RUNS ON "
+        "THE CPU. Install the build of torch for the CUDA version that `nvidia-smi` shows, or set "
+        "`device: cpu` to accept this.",
+    )

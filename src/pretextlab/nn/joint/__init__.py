@@ -1,0 +1,1 @@
+"""Joint-embedding methods: two views of a row, or two paired rows, get close embeddings."""

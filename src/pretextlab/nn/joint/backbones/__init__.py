@@ -1,0 +1,1 @@
+"""Networks from a batch of inputs to features (n, d)."""

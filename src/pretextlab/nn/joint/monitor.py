@@ -1,0 +1,64 @@
+"""Whether training is working, judged on the features of a sample of the training rows."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from pretextlab.arrays import Array
+from pretextlab.nn.inference import apply
+from pretextlab.nn.joint.backbones.base import Backbone
+
+NEIGHBOURS = 5
+COLLAPSED_RANK = 2.0
+COLLAPSE = (
+    "The features have collapsed: their effective rank is {:.1f}, so nearly all rows look alike. "
+    "Lower `learning_rate`, weaken the augmentation, or try `objective: simclr`."
+)
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Monitor:
+    rows: Array
+    labelled: Array | None = None
+    """Other rows, with `labels`: class codes as integers, or numbers as floats."""
+    labels: Array | None = None
+    warned: bool = False
+
+    def measure(self, model: Backbone, device: torch.device) -> dict[str, float]:
+        features = apply(model.features, self.rows, device)
+        rank = effective_rank(features)
+        # A handful of rows or of features cannot show a much higher rank.
+        collapsed = rank < COLLAPSED_RANK and min(features.shape) >= 4 * COLLAPSED_RANK
+        if collapsed and not self.warned:
+            log.warning(COLLAPSE.format(rank))
+            self.warned = True
+        found = {"effective_rank": rank, "collapsed": float(collapsed)}
+        if self.labelled is None or self.labels is None:
+            return found
+        return found | neighbour_score(apply(model.features, self.labelled, device), self.labels)
+
+
+def effective_rank(features: Array) -> float:
+    """RankMe (Garrido et al. 2023): e to the entropy of the singular values of (n, d)."""
+    if not np.isfinite(features).all() or not features.any():
+        return 0.0
+    values = np.linalg.svd(features, compute_uv=False)
+    shares = values[values > 0] / values.sum()
+    return float(np.exp(-(shares * np.log(shares)).sum()))
+
+
+def neighbour_score(features: Array, labels: Array) -> dict[str, float]:
+    """Each of n >= 2 rows is predicted from its nearest others, by cosine about the mean."""
+    centred = features - features.mean(axis=0)
+    unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
+    distances = -unit @ unit.T
+    np.fill_diagonal(distances, np.inf)
+    near = labels[distances.argsort(axis=1)[:, : min(NEIGHBOURS, len(labels) - 1)]]
+    if labels.dtype.kind == "f":
+        return {"neighbour_mae": float(np.abs(near.mean(axis=1) - labels).mean())}
+    # Of classes with equal votes, that of the nearest row wins.
+    winners = (near[:, :, None] == near[:, None, :]).sum(axis=2).argmax(axis=1)
+    return {"neighbour_accuracy": float((near[np.arange(len(near)), winners] == labels).mean())}

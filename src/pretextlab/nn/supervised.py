@@ -1,0 +1,68 @@
+"""Features of X1 under a linear head, trained on labels."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from torch import Tensor, nn
+
+from pretextlab.arrays import Array
+from pretextlab.nn.batches import Batch
+from pretextlab.nn.context_encoder import Architecture, Encoder
+from pretextlab.nn.masking import Masking, augmented
+from pretextlab.nn.masks import Mask
+from pretextlab.nn.objective import Draws, Objective, load_weights
+
+# Builds a network of features, and gives the number of its outputs.
+Features: TypeAlias = Callable[[], tuple[nn.Module, int]]
+
+
+def encoder_features(
+    mask: Mask, architecture: Architecture, weights: dict[str, Array]
+) -> tuple[nn.Module, int]:
+    """The encoder out of a context encoder's `weights`."""
+    encoder = Encoder(Masking(mask).input_shape, architecture)
+    load_weights(encoder, {name: weights[f"encoder.{name}"] for name in encoder.state_dict()})
+    return encoder, architecture.bottleneck
+
+
+class Predictor(nn.Module):
+    def __init__(self, mask: Mask, features: Features, outputs: int) -> None:
+        super().__init__()
+        self.masking = Masking(mask)
+        self.features, width = features()
+        self.head = nn.Linear(width, outputs)
+        # A random head would send noise into pretrained features.
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+
+    def forward(self, visible: Tensor) -> Tensor:
+        outputs: Tensor = self.head(self.features(visible))
+        return outputs.float()
+
+    def predict(self, images: Tensor) -> Tensor:
+        return self.forward(self.masking.visible(images))
+
+
+class Supervision(Objective):
+    """Cross-entropy on class codes, or squared error on numbers when `classes` is None."""
+
+    model: Predictor
+
+    def __init__(self, mask: Mask, features: Features, classes: int | None, augment: bool) -> None:
+        super().__init__()
+        self.model = Predictor(mask, features, classes or 1)
+        self.classes, self.augment = classes, augment
+
+    def prepare(self, batch: Batch, draws: Draws) -> tuple[Any, ...]:
+        images, labels = batch
+        assert isinstance(images, Tensor)
+        masking = self.model.masking
+        # Hidden first, so that no shift brings X2 into sight: this model is a baseline on X1.
+        shown = augmented(masking.blanked(images), draws) if self.augment else images
+        return masking.visible(shown), labels
+
+    def forward(self, visible: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        outputs = self.model(visible)
+        if self.classes is None:
+            return {"loss": nn.functional.mse_loss(outputs[:, 0], labels)}
+        return {"loss": nn.functional.cross_entropy(outputs, labels)}

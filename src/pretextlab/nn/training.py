@@ -1,0 +1,186 @@
+"""The training loop of every torch model."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pretextlab import progress
+from pretextlab.arrays import Array
+from pretextlab.errors import RunError
+from pretextlab.nn.batches import ALONE, Batch, Batches, Rank, Shards
+from pretextlab.nn.checkpoints import load_checkpoint, save_checkpoint
+from pretextlab.nn.devices import choose_device, count_processes
+from pretextlab.nn.hardware import Hardware
+from pretextlab.nn.objective import Objective, global_stream, seeded, weights_of
+from pretextlab.nn.partners import PairedBatches, Partners
+from pretextlab.nn.processes import run_in_processes
+from pretextlab.nn.trainer import Settings, Trainer, rate_share
+
+PICTURES = 10
+log = logging.getLogger(__name__)
+
+
+class DivergedError(RunError):
+    """The loss stopped being a number."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """A training run, in a form that can be sent to another process."""
+
+    build: Callable[[], Objective]
+    data: Shards
+    settings: Settings
+    label: str = "training"
+    checkpoint: Path | None = None
+    checkpoint_seconds: float = 30.0
+    reports: bool = True
+    """Whether losses and pictures are emitted, besides the progress."""
+    partners: Partners | None = None
+    """With them, a batch is rows of the data's one column and a partner for each."""
+    scale_batch: bool = False
+    """Whether each process takes a whole batch, at a rate raised by the root of their number."""
+
+
+def announced(settings: Settings, label: str) -> Hardware:
+    """The hardware that `train` takes here, which the log and the run's record are told."""
+    hardware = Hardware.for_training(settings)
+    log.info("%s on %s, in %s, with %d process(es).", label, *hardware.facts.values())
+    for warning in hardware.warnings:
+        log.warning("%s", warning)
+    progress.emit(progress.Facts(hardware.facts))
+    return hardware
+
+
+def train_announced(job: Job) -> tuple[dict[str, Array], Hardware]:
+    hardware = announced(job.settings, job.label)
+    return train(job), hardware
+
+
+def train(job: Job) -> dict[str, Array]:
+    """Run `job`, or the rest of it if it has a checkpoint, and return the model's weights."""
+    if job.settings.epochs == 0:
+        return weights_of(seeded(job.build, job.settings.seed).model)
+    device = choose_device(job.settings.device)
+    count = count_processes(job.settings.processes, device)
+    if job.scale_batch:
+        size, rate = job.settings.batch_size * count, job.settings.learning_rate * count**0.5
+        job = replace(job, settings=replace(job.settings, batch_size=size, learning_rate=rate))
+    if count > 1:
+        return run_in_processes(_train_on, job, device, count)
+    return _train_on(job, device, ALONE)
+
+
+def _train_on(job: Job, device: torch.device, rank: Rank) -> dict[str, Array]:
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+    run = _Run(job, device, rank)
+    while run.step < run.steps:
+        run.finish_epoch()
+    return weights_of(run.trainer.objective.model)
+
+
+class _Run:
+    def __init__(self, job: Job, device: torch.device, rank: Rank) -> None:
+        settings = job.settings
+        self.job, self.rank, self.leads = job, rank, rank.index == 0
+        self.trainer = Trainer(seeded(job.build, settings.seed), settings, device, rank)
+        cut = settings.batch_size, settings.seed, device, rank
+        self.batches = (
+            PairedBatches(job.data, job.partners, *cut) if job.partners else Batches(job.data, *cut)
+        )
+        self.step, self.steps = 0, settings.epochs * self.batches.per_epoch
+        self.history: list[dict[str, float]] = []
+        self.sums: dict[str, Tensor] = {}
+        self._resume()
+        self.shown_at = time.monotonic()
+        saves = self.leads and job.checkpoint is not None
+        self.next_save = self.shown_at + job.checkpoint_seconds if saves else math.inf
+
+    def finish_epoch(self) -> None:
+        epoch, done = divmod(self.step, self.batches.per_epoch)
+        for batch in self.batches.epoch(epoch, done):
+            if self.step and time.monotonic() >= self.next_save:
+                self._save()
+            for name, value in self._step(batch).items():
+                self.sums[name] = self.sums[name] + value if name in self.sums else value.clone()
+            self.step += 1
+            if self.step == self.steps or time.monotonic() - self.shown_at > 0.5:
+                progress.advance(self.job.label, self.step, self.steps)
+                self.shown_at = time.monotonic()
+        if self.leads:
+            self._report(epoch + 1)
+        self.sums = {}
+
+    def _step(self, batch: Batch) -> dict[str, Tensor]:
+        settings, trainer = self.job.settings, self.trainer
+        # Seeded by the step, so that a resumed run has the same dropout.
+        stream = global_stream(settings.seed, f"step {self.step} {self.rank.index}", trainer.device)
+        with stream if trainer.objective.foreign else nullcontext():
+            return trainer.step(batch, settings.learning_rate * rate_share(self.step, self.steps))
+
+    def _report(self, epoch: int) -> None:
+        losses = {name: float(total) / self.batches.per_epoch for name, total in self.sums.items()}
+        if not math.isfinite(losses["loss"]):
+            raise DivergedError(
+                f"{self.job.label}: the loss is {losses['loss']} in epoch {epoch}. "
+                "Lower the learning rate, or set `precision: float32`."
+            )
+        if not self.job.reports:
+            return
+        objective, epochs = self.trainer.objective, self.job.settings.epochs
+        with torch.no_grad():
+            held_out, pictures = objective.eval().review(self.trainer.device)
+        objective.train()
+        self.history.append(losses | held_out)
+        progress.emit(progress.Losses(epoch, self.history[-1]))
+        if epoch == epochs or epoch % math.ceil(epochs / PICTURES) == 0:
+            for name, pixels in pictures.items():
+                progress.emit(progress.Picture(name, epoch, pixels))
+
+    def _identity(self) -> dict[str, Any]:
+        # Each kind of device has its own kind of random state.
+        found = {"device": self.trainer.device.type, "processes": None, "steps": self.steps}
+        return asdict(self.job.settings) | found
+
+    def _save(self) -> None:
+        assert self.job.checkpoint is not None
+        tensors, scaler = self.trainer.state()
+        sums = {name: float(total) for name, total in self.sums.items()}
+        header = {"run": self._identity(), "step": self.step, "scaler": scaler, "sums": sums}
+        began = time.monotonic()
+        try:
+            save_checkpoint(self.job.checkpoint, tensors, {**header, "history": self.history})
+        except PermissionError as error:  # As on a worker that lacks the driver's home.
+            log.warning("%s goes on without checkpoints: %s.", self.job.label, error)
+            self.next_save = math.inf
+            return
+        # A save that takes more than a second comes that much more rarely.
+        ended = time.monotonic()
+        self.next_save = ended + self.job.checkpoint_seconds * max(ended - began, 1)
+
+    def _resume(self) -> None:
+        found = load_checkpoint(self.job.checkpoint) if self.job.checkpoint else None
+        if found is None:
+            return
+        tensors, header = found
+        if header["run"] != self._identity():
+            log.warning(
+                "%s is from other settings, so training starts afresh.", self.job.checkpoint
+            )
+            return
+        self.trainer.restore(tensors, header["scaler"])
+        self.step, self.history = header["step"], header["history"]
+        device = self.trainer.device
+        self.sums = {name: torch.tensor(x, device=device) for name, x in header["sums"].items()}
+        log.info("%s resumes at step %d of %d.", self.job.label, self.step, self.steps)
+        for epoch, losses in enumerate(self.history, start=1):
+            progress.emit(progress.Losses(epoch, losses))

@@ -1,0 +1,1 @@
+"""What joins the torch code of `nn` to specs, datasets and Dask workers."""
