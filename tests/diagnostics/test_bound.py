@@ -8,8 +8,8 @@ from scipy.stats import norm
 from pretextlab import conditional_dependence
 from pretextlab.diagnostics.bound import diagnose, effective_rank
 from pretextlab.diagnostics.pairs import disjoint_pairs
+from pretextlab.encoders.pretext.pairing.within_class import draw_pairs
 from pretextlab.sources.dataset import LABEL, LATENT, Dataset
-from pretextlab.views.pairing import draw_pairs
 
 
 def test_terms_match_a_model_in_which_they_are_known():
@@ -50,7 +50,7 @@ def test_resampled_pairs_are_not_counted_as_independent():
 @pytest.mark.parametrize("most_rows", [10_000, 1500])
 @pytest.mark.parametrize("classes", [True, False])
 def test_pairs_are_judged_given_the_class_they_were_drawn_in(classes, most_rows, monkeypatch):
-    monkeypatch.setattr("pretextlab.diagnostics.bound.MOST_ROWS", most_rows)
+    monkeypatch.setattr("pretextlab.diagnostics.bound.MAX_ROWS", most_rows)
     X1, X2, y, fine = shared_latent(2000)
     pairs = draw_pairs(fine, 50_000, seed=0)
 
@@ -86,9 +86,8 @@ def test_a_single_class_gives_no_numbers_and_is_still_json():
 
 @pytest.mark.slow
 def test_sst_pairs_are_independent_and_halves_of_a_sentence_are_not(real_data, tmp_path):
+    from pretextlab.encoders.pretext.views.text import SentenceHalves, Sentences, fit_text_view
     from pretextlab.sources.sst import ingest_sst
-    from pretextlab.spec.text import SentenceHalves, Sentences
-    from pretextlab.views.text import fit_text_view
 
     ingest_sst(real_data / "sst" / "trainDevTestTrees_PTB.zip", tmp_path)
     dataset = Dataset(tmp_path)
@@ -108,3 +107,16 @@ def test_sst_pairs_are_independent_and_halves_of_a_sentence_are_not(real_data, t
     found = diagnose(X1, X2, y, classes=True, n_labels=10)
     assert found["interval"][0] > 1
     assert found["p_value"] <= 0.005
+
+
+def test_mean_partners_give_the_dependence_of_the_partners_themselves():
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=4000)
+    X1 = np.eye(3, 6)[y] + random.normal(size=(4000, 6))
+    means = 2 * np.eye(3, 4)[y] + 0.3 * X1[:, :4]
+    partners = means + random.normal(size=means.shape)
+    drawn = diagnose(X1, partners, y, classes=True, n_labels=10)
+    averaged = diagnose(X1, partners, y, mean_partners=means, classes=True, n_labels=10)
+    for term in ("eps_ci_squared", "scale_free", "beta"):
+        assert averaged[term] == pytest.approx(drawn[term], rel=0.15)
+    assert np.ptp(averaged["interval"]) < np.ptp(drawn["interval"])

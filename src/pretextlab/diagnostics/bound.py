@@ -23,9 +23,10 @@ from pretextlab.diagnostics.estimator import squared_norm
 from pretextlab.diagnostics.matrices import read_dense, read_matrix
 from pretextlab.diagnostics.pairs import disjoint_pairs
 from pretextlab.errors import InputError
+from pretextlab.ridge.leave_one_out import leave_one_out, ridge_filters
 from pretextlab.seeds import generator
 
-MOST_ROWS = 10_000
+MAX_ROWS = 10_000
 DENSE_DIRECTIONS = 256
 SPARSE_DIRECTIONS = 512
 PERMUTATIONS = 199
@@ -42,6 +43,7 @@ def diagnose(
     n_labels: int,
     latent: ArrayLike | None = None,
     pairs: tuple[Array, Array] | None = None,
+    mean_partners: Array | None = None,
     given: Literal["none", "label", "latent"] = "none",
     psi: Array | None = None,
     pretext_loss: float | None = None,
@@ -53,18 +55,25 @@ def diagnose(
 
     X1, X2, y, latent and psi describe the same n rows. `pairs` holds the rows that give X1 and
     the rows that give X2, drawn within the class that `given` names, which is then what is
-    conditioned on. Otherwise that is the label and any latent together.
+    conditioned on. Otherwise that is the label and any latent together. For pairs that were
+    drawn without labels, `mean_partners` (n, d2) holds the mean X2 of each row's partners, which
+    has the same covariances with X1 and y as the partners themselves, and less noise.
     """
     X1 = read_matrix("X1", X1)
     count = X1.shape[0]
     X2 = read_dense("X2", X2, count)
+    shrinkage = 1.0
+    if mean_partners is not None:
+        # `scale_free` stays a share of X2's own variance, which averaging shrinks.
+        shrinkage = mean_partners.var(axis=0).sum() / (X2.var(axis=0).sum() or 1)
+        X2 = mean_partners
     label = Variable.read("y", y, count, classes)
     ybar = _conditioned_on(label, latent, given, pairs)
     rng = generator(seed, "diagnosed rows")
     if pairs is not None:
-        pairs = disjoint_pairs(*pairs, limit=min(count, MOST_ROWS) // 2, rng=rng)
-    if count > MOST_ROWS:
-        rows = np.unique(rng.permutation(count)[:MOST_ROWS] if pairs is None else np.hstack(pairs))
+        pairs = disjoint_pairs(*pairs, limit=min(count, MAX_ROWS) // 2, rng=rng)
+    if count > MAX_ROWS:
+        rows = np.unique(rng.permutation(count)[:MAX_ROWS] if pairs is None else np.hstack(pairs))
         if pairs is not None:
             pairs = np.searchsorted(rows, pairs[0]), np.searchsorted(rows, pairs[1])
         X1, X2, label, ybar = X1[rows], X2[rows], label.take(rows), [v.take(rows) for v in ybar]
@@ -85,7 +94,7 @@ def diagnose(
         "eps_ci_squared": found.eps_ci_squared,
         "p_value": found.p_value,
         "plug_in": found.plug_in,
-        "scale_free": found.scale_free,
+        "scale_free": found.scale_free * shrinkage,
         "beta": found.beta,
         "noise_variance": noise,
         "estimation_term": noise * width / n_labels,
@@ -140,14 +149,12 @@ def _as_drawn(variable: Variable, pairs: tuple[Array, Array] | None) -> Variable
 
 def _held_out_errors(directions: Directions, label: Variable) -> tuple[float, float]:
     """Leave-one-out squared error and error rate of ridge on X1: above sigma^2 and Bayes error."""
-    Z, Y = directions.values.astype(np.float32), label.matrix()
-    centred = Y - Y.mean(axis=0)
-    slopes, squares = (Z.T @ centred.astype(np.float32)) / len(Z), Z**2 / len(Z)
+    basis = directions.values.astype(np.float32) / len(directions.values) ** 0.5
+    Y, variances = label.matrix(), directions.variances
+    filters = ridge_filters(variances, variances.mean() * np.logspace(-4, 2, 7))
     losses, errors = [], []
-    for penalty in directions.variances.mean() * np.logspace(-4, 2, 7):
-        kept = (directions.variances / (directions.variances + penalty)).astype(np.float32)
-        remaining = np.maximum(1 - 1 / len(Z) - squares @ kept, 1e-6)
-        residuals = (centred - Z @ (slopes * kept[:, None])) / remaining[:, None]
+    for each in leave_one_out(basis, Y - Y.mean(axis=0), filters):
+        residuals = each.left_out
         losses.append((residuals**2).sum(axis=1).mean())
         errors.append(np.mean((Y - residuals).argmax(axis=1) != Y.argmax(axis=1)))
     best = int(np.argmin(losses))

@@ -10,11 +10,11 @@ from scipy import sparse
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 
-MOST_GUESSED_CLASSES = 20
-FEWEST_CLASS_ROWS = 4
-FEWEST_FREE_ROWS = 20
-COMFORTABLE_CLASS_ROWS = 10
-COMFORTABLE_ROWS = 100
+MAX_GUESSED_CLASSES = 20
+MIN_CLASS_ROWS = 4
+MIN_FREE_ROWS = 20
+RELIABLE_CLASS_ROWS = 10
+RELIABLE_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -75,16 +75,16 @@ def usable_rows(label: Variable, given: Sequence[Variable]) -> tuple[Array, list
         return none, ["The label has a single value. Give rows with at least two."]
     strata = strata_of(given)
     sizes = np.bincount(strata)
-    kept = np.flatnonzero(sizes[strata] >= FEWEST_CLASS_ROWS)
-    large = sizes[sizes >= FEWEST_CLASS_ROWS]
-    small = f"{len(sizes) - len(large)} of {len(sizes)} classes have under {FEWEST_CLASS_ROWS} rows"
+    kept = np.flatnonzero(sizes[strata] >= MIN_CLASS_ROWS)
+    large = sizes[sizes >= MIN_CLASS_ROWS]
+    small = f"{len(sizes) - len(large)} of {len(sizes)} classes have under {MIN_CLASS_ROWS} rows"
     if len(sizes) > 1 and (2 * len(kept) < len(strata) or not label.take(kept).varies()):
         return none, [f"Too few rows per class: {small}. Label more rows, or merge classes."]
-    needed = FEWEST_FREE_ROWS + len(large) + sum(v.values.shape[1] for v in given if not v.classes)
+    needed = MIN_FREE_ROWS + len(large) + sum(v.values.shape[1] for v in given if not v.classes)
     if len(kept) < needed:
         return none, [f"Too few rows: {len(kept)} are usable and {needed} are needed. Label more."]
     flags = [f"{small}, and were left out."] if len(large) < len(sizes) else []
-    if len(kept) < COMFORTABLE_ROWS or np.median(large) < COMFORTABLE_CLASS_ROWS:
+    if len(kept) < RELIABLE_ROWS or np.median(large) < RELIABLE_CLASS_ROWS:
         flags.append(f"With few rows ({len(kept)}), or few per class, the interval is rough.")
     return kept, flags
 
@@ -142,4 +142,4 @@ def _looks_like_classes(values: Array) -> bool:
     if values.dtype.kind != "f":
         return True
     distinct = np.unique(values)
-    return len(distinct) <= MOST_GUESSED_CLASSES and bool((distinct % 1 == 0).all())
+    return len(distinct) <= MAX_GUESSED_CLASSES and bool((distinct % 1 == 0).all())

@@ -9,7 +9,7 @@ from pretextlab.diagnostics.conditioning import Conditioning
 
 NORMAL_95 = 1.959964
 # A row that alone holds a direction has leverage 1 and nothing to contribute.
-HIGHEST_LEVERAGE = 0.9
+MAX_LEVERAGE = 0.9
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def squared_norm(
     lengths = row_products(R1, R1)
     full_lengths = lengths / np.maximum(1 - given.leverage, 1e-9)
     own = full_lengths * row_products(R2, R2)
-    unshrink = 1 / (1 - np.minimum(full_lengths / whitened_on, HIGHEST_LEVERAGE))
+    unshrink = 1 / (1 - np.minimum(full_lengths / whitened_on, MAX_LEVERAGE))
     # Each direction of X1 that the label explains cost the whitening one degree of freedom.
     explained = row_products(whitened, whitened).mean() - lengths.mean()
     unshrink *= 1 - (2 + explained) / whitened_on

@@ -1,1 +1,17 @@
-"""Torch models and their training loop."""
+"""Encoders map rows to features."""
+
+BUILT_IN = {
+    "pretext": "pretext.encoder:Pretext",
+    "view": "view:ViewFeatures",
+    "side_by_side": "side_by_side:SideBySide",
+    "tfidf": "tfidf:Tfidf",
+    "svd": "svd:Svd",
+    "neighbour_psi": "neighbour_psi:NeighbourPsi",
+    "columns": "columns:ColumnFeatures",
+    "fourier": "fourier:Fourier",
+    "pixels": "pixels:Pixels",
+    "patches": "patches:Patches",
+    "pretrained": "pretrained.encoder:Pretrained",
+    "precomputed": "precomputed:Precomputed",
+    "joint_embedding": "joint_embedding.encoder:JointEmbedding",
+}

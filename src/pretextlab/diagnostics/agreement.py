@@ -1,0 +1,43 @@
+"""How often a partner is of the same class, from the few rows that have a label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pretextlab.arrays import Array
+
+UNLABELLED = -1
+MIN_PAIRS = 20
+
+
+@dataclass(frozen=True)
+class Agreement:
+    same_row: float
+    """The share of pairs whose partner is the row itself."""
+    same_class: float | None = None
+    """The share of the other pairs that lie within one class."""
+    same_class_by_chance: float | None = None
+    """What that would be with partners taken at random."""
+    labelled_pairs: int = 0
+    """The distinct pairs of two labelled rows on which `same_class` rests."""
+
+
+def agreement(left: Array, right: Array, classes: Array | None) -> Agreement:
+    """Of the pairs (pairs,) among rows whose `classes` (n,) are mostly UNLABELLED.
+
+    A labelled row is always its own labelled partner, and another row's only rarely. Counted
+    together, pairs of a row with itself would push the share towards 1 as labels get fewer.
+    """
+    same_row = float(np.mean(left == right))
+    if classes is None:
+        return Agreement(same_row)
+    known = (left != right) & (classes[left] != UNLABELLED) & (classes[right] != UNLABELLED)
+    left, right = left[known], right[known]
+    ends = np.minimum(left, right).astype(np.int64), np.maximum(left, right)
+    distinct = len(np.unique(ends[0] * len(classes) + ends[1]))
+    if distinct < MIN_PAIRS:
+        return Agreement(same_row, labelled_pairs=distinct)
+    sizes = np.bincount(classes[classes != UNLABELLED])
+    by_chance = (sizes * (sizes - 1)).sum() / (sizes.sum() * (sizes.sum() - 1))
+    same_class = np.mean(classes[left] == classes[right])
+    return Agreement(same_row, float(same_class), float(by_chance), distinct)

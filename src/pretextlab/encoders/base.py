@@ -1,0 +1,149 @@
+"""An encoder is fitted on rows, and maps rows to features."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from threading import local
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+
+import pyarrow as pa
+from pydantic import BeforeValidator, SerializeAsAny
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.blocks import Blocks, stacked
+from pretextlab.parts.base import Part
+from pretextlab.parts.registry import resolve
+from pretextlab.seeds import sample_rows
+from pretextlab.sources.dataset import Dataset
+from pretextlab.state import State
+
+# Rows -> (n, d) in float32, dense or CSR. A row's features do not depend on its batch.
+Transform: TypeAlias = Callable[[pa.Table], Matrix]
+Role = Literal["baseline", "control", "learned"]
+BATCH_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a part is fitted on. Labels are hidden from it, unless it says that it uses them."""
+
+    dataset: Dataset
+    seed: int
+    inputs: Sequence[Any] = ()
+    """The part's `inputs` and then its `fit_inputs`, restored. An encoder is a `Transform`."""
+    checkpoints: Path = Path()
+    """A folder that outlives a killed run, and is removed once the result is stored."""
+    client: Callable[[], Any] | None = None
+    """Returns the run's Dask client, starting it if need be. None means work in this process."""
+    dealt: "Blocks[Training] | None" = None
+
+    @property
+    def blocks(self) -> "Blocks[Training]":
+        """All the rows, as a `Training` for each block of them. A small set is one block."""
+        return self.dealt or Blocks.whole(self)
+
+    def rows(self, limit: int | None = None) -> pa.Table:
+        """The training rows, or a sample of `limit` of them."""
+        return self.dataset.take("train", self._sample(limit))
+
+    def features(self, position: int = 0, limit: int | None = None) -> Matrix:
+        """Those rows through one of the `inputs`, (n, d)."""
+        if self.dealt and limit and limit > BATCH_ROWS:
+            return self.dealt.sample(lambda block, size: block.features(position, size), limit)
+        pieces = self.dataset.pieces("train", self._sample(limit))
+        return stacked([in_batches(self.inputs[position], rows) for rows in pieces])
+
+    def _sample(self, limit: int | None) -> Array:
+        count = self.dataset.count("train")
+        return sample_rows(count, limit or count, self.seed, "training rows")
+
+
+class FittedOnRows(Part):
+    """What encoders, views and pairings have in common: one may feed another."""
+
+    step: ClassVar[str]
+    """The name of the task that fits it."""
+
+    def inputs(self) -> Sequence["FittedOnRows"]:
+        """The parts that it is applied through. They are fitted first, and exported with it."""
+        return ()
+
+    def fit_inputs(self) -> Sequence["FittedOnRows"]:
+        """The parts that only `fit` needs."""
+        return ()
+
+    @property
+    def uses_labels(self) -> bool:
+        """Whether it is built from the training labels."""
+        return any(part.uses_labels for part in (*self.inputs(), *self.fit_inputs()))
+
+    @property
+    def exportable(self) -> bool:
+        """Whether it applies to rows that the run has not seen."""
+        return all(part.exportable for part in self.inputs())
+
+    @abstractmethod
+    def fit(self, training: Training) -> State: ...
+
+    @abstractmethod
+    def restore(self, state: State, inputs: Sequence[Any]) -> Any: ...
+
+
+class Encoder(FittedOnRows):
+    """Derive from this, with settings as annotated attributes, and write `fit` and `restore`."""
+
+    family = "encoder"
+    step = "fit_encoder"
+    role: ClassVar[Role] = "learned"
+    """Of a method that uses it and names no role."""
+    costly: ClassVar[bool] = False
+    """Whether the features of all rows are worth storing, for everything that it feeds."""
+    stored_by_block: ClassVar[bool] = False
+    """The same for a large set alone, whose blocks are each read many times."""
+    stores_features: ClassVar[bool] = True
+    """False where the labelled rows' features are quicker to make than to read."""
+
+    kind: str = ""
+
+    @property
+    def default_role(self) -> Role:
+        return self.role
+
+    def blocks(self) -> Sequence[int]:
+        """The positions of the inputs whose features it passes on as they are."""
+        return ()
+
+    @abstractmethod
+    def restore(self, state: State, inputs: Sequence[Any]) -> Transform: ...
+
+
+def _encoder(given: Any) -> Part:
+    listed = {"kind": "side_by_side", "of": given} if isinstance(given, list) else given
+    return resolve("encoder", listed)
+
+
+AnyEncoder = Annotated[SerializeAsAny[Encoder], BeforeValidator(_encoder)]
+
+
+def in_batches(transform: Transform, rows: pa.Table) -> Matrix:
+    """(n, d), for one row or more. What an encoder builds on the way stays the size of a batch."""
+    return stacked(list(map(transform, batches_of(rows))))
+
+
+def batches_of(rows: pa.Table) -> list[pa.Table]:
+    if len(rows) <= BATCH_ROWS:
+        return [rows]
+    return [rows.slice(start, BATCH_ROWS) for start in range(0, len(rows), BATCH_ROWS)]
+
+
+def remembering(transform: Transform) -> Transform:
+    """So that an encoder which feeds several others encodes each batch once."""
+    last = local()
+
+    def once(rows: pa.Table) -> Matrix:
+        if getattr(last, "rows", None) is not rows:
+            last.features, last.rows = transform(rows), rows
+        return last.features
+
+    return once

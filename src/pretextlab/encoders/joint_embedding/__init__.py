@@ -1,0 +1,1 @@
+"""The encoder `joint_embedding`, which joins `nn.joint` to specs and datasets."""

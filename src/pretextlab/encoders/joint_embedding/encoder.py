@@ -1,0 +1,133 @@
+"""Features from a network that is trained to give the two sides of a pair close embeddings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from pretextlab.arrays import Array
+from pretextlab.encoders.base import Encoder, FittedOnRows, Role, Training, Transform
+from pretextlab.encoders.joint_embedding.inputs import MAX_TRAINING_TERMS, Inputs, inputs_for
+from pretextlab.encoders.joint_embedding.networks import build_augmentation, build_backbone
+from pretextlab.encoders.joint_embedding.settings import JointSettings
+from pretextlab.encoders.pretrained.files import find_model
+from pretextlab.errors import InputError
+from pretextlab.nn.batches import InMemory, Shards
+from pretextlab.nn.devices import device_for_inference
+from pretextlab.nn.inference import apply, restored
+from pretextlab.nn.joint.monitor import COLLAPSE, Monitor
+from pretextlab.nn.joint.objective import Agreement, Loss
+from pretextlab.nn.partners import Partners
+from pretextlab.nn.training import Job, train_announced
+from pretextlab.parts import code
+from pretextlab.parts.registry import import_outside
+from pretextlab.seeds import sample_rows
+from pretextlab.sources.classes import class_codes
+from pretextlab.sources.dataset import LABEL, PIXELS
+from pretextlab.state import State
+from pretextlab.torch_jobs.data import Selection, parts_of, settings_of
+from pretextlab.torch_jobs.workers import run_training
+
+MONITORED_ROWS = 256
+DONORS = 4096
+
+
+class JointEmbedding(JointSettings, Encoder):
+    """SimCLR, VICReg, the spectral contrastive loss or SimSiam, on images, tables or text."""
+
+    step = "learn"
+    costly = True
+
+    kind: Literal["joint_embedding"] = "joint_embedding"
+
+    def inputs(self) -> Sequence[Encoder]:
+        return [self.of] if self.of else []
+
+    def fit_inputs(self) -> Sequence[FittedOnRows]:
+        if getattr(self.pairing, "features", True) is None:
+            return [self.pairing.model_copy(update={"features": self.of})]
+        return [self.pairing]
+
+    @property
+    def uses_labels(self) -> bool:
+        return self.monitor_labels > 0 or super().uses_labels
+
+    @property
+    def default_role(self) -> Role:
+        return "learned" if self.epochs else "control"
+
+    def content(self) -> str | None:
+        if self.model:
+            return find_model(self.model).digest
+        return code.identity(import_outside(self.backbone)) if ":" in self.backbone else None
+
+    def fit(self, training: Training) -> State:
+        count, pairs = training.dataset.count("train"), training.inputs[-1]
+        if count < 2:
+            raise InputError(
+                f"A network cannot learn from {count} training row. Give it more data."
+            )
+        inputs = inputs_for(self, training)
+        read = inputs.reader(training.inputs, MAX_TRAINING_TERMS)
+        monitor = _monitor(training, read, self.monitor_labels)
+        donors = read(training.rows(DONORS)) if inputs.form == "dense" else None
+        backbone = partial(build_backbone, self, inputs)
+        augmentation = partial(build_augmentation, self, inputs, donors)
+        loss = Loss(self.objective, self.projector, self.temperature)
+        schedule = self.epochs, self.batch_size, self.learning_rate
+        job = Job(
+            partial(Agreement, backbone, augmentation, loss, monitor),
+            _shards(training, inputs, read),
+            settings_of(self, *schedule, training.seed, self.weight_decay),
+            f"Training {self.objective}",
+            training.checkpoints / "joint-embedding.safetensors",
+            partners=Partners.of_pairs(*pairs.indices(), rows=count) if pairs else None,
+            scale_batch=self.scale_batch,
+        )
+        client = training.client if self.epochs else None
+        weights, hardware = run_training(partial(train_announced, job), self, client)
+        device = device_for_inference(self.device)
+        found = replace(monitor, warned=True).measure(restored(backbone, weights, device), device)
+        collapse = [COLLAPSE.format(found["effective_rank"])] * int(found.pop("collapsed"))
+        facts = {**found, **hardware.facts}
+        return State(asdict(inputs), weights, facts, [*hardware.warnings, *collapse])
+
+    def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
+        form, device = Inputs(**state.settings), device_for_inference(self.device)
+        model = restored(partial(build_backbone, self, form), state.arrays, device)
+        read = form.reader(inputs)
+        return lambda rows: apply(model.features, read(rows), device)
+
+
+def _shards(training: Training, inputs: Inputs, read: Callable[[pa.Table], Array]) -> Shards:
+    """Images are streamed from the store. Features and tokens are made once, and held."""
+    if inputs.form != "images":
+        return InMemory((read(training.rows()),))
+    dataset = training.dataset
+    every_row = np.arange(dataset.count("train"))
+    return Selection(parts_of(dataset, "train"), [PIXELS], every_row, partial(_one_column, read))
+
+
+def _one_column(read: Callable[[pa.Table], Array], rows: pa.Table) -> tuple[Array]:
+    return (read(rows),)
+
+
+def _monitor(training: Training, read: Callable[[pa.Table], Array], n_labels: int) -> Monitor:
+    dataset, sample = training.dataset, read(training.rows(MONITORED_ROWS))
+    if not n_labels:
+        return Monitor(sample)
+    has_labels = LABEL in dataset.schema.names
+    column = dataset.read("train", [LABEL])[LABEL] if has_labels else pa.chunked_array([[None]])
+    labelled = np.flatnonzero(column.is_valid().to_numpy())
+    if len(labelled) < 2:
+        raise InputError(
+            f"`monitor_labels` needs labelled training rows, and there are {len(labelled)}. "
+            "Name the labels with source.label, or set `monitor_labels` to 0."
+        )
+    chosen = labelled[sample_rows(len(labelled), n_labels, training.seed, "monitored labels")]
+    column = column.take(chosen)
+    labels = column.to_numpy() if pa.types.is_floating(column.type) else class_codes(column)[0]
+    return Monitor(sample, read(dataset.take("train", chosen)), labels)

@@ -1,0 +1,98 @@
+"""Stored rows as one array, in the form that a backbone and its augmentation take."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.base import Training, Transform, in_batches
+from pretextlab.encoders.joint_embedding.settings import JointSettings
+from pretextlab.encoders.pixels import pixels_of
+from pretextlab.encoders.pretrained.files import ModelFiles, find_model, loading
+from pretextlab.errors import InputError
+
+MAX_TOKENS = 128
+MAX_TRAINING_TERMS = 256
+
+
+@dataclass(frozen=True)
+class Inputs:
+    form: Literal["images", "dense", "sparse", "tokens"]
+    """Arrays of (n, h, w, c) in uint8; (n, d); and for the last two, terms (n, 2, length)."""
+    shape: list[int] = field(default_factory=list)
+    """[h, w, c], or [d]."""
+    texts: list[str] = field(default_factory=list)
+    """The columns that give the tokens."""
+    model: list[str | None] = field(default_factory=list)
+    """A pretrained model's name or absolute folder, and its commit."""
+
+    @property
+    def files(self) -> ModelFiles:
+        return find_model(str(self.model[0]), self.model[1])
+
+    def reader(self, feeding: Sequence[Transform], most: int | None = None) -> Callable[..., Array]:
+        """From rows to their array. Of sparse features, a row keeps its `most` largest."""
+        if self.form == "images":
+            return partial(pixels_of, shape=self.shape)
+        if self.form == "tokens":
+            return partial(_tokens, _tokenizer(self.files), self.texts)
+        if self.form == "sparse":
+            return lambda rows: terms_of(in_batches(feeding[0], rows), most)
+        return lambda rows: np.asarray(in_batches(feeding[0], rows), np.float32)
+
+
+def inputs_for(spec: JointSettings, training: Training) -> Inputs:
+    if spec.of:
+        first = training.features(0, 1)
+        return Inputs("sparse" if sparse.issparse(first) else "dense", [int(first.shape[1])])
+    info, model = training.dataset.info, []
+    if spec.model:
+        files = find_model(spec.model)
+        model = [files.name if files.commit else str(files.folder), files.commit]
+    if info.image_shape:
+        return Inputs("images", info.image_shape, model=model)
+    texts = [name for name, kind in info.inputs.items() if kind == "text"]
+    if texts and model:
+        return Inputs("tokens", texts=texts, model=model)
+    remedy = "`of: {kind: tfidf}`, or a `model`" if texts else "`of: {kind: columns}`"
+    raise InputError(
+        f"{info.title} has no images, so `joint_embedding` needs to be told its input. "
+        f"Give it {remedy}{'' if texts or not model else ' in place of `model`'}."
+    )
+
+
+def terms_of(features: Matrix, most: int | None = None) -> Array:
+    """(n, 2, length): the columns and values that each sparse row stores, and then zeros."""
+    rows = sparse.csr_array(features)
+    counts = np.diff(rows.indptr)
+    row = np.repeat(np.arange(len(counts)), counts)
+    largest_first = np.lexsort((-np.abs(rows.data), row))
+    place = np.arange(len(row)) - rows.indptr[row]
+    length = max(min(counts.max(initial=0), most or rows.shape[1]), 1)
+    terms, kept = np.zeros((len(counts), 2, length), np.float32), place < length
+    for position, values in enumerate((rows.indices, rows.data)):
+        terms[row[kept], position, place[kept]] = values[largest_first[kept]]
+    return terms
+
+
+def _tokenizer(files: ModelFiles) -> Any:
+    from transformers import AutoTokenizer
+
+    with loading(files.name):
+        return AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
+
+
+def _tokens(tokenizer: Any, columns: list[str], rows: pa.Table) -> Array:
+    cells = zip(*(rows[name].to_pylist() for name in columns), strict=True)
+    texts = ["\n".join(filter(None, row)) for row in cells]
+    limit = min(MAX_TOKENS, tokenizer.model_max_length)
+    each = [tokens[:limit] for tokens in tokenizer(texts, verbose=False)["input_ids"]]
+    terms = np.zeros((len(each), 2, max(1, *map(len, each))), np.float32)
+    for row, tokens in zip(terms, each, strict=True):
+        row[0, : len(tokens)], row[1, : len(tokens)] = tokens, 1
+    return terms

@@ -1,0 +1,67 @@
+"""The backbone and the augmentation that the settings name, for inputs of a given form."""
+
+import math
+
+from torch import nn
+
+from pretextlab.arrays import Array
+from pretextlab.encoders.joint_embedding.inputs import Inputs
+from pretextlab.encoders.joint_embedding.settings import JointSettings
+from pretextlab.encoders.pretrained.files import loading
+from pretextlab.nn.joint.augmentations.columns import ColumnCorruption
+from pretextlab.nn.joint.augmentations.images import ImageAugmentation
+from pretextlab.nn.joint.augmentations.words import WordDropout
+from pretextlab.nn.joint.backbones.base import Backbone, OnImages
+from pretextlab.nn.joint.backbones.convnet import WIDTHS, ConvNet
+from pretextlab.nn.joint.backbones.hub import PretrainedImages, PretrainedText
+from pretextlab.nn.joint.backbones.mlp import MlpNet
+from pretextlab.nn.joint.backbones.own import OwnNet
+from pretextlab.nn.joint.backbones.resnet18 import ResNetBackbone
+from pretextlab.parts.registry import import_outside
+
+CONVNET_SIDES = (16, 32)
+VIEW_SIDE = 0.75
+
+
+def build_backbone(spec: JointSettings, inputs: Inputs) -> Backbone:
+    if inputs.form != "images":
+        return _network(spec, inputs, tuple(inputs.shape))
+    size = _whole_size(spec, inputs)
+    return OnImages(_network(spec, inputs, (inputs.shape[2], *size)), size, spec.flip)
+
+
+def build_augmentation(spec: JointSettings, inputs: Inputs, donors: Array | None) -> nn.Module:
+    """`donors` are some training rows, where those are dense features."""
+    if donors is not None:
+        return ColumnCorruption(donors, spec.corruption)
+    if inputs.form != "images":
+        return WordDropout(spec.word_dropout)
+    # A crop is not blown up to the whole image's size. That halves the work, and things keep the
+    # scale that they have downstream. Other networks may depend on one size.
+    pools = spec.network in ("convnet", "resnet18")
+    share = max(VIEW_SIDE, math.sqrt(spec.crop)) if pools else 1
+    height, width = (round(share * side) for side in _whole_size(spec, inputs))
+    return ImageAugmentation((height, width), spec.crop, spec.flip, spec.color)
+
+
+def _network(spec: JointSettings, inputs: Inputs, shape: tuple[int, ...]) -> Backbone:
+    terms = inputs.form == "sparse"
+    match spec.network:
+        case "convnet":
+            return ConvNet(shape[0], spec.widths or WIDTHS)
+        case "resnet18":
+            return ResNetBackbone(max(shape[1:]))
+        case "mlp":
+            return MlpNet(math.prod(shape), spec.widths or (256, 256), terms)
+        case "model":
+            with loading(str(spec.model)):
+                folder = inputs.files.folder
+                return PretrainedImages(folder, shape[1:]) if shape else PretrainedText(folder)
+    return OwnNet(spec.backbone, import_outside(spec.backbone), shape, terms)
+
+
+def _whole_size(spec: JointSettings, inputs: Inputs) -> tuple[int, int]:
+    height, width, _ = inputs.shape
+    longer, (least, most) = max(height, width), CONVNET_SIDES
+    wanted = spec.size or (min(max(longer, least), most) if spec.network == "convnet" else longer)
+    return max(round(height * wanted / longer), 4), max(round(width * wanted / longer), 4)

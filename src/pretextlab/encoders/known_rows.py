@@ -1,0 +1,56 @@
+"""A costly encoder's features, looked up by a row's content so that each is computed once."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.base import BATCH_ROWS, Transform
+from pretextlab.encoders.blocks import stacked
+from pretextlab.sources.dataset import Dataset, Split
+from pretextlab.spreading import spread
+from pretextlab.state import State
+
+
+def encode_rows(dataset: Dataset, transform: Transform, *, gpu: bool = False) -> State:
+    """The features of the distinct rows of both splits. `transform` may run on any worker."""
+    columns, keys, seen = list(dataset.info.inputs), [], set[int]()
+    splits: tuple[Split, ...] = "train", "test"
+
+    def new_batches() -> Iterator[pa.Table]:
+        for split in splits:
+            for rows in dataset.pieces(split, np.arange(dataset.count(split)), columns):
+                found, firsts = np.unique(_keys(rows, columns), return_index=True)
+                new = np.array([key not in seen for key in found.tolist()])
+                seen.update(found.tolist())
+                keys.append(found[new])
+                for start in range(0, new.sum(), BATCH_ROWS):
+                    yield rows.take(firsts[new][start : start + BATCH_ROWS])
+
+    batches = sum(-(-dataset.count(split) // BATCH_ROWS) for split in splits)
+    features = list(spread(transform, new_batches(), "Encoding rows", gpu=gpu, about=batches))
+    order = np.argsort(np.concatenate(keys))
+    arrays = {"keys": np.concatenate(keys)[order], "features": stacked(features)[order]}
+    return State({"columns": columns}, arrays)
+
+
+def with_known_rows(transform: Transform, known: State) -> Transform:
+    keys, features = known.arrays["keys"], known.arrays["features"]
+
+    def looked_up(rows: pa.Table) -> Matrix:
+        wanted = _keys(rows, known.settings["columns"])
+        found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        return features[found] if (keys[found] == wanted).all() else transform(rows)
+
+    return looked_up
+
+
+def _keys(rows: pa.Table, columns: Sequence[str]) -> Array:
+    """64 bits a row, (n,)."""
+    digests = [hashlib.blake2b(digest_size=8) for _ in range(len(rows))]
+    for name in columns:
+        for digest, cell in zip(digests, rows[name].to_pylist(), strict=True):
+            digest.update(cell if isinstance(cell, bytes) else repr(cell).encode() + b"\0")
+    return np.frombuffer(b"".join(digest.digest() for digest in digests), np.uint64)

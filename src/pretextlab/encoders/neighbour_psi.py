@@ -1,0 +1,62 @@
+"""The label-free psi for text, as one short entry of a spec."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from pretextlab.encoders.base import AnyEncoder, Encoder, Training, Transform
+from pretextlab.encoders.pretext.encoder import Pretext
+from pretextlab.encoders.pretext.learners.linear import Ridge
+from pretextlab.encoders.pretext.pairing.neighbours import Neighbours
+from pretextlab.encoders.pretext.views.features import Features
+from pretextlab.encoders.side_by_side import SideBySide
+from pretextlab.encoders.svd import Svd
+from pretextlab.encoders.tfidf import Tfidf
+from pretextlab.state import State
+
+# Neighbours in psi are already close in topic, so the second walk is short, and coarser targets
+# do as well in a third of the time.
+SECOND_WALK = Neighbours(steps=4, stop=0.1, normalise=True)
+SECOND_COMPONENTS = 96
+
+
+class NeighbourPsi(Encoder):
+    """Ridge from a text's TF-IDF to its neighbours' SVD, and again among psi's own neighbours."""
+
+    kind: Literal["neighbour_psi"] = "neighbour_psi"
+    of: AnyEncoder = Tfidf()
+    """X1, in which the first neighbours are found. Its rows should have unit length."""
+    components: int = Field(default=256, ge=1)
+    """The width of the first round's psi."""
+    steps: int = Field(default=12, ge=0, le=1000)
+    """The longest walk of the first round."""
+    rounds: Literal[1, 2] = 2
+    """With 2, the second round's psi stands beside the first's."""
+
+    def inputs(self) -> Sequence[Encoder]:
+        walk = Neighbours(steps=self.steps, stop=0.05, normalise=True)
+        first = self._round(_on_sphere(self.of, self.components), walk)
+        psi = _on_sphere(first, self.components)
+        if self.rounds == 1:
+            return [psi]
+        coarse = _on_sphere(first, min(self.components, SECOND_COMPONENTS))
+        second = self._round(coarse, SECOND_WALK.model_copy(update={"features": coarse}))
+        return [SideBySide(of=[psi, _on_sphere(second, coarse.components)])]
+
+    def blocks(self) -> Sequence[int]:
+        return [0]
+
+    def fit(self, training: Training) -> State:
+        return State()
+
+    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
+        return inputs[0]
+
+    def _round(self, targets: Encoder, pairing: Neighbours) -> Pretext:
+        views = Features(x1=self.of, x2=targets)
+        return Pretext(views=views, pairing=pairing, learner=Ridge(alphas=[1]))
+
+
+def _on_sphere(encoder: Encoder, components: int) -> Svd:
+    return Svd(of=encoder, components=components, centre=True)

@@ -1,0 +1,142 @@
+"""Features of images from a dictionary of patches, learned in seconds and without a network."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from pretextlab.arrays import Array
+from pretextlab.encoders.base import Encoder, Training, Transform
+from pretextlab.encoders.patch_dictionary import (
+    GRID,
+    PatchDictionary,
+    Whitening,
+    mirrored,
+    of_mirror_images,
+    random_patches,
+)
+from pretextlab.encoders.pixels import pixels_of, require_shape, resized
+from pretextlab.seeds import generator, sample_rows
+from pretextlab.sources.dataset import Dataset
+from pretextlab.state import State
+
+_SIDES = (16, 32)
+_FITTED_IMAGES = 4000
+# Of the variance in how images differ from their mirror images, the share that all have in common.
+_MOST_HANDEDNESS = 0.01
+
+
+class Patches(Encoder):
+    """Distances to a k-means dictionary of 6 x 6 patches, pooled on a grid, then half whitened."""
+
+    costly = True
+
+    kind: Literal["patches"] = "patches"
+    entries: int = Field(default=384, ge=4, le=4096, multiple_of=2)
+    """The size of the dictionary. Time grows in proportion."""
+    components: int = Field(default=256, ge=1)
+    """The most principal components to keep."""
+    size: int | None = Field(default=None, ge=12, le=256)
+    """The side in pixels that images are resized to. Default: their own, kept within 16 to 32."""
+    mirror: bool | None = None
+    """Give an image and its mirror image the same features. By default, if the two look equally
+    likely in the data: photographs do, and writing does not."""
+
+    def fit(self, training: Training) -> State:
+        from sklearn.utils.extmath import randomized_svd
+
+        dataset = training.dataset
+        shape = require_shape(dataset.info, self.kind)
+        side = self.size or int(np.clip(max(shape[:2]), *_SIDES))
+        images = _sample(training, shape, side)
+        rng = generator(training.seed, "patches")
+        dictionary = PatchDictionary.learn(images, self.entries, rng)
+        if training.dealt:
+            dictionary = _of_all_images(training, shape, side, dictionary)
+        pooled = dictionary.pooled(images)
+        handedness = _handedness(pooled)
+        mirror = handedness < _MOST_HANDEDNESS if self.mirror is None else self.mirror
+        features = _flat(pooled, mirror=mirror)
+        centre, scale = features.mean(axis=0), features.std(axis=0)
+        # An entry that hardly ever answers, as on a blank border, must not count as much as others.
+        scale += 0.1 * scale.mean() + 1e-6
+        _, values, directions = randomized_svd(
+            (features - centre) / scale,
+            self.components,
+            n_iter=2,
+            random_state=int(rng.integers(2**31)),
+        )
+        values = np.maximum(values, 1e-3 * values[0] + 1e-6) / np.sqrt(len(images))
+        # Half whitening, to a total variance of 1. In full, noise would count as much as shape.
+        projection = directions.T / scale[:, None] / np.sqrt(values * values.sum())
+        arrays = {"centre": centre, "projection": projection.astype(np.float32)}
+        return State(
+            {"shape": shape, "side": side, "mirror": mirror},
+            arrays | asdict(dictionary),
+            {"mirror": float(mirror), "handedness": handedness},
+        )
+
+    def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
+        saved, arrays = state.settings, state.arrays
+        dictionary = PatchDictionary(arrays["mean"], arrays["whitening"], arrays["entries"])
+
+        def transform(rows: pa.Table) -> Array:
+            images = resized(pixels_of(rows, saved["shape"]), saved["side"], saved["side"])
+            features = _flat(dictionary.pooled(images), mirror=saved["mirror"])
+            return np.asarray((features - arrays["centre"]) @ arrays["projection"])
+
+        return transform
+
+
+def _sample(training: Training, shape: list[int], side: int) -> Array:
+    dataset = training.dataset
+    chosen = sample_rows(dataset.count("train"), _FITTED_IMAGES, training.seed, "patch images")
+    return np.concatenate(list(_images(dataset, chosen, shape, side)))
+
+
+def _images(dataset: Dataset, rows: Array, shape: list[int], side: int) -> Iterator[Array]:
+    """Shrunk a piece at a time, since the stored images may be large."""
+    for piece in dataset.pieces("train", rows, list(dataset.info.inputs)):
+        yield resized(pixels_of(piece, shape), side, side)
+
+
+def _of_all_images(
+    training: Training, shape: list[int], side: int, sampled: PatchDictionary
+) -> PatchDictionary:
+    """PCA and k-means of a patch from every image, starting from a sample's dictionary."""
+    from pretextlab.encoders.dask_estimators import all_rows, k_means, principal_axes
+
+    def patches_and_mirrored(block: Training) -> Array:
+        rows, found = np.arange(block.dataset.count("train")), []
+        for images in _images(block.dataset, rows, shape, side):
+            rng = generator(block.seed, "patches", zlib.crc32(images[0].tobytes()))
+            found.append(random_patches(images, np.arange(len(images)), rng))
+        patches = np.vstack(found)
+        return np.stack([patches, mirrored(patches)], axis=1).reshape(-1, patches.shape[1])
+
+    with all_rows(training, patches_and_mirrored, sampled.mean[None], each=2) as both:
+        whitening = Whitening(*principal_axes(kept := both.persist()))
+        white = kept[::2].map_blocks(
+            whitening, chunks=(kept[::2].chunks[0], whitening.matrix.shape[1:]), dtype=np.float32
+        )
+        start = whitening(sampled.centres()).astype(np.float32)
+        return PatchDictionary.of(whitening, k_means(white, start))
+
+
+def _flat(pooled: Array, *, mirror: bool) -> Array:
+    if mirror:  # The right half of the sum repeats the left.
+        pooled = (pooled + of_mirror_images(pooled))[:, :, : GRID // 2]
+    return np.sqrt(pooled).reshape(len(pooled), int(np.prod(pooled.shape[1:])))
+
+
+def _handedness(pooled: Array) -> float:
+    """0 if every image is as likely as its mirror image; towards 1 as all lean the same way."""
+    differences = _flat(pooled, mirror=False) - _flat(of_mirror_images(pooled), mirror=False)
+    total = np.square(differences).mean(axis=0).sum()
+    common = np.square(differences.mean(axis=0)).sum()
+    # Chance alone gives 1 / n.
+    return max(0.0, float(common / total - 1 / len(pooled))) if total else 0.0

@@ -1,0 +1,1 @@
+"""The paper's encoder: views, then pairs, then a learner."""

@@ -1,0 +1,60 @@
+"""The paper's psi: predict X2 from X1, and use the prediction as features."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from pretextlab.encoders.base import Role, Training, Transform
+from pretextlab.encoders.pretext.learners.base import AnyLearner, PretextTask
+from pretextlab.encoders.pretext.pairing.base import AnyPairing, Pairing
+from pretextlab.encoders.pretext.views.base import EncoderOnViews, FittedView
+from pretextlab.state import State
+
+
+class Pretext(EncoderOnViews):
+    """psi = E[X2 | X1]. A method's `views`, `pairing` and `learner` are short for it."""
+
+    step = "learn"
+
+    kind: Literal["pretext"] = "pretext"
+    pairing: AnyPairing = Field(default={}, validate_default=True)
+    """Which row gives X2."""
+    learner: AnyLearner = Field(default={"kind": "ridge"}, validate_default=True)
+    """How psi is learned."""
+
+    @model_validator(mode="after")
+    def _learner_takes_the_pairs(self) -> Self:
+        if self.pairing.given != "none" and not self.learner.takes_pairs:
+            raise ValueError(
+                f"the learner {self.learner.kind} trains on whole rows. Set pairing.given to none"
+            )
+        return self
+
+    def fit_inputs(self) -> Sequence[Pairing]:
+        return [self.pairing.for_views(self.views)]
+
+    @property
+    def default_role(self) -> Role:
+        return "learned" if self.learner.trains else "control"
+
+    @property
+    def needs_gpu(self) -> bool:
+        return self.learner.needs_gpu
+
+    def fit(self, training: Training) -> State:
+        task = _task(training)
+        if training.dealt and (task.pairs is None or self.pairing.within_blocks):
+            task = replace(task, dealt=training.dealt.through(_task))
+        return self.learner.fit(task)
+
+    def restore(self, state: State, inputs: Sequence[FittedView]) -> Transform:
+        return self.learner.restore(state, inputs[0])
+
+
+def _task(training: Training) -> PretextTask:
+    view, pairs = training.inputs
+    return PretextTask(
+        training.dataset, view, training.seed, training.checkpoints, pairs, training.client
+    )

@@ -1,0 +1,144 @@
+"""A linear psi, by ridge regression from X1 to X2."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from pretextlab.arrays import Array
+from pretextlab.encoders.base import Transform
+from pretextlab.encoders.pretext.learners.base import Learned, Learner, PretextTask
+from pretextlab.encoders.pretext.learners.pretext_sample import read_problem, views_of
+from pretextlab.encoders.pretext.pairing.base import AveragedPairs
+from pretextlab.encoders.pretext.pairing.within_class import ClassPairs
+from pretextlab.encoders.pretext.views.base import FittedView
+from pretextlab.encoders.projection import Projection
+from pretextlab.errors import InputError
+from pretextlab.ridge.alpha_grid import DEFAULT_ALPHAS, AlphaAtEdgeWarning, alpha_at_edge
+from pretextlab.sources.dataset import GROUP, Dataset
+from pretextlab.state import State
+
+
+@dataclass(frozen=True)
+class LinearPsi:
+    weights: Array  # (d1, d2)
+    intercept: Array  # (d2,)
+
+    def embed(self, view: FittedView, rows: pa.Table) -> Array:
+        return np.asarray(self._projection(view.visible(rows)) + self.intercept, np.float32)
+
+    @cached_property
+    def _projection(self) -> Projection:
+        return Projection(self.weights)
+
+    def state(self) -> State:
+        return State(arrays={"weights": self.weights, "intercept": self.intercept})
+
+    @classmethod
+    def from_state(cls, state: State) -> "LinearPsi":
+        return cls(**state.arrays)
+
+
+class Ridge(Learner):
+    """Linear ridge regression from X1 to X2, on Dask."""
+
+    kind: Literal["ridge"] = "ridge"
+    alphas: list[Annotated[float, Field(gt=0)]] | None = Field(default=None, min_length=1)
+    """The penalties to choose from, on the summed squared error. By default `PretextRidge`'s."""
+    selection: Literal["holdout", "loo"] = "holdout"
+    """Choose alpha on held-out source rows, or by exact leave-one-out."""
+    out_of_core: bool | None = None
+    """Leave the rows on the Dask workers. By default, past 200,000 rows or 4 GB of pixels."""
+
+    def fit(self, task: PretextTask) -> State:
+        if task.dealt and task.pairs and self.out_of_core is not False and self.selection != "loo":
+            return learn_ridge_on_blocks(self, task).state()
+        on_workers = task.dataset.is_large() if self.out_of_core is None else self.out_of_core
+        # The workers can pair a row with itself or within its class, and in no other way.
+        on_workers &= task.pairs is None or isinstance(task.pairs, ClassPairs)
+        return (learn_ridge_on_workers if on_workers else learn_ridge)(self, task).state()
+
+    def restore(self, state: State, view: FittedView) -> Transform:
+        return partial(LinearPsi.from_state(state).embed, view)
+
+
+def learn_ridge(spec: Ridge, pretext: PretextTask) -> Learned:
+    from pretextlab.ridge.estimator import PretextRidge
+
+    x1, x2 = views_of(pretext, np.arange(pretext.dataset.count("train")))
+    groups = _group_codes(pretext.dataset)
+    ridge = PretextRidge(
+        selection=spec.selection,
+        client=pretext.client() if pretext.client else None,
+        random_state=pretext.seed,
+    )
+    if spec.alphas:
+        ridge.set_params(alphas=spec.alphas)
+    if pretext.pairs is None:
+        return _learned(lambda: ridge.fit(x1, x2, groups=groups))
+    if isinstance(pretext.pairs, AveragedPairs):
+        targets = pretext.pairs.targets(x2)
+        return _learned(lambda: ridge.fit(x1, targets, groups=groups))
+    left, right = pretext.pairs.indices()
+    return _learned(lambda: ridge.fit_pairs(x1, x2, left, right, groups=groups))
+
+
+def learn_ridge_on_workers(spec: Ridge, pretext: PretextTask) -> Learned:
+    """The rows stay on the workers, which draw the pairs too."""
+    from pretextlab.ridge.distributed.corpus.fit import fit_corpus
+    from pretextlab.ridge.distributed.local import cluster_at_hand
+
+    if spec.selection == "loo":
+        raise InputError(
+            "Leave-one-out needs all rows in memory. Set learner.selection to holdout, "
+            "or learner.out_of_core to false."
+        )
+    fit = partial(fit_corpus, alphas=spec.alphas or DEFAULT_ALPHAS, seed=pretext.seed)
+    if isinstance(pretext.pairs, ClassPairs):
+        fit = partial(fit, given=pretext.pairs.given, pairs=pretext.pairs.count)
+    with cluster_at_hand(pretext.client) as client:
+        return _learned(lambda: fit(client, pretext.dataset, pretext.view))
+
+
+def learn_ridge_on_blocks(spec: Ridge, pretext: PretextTask) -> Learned:
+    """For pairs within blocks. Each block's rows stay on the worker that paired them."""
+    from pretextlab.ridge.distributed.blocks import fit_blocks
+    from pretextlab.ridge.distributed.local import cluster_at_hand
+
+    alphas, count = spec.alphas or DEFAULT_ALPHAS, pretext.dataset.count("train")
+    example, problems = views_of(pretext, np.arange(256)), pretext.blocks.through(read_problem)
+    with cluster_at_hand(pretext.client) as client:
+        return _learned(lambda: fit_blocks(client, problems, example, count, alphas, pretext.seed))
+
+
+def _group_codes(dataset: Dataset) -> Array | None:
+    """A row without a group is a group of its own."""
+    if GROUP not in dataset.schema.names:
+        return None
+    rows = dataset.read("train", [GROUP])
+    codes = rows[GROUP].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
+    return np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+
+
+def _learned(fit: Callable[[], Any]) -> Learned:
+    # The warning is stored with the result, so that a cached run shows it too.
+    warnings.filterwarnings("ignore", category=AlphaAtEdgeWarning, module="pretextlab")
+    ridge = fit()
+    notes = []
+    if not ridge.converged_:
+        notes.append(
+            "A ridge solve did not converge, so psi may be off. Use larger learner.alphas."
+        )
+    elif at_edge := alpha_at_edge(ridge.alpha_, ridge.alphas, "learner.alphas"):
+        notes.append(at_edge)
+    facts: dict[str, float | str] = {"alpha": float(ridge.alpha_), "solver": str(ridge.solver_)}
+    loss = ridge.holdout_loss_
+    if loss is not None and np.isfinite(loss):
+        facts["pretext_loss"] = float(loss)
+    weights = np.ascontiguousarray(np.atleast_2d(ridge.coef_).T)
+    return Learned(LinearPsi(weights, np.atleast_1d(ridge.intercept_)), facts, notes)

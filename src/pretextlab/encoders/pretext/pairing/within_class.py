@@ -1,0 +1,124 @@
+"""CI-enforcing pairs: X1 from one row, and X2 from another row of the same class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from pretextlab.arrays import Array
+from pretextlab.encoders.base import Training
+from pretextlab.encoders.pretext.pairing.base import Pairing
+from pretextlab.errors import InputError
+from pretextlab.seeds import generator
+from pretextlab.sources.classes import class_codes
+from pretextlab.sources.dataset import LABEL, LATENT, Dataset
+from pretextlab.state import State
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class ClassPairs:
+    """Drawn when they are asked for, since ridge on Dask workers draws its own."""
+
+    given: Literal["label", "latent"]
+    classes: Array
+    count: int
+    seed: int
+
+    def indices(self) -> tuple[Array, Array]:
+        return draw_pairs(self.classes, self.count, self.seed)
+
+
+class WithinClass(Pairing):
+    given: Literal["label", "latent"]
+
+    @property
+    def uses_labels(self) -> bool:
+        return True
+
+    def fit(self, training: Training) -> State:
+        column = self._column(training.dataset)
+        codes, names = class_codes(training.dataset.read("train", [column])[column])
+        require_pairable(np.bincount(codes[codes != UNLABELLED]), self.pairs, names)
+        return State({"seed": training.seed}, {"classes": codes})
+
+    def restore(self, state: State, inputs: Sequence[Any]) -> ClassPairs:
+        return ClassPairs(self.given, state.arrays["classes"], self.pairs, state.settings["seed"])
+
+    def _column(self, dataset: Dataset) -> str:
+        column, title = LABEL if self.given == "label" else LATENT, dataset.info.title
+        if column not in dataset.schema.names:
+            raise InputError(
+                f"pairing.given is {self.given}, but {title} has no {self.given}. "
+                f"Name its column with source.{self.given}, or set pairing.given to none."
+            )
+        if dataset.schema.field(column).type == "double":
+            raise InputError(
+                f"Pairs are drawn within classes, but the {self.given} of {title} is a number. "
+                "Name a column of classes as source.latent, and set pairing.given to latent."
+            )
+        return column
+
+
+class WithinLabel(WithinClass):
+    """X2 comes from another row of the same class. This uses all the training labels."""
+
+    given: Literal["label"] = "label"
+
+
+class WithinLatent(WithinClass):
+    """X2 comes from another row with the same latent. This uses all the training labels."""
+
+    given: Literal["latent"] = "latent"
+
+
+def draw_pairs(
+    classes: Array, count: int, seed: int, class_names: Sequence[str] | None = None
+) -> tuple[Array, Array]:
+    """Rows that give X1 and rows that give X2, both (count,) in int32.
+
+    `classes` is (n,), with -1 for a row without a label. Labelled rows give X1 equally often, to
+    within one. Each partner is drawn uniformly from the other rows of the class.
+    """
+    labelled = np.flatnonzero(classes != UNLABELLED)
+    sizes = np.bincount(classes[labelled])
+    require_pairable(sizes, count, class_names)
+    by_class = labelled[np.argsort(classes[labelled], kind="stable")].astype(np.int32)
+    random = generator(seed, "pairs")
+    left = random.permutation(spread_evenly(len(by_class), count, random))
+    kinds = classes[by_class][left]
+    firsts = (np.cumsum(sizes) - sizes)[kinds]
+    right = firsts + other_member(left - firsts, sizes[kinds], random)
+    return by_class[left], by_class[right]
+
+
+def spread_evenly(n_rows: int, count: int, random: np.random.Generator) -> Array:
+    """`count` rows: all of them as often as that allows, then a sample without replacement."""
+    rounds, rest = divmod(count, n_rows)
+    return np.concatenate([np.tile(np.arange(n_rows), rounds), random.choice(n_rows, rest, False)])
+
+
+def other_member(ranks: Array, sizes: Array, random: np.random.Generator) -> Array:
+    """For each rank within a class of the given size, a uniform draw of any other rank."""
+    drawn = random.integers(0, sizes - 1)
+    return np.asarray(drawn + (drawn >= ranks))
+
+
+def require_pairable(sizes: Array, count: int, class_names: Sequence[str] | None) -> None:
+    if count < 1:
+        raise InputError(f"pairing.pairs is {count}. Ask for at least one pair.")
+    if not sizes.any():
+        raise InputError(
+            "CI-enforcing pairs need labelled training rows, and there are none. "
+            "Add labels, or set pairing.given to none."
+        )
+    lonely = np.flatnonzero(sizes == 1)
+    if len(lonely):
+        name = int(lonely[0]) if class_names is None else str(class_names[lonely[0]])
+        others = f" (as do {len(lonely) - 1} more)" if len(lonely) > 1 else ""
+        raise InputError(
+            f"Class {name!r} has only one training row{others}, so that row has no partner for a "
+            "CI-enforcing pair. Add a row, merge or drop the class, or set pairing.given to none."
+        )

@@ -1,0 +1,74 @@
+"""Views that are other encoders' features of the whole row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.base import (
+    AnyEncoder,
+    Encoder,
+    Training,
+    Transform,
+    batches_of,
+    in_batches,
+)
+from pretextlab.encoders.blocks import stacked
+from pretextlab.encoders.pretext.views.base import FittedView, View
+from pretextlab.errors import InputError
+from pretextlab.state import State
+
+MAX_TARGETS = 4096
+
+
+@dataclass(frozen=True)
+class FeaturesView(FittedView):
+    x1: Transform
+    x2: Transform | None
+
+    def split(self, rows: pa.Table) -> tuple[Matrix, Array]:
+        if self.x2 is None:
+            x1 = x2 = self.visible(rows)
+        else:
+            # Both of one batch together, since they often share an encoder.
+            both = [(self.x1(batch), self.x2(batch)) for batch in batches_of(rows)]
+            x1, x2 = map(stacked, zip(*both, strict=True))
+        return x1, np.asarray(x2.toarray() if sparse.issparse(x2) else x2)
+
+    def visible(self, rows: pa.Table) -> Matrix:
+        return in_batches(self.x1, rows)
+
+    def whole(self, rows: pa.Table) -> Matrix:
+        return self.visible(rows)
+
+
+class Features(View):
+    """X1 and X2 are two encoders' features. It suits pairs, where X2 comes from another row."""
+
+    kind: Literal["features"] = "features"
+    x1: AnyEncoder
+    """The features that psi is a function of."""
+    x2: AnyEncoder | None = None
+    """The features to predict. By default those of `x1`."""
+
+    def inputs(self) -> Sequence[Encoder]:
+        return [self.x1] if self.x2 is None else [self.x1, self.x2]
+
+    def similarity_features(self) -> Encoder:
+        return self.x1
+
+    def fit(self, training: Training) -> State:
+        targets = training.features(-1, limit=1)
+        if sparse.issparse(targets) and targets.shape[1] > MAX_TARGETS:
+            raise InputError(
+                f"X2 would be {targets.shape[1]:,} sparse columns, which are too many to predict. "
+                "Reduce them: set views.x2 to {kind: svd, of: ...}."
+            )
+        return State()
+
+    def restore(self, state: State, inputs: Sequence[Transform]) -> FeaturesView:
+        return FeaturesView(inputs[0], None if self.x2 is None else inputs[1])

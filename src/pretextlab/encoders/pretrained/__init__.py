@@ -1,0 +1,1 @@
+"""Frozen models of text and images, from the Hugging Face hub or a folder."""

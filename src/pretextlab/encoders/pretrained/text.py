@@ -1,0 +1,78 @@
+"""Texts through sentence-transformers, which applies each model's own pooling and prompt."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pretextlab.arrays import Array
+from pretextlab.encoders.pretrained.files import ModelFiles, loading
+from pretextlab.errors import InputError
+from pretextlab.progress import advance
+
+BATCH = 64
+# Within this many texts, those of like length share a batch, which spares most of the padding.
+_SORTED_TOGETHER = 1024
+# A fast tokenizer refuses calls from two threads, and torch uses every core anyway.
+_one_at_a_time = threading.Lock()
+
+
+def encode_texts(files: ModelFiles, texts: Sequence[str], prompt: str | None = None) -> Array:
+    """(n, width of the model) in float32, of unit length. A text is cut at the model's limit."""
+    with _one_at_a_time:
+        model = _load(files)
+        if prompt is None and model.default_prompt_name is None:
+            prompt = {name.lower(): it for name, it in model.prompts.items()}.get("classification")
+        blocks = []
+        for start in range(0, max(len(texts), 1), _SORTED_TOGETHER):
+            block = list(texts[start : start + _SORTED_TOGETHER]) or [""]
+            blocks.append(
+                model.encode(
+                    block,
+                    prompt=prompt,
+                    batch_size=BATCH,
+                    normalize_embeddings=True,
+                    show_progress_bar=False,
+                )
+            )
+            advance("Encoding texts", start + len(block), max(len(texts), 1))
+    return np.vstack(blocks, dtype=np.float32)[: len(texts)]
+
+
+def names_its_pooling(folder: Path) -> bool:
+    return (folder / "modules.json").is_file()
+
+
+@lru_cache(maxsize=1)
+def _load(files: ModelFiles) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    with loading(files.name):
+        if not names_its_pooling(files.folder):
+            _require_text_encoder(files)
+        return SentenceTransformer(
+            str(files.folder),
+            trust_remote_code=False,
+            model_kwargs={"use_safetensors": True, "dtype": "float32"},
+        )
+
+
+def _require_text_encoder(files: ModelFiles) -> None:
+    """The library would average the states of any network, whatever it was made for."""
+    from transformers import AutoConfig
+
+    config = AutoConfig.from_pretrained(files.folder, trust_remote_code=False)
+    made_as = " ".join(config.architectures or [])
+    if config.is_encoder_decoder or "CausalLM" in made_as or "LMHead" in made_as:
+        problem = "generates text, and defines no embedding of one"
+    elif not hasattr(config, "vocab_size"):
+        problem = "is not a model of text alone"
+    else:
+        return
+    raise InputError(
+        f"The model {files.name} {problem}. Name a sentence encoder, such as "
+        "sentence-transformers/all-MiniLM-L6-v2."
+    )

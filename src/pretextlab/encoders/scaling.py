@@ -1,0 +1,101 @@
+"""Columns of numbers and of categories as features, in a way that a few cells cannot ruin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pretextlab.arrays import Array
+from pretextlab.encoders.moments import Moments
+from pretextlab.encoders.strays import usual_range, without_strays
+from pretextlab.seeds import sample_rows
+from pretextlab.sources.dataset import Dataset
+
+# One extreme value must not outweigh the rest of its row.
+MAX_DEVIATIONS = 10.0
+_LEVELS = np.linspace(0, 1, 257)
+_SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 2000, 20_000_000
+
+
+@dataclass(frozen=True)
+class NumberStatistics:
+    """Each is (d,). Values outside `low` and `high` are strays, and count as missing."""
+
+    low: Array
+    high: Array
+    mean: Array
+    scale: Array
+    has_gaps: Array
+
+    @classmethod
+    def of(cls, values: Array) -> "NumberStatistics":
+        """From (n, d), with NaN where a value is missing."""
+        low, high = np.array([usual_range(column) for column in values.T]).reshape(-1, 2).T
+        moments = Moments(values.shape[1])
+        moments.update(without_strays(values, low, high))
+        return cls(low, high, moments.mean, moments.scale, moments.count < len(values))
+
+
+def standardised(values: Array, mean: Array | float, scale: Array | float) -> Array:
+    """A missing value takes the mean."""
+    return np.nan_to_num((values - mean) / scale).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+
+
+def quantiles_of(values: Array) -> Array:
+    """(n, d) -> (d, 257). An empty column counts as constant."""
+    known = (column[~np.isnan(column)] for column in values.T)
+    found = [np.quantile(column if len(column) else [0.0], _LEVELS) for column in known]
+    return np.reshape(found, (-1, len(_LEVELS)))
+
+
+def ranked(values: Array, quantiles: Array) -> Array:
+    """Each value's rank in its column, uniform with variance 1. A gap takes the middle."""
+    ranks = np.empty(values.shape)
+    for position, (column, knots) in enumerate(zip(values.T, quantiles, strict=True)):
+        # From both sides, so that equal values get the middle of the ranks that they share.
+        above = np.interp(-column, -knots[::-1], _LEVELS)
+        ranks[:, position] = np.interp(column, knots, _LEVELS) - above
+    return np.asarray(np.nan_to_num(np.sqrt(3) * ranks))
+
+
+def frequent_levels(column: pa.ChunkedArray, limit: int) -> list[str]:
+    counts = pa.Table.from_struct_array(pc.value_counts(column.drop_null()))
+    ordered = counts.sort_by([("counts", "descending"), ("values", "ascending")])
+    return list(ordered["values"][:limit].to_pylist())
+
+
+def one_hot(column: pa.ChunkedArray, levels: Sequence[str]) -> Array:
+    """(n, levels). A rare, unseen or missing value is all zeros."""
+    found = pc.index_in(column, pa.array(levels, pa.string())).fill_null(-1)
+    return np.asarray(found.to_numpy()[:, None] == np.arange(max(1, len(levels))))
+
+
+def numbers_of(rows: pa.Table, names: Sequence[str]) -> Array:
+    """Columns of numbers and of vectors, side by side in float64, with NaN for what is missing."""
+    blocks = [np.empty((len(rows), 0))]
+    for name in names:
+        column, width = rows[name].combine_chunks(), width_of(rows.schema.field(name))
+        if pa.types.is_fixed_size_list(column.type):
+            # Unlike `flatten`, this keeps the place of a missing vector.
+            cells = column.values.slice(column.offset * width, len(column) * width)
+            values = cells.to_numpy(zero_copy_only=False).reshape(len(column), width)
+            missing = column.is_null().to_numpy(zero_copy_only=False)
+            blocks.append(np.where(missing[:, None], np.nan, values))
+        else:
+            blocks.append(column.to_numpy(zero_copy_only=False)[:, None])
+    return np.hstack(blocks, dtype=np.float64)
+
+
+def width_of(field: pa.Field) -> int:
+    return int(getattr(field.type, "list_size", 1))
+
+
+def statistics_sample(dataset: Dataset, seed: int) -> pa.Table:
+    """The training rows' inputs, or as many of them as statistics need."""
+    columns, schema = list(dataset.info.inputs), dataset.schema
+    width = sum(width_of(schema.field(name)) for name in columns)
+    limit = min(_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // width))
+    chosen = sample_rows(dataset.count("train"), limit, seed, "column statistics")
+    return dataset.take("train", chosen, columns)

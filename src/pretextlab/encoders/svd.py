@@ -1,0 +1,163 @@
+"""The leading singular directions of another encoder's features."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.base import BATCH_ROWS, AnyEncoder, Encoder, Role, Training, Transform
+from pretextlab.encoders.projection import Projection
+from pretextlab.neighbours.search import unit_rows
+from pretextlab.seeds import generator
+from pretextlab.state import State
+from pretextlab.threads import one_blas_thread
+
+POWER_ITERATIONS = 3
+# Spare directions make the leading ones converge, and hold a sparse X's mean.
+SPARE = 10
+SAMPLE_ROWS = 25_000
+WIDEST_EXACT = 1024
+# A direction with less of the leading one's mean square is float32's rounding.
+NEGLIGIBLE = 1e-6
+
+
+class Svd(Encoder):
+    """Truncated SVD, or with `centre` PCA. Of TF-IDF, it is latent semantic analysis."""
+
+    kind: Literal["svd"] = "svd"
+    of: AnyEncoder
+    """The encoder whose features are reduced."""
+    components: int = Field(default=256, ge=1)
+    """The most directions that are kept."""
+    centre: bool = False
+    """Whether the mean row is taken away."""
+    whiten: float = Field(default=0, ge=0, le=1)
+    """Each direction is divided by its spread to this power. 1 gives all one spread."""
+    normalise: bool = True
+    """Whether each row is then scaled to unit length."""
+
+    def inputs(self) -> Sequence[Encoder]:
+        return [self.of]
+
+    def blocks(self) -> Sequence[int]:
+        return [0]
+
+    @property
+    def default_role(self) -> Role:
+        return self.of.default_role
+
+    def fit(self, training: Training) -> State:
+        if training.dealt:
+            mean, axes, spreads = self._of_blocks(training)
+        else:
+            X = training.features()
+            mean = np.asarray(X.mean(axis=0, dtype=np.float64)).ravel() * self.centre
+            axes, spreads = leading_axes(X, mean, self.components, training.seed)
+        axes = axes * (spreads / spreads[0]) ** -self.whiten
+        arrays = {"axes": axes.astype(np.float32), "mean": mean.astype(np.float32)}
+        return State(arrays=arrays, facts={"components": len(spreads)})
+
+    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
+        axes, mean = state.arrays["axes"], state.arrays["mean"]
+        offset = np.einsum("i,ij->j", mean, axes, dtype=np.float64).astype(np.float32)
+        projection = Projection(axes)
+
+        def transform(rows: pa.Table) -> Array:
+            if sparse.issparse(X := inputs[0](rows)):
+                scores = projection(X) - offset
+            else:
+                # BLAS rounds differently on more threads, which would reorder near neighbours.
+                with one_blas_thread():
+                    scores = (X - mean) @ axes
+            return np.asarray(unit_rows(scores) if self.normalise else scores, np.float32)
+
+        return transform
+
+    def _of_blocks(self, training: Training) -> tuple[Array, Array, Array]:
+        """One pass multiplies the covariance of all rows into a basis.
+
+        For narrow features that is the identity, and the result exact. Otherwise it is a sample's
+        leading axes, and the result Nystroem's approximation, which is nearer than they are.
+        """
+        first, basis = training.features(0, BATCH_ROWS), None
+        if first.shape[1] > max(WIDEST_EXACT, self.components + SPARE):
+            sample = training.features(0, SAMPLE_ROWS)
+            basis = _range_of(sample, self.components + SPARE, training.seed)
+            del sample
+        # Sums about a point near the mean keep their digits.
+        origin = np.zeros(first.shape[1], np.float32)
+        if self.centre and not sparse.issparse(first):
+            origin = first.mean(axis=0)
+        sums, products = training.blocks.merged(
+            partial(_sums, origin, basis), _added, "Summing the covariance"
+        )
+        count = training.dataset.count("train")
+        shift = sums / count * self.centre
+        products /= count
+        products -= np.outer(shift, shift if basis is None else shift @ basis)
+        with one_blas_thread():
+            if basis is None:
+                return origin + shift, *_leading(products, None, self.components)
+            values, vectors = np.linalg.eigh(basis.T @ products)
+            kept = values > NEGLIGIBLE**1.5 * max(values[-1], 0)
+            if not kept.any():
+                return origin + shift, basis[:, :1], np.ones(1)
+            root = products @ (vectors[:, kept] / np.sqrt(values[kept]))
+            axes, spreads = _leading(root.T @ root, root, self.components)
+        return origin + shift, axes / spreads, spreads
+
+
+def _sums(origin: Array, basis: Array | None, block: Training) -> list[Array]:
+    """Of X - origin, (d,), and of (X - origin)'(X - origin) basis, (d, r), in float64."""
+    X = block.features()
+    X = X if sparse.issparse(X) else X - origin
+    products: Matrix = X.T @ X if basis is None else Projection(Projection(basis)(X))(X.T)
+    products = products.toarray() if sparse.issparse(products) else products
+    return [np.asarray(X.sum(axis=0, dtype=np.float64)), products.astype(np.float64)]
+
+
+def _added(total: list[Array], more: list[Array]) -> list[Array]:
+    return [one + other for one, other in zip(total, more, strict=True)]
+
+
+def leading_axes(X: Matrix, mean: Array, count: int, seed: int) -> tuple[Array, Array]:
+    """Orthonormal axes (d, r) of X (n, d) about `mean`, and the falling RMS along each (r,).
+
+    r is at most `count`, and at least 1 even where X is constant.
+    """
+    if not sparse.issparse(X):
+        X, mean = np.subtract(X, mean.astype(np.float32), dtype=np.float32), 0 * mean
+    basis = _range_of(X, count + SPARE, seed)
+    with one_blas_thread():
+        scores = X @ basis - mean @ basis
+        return _leading(scores.T @ scores / len(scores), basis, count)
+
+
+def _range_of(X: Matrix, size: int, seed: int) -> Array:
+    """Orthonormal columns (d, at most size) that nearly span the leading axes of X (n, d)."""
+    from sklearn.utils.extmath import randomized_range_finder
+
+    if X.shape[1] <= size:
+        return np.eye(X.shape[1], dtype=np.float32)
+    state = int(generator(seed, "svd").integers(2**31))
+    with one_blas_thread():
+        found = randomized_range_finder(X.T, size=size, n_iter=POWER_ITERATIONS, random_state=state)
+    return np.ascontiguousarray(found)
+
+
+def _leading(covariance: Array, basis: Array | None, count: int) -> tuple[Array, Array]:
+    """The leading axes of a covariance (r, r) in `basis` (d, r), and the RMS along each."""
+    squares, rotation = np.linalg.eigh(covariance)
+    basis = np.eye(len(squares), dtype=np.float32) if basis is None else basis
+    if squares[-1] <= 0:
+        return basis[:, :1], np.ones(1)
+    kept = np.flatnonzero(squares >= NEGLIGIBLE * squares[-1])[::-1][:count]
+    axes = basis @ rotation[:, kept].astype(basis.dtype)
+    # An axis has no sign of its own, and rounding must not pick one.
+    largest = axes[np.abs(axes).argmax(axis=0), np.arange(len(kept))]
+    return axes * np.sign(largest), np.sqrt(squares[kept])

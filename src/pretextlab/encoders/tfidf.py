@@ -1,0 +1,104 @@
+"""Sublinear TF-IDF of texts in any script."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.base import Encoder, Training, Transform
+from pretextlab.errors import InputError
+from pretextlab.neighbours.search import unit_rows
+from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.state import State
+from pretextlab.words import vocabulary
+from pretextlab.words.terms import Terms, find_terms, merge_terms
+
+
+class Tfidf(Encoder):
+    """(1 + log count) x idf of each term, at unit length. Unspaced scripts go by characters."""
+
+    role = "baseline"
+    stored_by_block = True
+
+    kind: Literal["tfidf"] = "tfidf"
+    columns: list[str] | None = Field(default=None, min_length=1)
+    """The text columns, whose terms are counted together. By default all of them."""
+    prefix: int | None = Field(default=4, ge=1)
+    """A word's first letters count as one more term, which stands in for its stem."""
+    word_pairs: bool = False
+    """Whether two adjacent words count as one more term."""
+    min_texts: int = Field(default=2, ge=1)
+    """Terms in fewer training rows are left out, unless that leaves none."""
+    max_terms: int = Field(default=100_000, ge=1)
+    """Only so many of the most common terms are kept."""
+
+    def fit(self, training: Training) -> State:
+        dataset = training.dataset
+        columns = self._columns(dataset.info)
+        total = training.blocks.merged(
+            lambda block: self._tally(block.dataset.read("train", columns), columns),
+            lambda so_far, more: vocabulary.merge_counts([so_far, more]),
+            "Counting terms",
+        )
+        return self.state_of(total, dataset.count("train"), columns)
+
+    def state_of(self, tally: pa.Table, n_rows: int, columns: list[str]) -> State:
+        """`tally` holds each `word` and the `count` of rows that it is in."""
+        if len(tally) == 0:
+            raise InputError(
+                f"The training rows hold no word in {' or '.join(map(repr, columns))}. "
+                "Name a column that holds text."
+            )
+        common = vocabulary.most_frequent(tally, self.max_terms)
+        if (repeated := common["count"].to_numpy() >= self.min_texts).any():
+            common = common.filter(repeated)
+        idf = 1 + np.log((1 + n_rows) / (1 + common["count"].to_numpy()))
+        settings = {"columns": columns, "terms": common["word"].to_pylist()}
+        return State(settings, {"idf": idf.astype(np.float32)}, {"terms": len(idf)})
+
+    def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
+        known, idf = pa.array(state.settings["terms"], pa.large_string()), state.arrays["idf"]
+
+        def transform(rows: pa.Table) -> Matrix:
+            terms = self._terms(rows, state.settings["columns"])
+            ids = vocabulary.look_up(terms.names, known)[terms.ids]
+            found = ids != vocabulary.UNKNOWN
+            weights = _counts(terms.texts[found], ids[found], (len(rows), len(idf)))
+            weights.data = (1 + np.log(weights.data)) * idf[weights.indices]
+            return unit_rows(weights)
+
+        return transform
+
+    def _terms(self, rows: pa.Table, columns: Sequence[str]) -> Terms:
+        return merge_terms([find_terms(rows[c], self.prefix, self.word_pairs) for c in columns])
+
+    def _tally(self, rows: pa.Table, columns: Sequence[str]) -> pa.Table:
+        terms = self._terms(rows, columns)
+        counts = _counts(terms.texts, terms.ids, (len(rows), len(terms.names)))
+        in_rows = np.bincount(counts.indices, minlength=len(terms.names))
+        return pa.table({"word": terms.names, "count": in_rows}).filter(pa.array(in_rows > 0))
+
+    def _columns(self, info: DatasetInfo) -> list[str]:
+        texts = [name for name, kind in info.inputs.items() if kind == "text"]
+        if not texts:
+            raise InputError(
+                f"The encoder tfidf needs a text column, and {info.title} has none. "
+                "Name one with source.text, or choose another encoder."
+            )
+        for name in self.columns or ():
+            if name not in texts:
+                raise InputError(
+                    f"tfidf's columns: {name!r} is not a text column of {info.title}. "
+                    f"Choose from {', '.join(map(repr, texts))}."
+                )
+        return self.columns or texts
+
+
+def _counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Matrix:
+    # scikit-learn's linear models refuse 64-bit indices.
+    entries = rows.astype(np.int32), columns.astype(np.int32)
+    return sparse.coo_array((np.ones(len(rows), np.float32), entries), shape=shape).tocsr()

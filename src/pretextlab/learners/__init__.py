@@ -1,1 +1,0 @@
-"""Ways to learn psi from a pretext."""
