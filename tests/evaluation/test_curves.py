@@ -1,16 +1,22 @@
+import tracemalloc
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy import stats
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import cross_val_predict
 
-from pretextlab.evaluation.conclusion import conclude
-from pretextlab.evaluation.curves import curve_points, learning_curves, probe_predictor, score
-from pretextlab.evaluation.efficiency import label_efficiency, paired_differences
-from pretextlab.evaluation.labels import Labels, draw
-from pretextlab.spec.evaluation import RidgeProbe
+from pretextlab.errors import InputError
+from pretextlab.evaluation import predictors
+from pretextlab.evaluation.curves import Scorer, curve_state, learning_curve, restore_curve
+from pretextlab.evaluation.draws import Budget, Draws, Split
+from pretextlab.evaluation.labels import Labels
+from pretextlab.evaluation.metrics import METRICS
+from pretextlab.evaluation.predictors import head_predictor
+from pretextlab.heads.base import Head
+from pretextlab.heads.ridge import RidgeHead
+from pretextlab.state import State
 
 
 def labels_of(train, test, classes):
@@ -18,83 +24,95 @@ def labels_of(train, test, classes):
     return Labels(np.arange(len(train)), train, np.arange(len(test)), test, classes)
 
 
-@given(st.lists(st.integers(2, 40), min_size=2, max_size=5), st.integers(0, 99), st.floats(0, 1))
-def test_draws_are_nested_and_keep_the_classes_in_proportion(sizes, seed, share):
-    codes = np.repeat(np.arange(len(sizes)), sizes)
-    labels, budget = labels_of(codes, [0], list("abcde")[: len(sizes)]), int(share * len(codes))
-    small, large = draw(labels, budget // 2, 0, seed), draw(labels, budget, 0, seed)
-    assert set(small) <= set(large) and len(set(large)) == budget
-    expected = budget * np.array(sizes) / len(codes)
-    assert abs(np.bincount(codes[large], minlength=len(sizes)) - expected).max() < len(sizes)
-
-
-def test_a_probe_sees_only_its_budget_and_nothing_of_the_test_rows():
+def blobs(rows):
     random = np.random.default_rng(0)
-    x, codes = random.normal(size=(90, 6)), random.integers(3, size=90)
-    labels = labels_of(codes[:60], codes[60:], list("abc"))
-    inside = draw(labels, 15, 0, 0)
-    expected = probe_predictor(x[:60], x[60:], labels, RidgeProbe())(inside)
+    codes = random.integers(3, size=rows)
+    return np.eye(3, 6)[codes] + random.normal(size=(rows, 6)), codes
 
-    outside = np.setdiff1d(np.arange(90), [*inside, 60])
+
+def test_a_head_sees_only_its_budget_and_nothing_of_the_test_rows():
+    x, codes = blobs(90)
+    labels, split = labels_of(codes[:60], codes[60:], list("abc")), Split(np.arange(0, 60, 4))
+    expected, _ = head_predictor(RidgeHead(), x[:60], x[60:], None, labels, 0)(split)
+
+    outside = np.setdiff1d(np.arange(90), [*split.train, 60])
     x[outside], codes[outside] = 1e3, 0
     changed = replace(labels, train=codes[:60], test=np.zeros(30, int))
-    found = probe_predictor(x[:60], x[60:], changed, RidgeProbe())(inside)
+    found, _ = head_predictor(RidgeHead(), x[:60], x[60:], None, changed, 0)(split)
     np.testing.assert_array_equal(found[0], expected[0])
 
 
-def test_every_method_gets_the_same_distinct_draws_and_threads_keep_their_order():
-    labels = labels_of(np.arange(50.0), [0.0], None)
-
-    def curves(threads):
-        def predict(positions):
-            return np.array([[float(positions @ positions)]])
-
-        return learning_curves(predict, labels, [5, 50], 4, 1, threads=threads)["mae"]
-
-    assert curves(True) == curves(False)
-    assert [len(set(scores)) for scores in curves(True).values()] == [4, 1]
+def test_many_scores_are_predicted_in_batches_to_the_same_result(monkeypatch):
+    x, codes = blobs(90)
+    labels, split = labels_of(codes[:60], codes[60:], list("abc")), Split(np.arange(30))
+    predict = head_predictor(RidgeHead(), x[:60], x[60:], None, labels, 0)
+    whole = predict(split)
+    monkeypatch.setattr(predictors, "MANY_SCORES", 21)
+    np.testing.assert_allclose(predict(split), whole, atol=1e-6)
 
 
-def test_scores_worked_out_by_hand():
-    two = score(labels_of([0], [0, 1], ["no", "yes"]), np.array([[0.5], [1.0]]))
-    three = score(labels_of([0], [2], list("abc")), np.array([[0.0, 0.5, 0.75]]))
-    numbers = score(labels_of([0.0], [1.0, 5.0], None), np.array([[2.0], [2.0]]))
-    assert two == {"accuracy": 0.5, "mse": 1.125}
-    assert three == {"accuracy": 1.0, "mse": 0.3125}
-    assert numbers == {"mae": 2.0, "mse": 5.0}
+class Spy(Head):
+    """Predicts the sum of the unlabelled rows that it was shown."""
+
+    kind: Literal["spy"] = "spy"
+    columns: int = 1
+    sees_unlabelled = True
+
+    def fit(self, examples):
+        return State(arrays={"sum": examples.unlabelled.sum()})
+
+    def predict(self, state, features):
+        return np.full((len(features), self.columns), state.arrays["sum"])
 
 
-SCORES = {
-    "raw": {"accuracy": {"10": [0.50, 0.52, 0.48], "1000": [0.80, 0.81, 0.79]}},
-    "psi": {"accuracy": {"10": [0.70, 0.73, 0.67], "1000": [0.90, 0.90, 0.90]}},
-}
+def test_a_head_that_sees_unlabelled_rows_gets_them_but_not_the_held_out_ones():
+    x, labels = np.array([[1.0], [10.0], [100.0]]), labels_of([1.0, 2.0, 3.0], [], None)
+    split = Split(np.array([0]), np.array([2]))
+    assert head_predictor(Spy(), x, x[:0], np.array([[1000.0]]), labels, 0)(split)[0] == 1010
+    with pytest.raises(InputError, match=r"shape \(1, 2\)"):
+        head_predictor(Spy(columns=2), x, x[:0], None, labels, 0)(split)
+    with pytest.raises(InputError, match="NaN"):
+        head_predictor(Spy(), x, x[:0], np.array([[np.nan]]), labels, 0)(split)
 
 
-def test_paired_intervals_are_those_of_a_paired_t_test():
-    first = paired_differences(SCORES)[0]
-    reference = stats.ttest_rel(SCORES["psi"]["accuracy"]["10"], SCORES["raw"]["accuracy"]["10"])
-    assert (first["features"], first["against"]) == ("psi", "raw")
-    assert first["interval"] == pytest.approx(list(reference.confidence_interval()))
+def test_cross_validation_agrees_with_scikit_learn_on_the_same_folds():
+    x, codes = blobs(60)
+    labels, draws = labels_of(codes, codes[:0], list("abc")), Draws(codes, 3, 10, 0, folds=5)
+    predict = head_predictor(RidgeHead(alpha=1), x, x[:0], None, labels, 0)
+    curve = learning_curve(predict, Scorer(labels, METRICS["accuracy"], 0), draws, [Budget(60)])
+    folds = [[(one.train, one.held_out) for one in splits] for splits in draws.of(Budget(60))]
+    expected = [(cross_val_predict(RidgeClassifier(), x, codes, cv=cv) == codes) for cv in folds]
+    assert curve[60].draws("accuracy") == pytest.approx(np.mean(expected, axis=1))
 
 
-def test_labels_needed_are_interpolated_on_a_log_axis():
-    def needs(target):
-        rows = label_efficiency(SCORES, target)
-        return [(row["labels_needed"], row["at_most"], row["labels_saved"]) for row in rows]
+def test_threads_keep_the_order_of_the_draws_and_a_curve_survives_the_store(tmp_path):
+    labels = labels_of(np.arange(50.0), [0.0, 1.0], None)
+    scorer, draws = Scorer(labels, METRICS["mae"], 1), Draws(labels.train, None, 4, 1)
 
-    assert needs(None) == [(1000, False, 0), (100, False, 900)]
-    assert needs(0.65) == [(100, False, 0), (10, True, 90)]
-    assert needs(0.85) == [(None, False, None), (316, False, None)]
+    def curve(threads):
+        def predict(split):
+            return np.full((2, 1), float(split.train @ split.train)), None
+
+        return learning_curve(predict, scorer, draws, [Budget(5), Budget(50)], threads=threads)
+
+    curve_state(curve(True)).save(tmp_path)
+    stored, plain = restore_curve(State.load(tmp_path)), curve(False)
+    assert [len(set(scores.draws("mae"))) for scores in stored.values()] == [4, 1]
+    np.testing.assert_array_equal(stored[5].by_metric["mae"], plain[5].by_metric["mae"])
 
 
-def conclusion(scores, uses_labels):
-    points = [
-        curve_points(name, uses_labels and name == "psi", own) for name, own in scores.items()
-    ]
-    return conclude([*points[0], *points[1]], paired_differences(scores), "raw")
+def test_the_scores_of_all_draws_are_never_held_together():
+    codes = np.arange(2000) % 100
+    labels, scores = labels_of(codes, codes, list(range(100))), np.eye(100)[codes]
+    scorer, draws = Scorer(labels, METRICS["accuracy"], 0), Draws(codes, 100, 20, 0)
+    tracemalloc.start()
+    learning_curve(lambda split: (scores.copy(), None), scorer, draws, [Budget(9)], threads=False)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6 * scores.nbytes
 
 
-def test_the_conclusion_follows_the_numbers_and_owns_up_to_labels():
-    assert "without labels, has accuracy 70.0% against 50.0% for raw" in conclusion(SCORES, False)
-    assert "does not show that 10 labels suffice" in conclusion(SCORES, True)
-    assert conclusion({"raw": SCORES["psi"], "psi": SCORES["raw"]}, False).startswith("No psi")
+def test_mse_is_against_minus_and_plus_one_for_two_classes_and_one_hot_for_more():
+    two = METRICS["mse"].score(np.array([0, 1]), np.array([[0.25, 0.75], [0.0, 1.0]]))
+    three = METRICS["mse"].score(np.array([2]), np.array([[0.0, 0.5, 0.75]]))
+    assert (two, three) == (1.125, 0.3125)

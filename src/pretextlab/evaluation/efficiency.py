@@ -1,94 +1,75 @@
-"""What curves say side by side: paired differences, and the labels that a score takes."""
+"""How many labels each method needs to reach a score, and how many that saves."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from pretextlab.evaluation.curves import Scores, standard_error
-
-BASELINE = "raw"
-
-
-def direction(metric: str) -> int:
-    """+1 where higher is better, -1 where lower is."""
-    return 1 if metric == "accuracy" else -1
-
-
-def paired_differences(scores: dict[str, Scores]) -> list[dict[str, Any]]:
-    """Every method minus each one before it, baselines first, with a 95% interval over draws."""
-    names = sorted(scores, key=lambda name: (name.startswith("psi"), name != BASELINE))
-    return [
-        {"features": name, "against": other, "metric": metric, "n_labels": int(budget)}
-        | _difference(values, scores[other][metric][budget])
-        for position, name in enumerate(names)
-        for other in names[:position]
-        for metric, by_budget in scores[name].items()
-        for budget, values in by_budget.items()
-        if budget in scores[other].get(metric, {})
-    ]
-
-
-def _difference(first: list[float], second: list[float]) -> dict[str, Any]:
-    # A costly method runs only the first of the shared draws.
-    differences = [one - other for one, other in zip(first, second, strict=False)]
-    mean = float(np.mean(differences))
-    if len(differences) < 2:
-        return {"difference": mean, "interval": None}
-    half = float(stdtrit(len(differences) - 1, 0.975)) * standard_error(differences)
-    return {"difference": mean, "interval": [mean - half, mean + half]}
+from pretextlab.evaluation.contest import CONSTANT, Contest
+from pretextlab.evaluation.curves import Curve
+from pretextlab.evaluation.metrics import METRICS
 
 
 @dataclass(frozen=True)
-class Need:
-    labels: float | None
-    """None when no budget reaches the target."""
-    at_most: bool = False
+class Efficiency:
+    features: str
+    metric: str
+    target: float
+    labels_needed: int | None
+    """None when no budget reaches the target, or when the target is `trivial`."""
+    at_most: bool
     """The smallest budget reaches it already, so fewer might do."""
+    labels_saved: int | None
+    against: str | None
+    """The baseline that needs the fewest labels."""
+    trivial: bool
+    """The target is not clearly better than the constant guess, so reaching it shows nothing."""
 
 
-def labels_needed(by_budget: dict[str, list[float]], target: float, sign: int) -> Need:
+def label_efficiency(contest: Contest, target: float | None) -> list[Efficiency]:
+    """`target` is for the main metric."""
+    rows = []
+    for metric in contest.scorer.with_intervals:
+        goal, trivial = _goal(contest, metric, target)
+        needs = {
+            name: None if trivial else labels_needed(one.curve, metric, goal)
+            for name, one in contest.methods.items()
+        }
+        baselines = {
+            name: need
+            for name, need in needs.items()
+            if need and contest.methods[name].role == "baseline"
+        }
+        against = min(baselines, key=baselines.__getitem__, default=None)
+        for name, need in needs.items():
+            at_most = need == min(contest.methods[name].curve)
+            saved = baselines[against] - need if against and need else None
+            rows.append(Efficiency(name, metric, goal, need, at_most, saved, against, trivial))
+    return rows
+
+
+def labels_needed(curve: Curve, metric: str, target: float) -> int | None:
     """Where the mean curve first reaches `target`, interpolated in the log of the labels."""
-    budgets = np.array([int(budget) for budget in by_budget])
-    ahead = sign * (np.array([np.mean(values) for values in by_budget.values()]) - target)
+    budgets, means = np.array([(n, scores.mean(metric)) for n, scores in curve.items()]).T
+    ahead = METRICS[metric].direction * (means - target)
     reached = np.flatnonzero(ahead >= -1e-12)
     if not len(reached):
-        return Need(None)
-    if (first := reached[0]) == 0:
-        return Need(float(budgets[0]), at_most=True)
-    around = slice(first - 1, first + 1)
-    return Need(float(np.exp(np.interp(0, ahead[around], np.log(budgets[around])))))
+        return None
+    around = slice(max(reached[0] - 1, 0), reached[0] + 1)
+    return round(float(np.exp(np.interp(0, ahead[around], np.log(budgets[around])))))
 
 
-def label_efficiency(scores: dict[str, Scores], target: float | None) -> list[dict[str, Any]]:
-    """For each curve, the labels needed and those saved against `raw`.
+def _goal(contest: Contest, metric: str, target: float | None) -> tuple[float, bool]:
+    """The score to reach, and whether it is trivial.
 
-    `target` is for the main metric. Otherwise it is the baseline's at its largest drawn budget.
+    By default it is the strongest baseline's at its largest budget short of all the labels.
     """
-    baseline = scores.get(BASELINE) or next(iter(scores.values()))
-    rows = []
-    for position, (metric, reference) in enumerate(baseline.items()):
-        drawn = [values for values in reference.values() if len(values) > 1]
-        goal = float(np.mean((drawn or list(reference.values()))[-1]))
-        if position == 0 and target is not None:
-            goal = target
-        needs = {
-            name: labels_needed(own[metric], goal, direction(metric))
-            for name, own in scores.items()
-            if metric in own
-        }
-        raw = needs.get(BASELINE, Need(None)).labels
-        for name, need in needs.items():
-            labels = need.labels
-            rows.append(
-                {
-                    "features": name,
-                    "metric": metric,
-                    "target": goal,
-                    "labels_needed": labels and round(labels),
-                    "at_most": need.at_most,
-                    "labels_saved": round(raw) - round(labels) if raw and labels else None,
-                }
-            )
-    return rows
+    sign = METRICS[metric].direction
+    if target is not None and metric == contest.scorer.main.name:
+        return target, bool(sign * (target - contest.constant[metric][0]) <= 0)
+    budgets = [n for n in contest.budgets if contest.named("baseline", n)] or contest.budgets
+    n_labels = max([n for n in budgets if n < len(contest.scorer.labels.train)] or budgets)
+    names = contest.named("baseline", n_labels) or list(contest.at(n_labels))
+    strongest = contest.best(names, metric, n_labels)
+    interval = contest.difference(strongest, CONSTANT, metric, n_labels).interval
+    is_clear = interval is not None and all(sign * end > 0 for end in interval)
+    return contest.mean(strongest, metric, n_labels), not is_clear

@@ -1,19 +1,16 @@
-"""The labelled rows of an experiment, and the draws from them that every method shares."""
+"""The labelled rows of an experiment."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.seeds import generator
-from pretextlab.sources.dataset import Dataset, Split
+from pretextlab.seeds import sample_rows
+from pretextlab.sources.classes import class_codes
+from pretextlab.sources.dataset import GROUP, Dataset, Split
 from pretextlab.state import State
-
-DEFAULT_BUDGETS = (10, 25, 50, 100, 250, 500, 1000)
 
 
 @dataclass(frozen=True)
@@ -26,36 +23,37 @@ class Labels:
     test: Array
     classes: list[str] | None
     """None when the labels are numbers."""
+    groups: Array | None = None
+    """The group codes of the scored rows."""
+
+    @property
+    def n_classes(self) -> int | None:
+        return None if self.classes is None else len(self.classes)
+
+    @property
+    def cross_validated(self) -> bool:
+        return not len(self.test)
+
+    @property
+    def scored(self) -> Array:
+        """The labels that predictions are compared with."""
+        return self.train if self.cross_validated else self.test
+
+    @property
+    def variance(self) -> float:
+        """Of the label as MSE sees it: a number, -1 or +1, or one-hot."""
+        if self.classes is None:
+            return float(self.train.var())
+        shares = np.bincount(self.train) / len(self.train)
+        return float(1 - shares @ shares) * (2 if len(self.classes) == 2 else 1)
 
     def state(self) -> State:
-        arrays = {key: value for key, value in vars(self).items() if key != "classes"}
-        return State("labels", {"classes": self.classes}, arrays)
+        arrays = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return State({"classes": self.classes}, arrays)
 
     @classmethod
     def from_state(cls, state: State) -> "Labels":
         return cls(**state.arrays, classes=state.settings["classes"])
-
-    def targets(self, values: Array) -> Array:
-        """What a probe regresses on, (n, outputs): a number, -1 or +1, or one-hot."""
-        if self.classes is None:
-            return values[:, None].astype(np.float64)
-        if len(self.classes) == 2:
-            return 2.0 * values[:, None] - 1.0
-        return np.equal.outer(values, np.arange(len(self.classes))).astype(np.float64)
-
-
-def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
-    """Each row's position in the sorted class names, -1 where it has none, and those names."""
-    names = pc.unique(column.drop_null()).sort()
-    codes = pc.index_in(column, value_set=names).fill_null(-1).to_numpy()
-    return codes, [str(name) for name in names.to_pylist()]
-
-
-def sample_rows(count: int, limit: int, seed: int, purpose: str) -> Array:
-    """All of range(count), or `limit` of them at random, sorted."""
-    if count <= limit:
-        return np.arange(count)
-    return np.sort(generator(seed, purpose).choice(count, limit, replace=False))
 
 
 def select_labels(dataset: Dataset, column: str, max_rows: int, seed: int) -> Labels:
@@ -63,12 +61,13 @@ def select_labels(dataset: Dataset, column: str, max_rows: int, seed: int) -> La
     train_rows, test_rows = (
         _labelled_rows(dataset, split, column, max_rows, seed) for split in ("train", "test")
     )
-    if len(train_rows) < 2 or not len(test_rows):
+    if len(train_rows) < (2 if len(test_rows) else 4):
         raise InputError(
             f"{title} has {len(train_rows)} labelled training rows and {len(test_rows)} labelled "
-            "test rows; at least 2 and 1 are needed. Label more rows, or change the split."
+            "test rows; at least 2 and 1 are needed, or 4 to cross-validate. Label more rows."
         )
-    both = [dataset.take("train", train_rows, [column]), dataset.take("test", test_rows, [column])]
+    columns = [column, *[GROUP] * (GROUP in dataset.schema.names)]
+    both = [dataset.take("train", train_rows, columns), dataset.take("test", test_rows, columns)]
     labels = pa.concat_tables(both)[column]
     values, classes = (
         (labels.to_numpy(), None) if pa.types.is_floating(labels.type) else class_codes(labels)
@@ -79,7 +78,8 @@ def select_labels(dataset: Dataset, column: str, max_rows: int, seed: int) -> La
             f"Every labelled training row of {title} has the label {labels[0].as_py()!r}, so "
             "there is nothing to predict. Check the label column."
         )
-    return Labels(train_rows, train, test_rows, test, classes)
+    groups = _group_codes(both[1] if len(test_rows) else both[0])
+    return Labels(train_rows, train, test_rows, test, classes, groups)
 
 
 def _labelled_rows(dataset: Dataset, split: Split, column: str, limit: int, seed: int) -> Array:
@@ -88,37 +88,9 @@ def _labelled_rows(dataset: Dataset, split: Split, column: str, limit: int, seed
     return np.asarray(rows[sample_rows(len(rows), limit, seed, f"labelled {split}")])
 
 
-def resolve_budgets(budgets: Sequence[int | str] | None, available: int) -> list[int]:
-    if budgets is None:
-        return [*(budget for budget in DEFAULT_BUDGETS if budget < available), available]
-    counts = sorted({available if budget == "all" else int(budget) for budget in budgets})
-    if counts[-1] > available:
-        raise InputError(
-            f"evaluation.budgets asks for {counts[-1]} labels, but there are {available} labelled "
-            "training rows. Lower that budget, or write all."
-        )
-    return counts
-
-
-def draw(labels: Labels, budget: int, number: int, seed: int) -> Array:
-    """Sorted positions in `labels.train` of one draw. A larger budget extends a smaller one.
-
-    Classes are drawn in proportion, so a budget of ten sees every one of ten equal classes.
-    """
-    random = generator(seed, "draw", number)
-    order = random.permutation(len(labels.train))
-    if labels.classes is not None:
-        codes = labels.train[order]
-        sizes = np.bincount(codes)
-        by_class = np.argsort(codes, kind="stable")
-        rank = np.empty(len(codes))
-        rank[by_class] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        place = (rank + random.random(len(sizes))[codes]) / sizes[codes]
-        order = order[np.argsort(place, kind="stable")]
-    return np.sort(order[:budget])
-
-
-def draws_of(labels: Labels, budget: int, draws: int, seed: int) -> list[Array]:
-    """The draws of one budget. Of all the labels there is only one."""
-    count = 1 if budget == len(labels.train) else draws
-    return [draw(labels, budget, number, seed) for number in range(count)]
+def _group_codes(rows: pa.Table) -> Array | None:
+    """A row without a group is one of its own."""
+    if GROUP not in rows.column_names:
+        return None
+    codes, names = class_codes(rows[GROUP])
+    return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)

@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 
-from pretextlab.evaluation import probes
+from pretextlab.heads import least_squares as probes
 
 
 def problem(seed, rows, columns, outputs=2):

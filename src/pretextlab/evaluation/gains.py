@@ -1,0 +1,77 @@
+"""Each learned method against the strongest baseline, at every budget."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pretextlab.evaluation.contest import Contest, Interval
+
+Verdict = Literal["ahead", "unclear", "behind"]
+VERDICTS: dict[int, Verdict] = {1: "ahead", 0: "unclear", -1: "behind"}
+
+
+@dataclass(frozen=True)
+class Gain:
+    features: str
+    uses_labels: bool
+    against: str
+    metric: str
+    n_labels: int
+    score: float
+    """Like `baseline`, the mean over the draws that both have."""
+    baseline: float
+    difference: float
+    interval: Interval
+    verdict: Verdict
+
+
+def gains(contest: Contest) -> list[Gain]:
+    """The intervals at the headline budget hold together, and so do all of the other budgets'.
+
+    Methods that were built from the training labels make claims of their own.
+    """
+    others = [n_labels for n_labels in contest.budgets if n_labels != contest.headline]
+    found = [
+        gain
+        for uses_labels in (False, True)
+        for budgets in ([contest.headline], others)
+        for gain in _together(contest, uses_labels, budgets)
+    ]
+    order = list(contest.methods)
+    return sorted(found, key=lambda gain: (order.index(gain.features), gain.n_labels))
+
+
+def _together(contest: Contest, uses_labels: bool, budgets: list[int]) -> list[Gain]:
+    metric = contest.scorer.main
+    reported, also_weighed = [], []
+    for n_labels in budgets:
+        learned = contest.named("learned", n_labels)
+        learned = [name for name in learned if contest.methods[name].uses_labels == uses_labels]
+        if learned:
+            baselines = contest.baselines(n_labels)
+            strongest = contest.best(baselines, metric.name, n_labels)
+            best = contest.best(learned, metric.name, n_labels)
+            reported += [(name, strongest, n_labels) for name in learned]
+            # The strongest baseline was picked on the same rows, and that counts too.
+            also_weighed += [(best, name, n_labels) for name in baselines if name != strongest]
+    pairs = [
+        (contest.replicates(name, metric.name, at), contest.replicates(other, metric.name, at))
+        for name, other, at in reported + also_weighed
+    ]
+    estimates = contest.scorer.jackknife.differences(metric, pairs)
+    return [
+        Gain(
+            name,
+            uses_labels,
+            against,
+            metric.name,
+            n_labels,
+            float(own[: len(other), 0].mean()),
+            float(other[: len(own), 0].mean()),
+            estimate.value,
+            estimate.interval,
+            VERDICTS[metric.direction * estimate.sign()],
+        )
+        for (name, against, n_labels), (own, other), estimate in zip(
+            reported, pairs, estimates, strict=False
+        )
+    ]

@@ -1,0 +1,169 @@
+"""Intervals that include the noise of the test rows and of the draws of labels.
+
+The test rows are dealt into blocks, groups whole, and a metric is computed again without each
+block: the delete-a-group jackknife. All methods share the blocks and the draws, so
+differences are paired. Intervals that are asked for together hold together, by the largest of
+their correlated errors (Westfall and Young's max-t), so the best of them may be named.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from pretextlab.arrays import Array
+from pretextlab.evaluation.metrics import Metric
+from pretextlab.evaluation.predictions import Predictions
+from pretextlab.seeds import generator
+
+LEVEL = 0.95
+MAX_BLOCKS = 100
+SIMULATIONS = 4000
+# Under cross-validation a row is tested in one fit and trained on in the others. Its errors show
+# only the first role, and when the labels carry no signal the second adds as much variance again.
+BOTH_ROLES = 2.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    stderr: float
+    interval: tuple[float, float] | None
+    """None when the test rows cannot give one: they are one group, or a needed class is."""
+
+    def sign(self) -> int:
+        """+1 or -1 where the whole interval is on that side of zero, else 0."""
+        return 0 if self.interval is None else (self.interval[0] > 0) - (self.interval[1] < 0)
+
+
+@dataclass(frozen=True)
+class Jackknife:
+    """A method's *replicates* are (draws, 1 + blocks): one row from `replicates` for each draw."""
+
+    truth: Array
+    blocks: Array
+    """(n,) the block of each test row."""
+    seed: int
+    cross_validated: bool
+
+    @classmethod
+    def of(
+        cls, truth: Array, groups: Array | None, seed: int, cross_validated: bool = False
+    ) -> "Jackknife":
+        """`truth` holds the test rows' class codes or numbers, and `groups` their group codes."""
+        units = np.arange(len(truth)) if groups is None else np.unique_inverse(groups)[1]
+        dealt = generator(seed, "jackknife").permutation(int(units.max()) + 1) % MAX_BLOCKS
+        return cls(truth, dealt[units], seed, cross_validated)
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.blocks.max()) + 1
+
+    @cached_property
+    def weights(self) -> Array:
+        """(1 + blocks, n): all rows, and then all but each block."""
+        return np.asarray(1.0 * (self.blocks != np.arange(-1, self.count)[:, None]))
+
+    def replicates(
+        self, metric: Metric, scores: Array, probabilities: Array | None = None
+    ) -> Array:
+        """(1 + blocks,) for one draw's (n, outputs) scores, which need not be kept afterwards."""
+        return metric.weighted(Predictions(self.truth, scores, probabilities, self.weights))
+
+    def scores(
+        self, metric: Metric, methods: Sequence[Array], level: float = LEVEL
+    ) -> list[Estimate]:
+        """The mean score of each method, from its replicates."""
+        found = []
+        for value, stderr, critical in self._errors(methods, level):
+            if metric.is_share and np.isfinite(stderr):
+                interval = _wilson(value, stderr, critical, self._rows(metric))
+                found.append(Estimate(value, stderr, interval))
+            else:
+                found.append(_symmetric(value, stderr, critical))
+        return found
+
+    def differences(
+        self, metric: Metric, pairs: Sequence[tuple[Array, Array]], level: float = LEVEL
+    ) -> list[Estimate]:
+        """The first of each pair of replicates minus the second, on the draws that both have."""
+        gaps = [first[: len(second)] - second[: len(first)] for first, second in pairs]
+        # Two methods that agree on every test row may still differ on one more.
+        one_row = 1 / self._rows(metric) if metric.is_share else 0.0
+        return [
+            _symmetric(value, float(np.hypot(stderr, one_row)), critical)
+            for value, stderr, critical in self._errors(gaps, level)
+        ]
+
+    def chances_best(self, metric: Metric, methods: Sequence[Array]) -> Array:
+        """(methods,) how often each comes first when the noise of their scores is drawn again."""
+        means = np.array([replicates[:, 0].mean() for replicates in methods])
+        redrawn = means + self._noise(np.nan_to_num(self._deviations(methods)))
+        winners = (metric.direction * redrawn).argmax(axis=1)
+        return np.bincount(winners, minlength=len(methods)) / SIMULATIONS
+
+    def _rows(self, metric: Metric) -> float:
+        """How many rows a share rests on. A mean over classes rests mostly on the small ones."""
+        if metric.name == "accuracy":
+            return len(self.truth)
+        sizes = np.unique_counts(self.truth)[1]
+        return float(len(sizes) ** 2 / (1 / sizes).sum())
+
+    def _deviations(self, family: Sequence[Array]) -> Array:
+        """D (family, blocks + draws), such that D D' is the covariance of the replicates' means."""
+        blocks = self.count
+        scale = (1 - 1 / blocks) * (BOTH_ROLES if self.cross_validated else 1) or np.nan
+        deviations = np.zeros((len(family), blocks + max(map(len, family), default=0)))
+        for own, replicates in zip(deviations, family, strict=True):
+            left_out, draws = replicates[:, 1:].mean(axis=0), replicates[:, 0]
+            own[:blocks] = (left_out.mean() - left_out) * np.sqrt(scale)
+            pairs = len(draws) * max(len(draws) - 1, 1)
+            own[blocks : blocks + len(draws)] = (draws - draws.mean()) / np.sqrt(pairs)
+        return deviations
+
+    def _errors(self, family: Sequence[Array], level: float) -> list[tuple[float, float, float]]:
+        """For each of the replicates: its mean, its standard error, and the multiple to take."""
+        deviations, blocks = self._deviations(family), self.count
+        stderrs = np.linalg.norm(deviations, axis=1)
+        # Each interval must end at this quantile for all of them to hold at `level`.
+        quantile, noisy = (1 + level) / 2, stderrs > 0
+        if noisy.sum() > 1:
+            largest = np.abs(self._noise(deviations[noisy] / stderrs[noisy, None])).max(axis=1)
+            quantile = max(quantile, special.ndtr(np.quantile(largest, level)))
+        found = []
+        for replicates, own, stderr in zip(family, deviations, stderrs, strict=True):
+            freedom = _degrees_of_freedom(own[:blocks], own[blocks : blocks + len(replicates)])
+            critical = float(special.stdtrit(freedom, quantile))
+            found.append((float(replicates[:, 0].mean()), float(stderr), critical))
+        return found
+
+    def _noise(self, deviations: Array) -> Array:
+        """(SIMULATIONS, family) normal draws with their covariance."""
+        factor = np.linalg.qr(deviations.T, mode="r")
+        normal = generator(self.seed, "max-t").standard_normal((SIMULATIONS, len(factor)))
+        return np.asarray(normal @ factor)
+
+
+def _degrees_of_freedom(of_rows: Array, of_draws: Array) -> float:
+    """Satterthwaite's. They are few where a few blocks, as of a rare class, hold all the noise."""
+    rows, draws = float(of_rows @ of_rows), float(of_draws @ of_draws)
+    if not rows + draws > 1e-30:
+        return max(len(of_rows) - 1, 1)
+    unevenness = len(of_rows) * float(np.var(of_rows**2)) / 2
+    spread = max(rows**2 / (len(of_rows) - 1), unevenness) + draws**2 / max(len(of_draws) - 1, 1)
+    return (rows + draws) ** 2 / spread
+
+
+def _symmetric(value: float, stderr: float, critical: float) -> Estimate:
+    margin = critical * stderr
+    return Estimate(value, stderr, (value - margin, value + margin) if margin >= 0 else None)
+
+
+def _wilson(share: float, stderr: float, critical: float, rows: float) -> tuple[float, float]:
+    """Wilson's interval at the sample size that gives this error, or at `rows` for 0 and 1."""
+    variance = max(share * (1 - share), 0)
+    pull = critical**2 * (stderr**2 + 1 / rows**2) / (variance + 1 / rows)
+    centre, half = share + pull / 2, float(np.sqrt(pull * variance + pull**2 / 4))
+    return max((centre - half) / (1 + pull), 0.0), min((centre + half) / (1 + pull), 1.0)

@@ -1,0 +1,164 @@
+"""The metrics: how each is computed, which way is better, and how it is shown.
+
+They agree with scikit-learn's, but take many weightings of the rows at once, for the intervals.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pretextlab.arrays import Array
+from pretextlab.evaluation.predictions import Predictions
+
+SMALLEST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str
+    direction: Literal[1, -1]
+    """+1 where higher is better, -1 where lower is."""
+    formula: Callable[[Predictions], Array]
+    is_share: bool = False
+    """It lies between 0 and 1, and is shown in percent."""
+
+    def weighted(self, predictions: Predictions) -> Array:
+        """(weightings,), NaN where it is undefined, as ROC AUC is on rows of one class."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.formula(predictions)
+
+    def score(self, truth: Array, scores: Array, probabilities: Array | None = None) -> float:
+        """Shapes as in `Predictions`."""
+        return float(self.weighted(Predictions(truth, scores, probabilities))[0])
+
+    def shown(self, value: float) -> str:
+        return f"{100 * value:.1f}%" if self.is_share else f"{value:.4g}"
+
+    def shown_gap(self, value: float, sign: Literal["+", ""] = "+") -> str:
+        """A difference or an error: in points for a share."""
+        return f"{100 * value:{sign}z.1f}" if self.is_share else f"{value:{sign}z.3g}"
+
+
+def _accuracy(found: Predictions) -> Array:
+    return found.mean(found.chosen == found.truth)
+
+
+def recall_by_class(found: Predictions) -> Array:
+    """(weightings, classes), NaN for a class with no row."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(found.sum_by_class(found.chosen == found.truth) / found.class_sizes)
+
+
+def _balanced_accuracy(found: Predictions) -> Array:
+    return _mean_over_classes(recall_by_class(found))
+
+
+def _macro_f1(found: Predictions) -> Array:
+    hits = found.sum_by_class(found.chosen == found.truth)
+    chosen = found.sum_by_class(np.ones(len(found.truth)), found.chosen)
+    return _mean_over_classes(2 * hits / (found.class_sizes + chosen))
+
+
+def _roc_auc(found: Predictions) -> Array:
+    ranks, sizes = found.ranks, found.ranks.positives.class_sizes
+    outranked = ranks.all_rows - ranks.same_class - ranks.tied_of_other_classes / 2
+    pairs = sizes * (found.class_sizes.sum(axis=1, keepdims=True) - sizes)
+    return _mean_over_classes(1 - ranks.positives.sum_by_class(outranked) / pairs)
+
+
+def _average_precision(found: Predictions) -> Array:
+    ranks = found.ranks
+    precision = np.nan_to_num(ranks.same_class / ranks.all_rows)
+    return _mean_over_classes(ranks.positives.sum_by_class(precision) / ranks.positives.class_sizes)
+
+
+def _log_loss(found: Predictions) -> Array:
+    probabilities = found.scores if found.probabilities is None else found.probabilities
+    of_truth = probabilities[np.arange(len(found.truth)), found.truth].astype(np.float64)
+    return found.mean(-np.log(np.clip(of_truth, SMALLEST_PROBABILITY, 1)))
+
+
+def _mae(found: Predictions) -> Array:
+    return found.mean(np.abs(found.scores[:, 0] - found.truth))
+
+
+def _mse(found: Predictions) -> Array:
+    """Against the number, against -1 and +1 for two classes, or against the one-hot label."""
+    scores, truth = found.scores, found.truth
+    if scores.shape[1] == 1:
+        return found.mean(np.square(scores[:, 0] - truth))
+    if scores.shape[1] == 2:
+        return found.mean(np.square(scores[:, 1] - scores[:, 0] - (2.0 * truth - 1)))
+    of_truth = scores[np.arange(len(truth)), truth]
+    return found.mean(np.einsum("ij,ij->i", scores, scores) - 2 * of_truth + 1)
+
+
+def _r2(found: Predictions) -> Array:
+    centred = found.truth - np.median(found.truth)
+    variance = found.mean(centred**2) - found.mean(centred) ** 2
+    return np.where(variance > 0, 1 - _mse(found) / variance, np.nan)
+
+
+def _mean_over_classes(values: Array) -> Array:
+    known = np.isfinite(values)
+    return np.asarray(np.where(known, values, 0).sum(axis=1) / known.sum(axis=1))
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", "accuracy", 1, _accuracy, is_share=True),
+        Metric("balanced_accuracy", "balanced accuracy", 1, _balanced_accuracy, is_share=True),
+        Metric("macro_f1", "macro F1", 1, _macro_f1, is_share=True),
+        Metric("roc_auc", "ROC AUC", 1, _roc_auc, is_share=True),
+        Metric("average_precision", "average precision", 1, _average_precision, is_share=True),
+        Metric("log_loss", "log loss", -1, _log_loss),
+        Metric("mae", "MAE", -1, _mae),
+        Metric("mse", "MSE", -1, _mse),
+        Metric("r2", "R²", 1, _r2),
+        # The studies on generated data score against the best predictor in place of the label.
+        Metric("excess_risk", "excess risk", -1, _mse),
+    )
+}
+FOR_CLASSES = (
+    "accuracy",
+    "mse",
+    "balanced_accuracy",
+    "macro_f1",
+    "roc_auc",
+    "average_precision",
+    "log_loss",
+)
+FOR_NUMBERS = ("mae", "mse", "r2")
+
+
+def metrics_for(n_classes: int | None) -> tuple[str, ...]:
+    """The first two are the paper's."""
+    return FOR_NUMBERS if n_classes is None else FOR_CLASSES
+
+
+def default_metric(labels: Array, n_classes: int | None) -> Metric:
+    """The metric that suits these labels, (n,) class codes or numbers.
+
+    Where one class holds two thirds of the rows, a head with few labels may never choose another,
+    and only its ranking tells it from the constant guess.
+    """
+    if n_classes is None:
+        return METRICS["mae"]
+    sizes = np.unique(labels, return_counts=True)[1]
+    if 3 * sizes.max() >= 2 * sizes.sum():
+        return METRICS["roc_auc"]
+    return METRICS["balanced_accuracy" if sizes.max() >= 2 * sizes.min() else "accuracy"]
+
+
+def constant_guess(metric: Metric, labels: Array, n_classes: int | None, rows: int) -> Array:
+    """Scores for `rows` rows that ignore the input: the classes' shares, the median or the mean."""
+    if n_classes is not None:
+        # Half a row more for each class keeps the log loss finite for a class with no label.
+        guess = (np.bincount(labels, minlength=n_classes) + 0.5) / (len(labels) + n_classes / 2)
+    else:
+        guess = np.array([np.median(labels) if metric.name == "mae" else np.mean(labels)])
+    return np.broadcast_to(guess, (rows, len(guess)))

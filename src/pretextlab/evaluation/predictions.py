@@ -1,0 +1,97 @@
+"""Predictions beside the truth, and the weighted counts that metrics are made of."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from pretextlab.arrays import Array
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """For each of `positives`, the weight of the rows that score at least as high for its class.
+
+    Each array is (weightings, positives).
+    """
+
+    positives: "Predictions"
+    all_rows: Array
+    same_class: Array
+    tied_of_other_classes: Array
+
+
+@dataclass(frozen=True)
+class Predictions:
+    truth: Array
+    """(n,) class codes or numbers."""
+    scores: Array
+    """(n, classes) estimates of the one-hot label, also for two classes; (n, 1) for numbers."""
+    probabilities: Array | None = None
+    """(n, classes), where they are not the scores themselves."""
+    weights: Array | None = None
+    """(weightings, n) weights of the rows. Without them there is one weighting, of ones."""
+
+    @cached_property
+    def chosen(self) -> Array:
+        return np.asarray(self.scores.argmax(axis=1))
+
+    @cached_property
+    def class_sizes(self) -> Array:
+        return self.sum_by_class(np.ones(len(self.truth)))
+
+    def mean(self, values: Array) -> Array:
+        """(n,) -> (weightings,)"""
+        if self.weights is None:
+            return np.asarray(values.mean(keepdims=True, dtype=np.float64))
+        return np.asarray(self.weights @ values / self.weights.sum(axis=1))
+
+    def sum_by_class(self, values: Array, codes: Array | None = None) -> Array:
+        """(n,) or (weightings, n) -> (weightings, classes), by `codes` or else the true class."""
+        codes, classes = self.truth if codes is None else codes, self.scores.shape[1]
+        if self.weights is None:
+            return np.bincount(codes, values.ravel(), classes)[None]
+        rows = len(codes)
+        members = sparse.csr_array((np.ones(rows), codes, np.arange(rows + 1)), (rows, classes))
+        return np.asarray((self.weights * values) @ members)
+
+    @cached_property
+    def ranks(self) -> Ranks:
+        """Each class against the rest; of two classes, only the rarer."""
+        # A copy, since a reference cycle would keep the scores of past draws in memory.
+        positives = replace(self)
+        if self.scores.shape[1] == 2:
+            rows = self.truth == int(self.truth.mean() <= 0.5)
+            weights = None if self.weights is None else self.weights[:, rows]
+            positives = Predictions(self.truth[rows], self.scores[rows], weights=weights)
+        own = positives.scores[np.arange(len(positives.truth)), positives.truth]
+        # Sorted thresholds are searched several times as fast.
+        order = np.argsort(own)
+        order = order[np.argsort(positives.truth[order], kind="stable")]
+        ends = np.cumsum(np.bincount(positives.truth)).tolist()
+        counts = np.empty((4, len(self.class_sizes), len(own)))
+        for code, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
+            if start < end:
+                members, place = order[start:end], counts[:, :, start:end]
+                thresholds = own[members]
+                place[0], place[1] = self._weight_above(thresholds, self.scores[:, code])
+                place[2], place[3] = positives._weight_above(thresholds, thresholds, members)
+        counts[:, :, order] = counts.copy()
+        at_least, above, same_at_least, same_above = counts
+        tied = at_least - above - (same_at_least - same_above)
+        return Ranks(positives, at_least, same_at_least, tied)
+
+    def _weight_above(
+        self, thresholds: Array, values: Array, rows: Array | None = None
+    ) -> tuple[Array, Array]:
+        """The weight of the `values` of `rows` that reach each threshold, and that exceed it."""
+        ordered = np.sort(values)
+        reach = len(values) - ordered.searchsorted(thresholds, "left")
+        exceed = len(values) - ordered.searchsorted(thresholds, "right")
+        if self.weights is None:
+            return reach[None], exceed[None]
+        from_top = np.zeros((len(self.weights), len(values) + 1))
+        falling = np.argsort(-values) if rows is None else rows[np.argsort(-values)]
+        np.cumsum(self.weights.take(falling, axis=1), axis=1, out=from_top[:, 1:])
+        return from_top[:, reach], from_top[:, exceed]

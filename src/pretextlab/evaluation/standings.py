@@ -1,0 +1,176 @@
+"""Methods over several seeds and data sets: means, wins and mean ranks (Demsar 2006)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pretextlab.arrays import Array
+from pretextlab.evaluation.intervals import LEVEL, Estimate
+from pretextlab.evaluation.metrics import METRICS
+
+NORMAL_QUANTILE = 1.96
+ALL_KINDS = "all"
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """A mean over seeds or sets, and its 95% interval if each of them had one."""
+
+    value: float
+    interval: tuple[float, float] | None
+
+    def sign(self) -> int:
+        return Estimate(self.value, np.nan, self.interval).sign()
+
+
+@dataclass(frozen=True)
+class Result:
+    """One method on one data set at one budget, over the seeds."""
+
+    set: str
+    kind: str
+    """Of the data: text, table, image or arrays."""
+    budget: str
+    """As sets share it: "5 labels a class", "100 labels" or "all labels"."""
+    n_labels: int
+    method: str
+    role: str
+    uses_labels: bool
+    metric: str
+    seeds: int
+    score: Pooled
+    baseline: str
+    """The strongest one on this set at this budget."""
+    difference: Pooled | None
+    """The score less that baseline's, on the same draws and test rows. None for the baseline."""
+
+    @property
+    def verdict(self) -> int:
+        """+1 for a win and -1 for a loss, where the whole interval says so."""
+        return self.difference.sign() * METRICS[self.metric].direction if self.difference else 0
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One method over the sets of one kind at one budget."""
+
+    kind: str
+    budget: str
+    method: str
+    role: str
+    uses_labels: bool
+    sets: int
+    metric: str | None
+    """None, as are the two means, unless the sets share a metric that has no unit."""
+    score: Pooled | None
+    difference: Pooled | None
+    wins: int
+    ties: int
+    losses: int
+    mean_rank: float
+    """1 is best, among the methods that ran on all of these sets."""
+
+
+def over_seeds(estimates: Sequence[Estimate | Pooled]) -> Pooled:
+    """Seeds may share their test rows, so more of them never narrow the interval."""
+    values = np.array([one.value for one in estimates])
+    between = NORMAL_QUANTILE**2 * values.var(ddof=1) / len(values) if len(values) > 1 else 0.0
+    margins = _margins(estimates)
+    return _around(values.mean(), np.sqrt(margins.mean(axis=0) ** 2 + between))
+
+
+def over_sets(estimates: Sequence[Pooled]) -> Pooled:
+    """The mean of these sets, whose errors are independent. It says nothing of other sets."""
+    margins = np.linalg.norm(_margins(estimates), axis=0) / len(estimates)
+    return _around(float(np.mean([one.value for one in estimates])), margins)
+
+
+def groups(results: Sequence[Result]) -> dict[tuple[str, str], list[Result]]:
+    """By kind of data and budget. Methods that all kinds share also make a group of their own."""
+    found: dict[tuple[str, str], list[Result]] = {}
+    kinds = list(dict.fromkeys(one.kind for one in results))
+    for one in sorted(results, key=lambda one: (kinds.index(one.kind), _size(one.budget))):
+        found.setdefault((one.kind, one.budget), []).append(one)
+    for budget in sorted({one.budget for one in results}, key=_size):
+        own = [one for one in results if one.budget == budget]
+        shared = [one for one in own if one.method in _on_every_set(own)]
+        if len({one.kind for one in own}) > 1 and len({one.method for one in shared}) > 1:
+            found[ALL_KINDS, budget] = shared
+    return found
+
+
+def standings(results: Sequence[Result]) -> list[Standing]:
+    return [
+        standing
+        for (kind, budget), group in groups(results).items()
+        for standing in _standings(kind, budget, group)
+    ]
+
+
+def critical_difference(methods: int, sets: int) -> float:
+    """Mean ranks that lie further apart than this differ by Nemenyi's test."""
+    from scipy.stats import studentized_range
+
+    spread = studentized_range.ppf(LEVEL, methods, np.inf)
+    return float(spread * np.sqrt(methods * (methods + 1) / (12 * sets)))
+
+
+def _standings(kind: str, budget: str, group: list[Result]) -> list[Standing]:
+    by_method = {
+        name: [one for one in group if one.method == name] for name in _on_every_set(group)
+    }
+    # (methods, sets). Tied methods share their ranks.
+    merits = np.array(
+        [
+            [METRICS[one.metric].direction * one.score.value for one in own]
+            for own in by_method.values()
+        ]
+    ).round(12)
+    ranks = 0.5 + ((merits > merits[:, None]) + (merits == merits[:, None]) / 2).sum(axis=1)
+    name, *others = {one.metric for one in group}
+    metric = name if not others and (METRICS[name].is_share or name in ("r2", "log_loss")) else None
+    found = []
+    for (method, own), own_ranks in zip(by_method.items(), ranks, strict=True):
+        verdicts = [one.verdict for one in own]
+        differences = [one.difference or Pooled(0.0, (0.0, 0.0)) for one in own]
+        found.append(
+            Standing(
+                kind=kind,
+                budget=budget,
+                method=method,
+                role=own[0].role,
+                uses_labels=any(one.uses_labels for one in own),
+                sets=len(own),
+                metric=metric,
+                score=over_sets([one.score for one in own]) if metric else None,
+                difference=over_sets(differences) if metric else None,
+                wins=verdicts.count(1),
+                ties=verdicts.count(0),
+                losses=verdicts.count(-1),
+                mean_rank=float(own_ranks.mean()),
+            )
+        )
+    return found
+
+
+def _on_every_set(results: Sequence[Result]) -> list[str]:
+    """A mean over fewer sets could not be compared with the others."""
+    sets, methods = {one.set for one in results}, [one.method for one in results]
+    return [name for name in dict.fromkeys(methods) if methods.count(name) == len(sets)]
+
+
+def _size(budget: str) -> tuple[float, str]:
+    first = budget.split()[0]
+    return (int(first) if first.isdigit() else np.inf, budget)
+
+
+def _margins(estimates: Sequence[Estimate | Pooled]) -> Array:
+    """(estimates, 2): how far each interval reaches down and up. NaN where there is none."""
+    ends = np.array([one.interval or (np.nan, np.nan) for one in estimates])
+    return np.asarray(np.abs(ends - np.array([[one.value] for one in estimates])))
+
+
+def _around(value: float, margins: Array) -> Pooled:
+    low, high = value - margins[0], value + margins[1]
+    return Pooled(float(value), (float(low), float(high)) if np.isfinite(low + high) else None)

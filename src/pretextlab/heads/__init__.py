@@ -1,0 +1,16 @@
+"""Heads predict labels from features."""
+
+BUILT_IN = {
+    "ridge": "ridge:RidgeHead",
+    "pcr": "pcr:PcrHead",
+    "logistic": "logistic:LogisticHead",
+    "svm": "svm:SvmHead",
+    "forest": "forest:ForestHead",
+    "boosting": "boosting:BoostingHead",
+    "neighbours": "neighbours:NeighboursHead",
+    "prototypes": "prototypes:PrototypesHead",
+    "label_spreading": "label_spreading:LabelSpreadingHead",
+    "constant": "constant:ConstantHead",
+    "resnet18": "resnet18:ResNet18",
+    "finetune": "finetune:FineTune",
+}

@@ -1,0 +1,43 @@
+"""Probabilities from scores: softmax(sharpness * scores), known as temperature scaling."""
+
+import numpy as np
+
+from pretextlab.arrays import Array
+
+MAX_ROWS = 500
+# Of the logarithm of the sharpness. A few labels cannot move it far from its usual value.
+PRIOR_DEVIATION = 0.7
+
+
+def softmax(logits: Array) -> Array:
+    """Of each row of (n, classes)."""
+    shifted = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(shifted / shifted.sum(axis=1, keepdims=True))
+
+
+def usual_sharpness(classes: int) -> float:
+    """For least-squares estimates of a one-hot label, where nothing is held out to fit it on."""
+    return float(3.5 * np.log(classes + 0.5))
+
+
+def calibration_rows(codes: Array) -> Array:
+    """Positions, evenly spread, of rows whose class has another row to be predicted from."""
+    counts = np.bincount(codes)
+    rows = np.flatnonzero(counts[codes] > 1)
+    return rows[:: 1 + len(rows) // MAX_ROWS]
+
+
+def fit_sharpness(held_out: Array, codes: Array, usual: float) -> float:
+    """The most probable sharpness, given scores (n, classes) made without each row's label."""
+    from scipy.optimize import minimize_scalar
+
+    gaps = held_out - held_out.max(axis=1, keepdims=True)
+    own = gaps[np.arange(len(codes)), codes].sum()
+
+    def loss(step: float) -> float:
+        sharpness = usual * np.exp(step)
+        log_loss = np.log(np.exp(sharpness * gaps).sum(axis=1)).sum() - sharpness * own
+        return float(log_loss + (step / PRIOR_DEVIATION) ** 2 / 2)
+
+    best = minimize_scalar(loss, bounds=(-6, 6), method="bounded", options={"xatol": 0.02})
+    return float(usual * np.exp(best.x))

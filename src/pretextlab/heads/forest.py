@@ -1,0 +1,110 @@
+"""Random forests and extremely randomised trees."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.heads.base import Examples
+from pretextlab.heads.scikit import fitted, scikit_rows
+from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.heads.trees import Tree, ensemble, sum_of_leaves
+from pretextlab.seeds import generator
+from pretextlab.state import State
+
+# scikit-learn keeps a count of every class at every node of every tree.
+MAX_NODE_VALUES = 2**26
+CODE_LENGTH = 16
+# Up to this many rows x outputs, its checks of each tree cost several times the tree itself.
+MAX_SMALL_VALUES = 15_000
+
+
+class ForestHead(WeightedHead):
+    """scikit-learn's random forest or extra trees, with their defaults.
+
+    Where rows x classes x trees would fill the memory, each tree splits on a random code of the
+    classes (Joly et al. 2014).
+    """
+
+    kind: Literal["forest"] = "forest"
+    trees: int = Field(default=100, ge=1)
+    """How many trees."""
+    split: Literal["best", "random"] = "best"
+    """`best` is a random forest. `random` is extra trees: random thresholds, and no bootstrap."""
+    min_leaf: int = Field(default=1, ge=1)
+    """The fewest rows in a leaf."""
+
+    def _fit(self, examples: Examples, targets: Targets) -> State:
+        from sklearn import ensemble as forests
+
+        classes = 0 if targets.counts is None else len(targets.counts)
+        small = len(targets.values) * max(classes, 1) <= MAX_SMALL_VALUES
+        if small and not sparse.issparse(examples.features):
+            return ensemble(self._small_trees(examples, targets, classes))
+        if classes > CODE_LENGTH and len(targets.values) * classes * self.trees > MAX_NODE_VALUES:
+            return ensemble(self._coded_trees(examples, targets, classes))
+        forest = {
+            ("best", True): forests.RandomForestClassifier,
+            ("best", False): forests.RandomForestRegressor,
+            ("random", True): forests.ExtraTreesClassifier,
+            ("random", False): forests.ExtraTreesRegressor,
+        }[self.split, classes > 0]
+        model = forest(
+            self.trees, min_samples_leaf=self.min_leaf, random_state=examples.seed % 2**32
+        )
+        fitted(model, examples.features, targets)
+        return ensemble(Tree.of(tree, tree.tree_.value[:, 0]) for tree in model.estimators_)
+
+    def _small_trees(self, examples: Examples, targets: Targets, classes: int) -> list[Tree]:
+        """The same forest from other random numbers. Gini impurity is one-hot labels' variance."""
+        from sklearn import config_context
+        from sklearn.tree import DecisionTreeRegressor
+
+        rows, count = np.asfortranarray(examples.features, np.float32), len(targets.values)
+        values = np.eye(classes)[targets.values] if classes else targets.values.astype(np.float64)
+        shares = np.ones(count) if targets.weights is None else targets.weights
+        random, trees = np.random.RandomState(examples.seed % 2**32), []
+        tree = DecisionTreeRegressor(
+            splitter=self.split,
+            max_features="sqrt" if classes else None,
+            min_samples_leaf=self.min_leaf,
+            random_state=random,
+        )
+        with config_context(skip_parameter_validation=True, assume_finite=True):
+            for _ in range(self.trees):
+                weights = targets.weights
+                if self.split == "best":
+                    weights = random.multinomial(count, shares / shares.sum()).astype(float)
+                tree.fit(rows, values, weights, check_input=False)
+                trees.append(Tree.of(tree, tree.tree_.value[:, :, 0]))
+        return trees
+
+    def _coded_trees(self, examples: Examples, targets: Targets, classes: int) -> Iterator[Tree]:
+        """Gini impurity is the variance of one-hot labels, which a random projection keeps."""
+        from sklearn.tree import DecisionTreeRegressor
+
+        count, one_hot = len(targets.values), targets.matrix()
+        for number in range(self.trees):
+            random = generator(examples.seed, "tree", number)
+            weights = np.ones(count) if targets.weights is None else targets.weights
+            if self.split == "best":
+                weights = random.multinomial(count, weights / weights.sum()).astype(float)
+            # Whole numbers, so that the variance of a node of one class is exactly 0.
+            codes = random.integers(-8, 9, (classes, CODE_LENGTH))[targets.values]
+            tree = DecisionTreeRegressor(
+                splitter=self.split,
+                max_features="sqrt",
+                min_samples_leaf=self.min_leaf,
+                random_state=random.integers(2**31),
+            )
+            fitted(tree, examples.features, Targets(codes, None, weights))
+            leaves = tree.apply(scikit_rows(examples.features))
+            shares = weights / tree.tree_.weighted_n_node_samples[leaves]
+            shape = (tree.tree_.node_count, count)
+            yield Tree.of(tree, sparse.csr_array((shares, (leaves, range(count))), shape) @ one_hot)
+
+    def _predict(self, state: State, features: Matrix) -> Array:
+        return sum_of_leaves(state, features) / self.trees

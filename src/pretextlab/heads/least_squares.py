@@ -1,0 +1,174 @@
+"""Linear probes, tuned by leave-one-out on the labels that they are given and no others.
+
+Targets are numbers as a dense (n, outputs) array, or classes as sparse one-hot rows, which are
+made dense only a batch at a time.
+"""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.errors import InputError
+from pretextlab.heads.calibration import calibration_rows, fit_sharpness, usual_sharpness
+from pretextlab.heads.matrices import batches, dense, total_variance
+from pretextlab.ridge.leave_one_out import (
+    SpectralFilter,
+    leave_one_out,
+    pcr_filters,
+    ridge_filters,
+)
+
+# In units of the rows' mean squared distance from their centre, so that scale does not matter.
+RELATIVE_ALPHAS = np.logspace(-3, 2, 11)
+UNTUNED_ALPHA = 0.2
+MAX_SHARE_ALONE = 0.25
+MAX_EXACT = 2500
+MAX_EXACT_PCR = 8000
+MAX_CHOSEN_RANK = 256
+# Rows x outputs. Beyond it, an even sample of the rows is left out in turn.
+MAX_TUNING_VALUES = 2**23
+MAX_OUTPUTS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class LinearProbe:
+    weights: Array  # (features, outputs)
+    intercept: Array  # (outputs,)
+    sharpness: float | None = None
+    """For classes: their probabilities are softmax(sharpness * predictions)."""
+
+    def predict(self, features: Matrix) -> Array:
+        """(n, outputs)"""
+        return np.asarray(features @ self.weights + self.intercept)
+
+
+class _Spectrum:
+    """The centred rows as U diag(values)^(1/2) V', from the smaller of the two Gram matrices."""
+
+    def __init__(self, features: Matrix, weights: Array | None) -> None:
+        count, width = features.shape
+        self.roots = np.ones((count, 1)) if weights is None else np.sqrt(weights)[:, None]
+        self.shares = np.square(self.roots[:, 0]) / np.square(self.roots).sum()
+        self.rows = (dense(features) if width < count else features).astype(np.float64)
+        self.mean = self.rows.T @ self.shares
+        if sparse.issparse(self.rows):
+            gram = dense(self.rows @ self.rows.T)
+            gram -= self.shares @ gram
+            gram -= (gram @ self.shares)[:, None]
+            gram *= self.roots * self.roots.T
+            self.rows = sparse.diags_array(self.roots[:, 0]) @ self.rows
+        else:
+            self.rows -= self.mean
+            self.rows *= self.roots
+            gram = self.rows.T @ self.rows if width < count else self.rows @ self.rows.T
+        values, vectors = np.linalg.eigh(gram)
+        self.unit = float(values.sum()) / count
+        # What centring leaves of equal rows is no component.
+        rounding = (1e-14 if sparse.issparse(self.rows) else 1e-26) * count * self.mean @ self.mean
+        kept = np.flatnonzero(values > max(values[-1] * 1e-11, rounding, 1e-30))[::-1]
+        self.values, vectors = values[kept], vectors[:, kept]
+        self.left = self.rows @ (vectors / np.sqrt(self.values)) if width < count else vectors
+
+    def best_probe(self, targets: Matrix, filters: list[SpectralFilter]) -> LinearProbe:
+        offset = targets.T @ self.shares
+        # The components sum to zero, so sparse targets and rows need no centring.
+        shifted = targets if sparse.issparse(targets) else targets - offset
+        along = (shifted.T @ (self.roots * self.left)).T
+
+        def left_out(rows: Array, tried: list[SpectralFilter]) -> Iterator[Array]:
+            centred = self.roots[rows] * (dense(targets[rows]) - offset)
+            shares = self.shares[rows]
+            found = leave_one_out(self.left[rows], centred, tried, shares=shares, projections=along)
+            return (residuals.left_out for residuals in found)
+
+        count, outputs = targets.shape
+        errors, sample = np.zeros(len(filters)), np.arange(count)
+        sample = sample[:: 1 + count * outputs // MAX_TUNING_VALUES]
+        for batch in batches(len(sample), outputs) if len(filters) > 1 else ():
+            errors += [np.square(each).sum() for each in left_out(sample[batch], filters)]
+        best = filters[errors.argmin()]
+        scaled = (best.kept / self.values)[:, None] * along
+        weights = (
+            (self.rows.T @ self.left) @ scaled
+            if len(self.values) < outputs
+            else self.rows.T @ (self.left @ scaled)
+        )
+        probe = LinearProbe(weights, offset - self.mean @ weights)
+        if not sparse.issparse(targets):
+            return probe
+        rows = calibration_rows(targets.indices)
+        held_out = dense(targets[rows]) - next(left_out(rows, [best])) / self.roots[rows]
+        sharpness = fit_sharpness(held_out, targets.indices[rows], usual_sharpness(outputs))
+        return replace(probe, sharpness=sharpness)
+
+
+def ridge_probe(
+    features: Matrix, targets: Matrix, alpha: float | None = None, weights: Array | None = None
+) -> LinearProbe:
+    """Minimise sum_i weights_i |targets_i - features_i W - b|^2 + alpha |W|^2."""
+    relative = RELATIVE_ALPHAS if _can_leave_one_out(targets, weights) else [UNTUNED_ALPHA]
+    if min(features.shape) > MAX_EXACT:
+        # The smallest penalties would take an iterative solver too long.
+        alphas = np.asarray(relative[-9:]) * max(total_variance(features), 1e-30)
+        return _large_ridge_probe(features, targets, [alpha] if alpha else list(alphas), weights)
+    spectrum = _Spectrum(features, weights)
+    tried = [alpha] if alpha else np.asarray(relative) * spectrum.unit
+    return spectrum.best_probe(targets, ridge_filters(spectrum.values, tried))
+
+
+def pcr_probe(
+    features: Matrix, targets: Matrix, rank: int | None = None, weights: Array | None = None
+) -> LinearProbe:
+    """Least squares on the top `rank` principal components, or on the number that does best."""
+    if min(features.shape) > MAX_EXACT_PCR:
+        raise InputError(
+            f"PCR cannot take {features.shape[0]} labels of {features.shape[1]} features: one "
+            f"of the two must be at most {MAX_EXACT_PCR}. Lower the budget, or use a ridge probe."
+        )
+    spectrum = _Spectrum(features, weights)
+    count, outputs = targets.shape
+    if rank is None and not _can_leave_one_out(targets, weights):
+        rank = outputs - 1
+    most = max(1, min(len(spectrum.values), count - 2, MAX_CHOSEN_RANK))
+    # Every small rank, and then steps of about a tenth.
+    ranks = [rank] if rank else np.unique(np.geomspace(1, most, 64).round()).tolist()
+    return spectrum.best_probe(targets, pcr_filters(len(spectrum.values), ranks))
+
+
+def _can_leave_one_out(targets: Matrix, weights: Array | None) -> bool:
+    """Without a class's only row, no fit can name that class, and the emptiest fit errs least."""
+    if not sparse.issparse(targets):
+        return True
+    alone = np.bincount(targets.indices)[targets.indices] == 1
+    return bool(np.average(alone, weights=weights) <= MAX_SHARE_ALONE)
+
+
+def _large_ridge_probe(
+    features: Matrix, targets: Matrix, alphas: list[float], weights: Array | None
+) -> LinearProbe:
+    """Too large to decompose: alpha is chosen on a held-out part of the same labels."""
+    from pretextlab.ridge.alpha_grid import AlphaAtEdgeWarning
+    from pretextlab.ridge.estimator import PretextRidge
+
+    outputs, classes = targets.shape[1], sparse.issparse(targets)
+    if classes and outputs == 2:
+        # One column of -1 and +1 is half the work.
+        signs = _large_ridge_probe(features, np.diff(dense(targets)), alphas, weights)
+        halves = np.array([-0.5, 0.5])
+        return LinearProbe(
+            signs.weights * halves, signs.intercept * halves + 0.5, usual_sharpness(2)
+        )
+    found, intercept = np.empty((features.shape[1], outputs), np.float32), np.empty(outputs)
+    for start in range(0, outputs, MAX_OUTPUTS_AT_ONCE):
+        block = slice(start, start + MAX_OUTPUTS_AT_ONCE)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", AlphaAtEdgeWarning)
+            ridge = PretextRidge(alphas=alphas)
+            ridge.fit(features, dense(targets[:, block]), sample_weight=weights)
+        found[:, block], intercept[block] = np.atleast_2d(ridge.coef_).T, ridge.intercept_
+        alphas = [ridge.alpha_]
+    return LinearProbe(found, intercept, usual_sharpness(outputs) if classes else None)

@@ -1,0 +1,25 @@
+"""Votes of the nearest rows, for the heads that keep rows."""
+
+from typing import Literal
+
+import numpy as np
+
+from pretextlab.arrays import Array, Matrix
+
+Metric = Literal["euclidean", "cosine"]
+
+
+def in_metric(rows: Matrix, metric: Metric) -> Matrix:
+    """Rows whose Euclidean distances order them as `metric` does."""
+    from sklearn.preprocessing import normalize
+
+    return normalize(rows) if metric == "cosine" else rows
+
+
+def nearest(kept: Matrix, rows: Matrix | None, count: int) -> tuple[Array, Array]:
+    """Distances and positions, both (n, count). Without `rows`, each kept row's nearest others."""
+    from sklearn.neighbors import NearestNeighbors
+
+    index = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(kept)
+    distances, positions = index.kneighbors(rows)
+    return distances.astype(np.float64), positions

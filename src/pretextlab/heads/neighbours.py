@@ -1,0 +1,52 @@
+"""Nearest neighbours."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.heads.base import Examples
+from pretextlab.heads.matrices import dense, links
+from pretextlab.heads.nearest import Metric, in_metric, nearest
+from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.state import State
+
+USUAL_K = 5
+
+
+class NeighboursHead(WeightedHead):
+    """The vote, or the mean, of the nearest labelled rows."""
+
+    kind: Literal["neighbours"] = "neighbours"
+    k: int | None = Field(default=None, ge=1)
+    """How many rows vote. By default 5, or the labels of a median class if those are fewer."""
+    metric: Metric = "euclidean"
+    """How distance is measured."""
+    weights: Literal["distance", "uniform"] = "distance"
+    """Whether nearer rows count for more. scikit-learn's defaults are `uniform` and `k: 5`."""
+
+    def _fit(self, examples: Examples, targets: Targets) -> State:
+        count = len(targets.values)
+        a_class = count if targets.counts is None else int(np.median(targets.counts))
+        arrays = {
+            "rows": in_metric(examples.features, self.metric),
+            "targets": targets.matrix(),
+            "weights": np.ones(count) if targets.weights is None else targets.weights,
+        }
+        return State(arrays=arrays, settings={"k": min(self.k or min(USUAL_K, a_class), count)})
+
+    def _predict(self, state: State, features: Matrix) -> Array:
+        kept = state.arrays["rows"]
+        distances, positions = nearest(kept, in_metric(features, self.metric), state.settings["k"])
+        votes = state.arrays["weights"][positions]
+        if self.weights == "distance":
+            # Rows at no distance outvote all others.
+            votes = votes / np.maximum(distances, 1e-30)
+        votes /= votes.sum(axis=1, keepdims=True)
+        return dense(links(positions, votes, kept.shape[0]) @ state.arrays["targets"])
+
+    def _probabilities(self, state: State, scores: Array) -> Array:
+        """A few votes are no certainty: one more is shared among all the classes."""
+        k = state.settings["k"]
+        return np.asarray((k * scores + 1 / scores.shape[1]) / (k + 1))

@@ -1,0 +1,98 @@
+"""What the heads without a network share: classes that a draw lacks, weights, and batches."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.errors import InputError
+from pretextlab.heads.base import Examples, Head
+from pretextlab.heads.matrices import batches
+from pretextlab.state import State
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The labels of one fit. Classes are numbered among those that have a row."""
+
+    values: Array
+    """(n,) class codes or numbers."""
+    counts: Array | None
+    """(classes,) rows of each class, none of them 0. None for numbers."""
+    weights: Array | None = None
+    """(n,) with a mean of 1. None where all rows weigh the same."""
+
+    def matrix(self) -> Matrix:
+        """Sparse one-hot rows, (n, classes), or the numbers as (n, 1)."""
+        if self.counts is None:
+            return self.values[:, None]
+        count = len(self.values)
+        return sparse.csr_array((np.ones(count), self.values, np.arange(count + 1)))
+
+
+class ShallowHead(Head):
+    """A subclass sees numbers, or at least two classes that all have a row."""
+
+    takes_numbers: ClassVar[bool] = True
+
+    @abstractmethod
+    def _fit(self, examples: Examples, targets: Targets) -> State: ...
+
+    @abstractmethod
+    def _predict(self, state: State, features: Matrix) -> Array:
+        """(n, classes that had a row), or (n, 1) for numbers."""
+
+    def _probabilities(self, state: State, scores: Array) -> Array:
+        return scores
+
+    def _weights(self, codes: Array, counts: Array) -> Array | None:
+        return None
+
+    def fit(self, examples: Examples) -> State:
+        if examples.n_classes is None:
+            if not self.takes_numbers:
+                raise InputError(
+                    f"The {self.kind} head predicts classes, but the labels are numbers. Use "
+                    "ridge, svm, forest or neighbours, or read the labels as classes."
+                )
+            return self._fit(examples, Targets(examples.labels.astype(np.float64), None))
+        seen, codes, counts = np.unique(examples.labels, return_inverse=True, return_counts=True)
+        targets = Targets(codes, counts, self._weights(codes, counts))
+        state = self._fit(examples, targets) if len(seen) > 1 else State()
+        return replace(
+            state,
+            arrays=state.arrays | {"classes": seen},
+            settings=state.settings | {"n_classes": examples.n_classes, "n_labels": len(codes)},
+        )
+
+    def predict(self, state: State, features: Matrix) -> Array:
+        seen = state.arrays.get("classes", np.zeros(1, int))
+        scores = np.zeros((features.shape[0], state.settings.get("n_classes", 1)))
+        if "classes" in state.arrays and len(seen) == 1:
+            scores[:, seen] = 1
+            return scores
+        # A head names the width of its largest temporary, such as a row of a kernel matrix.
+        for rows in batches(len(scores), max(len(seen), state.settings.get("width", 1))):
+            scores[rows, seen] = self._predict(state, features[rows])
+        return scores
+
+    def probabilities(self, state: State, scores: Array) -> Array:
+        """One imagined label of any class is added to the n real ones, so that none is 0."""
+        seen, count = state.arrays["classes"], state.settings["n_labels"]
+        known = self._probabilities(state, scores[:, seen]) if len(seen) > 1 else 1.0
+        result = np.full(scores.shape, 1 / scores.shape[1] / (count + 1))
+        result[:, seen] += known * (count / (count + 1))
+        return result
+
+
+class WeightedHead(ShallowHead):
+    balanced: bool = False
+    """Whether every class weighs the same, however few of the labels it has."""
+
+    def _weights(self, codes: Array, counts: Array) -> Array | None:
+        if not self.balanced or counts.min() == counts.max():
+            return None
+        return np.asarray(counts.mean() / counts[codes])

@@ -1,0 +1,138 @@
+"""Support vector machines with the RBF kernel, exp(-gamma |x - x'|^2)."""
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.heads.base import Examples
+from pretextlab.heads.calibration import softmax, usual_sharpness
+from pretextlab.heads.matrices import batches, dense
+from pretextlab.heads.scikit import fitted
+from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.seeds import generator
+from pretextlab.state import State
+
+MAX_PAIRWISE_CLASSES = 200
+MAX_LANDMARKS = 2000
+# Of the softmax over each class's worst margin. Platt's own fit would need five more SVMs.
+SHARPNESS, TWO_CLASS_SHARPNESS = 5.0, 2.0
+
+
+class SvmHead(WeightedHead):
+    """scikit-learn's `SVC`, with its defaults, or `SVR` on standardised numbers.
+
+    `SVC` fits every pair of classes, so above 200 classes a least-squares SVM takes its place.
+    """
+
+    kind: Literal["svm"] = "svm"
+    C: float = Field(default=1.0, gt=0)
+    """The inverse of the penalty."""
+    gamma: Annotated[float, Field(gt=0)] | Literal["scale"] = "scale"
+    """`scale` is 1 / (the number of features x the variance of all their values)."""
+
+    def _fit(self, examples: Examples, targets: Targets) -> State:
+        from sklearn.svm import SVC, SVR
+
+        rows = examples.features.astype(np.float64)
+        gamma = _scale_gamma(rows) if self.gamma == "scale" else self.gamma
+        if targets.counts is not None and len(targets.counts) > MAX_PAIRWISE_CLASSES:
+            return self._fit_least_squares(examples, targets, gamma)
+        if targets.counts is None:
+            centre, unit = targets.values.mean(), targets.values.std() or 1.0
+            standard = replace(targets, values=(targets.values - centre) / unit)
+            model = fitted(SVR(C=self.C, gamma=gamma), rows, standard)
+            # With one more row, there is one even if every label lies within the tube.
+            support = np.append(model.support_, 0)
+            arrays = {
+                "dual": unit * np.append(dense(model.dual_coef_), 0)[:, None],
+                "intercept": centre + unit * model.intercept_,
+            }
+        else:
+            model = fitted(SVC(C=self.C, gamma=gamma), rows, targets)
+            # scikit-learn turns the signs of libsvm round for two classes.
+            sign = -1 if len(targets.counts) == 2 else 1
+            support = model.support_
+            arrays = {
+                "dual": sign * dense(model.dual_coef_).T,
+                "intercept": sign * model.intercept_,
+                "ends": np.cumsum(model.n_support_),
+            }
+        width = max(len(support), 2 * len(arrays["intercept"]))
+        arrays["support"] = examples.features[support]
+        return State(arrays=arrays, settings={"gamma": gamma, "width": width})
+
+    def _fit_least_squares(self, examples: Examples, targets: Targets, gamma: float) -> State:
+        """Kernel ridge on one-hot labels, in the span of a sample of the rows (Nystroem)."""
+        order = generator(examples.seed, "svm landmarks").permutation(len(targets.values))
+        support = examples.features[np.sort(order[:MAX_LANDMARKS])]
+        values, vectors = np.linalg.eigh(_kernel(support, support, gamma))
+        kept = values > values[-1] * 1e-7
+        whitening = vectors[:, kept] / np.sqrt(values[kept])
+        one_hot, width = targets.matrix(), len(values)
+        weights = np.ones(len(order)) if targets.weights is None else targets.weights
+        # The sums of the normal equations, so that only a batch of the kernel is held at a time.
+        gram, cross = np.zeros((width, width)), np.zeros((one_hot.shape[1], width))
+        for rows in batches(len(order), width):
+            kernel = _kernel(examples.features[rows], support, gamma)
+            weighted = weights[rows, None] * kernel
+            gram += weighted.T @ kernel
+            cross += one_hot[rows].T @ weighted
+        total, shares = cross.sum(axis=0), one_hot.T @ weights / weights.sum()
+        gram = whitening.T @ (gram - np.outer(total, total) / weights.sum()) @ whitening
+        cross = (cross - np.outer(shares, total)) @ whitening
+        dual = whitening @ np.linalg.solve(gram + np.eye(len(gram)) / self.C, cross.T)
+        intercept = shares - total @ dual / weights.sum()
+        arrays = {"support": support, "dual": dual, "intercept": intercept}
+        return State(arrays=arrays, settings={"gamma": gamma, "width": width})
+
+    def _predict(self, state: State, features: Matrix) -> Array:
+        arrays = state.arrays
+        kernel = _kernel(features, arrays["support"], state.settings["gamma"])
+        if "ends" not in arrays:
+            return np.asarray(kernel @ arrays["dual"] + arrays["intercept"])
+        votes, worst = _contests(kernel, arrays["dual"], arrays["intercept"], arrays["ends"])
+        scores = softmax((SHARPNESS if worst.shape[1] > 2 else TWO_CLASS_SHARPNESS) * worst)
+        # Where no class beats all others, SVC names the first with most votes. So must the scores.
+        rows, named, top = np.arange(len(scores)), votes.argmax(axis=1), scores.argmax(axis=1)
+        scores[rows, named], scores[rows, top] = scores[rows, top], scores[rows, named]
+        return scores
+
+    def _probabilities(self, state: State, scores: Array) -> Array:
+        least_squares = "ends" not in state.arrays
+        return softmax(usual_sharpness(scores.shape[1]) * scores) if least_squares else scores
+
+
+def _scale_gamma(rows: Matrix) -> float:
+    variance = rows.power(2).mean() - rows.mean() ** 2 if sparse.issparse(rows) else rows.var()
+    return float(1 / (rows.shape[1] * variance)) if variance > 0 else 1.0
+
+
+def _kernel(rows: Matrix, support: Matrix, gamma: float) -> Array:
+    from sklearn.metrics.pairwise import rbf_kernel
+
+    return np.asarray(rbf_kernel(rows.astype(np.float64), support.astype(np.float64), gamma))
+
+
+def _contests(kernel: Array, dual: Array, intercept: Array, ends: Array) -> tuple[Array, Array]:
+    """Each class's wins and worst margin against the others, both (n, classes).
+
+    In libsvm's layout, support vectors are sorted by class, and `dual`, (vectors, classes - 1),
+    holds their coefficients against each other class in turn.
+    """
+    count = len(ends)
+    spans = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+    parts = np.stack([dual[span].T @ kernel[:, span].T for span in spans])
+    votes, worst = np.zeros((count, len(kernel)), int), np.full((count, len(kernel)), np.inf)
+    offsets = np.split(intercept[:, None], np.cumsum(np.arange(count - 1, 1, -1)))
+    for first, offset in enumerate(offsets):
+        later = slice(first + 1, None)
+        margins = parts[first, first:] + parts[later, first] + offset
+        votes[first] += (margins > 0).sum(axis=0)
+        votes[later] += margins <= 0
+        worst[first] = np.minimum(worst[first], margins.min(axis=0))
+        worst[later] = np.minimum(worst[later], -margins)
+    return votes.T, worst.T
