@@ -66,6 +66,9 @@ def read_summary(folder: Path) -> dict[str, Any]:
     except (OSError, ValueError):
         raise InputError(f"{folder / SUMMARY} cannot be read. Run its spec again.") from None
     require_format(summary, FORMAT, folder / SUMMARY)
+    for row in summary.get("curves", ()):
+        # Release 0.1 had no roles, and made a learned method's name start with psi.
+        row.setdefault("role", "learned" if row["features"].startswith("psi") else "baseline")
     return summary | {"folder": str(folder)}
 
 
@@ -80,12 +83,15 @@ def list_runs() -> list[dict[str, Any]]:
     return sorted(summaries, key=lambda summary: summary["started"], reverse=True)
 
 
-def find_run(run: str | Path) -> Path:
-    """From a run's folder, its id, its MLflow run id, or a spec's name for its latest run."""
+def find_run(run: str | Path, having: str = "id") -> Path:
+    """From a run's folder, its id, its MLflow run id, or a spec's name for its latest run.
+
+    Of runs with one name, those whose summary has the key `having` come first.
+    """
     for folder in (Path(run).expanduser(), runs_folder() / run):
         if (folder / SUMMARY).is_file():
             return folder
-    for summary in list_runs():
+    for summary in sorted(list_runs(), key=lambda summary: having not in summary):
         if str(run) in (summary["name"], summary["mlflow_run_id"]):
             return Path(summary["folder"])
     raise InputError(f"No finished run is called {str(run)!r}. `pretextlab runs` lists them.")

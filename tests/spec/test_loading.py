@@ -7,6 +7,8 @@ from pretextlab.spec.loading import BUILTIN_NAMES, load_spec, spec_yaml
 from pretextlab.spec.overlay import flattened, nested, overlay
 from pretextlab.spec.sweep import load_sweep
 
+ROLES = ("baseline", "control", "learned")
+
 
 def written(folder, text, name="mine.yaml"):
     (folder / name).write_text(text)
@@ -20,7 +22,9 @@ def test_a_resolved_spec_loads_as_itself(name, tmp_path):
 
 
 def test_a_shared_setting_reaches_every_method_but_its_own_wins():
-    methods = load_spec("sst", overrides=["pairing.pairs=1e5"]).methods
+    methods = load_spec(
+        "sst", overrides=["pairing.pairs=1e5", "methods.psi_neighbours=null"]
+    ).methods
     assert {method.pairing.pairs for method in methods.values()} == {100_000}
     assert [method.pairing.given for method in methods.values()] == ["label", "label", "latent"]
     assert [method.uses_labels for method in methods.values()] == [False, True, True]
@@ -35,7 +39,7 @@ def test_an_overlay_extends_a_built_in_spec_with_paths_relative_to_itself(tmp_pa
     text = "extends: sst\nsource: {path: trees}\nmethods: {psi_latent: null}\n"
     spec = load_spec(written(tmp_path, text, "my run.yaml"), seed=3)
     assert (spec.name, spec.seed, spec.source.path) == ("my_run", 3, tmp_path / "trees")
-    assert list(spec.methods) == ["raw", "psi_exact"]
+    assert list(spec.methods) == ["raw", "psi_exact", "psi_neighbours"]
 
 
 @pytest.mark.parametrize(
@@ -49,11 +53,13 @@ def test_an_overlay_extends_a_built_in_spec_with_paths_relative_to_itself(tmp_pa
         ("extends: sst\nlearner: {alphas: [0]}", "at learner.alphas.0: 0 does not fit"),
         ("extends: sst\nlearner: {kind: lasso}", "at learner: unknown kind 'lasso'. Use one of"),
         ("extends: sst\nmethods: {raw: {usee: x1}}", "at methods.raw: unknown key 'usee'"),
-        ("extends: sst\nmethods: {mine: {}}", "'mine': the name of a learned representation"),
+        ("extends: sst\nmethods: {raw: {encoder: {kind: view}}}", "at methods.raw.encoder.views"),
+        ("source: {kind: digits}", "has no features. Give it an `encoder`, or `views`"),
+        ("extends: sst\nhead: ridge", "at head: 'ridge' does not fit. Write a mapping"),
         ("extends: sst\nevaluation: {budgets: [1]}", "1 is no budget"),
         ("extends: sst\nexport: psi_other", "export names 'psi_other'"),
         ("extends: sst\nseed: 1\nseed: 2", "line 3: the key 'seed' appears twice"),
-        ("extends: sst\nformat: 2", "Upgrade pretextlab"),
+        ("extends: sst\nformat: 3", "Upgrade pretextlab"),
         ("extends: mine.yaml", "extends itself"),
         ("views: {kind: half}", "at source: this key is missing"),
         ("name: [", "line 1"),
@@ -107,3 +113,20 @@ def test_a_sweep_whose_every_point_is_invalid_is_bad_input(tmp_path):
 def test_a_misshapen_name_is_explained_in_words(setting, remedy):
     with pytest.raises(InputError, match=remedy):
         load_spec("yearbook-small", overrides=[setting])
+
+
+def test_a_role_comes_from_the_parts_and_never_from_a_name():
+    settings = ["methods.psi_plain={use: x1}", "methods.mine={}", "methods.psi.role=control"]
+    methods = load_spec("yearbook-small", overrides=settings).methods
+    roles = {role: {n for n, m in methods.items() if m.plays == role} for role in ROLES}
+    assert roles["baseline"] == {"raw", "resnet18", "psi_plain"}
+    assert roles["control"] == {"center_pixels", "untrained", "psi"}
+    assert roles["learned"] == {"mine", "psi_decoder", "psi_linear", "psi_finetuned"}
+
+
+def test_probe_and_network_are_spellings_of_head(tmp_path):
+    saved = written(tmp_path, spec_yaml(load_spec("yearbook-small")))
+    for spec in ("yearbook-small", saved):
+        settings = ["methods.raw.probe.kind=pcr", "methods.resnet18.network.epochs=1"]
+        methods = load_spec(spec, overrides=settings).methods
+        assert (methods["raw"].head.kind, methods["resnet18"].head.epochs) == ("pcr", 1)

@@ -1,40 +1,42 @@
 """How features are judged and pretexts are diagnosed."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
-from pretextlab.spec.base import Part
+from pretextlab.parts.settings import Settings
 
-Budget = Annotated[int, Field(ge=2)] | Literal["all"]
-
-
-class RidgeProbe(Part):
-    """Least squares with a penalty that is chosen within the label budget."""
-
-    kind: Literal["ridge"] = "ridge"
-
-
-class PcrProbe(Part):
-    """Least squares on the top principal components of the budget's rows."""
-
-    kind: Literal["pcr"] = "pcr"
-    rank: int | None = Field(None, ge=1)
-    """How many components. By default it is chosen within the label budget."""
+Budget = Annotated[int, Field(ge=1)] | Literal["all"]
+MetricName = Literal[
+    "accuracy",
+    "balanced_accuracy",
+    "macro_f1",
+    "roc_auc",
+    "average_precision",
+    "log_loss",
+    "mae",
+    "mse",
+    "r2",
+]
 
 
-Probe = Annotated[RidgeProbe | PcrProbe, Field(discriminator="kind")]
-
-
-class Evaluation(Part):
+class Evaluation(Settings):
     """The learning curves."""
 
+    metric: MetricName | None = None
+    """The metric of the conclusion and the gains. By default it suits the class balance."""
     budgets: list[Budget] | None = Field(default=None, min_length=1)
     """Numbers of labels, or `all`. By default 10, 25, 50, 100, 250, 500, 1000 and all."""
+    per_class: bool = False
+    """Whether a budget counts the labels of each class. The default budgets are then 1 to 100."""
+    sampling: Literal["stratified", "random"] = "stratified"
+    """Whether a draw keeps the classes in proportion, or takes rows as they come."""
     draws: int = Field(default=20, ge=2)
     """Random draws of each budget. Every method gets the same ones."""
+    folds: int = Field(default=5, ge=2)
+    """The folds of the cross-validation that scores data without labelled test rows."""
     target: float | None = None
-    """The score for "labels needed". By default what `raw` reaches at the largest drawn budget."""
+    """The score for "labels needed". By default the strongest baseline's, just short of `all`."""
     max_rows: int = Field(default=100_000, ge=2)
     """At most this many labelled training rows, and as many test rows, are sampled for it."""
 
@@ -42,12 +44,18 @@ class Evaluation(Part):
     @classmethod
     def _explain_budgets(cls, budgets: object) -> object:
         for budget in budgets if isinstance(budgets, list) else ():
-            if budget != "all" and not (isinstance(budget, int | float) and budget >= 2):
+            if budget != "all" and not (isinstance(budget, int | float) and budget >= 1):
                 raise ValueError(f"{budget!r} is no budget. Use numbers from 2 up, or all")
         return budgets
 
+    @model_validator(mode="after")
+    def _one_label_is_too_few(self) -> Self:
+        if not self.per_class and 1 in (self.budgets or ()):
+            raise ValueError("1 is no budget. Use numbers from 2 up, or set per_class to true")
+        return self
 
-class Diagnostics(Part):
+
+class Diagnostics(Settings):
     """The estimates of eps_CI, beta and the other terms of the bound."""
 
     enabled: bool = True

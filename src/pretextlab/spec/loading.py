@@ -10,10 +10,14 @@ from pydantic import BaseModel, ValidationError
 
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
-from pretextlab.gpu import has_gpu
+from pretextlab.gpu import has_workstation_gpu
+from pretextlab.parts import code
+from pretextlab.sources.base import PATH_KEYS
 from pretextlab.spec.experiment import FORMAT, Experiment, Spec, Study
 from pretextlab.spec.overlay import nested, overlay
+from pretextlab.spec.released import respelled
 from pretextlab.spec.yaml_text import parse_yaml, read_mapping
+from pretextlab.urls import absolute
 
 BUILTIN = Path(__file__).parent / "builtin"
 BUILTIN_NAMES = (
@@ -22,15 +26,17 @@ BUILTIN_NAMES = (
     "yearbook",
     "yearbook-small",
     "yearbook-paper",
+    "images-small",
+    "images-gpu",
     "simulation",
     "topics",
+    "walk",
 )
-PATH_KEYS = ("path", "labels", "test", "train_lists", "test_lists")
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def load_spec(
-    name: str,
+    name: str | Mapping[str, Any],
     *,
     data: str | None = None,
     seed: int | None = None,
@@ -39,31 +45,35 @@ def load_spec(
     after: Mapping[str, Any] | None = None,
     folder: Path | None = None,
 ) -> Spec:
-    """The spec `name`, changed by the KEY=VALUE `overrides`, by `seed` and by `data`.
+    """The spec `name`, or a mapping of its keys, changed by `overrides`, `seed` and `data`.
 
     A sweep's dotted settings come `before` and `after` those, with paths relative to `folder`.
     """
     here = Path.cwd()
-    document = _read(name, here, ())
+    if isinstance(name, str):
+        document = _read(name, here, ())
+    else:
+        document, name = _extended({"name": "custom", **name}, here, ()), "The spec"
     given = [*map(parse_setting, overrides), *([] if seed is None else [("seed", seed)])]
     if data is not None:
-        source = document.get("source")
-        if not isinstance(source, dict) or source.get("kind") == "digits":
+        source = document.get("source", {})
+        if "study" in document or not isinstance(source, dict) or source.get("kind") == "digits":
             raise InputError(
                 f"{name} reads no data file. Leave out --data, or see `pretextlab init`."
             )
-        given.append(("source.path", data))
+        given += [("source.path", data), *[("source.kind", "table")] * ("kind" not in source)]
     layers = [((before or {}).items(), folder), (given, here), ((after or {}).items(), folder)]
     for settings, anchor in layers:
         # A change of kind replaces a part, so it must come before the keys that refine it.
         for key, value in sorted(settings, key=lambda setting: not setting[0].endswith(".kind")):
-            document = overlay(document, _anchored(nested(key, value), anchor or here))
+            document = overlay(document, _anchored(respelled(nested(key, value)), anchor or here))
     return validate_spec(document, name, here)
 
 
-def validate_spec(document: dict[str, Any], place: str, folder: Path) -> Spec:
+def validate_spec(document: dict[str, Any], place: str, folder: Path | str) -> Spec:
     """Relative paths in the source are taken from `folder`."""
     require_format({"format": FORMAT} | document, FORMAT, place)
+    document = respelled(document) | {"format": FORMAT}
     if "study" in document:
         return validated(Study, document, place)
     return validated(Experiment, _anchored(document, folder), place)
@@ -118,9 +128,9 @@ def name_of_file(path: Path) -> str:
 
 def _read(name: str, folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if name in BUILTIN_NAMES:
-        if name == "yearbook" and not has_gpu():
+        if name == "yearbook" and not has_workstation_gpu():
             name = "yearbook-small"
-        return read_mapping(BUILTIN / f"{name.removesuffix('-paper')}.yaml")
+        return respelled(read_mapping(BUILTIN / f"{name.removesuffix('-paper')}.yaml"))
     path = (folder / Path(name).expanduser()).resolve()
     if not path.is_file():
         raise InputError(
@@ -129,20 +139,34 @@ def _read(name: str, folder: Path, children: tuple[Path, ...]) -> dict[str, Any]
         )
     if path in children:
         raise InputError(f"{path} extends itself. Remove an `extends` from the circle.")
-    document = {"name": name_of_file(path)} | _anchored(read_mapping(path), path.parent)
+    code.search_in([path.parent])
+    document = {"name": name_of_file(path)} | read_mapping(path)
+    return _extended(document, path.parent, (*children, path))
+
+
+def _extended(document: dict[str, Any], folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    document = _anchored(respelled(document), folder)
     if (parent := document.pop("extends", None)) is not None:
-        document = overlay(_read(str(parent), path.parent, (*children, path)), document)
+        document = overlay(_read(str(parent), folder, children), document)
     return document
 
 
-def _anchored(document: dict[str, Any], folder: Path) -> dict[str, Any]:
-    def absolute(value: Any) -> Any:
-        if isinstance(value, list):
-            return [absolute(item) for item in value]
-        return str(folder / Path(value).expanduser()) if isinstance(value, str) else value
+def _anchored(document: dict[str, Any], folder: Path | str) -> dict[str, Any]:
+    """With absolute paths: the source's, and any part's `path`."""
 
-    source = document.get("source")
-    if not isinstance(source, dict):
-        return document
-    paths = {key: absolute(source[key]) for key in PATH_KEYS if key in source}
-    return document | {"source": source | paths}
+    def anchored(value: Any) -> Any:
+        if isinstance(value, list):
+            return [anchored(item) for item in value]
+        return absolute(value, folder) if isinstance(value, str | Path) else value
+
+    def within(value: Any, keys: Sequence[str]) -> Any:
+        if isinstance(value, list):
+            return [within(item, keys) for item in value]
+        if not isinstance(value, dict):
+            return value
+        return {
+            k: anchored(v) if k in keys and not isinstance(v, dict) else within(v, ["path"])
+            for k, v in value.items()
+        }
+
+    return {k: within(v, PATH_KEYS if k == "source" else ["path"]) for k, v in document.items()}

@@ -9,6 +9,8 @@ def overlay(base: Any, changes: Any) -> Any:
         return changes
     if "kind" in base and changes.get("kind", base["kind"]) != base["kind"]:
         return changes
+    if "given" in base and changes.get("given", base["given"]) != base["given"]:
+        base = {key: base[key] for key in base.keys() & {"pairs"}}  # All pairings have this one.
     return base | {key: overlay(base.get(key), value) for key, value in changes.items()}
 
 

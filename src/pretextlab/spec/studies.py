@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
-from pretextlab.spec.base import Part
+from pretextlab.parts.settings import Settings
 
 
 def _rising(values: list[float]) -> list[float]:
@@ -17,7 +17,7 @@ Counts = Annotated[list[Annotated[int, Field(ge=2)]], AfterValidator(_rising)]
 Shares = Annotated[list[Annotated[float, Field(ge=0, le=1)]], AfterValidator(_rising)]
 
 
-class Simulation(Part):
+class Simulation(Settings):
     """Excess risk in a Gaussian mixture and in a jointly Gaussian model with latents."""
 
     kind: Literal["simulation"] = "simulation"
@@ -57,7 +57,7 @@ class Simulation(Part):
         return self
 
 
-class Topics(Part):
+class Topics(Settings):
     """The topic model with anchor words: one half of a document predicts the other."""
 
     kind: Literal["topics"] = "topics"

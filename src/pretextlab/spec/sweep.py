@@ -10,16 +10,19 @@ from pydantic import Field, NonNegativeInt, model_validator
 
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
-from pretextlab.spec.base import Part
-from pretextlab.spec.experiment import FORMAT, Experiment, Name
+from pretextlab.parts import code
+from pretextlab.parts.settings import Settings
+from pretextlab.spec.experiment import Experiment, Name
 from pretextlab.spec.loading import BUILTIN, BUILTIN_NAMES, load_spec, name_of_file, validated
 from pretextlab.spec.yaml_text import read_mapping
+from pretextlab.urls import SecretInUrlError
 
+FORMAT = 1
 BUILTIN_SWEEPS = ("sst-pairs",)
 MAX_POINTS = 1000
 
 
-class Sweep(Part):
+class Sweep(Settings):
     """A grid over the keys of a spec, and over seeds."""
 
     format: Literal[1] = 1
@@ -82,6 +85,7 @@ def load_sweep(
     document = {"format": FORMAT, "name": name_of_file(path)} | read_mapping(path)
     require_format(document, FORMAT, path)
     sweep = validated(Sweep, document, file)
+    code.search_in([path.parent.resolve()])
     spec = sweep.spec if sweep.spec in BUILTIN_NAMES else str(path.parent / sweep.spec)
 
     def spec_at(settings: dict[str, Any]) -> Experiment | InputError:
@@ -94,6 +98,8 @@ def load_sweep(
                 after=settings,
                 folder=path.parent.resolve(),
             )
+        except SecretInUrlError:
+            raise
         except InputError as error:
             return error
         if not isinstance(found, Experiment):

@@ -65,11 +65,11 @@ def _measured(results: Results) -> dict[str, float | None]:
         findings[f"{model}_true_psi_slope_in_n2"] = curve("n2", "psi_true").slope()
         findings[f"{model}_eps_pre_squared_slope_in_n1"] = curve("n1", "eps_pre_squared").slope()
         findings[f"{model}_psi_slope_in_k"] = curve("k", "psi").slope()
-        findings[f"{model}_n2_where_raw_catches_up"] = _catches_up(results, model)
+        findings[f"{model}_n2_where_raw_labels_to_catch_up"] = _labels_to_catch_up(results, model)
     return findings
 
 
-def _catches_up(results: Results, model: str) -> float | None:
+def _labels_to_catch_up(results: Results, model: str) -> float | None:
     raw, psi = (results.curve(model, "n2", features) for features in ("raw", "psi"))
     level = raw.values[raw.means <= psi.means]
     return float(level[0]) if len(level) else None
@@ -89,7 +89,7 @@ def _from_population(spec: Simulation, seed: int) -> dict[str, float]:
 
 
 def _diagnosis(spec: Simulation, leak: float, seed: int) -> dict[str, Any]:
-    """What the instruments read on one draw of the mixture, beside the truth."""
+    """The diagnostics of one draw of the mixture, beside the truth."""
     rng = generator(seed, "diagnosis")
     model = models(spec, spec.k, rng)["mixture"]
     X1, X2, Y = model.draw(spec.n1, leak, rng)
@@ -111,7 +111,7 @@ def _diagnosis(spec: Simulation, leak: float, seed: int) -> dict[str, Any]:
 
 def _conclusion(results: Results) -> str:
     raw, psi, pcr = (results.curve("mixture", "n2", features) for features in LINEAR[:3])
-    level = _catches_up(results, "mixture")
+    level = _labels_to_catch_up(results, "mixture")
     ending = f"X1 is as good as psi at {level:g} labels" if level else "psi leads at every n2"
     return (
         f"In the mixture with {raw.values[0]:g} labels, excess risk is {raw.means[0]:.2g} on X1, "

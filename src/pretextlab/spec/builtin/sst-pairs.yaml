@@ -2,7 +2,7 @@
 name: sst-pairs
 spec: sst
 set:
-  methods: {psi_exact: null, psi_latent: null, psi: {}}
+  methods: {psi_exact: null, psi_latent: null, psi_neighbours: null, psi: {}}
 grid:
   pairing.given: [label, latent]
   pairing.pairs: [6920, 30000, 100000, 1000000]

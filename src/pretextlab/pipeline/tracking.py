@@ -25,8 +25,9 @@ def log_methods(
         settings = {"method": name, "uses_labels": curves[0]["uses_labels"], "seed": spec.seed}
         if isinstance(spec, Experiment):
             method = spec.methods[name].model_dump(mode="json", exclude_none=True)
-            views = method.pop("views")
-            settings |= method | {"views": views[0] if len(views) == 1 else views}
+            if len(method.get("views", ())) == 1:
+                (method["views"],) = method["views"]
+            settings |= method | {"role": spec.methods[name].plays}
         child = f"{name} {point['name']}" if point else name
         recorder.tell(
             "log_child",
@@ -41,7 +42,7 @@ def log_comparison(recorder: Recorder, summary: dict[str, Any]) -> None:
     """A child run for each row of a sweep's table. The sweep's link shows these."""
     for one in summary["compared"]:
         curves = [row for row in summary["curves"] if row["features"] == one["features"]]
-        about = {key: curves[0][key] for key in ("uses_labels", "seeds")}
+        about = {key: curves[0][key] for key in ("role", "uses_labels", "seeds")}
         settings = one["settings"] | about | {"method": one["method"]}
         recorder.tell("log_compared", one["features"], settings, curves)
 
@@ -61,6 +62,11 @@ def _numbers(summary: dict[str, Any], name: str) -> dict[str, Any]:
         if row["features"] == name:
             for key in ("labels_needed", "labels_saved"):
                 numbers[f"efficiency/{row['metric']}_{key}"] = row[key]
+    for row in summary.get("gains", ()):
+        if row["features"] == name:
+            low, high = row["interval"] or (None, None)
+            found = {"gain": row["difference"], "gain_low": low, "gain_high": high}
+            numbers |= {f"{key}_at/{row['n_labels']}": value for key, value in found.items()}
     return numbers
 
 
@@ -89,6 +95,7 @@ def _columns(summary: dict[str, Any]) -> list[str]:
     """For MLflow's table: what a sweep varies, and the main metric at three budgets."""
     axes = summary["points"][0]["settings"] if "points" in summary else {}
     varied = ["seeds" if key == "seed" else key for key in axes]
+    varied += ["set", "kind", "seed"] * ("standings" in summary)
     main = [row for row in summary["curves"] if row["metric"] == summary["curves"][0]["metric"]]
     scores = list(dict.fromkeys(f"{row['metric']}_at/{row['n_labels']}" for row in main))
     # More would push the parameters off the screen.
@@ -99,6 +106,5 @@ def _columns(summary: dict[str, Any]) -> list[str]:
 
 def result_markdown(summary: dict[str, Any]) -> str:
     parts = [tables.markdown_text(summary[key]) for key in ("conclusion", "note") if summary[key]]
-    if summary["curves"]:
-        parts.append(tables.curve_table(summary, tables.metrics_of(summary)[0]).markdown())
+    parts += [table.markdown() for table in tables.main_tables(summary)]
     return "\n\n".join(parts)

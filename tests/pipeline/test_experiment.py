@@ -20,24 +20,25 @@ def run(tmp_path):
 
 def test_a_changed_setting_recomputes_only_what_depends_on_it(run, tmp_path):
     first = run()
-    assert run().computed == [] and run().summary == first.summary
-    evaluations = ["evaluate psi_exact", "evaluate psi_latent", "evaluate raw"]
+    assert run().computed == set() and run().summary == first.summary
+    evaluations = {"evaluate psi_exact", "evaluate psi_latent", "evaluate raw"}
     assert run("evaluation.draws=4").computed == evaluations
     changed = run("methods.psi_latent.pairing.pairs=4000").computed
-    assert changed == [
+    assert changed == {
         f"{step} psi_latent" for step in ("pair", "learn", "embed", "diagnose", "evaluate")
-    ]
+    }
     shutil.copytree(tmp_path / "trees", tmp_path / "moved")
-    assert run(data="moved").computed == []
+    assert run(data="moved").computed == set()
     write_treebank(tmp_path / "moved", train=305)
-    assert run(data="moved").computed == first.computed
+    steps = [{title.split()[0] for title in one.computed} for one in (run(data="moved"), first)]
+    assert steps[0] == steps[1]
 
 
 def test_a_deleted_entry_is_rebuilt_and_nothing_after_it(run):
     first = run()
-    shutil.rmtree(first.site.store.folder(first.outcomes["psi_exact"]["psis"][0]))
+    shutil.rmtree(first.site.store.folder(first.outcomes["psi_exact"].encoder.ref))
     again = run()
-    assert again.computed == ["learn psi_exact"] and again.summary == first.summary
+    assert again.computed == {"learn psi_exact"} and again.summary == first.summary
 
 
 def test_the_summary_marks_pretexts_that_were_built_from_labels(run):
@@ -81,7 +82,7 @@ def test_impossible_requests_fail_before_psi_is_learned(run, tmp_path):
     lonely = write_treebank(tmp_path / "lonely", train=6)
     with pytest.raises(InputError, match="negative"):
         run("evaluation.budgets=[2]", "methods.psi_exact=null", data=lonely)
-    assert not (tmp_path / "store" / "psi").exists()
+    assert not (tmp_path / "store" / "encoder").exists()
     assert not list((tmp_path / "store" / ".drafts").glob("*/*"))
 
 
@@ -93,7 +94,8 @@ def test_figure_5_on_the_real_treebank(real_data, tmp_path):
     assert mean_of(summary, "psi_exact", 10) >= 0.76
     assert mean_of(summary, "psi_exact", 100) >= 0.78
     assert mean_of(summary, "raw", 10) < 0.60
-    assert all(row["interval"][0] < 0 < row["interval"][1] for row in summary["diagnostics"])
+    exact, latent, neighbours = (row["interval"] for row in summary["diagnostics"])
+    assert max(exact[0], latent[0]) < 0 < min(exact[1], latent[1], neighbours[0])
 
 
 @pytest.mark.slow
@@ -102,4 +104,5 @@ def test_a_combined_psi_beats_the_whole_digit_without_labels(tmp_path):
     settings = [*dropped, "evaluation.budgets=[20]", "diagnostics.enabled=false"]
     summary = Stepper(load_spec("digits", overrides=settings), tmp_path).summary
     assert mean_of(summary, "psi_combined", 20) >= mean_of(summary, "whole", 20) + 0.04
+    assert mean_of(summary, "psi_neighbours", 20) >= mean_of(summary, "whole", 20) + 0.1
     assert not any(row["uses_labels"] for row in summary["curves"])

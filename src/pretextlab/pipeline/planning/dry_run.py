@@ -1,0 +1,57 @@
+"""A spec's plan, for people and programs to read. The data is read, and nothing is fitted."""
+
+from typing import Any
+
+from pretextlab.errors import InputError
+from pretextlab.memory import in_bytes
+from pretextlab.pipeline.data import read_source
+from pretextlab.pipeline.executor import Executor
+from pretextlab.pipeline.labels import require_test_rows, select_labels
+from pretextlab.pipeline.planning.plan import Plan, plan_experiment
+from pretextlab.reporting.tables import TextTable
+from pretextlab.sources.dataset import LABEL
+from pretextlab.spec.experiment import Experiment, Spec
+
+FORMAT = 1
+
+
+def plan_spec(run: Executor, spec: Spec) -> Plan:
+    if not isinstance(spec, Experiment):
+        raise InputError(f"{spec.name} is a study of one small step. Run it without --dry-run.")
+    data, labels = read_source(run, spec.source, spec.seed), None
+    if data.has_labels:
+        labels = run(select_labels, data, LABEL, spec.evaluation, spec.seed)
+        for name, method in spec.methods.items():
+            require_test_rows(name, method, labels)
+    return plan_experiment(run, spec, data, labels)
+
+
+def describe(plan: Plan) -> dict[str, Any]:
+    """A step that methods share is listed under the first."""
+    listed: dict[str, dict[str, Any]] = {}
+    for step in plan.steps:
+        if step.identity not in listed:
+            listed[step.identity] = {
+                "method": step.method,
+                "step": step.name,
+                "kind": step.kind,
+                "stored": plan.is_stored(step),
+                "bytes": step.need and round(plan.bytes_for(step)),
+            }
+    return {"format": FORMAT, "memory": round(plan.memory), "steps": list(listed.values())}
+
+
+def step_table(described: dict[str, Any]) -> TextTable:
+    steps = described["steps"]
+    rows = [
+        [
+            step["method"],
+            f"{step['step']} {step['kind']}",
+            "stored" if step["stored"] else "to run",
+            "unknown" if step["bytes"] is None else in_bytes(max(step["bytes"], 1e6)),
+        ]
+        for step in steps
+    ]
+    title = f"{sum(not step['stored'] for step in steps)} of {len(steps)} steps are to run"
+    caption = f"Memory is a rough estimate. One process may take {in_bytes(described['memory'])}."
+    return TextTable(title, ["method", "step", "state", "memory"], rows, caption)

@@ -1,0 +1,96 @@
+"""A method: encoders, a head and a role."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+
+from pretextlab.encoders.base import AnyEncoder, Encoder, Role
+from pretextlab.encoders.pretext.encoder import Pretext
+from pretextlab.encoders.pretext.learners.base import AnyLearner
+from pretextlab.encoders.pretext.pairing.base import AnyPairing
+from pretextlab.encoders.pretext.views.base import AnyView
+from pretextlab.encoders.side_by_side import SideBySide
+from pretextlab.encoders.view import ViewFeatures
+from pretextlab.heads.base import AnyHead, Head
+from pretextlab.parts.settings import Settings
+from pretextlab.spec.overlay import overlay
+from pretextlab.spec.released import features_under_network
+
+PRETEXT_KEYS = ("views", "pairing", "learner")
+
+
+class Method(Settings):
+    """One curve. Its `views`, `pairing`, `learner` and `head` overlay those of the experiment."""
+
+    encoder: AnyEncoder | None = None
+    """The features: an encoder, or a list of them side by side. By default `use` decides."""
+    use: Literal["psi", "x1", "x2", "whole"] | None = None
+    """Without an `encoder`: the pretext's psi (the default), X1, X2 or the whole input."""
+    views: list[AnyView] | None = Field(None, min_length=1)
+    """A mapping, or a list of them to put several pretexts side by side."""
+    pairing: AnyPairing | None = None
+    """Changes to the pairing."""
+    learner: AnyLearner | None = None
+    """Changes to the learner."""
+    head: AnyHead
+    """Changes to the head. It may also be written `probe`, or `network` with `use: network`."""
+    role: Role | None = None
+    """What the curve is. Gains are stated against the baselines. By default the encoder decides."""
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        given = [key for key in ("use", *PRETEXT_KEYS) if getattr(self, key) is not None]
+        if self.encoder and given:
+            raise ValueError(f"`encoder` and `{given[0]}` both name the features. Remove one")
+        if self.encoder is None and len(given) <= len(PRETEXT_KEYS):
+            raise ValueError("a method has no features. Give it an `encoder`, or `views`")
+        if self.use != "psi" and len(self.views or ()) > 1:
+            raise ValueError("only a psi can combine several views. Give this method one")
+        self.head.check(self.features)
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if value is not None}
+
+    @property
+    def features(self) -> Encoder:
+        """The encoder, however it was written."""
+        if self.encoder:
+            return self.encoder
+        keys = {"pairing": self.pairing, "learner": self.learner}
+        each: list[Encoder] = [
+            Pretext.model_validate({"views": views, **keys})
+            if self.use == "psi"
+            else ViewFeatures.model_validate({"views": views, "use": self.use})
+            for views in self.views or ()
+        ]
+        return each[0] if len(each) == 1 else SideBySide(of=each)
+
+    @property
+    def plays(self) -> Role:
+        """The role, whether it was given or not."""
+        return self.role or self.features.default_role
+
+    @property
+    def uses_labels(self) -> bool:
+        """Whether its encoder is built from the training labels."""
+        return self.features.uses_labels
+
+    @property
+    def exportable(self) -> bool:
+        return self.plays == "learned" and isinstance(self.head, Head) and self.features.exportable
+
+
+def method_over(shared: dict[str, Any], own: Any) -> Any:
+    """A method's keys laid over the experiment's."""
+    if not isinstance(own, dict):
+        return own
+    if own.get("encoder") is not None:
+        return overlay({"head": shared["head"]}, own)
+    method = features_under_network(overlay({"use": "psi", **shared}, own))
+    views = own.get("views", {})
+    if not views and not shared["views"]:
+        return method | {"views": None}
+    each = views if isinstance(views, list) else [views]
+    return method | {"views": [overlay(shared["views"], one) for one in each]}

@@ -1,0 +1,211 @@
+"""For each kind of data, the baselines that a practitioner would use and the label-free methods.
+
+`init`, `advise`, `benchmark` and `fit` all read them. The settings were chosen on held-out training
+rows, one set for each kind of data; docs/encoders.md describes them.
+"""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+from pretextlab.sources.dataset import Modality
+
+Keys: TypeAlias = dict[str, Any]
+
+# With fewer rows, a row's ten nearest are a large part of the data, and say little of its class.
+FEWEST_ROWS_FOR_NEIGHBOURS = 100
+_PATCH_SIDE, _PRETRAINED_SIDE = 32, 224
+_RIDGE = {"kind": "ridge", "alpha": 1}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    encoder: Keys
+    head: Keys
+    learned: bool = False
+    """False for a baseline."""
+    weight: float = 0.0
+    """Its share in an average of probabilities, before any label is seen. Shares sum to 1."""
+
+    @property
+    def method(self) -> Keys:
+        """As a spec writes it. It shares no object with another, so YAML needs no anchors."""
+        return dict(json.loads(json.dumps({"encoder": self.encoder, "head": self.head})))
+
+
+def recipes_for(
+    modality: Modality,
+    model: str | None = None,
+    *,
+    classes: bool = True,
+    rows: int | None = None,
+    kinds: Collection[str] = (),
+) -> dict[str, Recipe]:
+    """By name, the recommended one first and the baselines last.
+
+    `model` names a pretrained model of text or images. `rows` counts the training rows: with too
+    few, nothing is learned from neighbours. `kinds` are those of the input columns.
+    """
+    if modality == "text":
+        found = _text(model, classes=classes)
+    elif modality == "image":
+        found = _images(model, classes=classes)
+    elif modality in ("mixed", "vectors"):
+        usual = ("text", "number") if modality == "mixed" else ("vector",)
+        found = _several_kinds(set(kinds or usual), model, classes=classes)
+    else:
+        found = _columns(classes=classes)
+    if rows is not None and rows < FEWEST_ROWS_FOR_NEIGHBOURS:
+        found = {name: one for name, one in found.items() if "neighbours" not in name}
+    total = sum(one.weight for one in found.values())
+    return {
+        name: Recipe(one.encoder, one.head, one.learned, one.weight / total)
+        for name, one in found.items()
+    }
+
+
+def image_side(model: str | None = None) -> int:
+    """The `source.size` that the recipes for images need."""
+    return _PRETRAINED_SIDE if model else _PATCH_SIDE
+
+
+def _text(model: str | None, *, classes: bool) -> dict[str, Recipe]:
+    tfidf, psi = {"kind": "tfidf"}, {"kind": "neighbour_psi"}
+    # TF-IDF keeps the rare words that tell close classes apart, once there are labels to use them.
+    blend = _side_by_side([psi, tfidf]) | {"weights": [1, 0.6]}
+    baselines = {
+        "tfidf": Recipe(tfidf, _RIDGE, weight=1),
+        "tfidf_svd": Recipe({"kind": "svd", "of": tfidf}, _RIDGE),
+        "tfidf_svd_64": Recipe({"kind": "svd", "of": tfidf, "components": 64}, _RIDGE),
+    }
+    if not model:
+        return {
+            "neighbours": Recipe(psi, _RIDGE, learned=True, weight=2),
+            "neighbours_tfidf": Recipe(blend, _RIDGE, learned=True),
+            **baselines,
+        }
+    frozen, head = {"kind": "pretrained", "model": model}, _for_unit_rows(classes=classes)
+    on_frozen = _neighbours_among(frozen)
+    # The words know the data's own jargon and language, which the model may not.
+    both = _side_by_side([on_frozen, psi]) | {"weights": [1, 0.7]}
+    return {
+        "both_neighbours": Recipe(both, head, learned=True, weight=6),
+        "pretrained_neighbours": Recipe(on_frozen, head, learned=True),
+        "neighbours": Recipe(psi, _RIDGE, learned=True, weight=1),
+        "pretrained": Recipe(frozen, head, weight=2),
+        **baselines,
+    }
+
+
+def _images(model: str | None, *, classes: bool) -> dict[str, Recipe]:
+    pixels, head = {"kind": "pixels", "size": _PATCH_SIDE}, _for_unit_rows(classes=classes)
+    baselines = {
+        "pixels": Recipe(pixels, _linear(classes=classes), weight=0.5),
+        "pixels_svm": Recipe(pixels, _kernel(classes=classes)),
+        "pixels_forest": Recipe(pixels, {"kind": "forest"}),
+    }
+    if model:
+        frozen = {"kind": "pretrained", "model": model}
+        psi = _neighbours_among(frozen)
+        return {
+            "pretrained_neighbours": Recipe(psi, head, learned=True, weight=6),
+            "pretrained": Recipe(frozen, head, weight=3),
+            **baselines,
+        }
+    patches = {"kind": "patches"}
+    return {
+        "neighbours": Recipe(_neighbours_among(patches), head, learned=True, weight=6),
+        "patches": Recipe(patches, head, learned=True, weight=2),
+        **baselines,
+    }
+
+
+def _columns(*, classes: bool, **settings: Any) -> dict[str, Recipe]:
+    columns: Keys = {"kind": "columns", **settings}
+    ranks = columns | {"numbers": "quantile"}
+    views = {"kind": "features", "x1": ranks}
+    # With the columns alone as X2, a narrow table's psi is too narrow for curved boundaries.
+    widened = views | {"x2": {"kind": "fourier", "of": ranks}}
+    pairing = {"given": "neighbours", "k": 10, "steps": 12, "stop": 0.02}
+    local = _pretext(widened, pairing, {"kind": "nearest", "metric": "euclidean"})
+    psi = _side_by_side([local, _pretext(views, pairing, {"kind": "rbf", "alphas": [0.01]})])
+    head = {"kind": "logistic", "C": 15} if classes else {"kind": "ridge"}
+    return {
+        "neighbours": Recipe(psi, head, learned=True, weight=3 if classes else 1),
+        "columns": Recipe(columns, _linear(classes=classes), weight=0.5 if classes else 1),
+        "columns_svm": Recipe(columns, _kernel(classes=classes), weight=1),
+        "columns_extra_trees": Recipe(columns, {"kind": "forest", "split": "random"}, weight=1),
+        "columns_forest": Recipe(columns, {"kind": "forest"}),
+    }
+
+
+def _vectors(*, classes: bool) -> dict[str, Recipe]:
+    """As for a pretrained model's features, which they mostly are."""
+    given: Keys = {"kind": "columns", "only": ["vector"]}
+    psi, head = _neighbours_among(given | {"numbers": "raw"}), _for_unit_rows(classes=classes)
+    return {
+        "neighbours": Recipe(psi, head, learned=True, weight=2),
+        "vectors": Recipe(given, _linear(classes=classes), weight=1),
+        "vectors_svm": Recipe(given, _kernel(classes=classes), weight=1),
+    }
+
+
+def _several_kinds(kinds: set[str], model: str | None, *, classes: bool) -> dict[str, Recipe]:
+    """Each kind through its own encoder: side by side, and alone, as only one may matter."""
+    own = {"text": _text(model, classes=classes)} if "text" in kinds else {}
+    if "vector" in kinds:
+        own["vectors"] = _vectors(classes=classes)
+    if kinds & {"number", "category"}:
+        only = {"only": ["number", "category"]} if "vector" in kinds else {}
+        own["columns"] = _columns(classes=classes, **only)
+    if len(own) == 1:
+        return own.popitem()[1]
+    best = {f"{kind}_neighbours": next(iter(found.values())) for kind, found in own.items()}
+    plain = dict(next(it for it in found.items() if not it[1].learned) for found in own.values())
+    trees = {name: it for name, it in own.get("columns", {}).items() if "extra_trees" in name}
+
+    def together(recipes: dict[str, Recipe], *, learned: bool) -> Recipe:
+        encoder = _side_by_side([one.encoder for one in recipes.values()])
+        return Recipe(encoder, _for_unit_rows(classes=classes), learned, weight=3)
+
+    return {
+        "neighbours": together(best, learned=True),
+        **{name: replace(one, weight=1) for name, one in best.items()},
+        "all_inputs": together(plain, learned=False),
+        **{name: replace(one, weight=0.5) for name, one in (plain | trees).items()},
+    }
+
+
+def _neighbours_among(encoder: Keys) -> Keys:
+    """psi on dense features. The nearest rows keep fine classes apart; ridge removes more noise."""
+    views = {"kind": "features", "x1": _on_sphere(encoder)}
+    pairing = {"given": "neighbours", "k": 10}
+    learners: list[Keys] = [{"kind": "nearest"}, {"kind": "ridge", "alphas": [1]}]
+    return _on_sphere(_side_by_side([_pretext(views, pairing, learner) for learner in learners]))
+
+
+def _pretext(views: Keys, pairing: Keys, learner: Keys) -> Keys:
+    return {"kind": "pretext", "views": views, "pairing": pairing, "learner": learner}
+
+
+def _side_by_side(encoders: list[Keys]) -> Keys:
+    return {"kind": "side_by_side", "of": encoders}
+
+
+def _on_sphere(encoder: Keys) -> Keys:
+    """The leading principal components, with each row of unit length."""
+    return {"kind": "svd", "of": encoder, "centre": True}
+
+
+def _linear(*, classes: bool) -> Keys:
+    return {"kind": "logistic" if classes else "ridge"}
+
+
+def _kernel(*, classes: bool) -> Keys:
+    return {"kind": "svm", "C": 10} if classes else {"kind": "svm"}
+
+
+def _for_unit_rows(*, classes: bool) -> Keys:
+    """With many classes, logistic regression is several points ahead of ridge."""
+    return {"kind": "logistic", "C": 10} if classes else {"kind": "ridge"}

@@ -1,1 +1,0 @@
-"""The steps of an experiment: store references in, a store reference out."""
