@@ -1,6 +1,7 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -10,7 +11,7 @@ from servers import refusing_port
 from pretextlab.errors import InputError, TransientError
 from pretextlab.reporting.database import experiment_id, open_client
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("lab")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(params=["server", "file"])
@@ -88,3 +89,15 @@ def test_a_server_that_is_down_is_a_passing_fault_named_without_its_password(sch
 def test_an_address_that_mlflow_cannot_use_is_bad_input():
     with pytest.raises(InputError, match="MLFLOW_TRACKING_URI"):
         open_client("gopher://nowhere")
+
+
+def test_databricks_gets_a_path_as_the_experiments_name(monkeypatch):
+    workspace = SimpleNamespace(
+        tracking_uri="databricks://profile",
+        get_experiment_by_name=lambda name: None,
+        create_experiment=lambda name, location: name,
+    )
+    with pytest.raises(InputError, match="PRETEXTLAB_MLFLOW_PREFIX"):
+        experiment_id(workspace, "sst")
+    monkeypatch.setenv("PRETEXTLAB_MLFLOW_PREFIX", "/Users/me/")
+    assert experiment_id(workspace, "sst") == "/Users/me/sst"

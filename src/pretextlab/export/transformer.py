@@ -7,16 +7,17 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from pretextlab.arrays import Array
-from pretextlab.export.saving import Model, model_folder, open_model
-from pretextlab.sources.registry import rows_of_objects
+from pretextlab.export.saving import Model, open_model
+from pretextlab.sources.new_data import rows_of_objects
 
 
 class PsiTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Maps raw texts, records or images to psi. It is already fitted: `fit` learns nothing."""
 
-    def __init__(self, folder: str, method: str | None = None) -> None:
+    def __init__(self, folder: str, method: str | None = None, allow_code: bool = False) -> None:
         self.folder = folder
         self.method = method
+        self.allow_code = allow_code
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         self._model()
@@ -25,10 +26,7 @@ class PsiTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Array:
         """(len(X), width of psi) in float32."""
         model = self._model()
-        rows = rows_of_objects(X, model.info)
-        if not len(rows):
-            return np.empty((0, model.width), np.float32)
-        return model.representation.embed(rows)
+        return model.embed(rows_of_objects(X, model.info))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         return np.array([f"psi_{index}" for index in range(self._model().width)], dtype=object)
@@ -39,15 +37,10 @@ class PsiTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _model(self) -> Model:
         settings = (self.folder, self.method)
         if getattr(self, "_opened", None) != settings:
-            self._loaded = open_model(Path(self.folder), self.method)
+            self._loaded = open_model(Path(self.folder), self.method, allow_code=self.allow_code)
             self._opened = settings
         return self._loaded
 
-
-def load(run: str | Path, method: str | None = None) -> PsiTransformer:
-    """The psi of a finished run.
-
-    `run` is its folder, its id, or a spec's name for its latest run. `method` names one of its
-    psi; by default it is the spec's `export`.
-    """
-    return PsiTransformer(str(model_folder(run)), method).fit()
+    def __getstate__(self) -> dict[str, Any]:
+        """Restored encoders need not pickle, so a copy opens the folder again."""
+        return dict(self.get_params())

@@ -1,6 +1,7 @@
 """Opening MLflow's tracking store safely, when several runs may be doing the same."""
 
 import logging
+import os
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from mlflow.exceptions import MlflowException
 
 from pretextlab.errors import InputError, TransientError
 from pretextlab.services.addresses import mlflow_folder
-from pretextlab.services.network import is_http, why_unreachable
+from pretextlab.services.network import is_databricks, is_http, why_unreachable
 from pretextlab.urls import without_password
 
 log = logging.getLogger(__name__)
@@ -57,6 +58,12 @@ def open_client(uri: str) -> MlflowClient:
 
 def experiment_id(client: MlflowClient, name: str) -> str:
     """The id of the experiment of this name, which is created or restored if need be."""
+    name = os.environ.get("PRETEXTLAB_MLFLOW_PREFIX", "") + name
+    if is_databricks(client.tracking_uri) and not name.startswith("/"):
+        raise InputError(
+            "On Databricks an experiment's name is a path in the workspace. Set "
+            "PRETEXTLAB_MLFLOW_PREFIX to a folder there, such as /Users/YOUR_LOGIN/."
+        )
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         try:

@@ -1,6 +1,6 @@
-"""An exported psi as an MLflow model that takes raw texts, rows or images. It holds no pickle."""
+"""An exported psi or a fitted model as an MLflow model that takes raw inputs, with no pickle."""
 
-import json
+import os
 import tempfile
 from importlib.metadata import requires, version
 from pathlib import Path
@@ -9,22 +9,29 @@ from typing import Any
 import yaml
 
 from pretextlab.arrays import Array
+from pretextlab.reporting.mlflow_signature import describe
+
+# MLflow's scoring server sets this. There an image is base64, and never a path.
+_SERVED = "__pyfunc_model_path__"
 
 
 def log_model(client: Any, run_id: str, folder: Path) -> None:
     """Log it as the run's artifact `model`, so that runs:/RUN_ID/model loads."""
     # By hand and not with save_model, which would copy the weights twice and import pandas.
+    is_fit = (folder / "predictor.json").exists()
+    loader = "pretextlab.few_labels.serving" if is_fit else __name__
     description = {
         "artifact_path": "model",
         "run_id": run_id,
         "mlflow_version": version("mlflow"),
-        "flavors": {"python_function": {"loader_module": __name__, "data": "data"}},
+        "flavors": {"python_function": {"loader_module": loader, "data": "data"}},
         "metadata": {"pretextlab_version": version("pretextlab")},
     }
     # pretextlab itself is left out: it is installed from source, and its name is not ours on
     # any package index.
     needed = [line for line in requires("pretextlab") or () if "extra ==" not in line]
     with tempfile.TemporaryDirectory() as temporary:
+        description |= describe(folder, Path(temporary)) if is_fit else {}
         (Path(temporary) / "MLmodel").write_text(yaml.safe_dump(description))
         (Path(temporary) / "requirements.txt").write_text("\n".join(needed) + "\n")
         client.log_artifacts(run_id, str(folder), "model/data")
@@ -33,17 +40,18 @@ def log_model(client: Any, run_id: str, folder: Path) -> None:
 
 class _Predictor:
     def __init__(self, folder: str) -> None:
-        from pretextlab.export.transformer import load
+        from pretextlab.export.saving import open_model
 
-        self.transformer = load(folder)
-        self.is_image = (
-            json.loads((Path(folder) / "dataset.json").read_text())["modality"] == "image"
-        )
+        allowed = os.environ.get("PRETEXTLAB_ALLOW_CODE") == "1"
+        self.model = open_model(Path(folder), allow_code=allowed)
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Array:
-        if self.is_image and hasattr(model_input, "columns"):
+        from pretextlab.sources.new_data import rows_of_objects
+
+        info = self.model.info
+        if info.modality == "image" and hasattr(model_input, "columns"):
             model_input = list(model_input.iloc[:, 0])
-        return self.transformer.transform(model_input)
+        return self.model.embed(rows_of_objects(model_input, info, _SERVED in os.environ))
 
 
 def _load_pyfunc(data_path: str) -> _Predictor:

@@ -7,7 +7,7 @@ that is killed for long enough to close the run's record.
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import Any
@@ -39,14 +39,16 @@ class Recorder:
         return answer
 
     @contextmanager
-    def following(self, child: str) -> Iterator[None]:
-        """Log the losses and pictures of a training as it runs."""
+    def following(self, child: Callable[[], str]) -> Iterator[None]:
+        """Log a training's losses and pictures as it runs, under the run that `child` names."""
 
         def forward(event: progress.Event) -> None:
             if isinstance(event, progress.Losses):
-                self.tell("log_losses", child, event.step, event.values)
+                self.tell("log_losses", child(), event.step, event.values)
             elif isinstance(event, progress.Picture):
-                self.tell("log_picture", child, event.name, event.step, event.pixels)
+                self.tell("log_picture", child(), event.name, event.step, event.pixels)
+            elif isinstance(event, progress.Facts):
+                self.tell("log_facts", child(), event.values)
 
         with progress.listening(forward):
             yield

@@ -3,14 +3,14 @@
 import os
 
 from pretextlab.services.addresses import default_database_uri
-from pretextlab.services.child import follow_parent, inherited_listener, loading
+from pretextlab.services.child import exit_with_parent, gc_paused, inherited_listener
 
 
 def main() -> None:
-    follow_parent()
+    exit_with_parent()
     listener = inherited_listener()
     database = os.environ.pop("MLFLOW_TRACKING_URI", None) or default_database_uri()
-    with loading():
+    with gc_paused():
         # `mlflow server` would import MLflow twice, in two processes, and bind the port itself.
         from mlflow.server import constants
 

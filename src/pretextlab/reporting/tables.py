@@ -1,13 +1,16 @@
 """A summary as small tables of text, for the terminal, the report and Prefect alike."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from html import escape
 from typing import Any
 
-from pretextlab.evaluation.conclusion import METRIC_NAMES, shown
+from pretextlab.evaluation.contest import CONSTANT
+from pretextlab.evaluation.metrics import METRICS
 
 USES_LABELS = "* The pretext was built from all the training labels."
 Summary = dict[str, Any]
+Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,16 @@ class TextTable:
         parts = [f"**{markdown_text(self.title)}**", "\n".join(cells), markdown_text(self.caption)]
         return "\n\n".join(parts)
 
+    def html(self) -> str:
+        lines = [("th", self.header), *(("td", row) for row in self.rows)]
+        rows = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in lines)
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        table = f"<table><caption>{escape(self.title)}</caption>{body}</table>"
+        return f"{table}\n<p>{escape(self.caption)}</p>"
+
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&!#])", r"\\\1", " ".join(text.split()))
+    return re.sub(r"([\\`*_\[\]<>|&!#$~])", r"\\\1", " ".join(text.split()))
 
 
 def marked(row: dict[str, Any]) -> str:
@@ -38,106 +48,76 @@ def metrics_of(summary: Summary) -> list[str]:
     return list(dict.fromkeys(row["metric"] for row in summary["curves"]))
 
 
-def curve_table(summary: Summary, metric: str, errors: bool = False) -> TextTable:
-    points = [row for row in summary["curves"] if row["metric"] == metric]
-    budgets = sorted({row["n_labels"] for row in points})
-    cells: dict[str, dict[int, str]] = {}
-    for row in points:
-        cell = shown(row["mean"], metric)
-        if errors and row["stderr"]:
-            error = row["stderr"]
-            cell += f" ± {100 * error:.1f}" if metric == "accuracy" else f" ± {error:.2g}"
-        cells.setdefault(marked(row), {})[row["n_labels"]] = cell
-    return TextTable(
-        f"Test {METRIC_NAMES.get(metric, metric)} by number of labels",
-        ["features", *map(str, budgets)],
-        [[name, *(own.get(budget, "") for budget in budgets)] for name, own in cells.items()],
-        USES_LABELS if any(row["uses_labels"] for row in points) else "",
-    )
+def sizes(summary: Summary) -> str:
+    data = summary["data"]
+    if "labelled" not in data:
+        return ""
+    test = "cross-validated" if data.get("cross_validated") else f"{data['test']} test rows"
+    features = f", {data['features']} features" * bool(data["features"])
+    return f"{data['train']} training rows ({data['labelled']} labelled), {test}{features}"
 
 
-def efficiency_table(summary: Summary) -> TextTable:
-    metric = metrics_of(summary)[0]
-    needs = [row for row in summary["efficiency"] if row["metric"] == metric]
-    names = {row["features"]: marked(row) for row in summary["curves"]}
-    rows = [
-        [
-            names[row["features"]],
-            f"{'at most ' * row['at_most']}{row['labels_needed'] or 'not reached'}",
-            "" if row["labels_saved"] is None else str(row["labels_saved"]),
-        ]
-        for row in needs
-    ]
-    title = f"Labels needed for {METRIC_NAMES[metric]} {shown(needs[0]['target'], metric)}"
-    return TextTable(title, ["features", "labels needed", "saved against raw"], rows)
+def by_data_set(curves: Rows) -> dict[str, Rows]:
+    """Only a sweep's rows name their data, and it may have several."""
+    found: dict[str, Rows] = {}
+    for row in curves:
+        found.setdefault(row.get("data", ""), []).append(row)
+    return found
 
 
-def difference_table(summary: Summary) -> TextTable:
-    metric = metrics_of(summary)[0]
-    scale, digits = (100, ".1f") if metric == "accuracy" else (1, ".3g")
-    found = [row for row in summary["differences"] if row["metric"] == metric]
-    budgets = sorted({row["n_labels"] for row in found})
-    learned = {row["features"] for row in found if row["features"].startswith("psi")}
-    cells: dict[str, dict[int, str]] = {}
-    for row in found:
-        # Every pair of many psi would drown the comparison with the baselines.
-        if row["against"] in learned and len(learned) > 2:
-            continue
-        cell = f"{scale * row['difference']:+{digits}}"
-        if row["interval"]:
-            cell += f" ± {scale * (row['interval'][1] - row['difference']):{digits}}"
-        cells.setdefault(f"{row['features']} - {row['against']}", {})[row["n_labels"]] = cell
-    return TextTable(
-        f"Paired differences in {METRIC_NAMES[metric]}{' (points)' * (scale == 100)}",
-        ["methods", *map(str, budgets)],
-        [[name, *(own.get(budget, "") for budget in budgets)] for name, own in cells.items()],
-        "95% intervals over draws of the labels, for this test set and this psi.",
-    )
-
-
-def pretext_name(row: dict[str, Any], rows: list[dict[str, Any]]) -> str:
-    several = any(other["features"] == row["features"] and other.get("part") for other in rows)
-    return f"{marked(row)} ({row['part'] + 1}: {row['views']})" if several else marked(row)
-
-
-def dependence_table(summary: Summary) -> TextTable:
-    columns = {
-        "conditioned_on": "given",
-        "eps_ci_squared": "eps_CI²",
-        "interval": "95% interval",
-        "p_value": "p",
-        "plug_in": "plug-in eps_CI",
-        "scale_free": "scale-free",
-        "beta": "beta",
+def distinct_curves(curves: Rows, metric: str) -> dict[str, Rows]:
+    """Each method's points, by the name to show. Methods with the very same scores share one."""
+    by_method: dict[str, Rows] = {}
+    for row in curves:
+        by_method.setdefault(marked(row), []).append(row)
+    twins: dict[Any, list[str]] = {}
+    for name, rows in by_method.items():
+        scores = tuple((row.get("role"), row["n_labels"], row["mean"]) for row in rows)
+        twins.setdefault(scores, []).append(name)
+    found = {
+        " = ".join(names): [row for row in by_method[names[0]] if row["metric"] == metric]
+        for names in twins.values()
     }
-    return _diagnostics(summary, "Dependence of X1 and X2", columns, "")
+    return {name: rows for name, rows in found.items() if rows}
 
 
-def bound_table(summary: Summary) -> TextTable:
-    columns = {
-        "n_labels": "labels",
-        "estimation_term": "estimation",
-        "dependence_term": "eps_CI² / beta²",
-        "latent_term": "eps_Ybar²",
-        "pretext_term": "eps_pre² / beta²",
-        "pretext_loss": "held-out pretext loss",
-        "bayes_term": "Bayes term",
-        "effective_rank": "effective rank",
-    }
-    caption = "The bound hides constants: its terms rank pretexts and guarantee nothing."
-    return _diagnostics(summary, "Terms of the bound", columns, caption)
+def main_tables(summary: Summary, errors: bool = False) -> list[TextTable]:
+    """The curves of the main metric, for each data set. A benchmark has a table of its own."""
+    if "standings" in summary:
+        from pretextlab.reporting.benchmark_table import text_tables
+
+        return text_tables(summary["results"])
+    data_sets = by_data_set(summary["curves"])
+    found, several = [], len(data_sets) > 1
+    for name, rows in data_sets.items():
+        table = curve_table(summary | {"curves": rows}, rows[0]["metric"], errors)
+        found.append(replace(table, title=f"{name}: {table.title}") if several else table)
+    return found
 
 
-def _diagnostics(summary: Summary, title: str, columns: dict[str, str], caption: str) -> TextTable:
-    found = summary["diagnostics"]
-    keys = [key for key in columns if any(row.get(key) is not None for row in found)]
-    rows = [[pretext_name(row, found), *(_cell(row.get(key)) for key in keys)] for row in found]
-    return TextTable(title, ["pretext", *(columns[key] for key in keys)], rows, caption)
+def curve_table(summary: Summary, name: str, errors: bool = False) -> TextTable:
+    metric, cells = METRICS[name], {}
+    curves = distinct_curves(summary["curves"], name)
+    for method, rows in curves.items():
+        cells[method] = {
+            row["n_labels"]: metric.shown(row["mean"])
+            + f" ± {metric.shown_gap(row['stderr'], '')}" * bool(errors and row["stderr"])
+            for row in rows
+        }
+    if (guess := summary.get("constant", {}).get(name)) is not None:
+        cells[CONSTANT] = {n: metric.shown(guess) for own in cells.values() for n in own}
+    scored = "Cross-validated" if summary["data"].get("cross_validated") else "Test"
+    starred = any(rows[0]["uses_labels"] for rows in curves.values())
+    title = f"{scored} {metric.title} by number of labels"
+    return by_budget(summary, title, "method", cells, USES_LABELS * starred)
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, list):
-        return " to ".join(map(_cell, value))
-    if isinstance(value, float):
-        return f"{value:.3g}"
-    return "unknown" if value is None else str(value)
+def by_budget(
+    summary: Summary, title: str, corner: str, cells: dict[str, dict[int, str]], caption: str
+) -> TextTable:
+    """A row for each key of `cells`, and a column for each number of labels."""
+    budgets = sorted({n_labels for own in cells.values() for n_labels in own})
+    per_class = {row["n_labels"]: row.get("per_class") for row in summary["curves"]}
+    header = [f"{n} ({per_class[n]} a class)" if per_class[n] else str(n) for n in budgets]
+    rows = [[name, *(own.get(n, "") for n in budgets)] for name, own in cells.items()]
+    return TextTable(title, [corner, *header], rows, caption)

@@ -68,6 +68,10 @@ class Tracker:
     def log_picture(self, child: str, name: str, step: int, pixels: Array) -> None:
         self.client.log_image(self._child(child), pixels, f"{name}/{step:07d}.png")
 
+    def log_facts(self, child: str, facts: dict[str, float | str]) -> None:
+        for key, value in facts.items():
+            self.client.set_tag(self._child(child), key, value)
+
     def log_child(
         self,
         child: str,
