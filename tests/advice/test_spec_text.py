@@ -1,15 +1,18 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from pretextlab.advice.candidates import menu_for
+from pretextlab.advice.candidates import menu_for, method_of
 from pretextlab.advice.consultation import save_spec
 from pretextlab.advice.request import source_for
 from pretextlab.advice.spec_text import spec_text
 from pretextlab.errors import InputError
+from pretextlab.evaluation.metrics import METRICS
 from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.sources.tables.source import Table
 from pretextlab.spec.loading import validate_spec
-from pretextlab.spec.tables import Table
 from pretextlab.spec.yaml_text import parse_yaml
 
 INFOS = {
@@ -27,14 +30,19 @@ def loaded(text, folder):
 
 
 @pytest.mark.parametrize("data", INFOS)
-def test_every_candidate_s_spec_means_that_candidate(tmp_path, data):
-    menu, source = menu_for(INFOS[data], "an/encoder"), Table(path="/data.csv")
-    for candidate in menu.candidates():
-        spec = loaded(spec_text(source, menu.baseline, candidate, 3, []), tmp_path)
-        psi = spec.methods["psi"]
-        assert psi.views == list(candidate.pretexts.values())
-        assert (psi.learner.kind, psi.uses_labels, spec.seed) == (candidate.learner, False, 3)
-        assert spec.methods["whole"].views == [menu.baseline]
+@pytest.mark.parametrize("metric", ["balanced_accuracy", "mae"])
+def test_every_candidate_s_spec_means_that_candidate(tmp_path, data, metric):
+    menu, source = menu_for(INFOS[data], METRICS[metric]), Table(path="/data.csv")
+    for candidate in [*menu.recipes, *menu.mask_candidates()]:
+        learned = [candidate, *menu.usual()]
+        spec = loaded(spec_text(source, menu.baselines, learned, 3, []), tmp_path)
+        wanted = [*menu.baselines.values(), *(one.keys for one in learned)]
+        for method, keys in zip(spec.methods.values(), wanted, strict=True):
+            assert method.features == method_of(keys).features and not method.uses_labels
+            assert method.head == method_of(keys).head
+            assert method.head.takes_numbers or metric != "mae"
+        assert spec.exportable[0] == "psi" and spec.seed == 3
+        assert all(spec.methods[name].plays == "baseline" for name in menu.baselines)
 
 
 @given(st.text(min_size=1))
@@ -48,7 +56,8 @@ def test_users_text_stays_text(tmp_path, typed):
         path=f"/my data/x{typed.replace('/', '')}.csv", label=typed, types={typed: "number"}
     )
     menu = menu_for(DatasetInfo("table", {typed: "number", "other": "number"}, ""))
-    spec = loaded(spec_text(source, menu.baseline, menu.candidates()[0], 0, [typed]), tmp_path)
+    text = spec_text(source, menu.baselines, menu.mask_candidates()[:1], 0, [typed])
+    spec = loaded(text, tmp_path)
     assert (spec.source, spec.seed) == (source, 0)
     assert spec.methods["psi"].views[0].hide == (typed,)
 
@@ -66,5 +75,5 @@ def test_settings_reach_the_source(tmp_path, monkeypatch):
 
 def test_an_edited_spec_is_not_overwritten(tmp_path):
     source = Table(path="/reviews.csv.gz")
-    names = [save_spec(text, source, tmp_path, None).name for text in ("a", "a", "b")]
+    names = [Path(save_spec(text, source, tmp_path, None)).name for text in ("a", "a", "b")]
     assert names == ["reviews-advised.yaml", "reviews-advised.yaml", "reviews-advised-2.yaml"]

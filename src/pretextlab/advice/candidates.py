@@ -1,113 +1,148 @@
-"""The pretexts that suit a dataset. None of them uses labels."""
+"""The methods that advice compares on a dataset: its baselines, and the candidates to beat them."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
-from pydantic import TypeAdapter
+from pretextlab.advice.masks import Masks, masks_for
+from pretextlab.encoders.base import FittedOnRows
+from pretextlab.encoders.pretext.encoder import Pretext
+from pretextlab.encoders.pretext.views.base import View
+from pretextlab.errors import InputError
+from pretextlab.evaluation.metrics import METRICS, Metric
+from pretextlab.parts.settings import Settings
+from pretextlab.sources.dataset import DatasetInfo, Modality
+from pretextlab.spec.experiment import SHARED
+from pretextlab.spec.loading import validated
+from pretextlab.spec.method import Method, method_over
+from pretextlab.spec.recipes import recipes_for
 
-from pretextlab.sources.dataset import DatasetInfo
-from pretextlab.spec.parts import Views
-
-MOST_COLUMN_GROUPS = 6
-_VIEWS: TypeAdapter[Views] = TypeAdapter(Views)
+# A method as it stands in a spec.
+MethodKeys: TypeAlias = dict[str, Any]
+WHOLE = "whole"
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """One pretext, or several side by side, and the learner of its psi."""
+    """A learned method. None of them uses labels in its pretext."""
 
     name: str
-    pretexts: dict[str, Views]
-    learner: str
+    keys: MethodKeys
+    masks: dict[str, View] = field(default_factory=dict)
+    """The views, by name, of one that predicts a part of each row from the rest."""
+
+    @property
+    def pretexts(self) -> list[Pretext]:
+        return _pretexts_in(method_of(self.keys).features)
+
+    @property
+    def learner(self) -> str:
+        kinds = dict.fromkeys(pretext.learner.kind for pretext in self.pretexts)
+        return "+".join(kinds) or "none"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} with the {self.learner} learner" if self.masks else self.name
 
 
 @dataclass(frozen=True)
 class Menu:
-    pretexts: dict[str, Views]
-    combinations: dict[str, list[str]]
-    """The first one is what `init` suggests."""
-    learners: tuple[str, ...]
-    baseline: Views
-    """A view whose `whole` is all of the input."""
+    baselines: dict[str, MethodKeys]
+    recipes: list[Candidate]
+    """The learned methods of `spec.recipes`, which draw partners from a row's neighbours."""
+    masks: Masks
+    metric: Metric
+    modality: Modality
+    encoder: str | None = None
 
-    def candidates(self) -> list[Candidate]:
-        groups = self.combinations | {name: [name] for name in self.pretexts}
+    @property
+    def is_costly(self) -> bool:
+        """Whether rows are slow to encode."""
+        return self.modality == "image" or self.encoder is not None
+
+    def usual(self) -> list[Candidate]:
+        """What to run without a pilot. Among columns, neighbours win on some tables and masks on
+        others, so both are run.
+        """
+        recipe, mask = self.recipes[:1], self.mask_candidates()[:1]
+        if self.modality == "arrays":  # Two views were given, to be used.
+            return mask + recipe
+        return recipe + mask if self.modality == "table" else recipe or mask
+
+    def mask_candidates(self) -> list[Candidate]:
+        views = self.masks.views
+        groups = self.masks.combinations | {name: [name] for name in views}
         return [
-            Candidate(name, {part: self.pretexts[part] for part in parts}, learner)
-            for learner in self.learners
+            Candidate(
+                name,
+                _suited(
+                    {
+                        "views": [keys_of(views[part]) for part in parts],
+                        "learner": {"kind": learner},
+                    },
+                    self.metric,
+                ),
+                {part: views[part] for part in parts},
+            )
+            for learner in self.masks.learners
             for name, parts in groups.items()
         ]
 
 
-def menu_for(info: DatasetInfo, encoder: str | None = None) -> Menu:
-    """`encoder` names a pretrained sentence encoder, to try as a target for text."""
-    if info.modality == "text":
-        return _text_menu(list(info.inputs), encoder)
-    if info.modality == "arrays":
-        both: dict[str, Views] = {
-            "x1_to_x2": _view("two_views"),
-            "x2_to_x1": _view("two_views", swap=True),
-        }
-        return _dense_menu(both, {"combined": list(both)})
-    return _image_menu(info.image_shape) if info.image_shape else _table_menu(list(info.inputs))
+def menu_for(
+    info: DatasetInfo,
+    metric: Metric = METRICS["accuracy"],
+    *,
+    rows: int | None = None,
+    encoder: str | None = None,
+) -> Menu:
+    """`rows` counts the training rows, and `encoder` names a pretrained model."""
+    classes = metric.name not in ("mae", "mse", "r2")
+    recipes = recipes_for(
+        info.modality, encoder, classes=classes, rows=rows, kinds=info.inputs.values()
+    )
+    methods = {name: _suited(one.method, metric) for name, one in recipes.items()}
+    baselines = {name: keys for name, keys in methods.items() if not recipes[name].learned}
+    learned = [Candidate(name, keys) for name, keys in methods.items() if recipes[name].learned]
+    masks = masks_for(info, encoder)
+    if encoder and info.image_shape and learned:
+        # At the size that the model needs, ridge between pixels is slow and cannot compete.
+        masks = Masks()
+    if not (learned or masks.views):
+        raise InputError(
+            f"{info.title} has one input column and {rows} training rows, from which no pretext "
+            "can learn. Add columns, or unlabelled rows."
+        )
+    whole: MethodKeys
+    if masks.views:
+        whole = {"use": "whole", "views": keys_of(next(iter(masks.views.values())))}
+    else:
+        whole = {"encoder": (baselines.get("pixels") or next(iter(baselines.values())))["encoder"]}
+    return Menu(
+        baselines | {WHOLE: _suited(whole, metric)}, learned, masks, metric, info.modality, encoder
+    )
 
 
-def _view(kind: str, **settings: Any) -> Views:
-    return _VIEWS.validate_python({"kind": kind, **settings})
+def _suited(keys: MethodKeys, metric: Metric) -> MethodKeys:
+    """Where every class counts the same, a head that favours the large ones is a straw man."""
+    if metric.name != "balanced_accuracy":
+        return keys
+    return keys | {"head": keys.get("head", SHARED["head"]) | {"balanced": True}}
 
 
-def _dense_menu(pretexts: dict[str, Views], combinations: dict[str, list[str]]) -> Menu:
-    return Menu(pretexts, combinations, ("rbf", "ridge"), next(iter(pretexts.values())))
+def method_of(keys: MethodKeys) -> Method:
+    return validated(Method, method_over(SHARED, keys), "The method")
 
 
-def _text_menu(columns: list[str], encoder: str | None) -> Menu:
-    pretexts: dict[str, Views] = {}
-    if len(columns) > 1:
-        pretexts["first_to_second"] = _view("text_columns", column=columns[0], predict=columns[1])
-        pretexts["second_to_first"] = _view("text_columns", column=columns[1], predict=columns[0])
-    for column, suffix in zip(columns, ("", "_of_second"), strict=False):
-        named = {"column": column} if len(columns) > 1 else {}
-        pretexts[f"masked_words{suffix}"] = _view("masked_words", **named)
-        pretexts[f"sentence_halves{suffix}"] = _view("sentence_halves", **named)
-    combinations = {"combined": list(pretexts)}
-    pretexts["masked_half_of_words"] = _view("masked_words", fraction=0.5)
-    if encoder:
-        target = {"kind": "sentence_encoder", "model": encoder}
-        pretexts["sentence_to_encoder"] = _view("sentence", target=target)
-        pretexts["masked_words_to_encoder"] = _view("masked_words", target=target)
-    # A Gaussian kernel has little to add on sparse counts.
-    return Menu(pretexts, combinations, ("ridge",), next(iter(pretexts.values())))
+def keys_of(part: Settings) -> dict[str, Any]:
+    """The kind, and what was set on purpose."""
+    given = part.model_dump(mode="json", exclude_unset=True)
+    for key, value in part:
+        if key in given and isinstance(value, Settings):
+            given[key] = keys_of(value)
+    return {"kind": dict(part)["kind"]} | given
 
 
-def _table_menu(columns: list[str]) -> Menu:
-    pretexts: dict[str, Views] = {}
-    combinations = {}
-    if len(columns) > 3:
-        parts = ("second_half", "first_half", "odd", "even")
-        pretexts = {f"hide_{part}": _view("columns", part=part) for part in parts}
-        combinations["combined"] = list(pretexts)
-    count = min(len(columns), MOST_COLUMN_GROUPS)
-    groups = {
-        f"hide_group_{n + 1}": _view("columns", hide=tuple(columns[n::count])) for n in range(count)
-    }
-    return _dense_menu(pretexts | groups, combinations | {"combined_groups": list(groups)})
-
-
-def _image_menu(shape: list[int]) -> Menu:
-    pretexts: dict[str, Views] = {}
-    for side in ("bottom", "top", "left", "right"):
-        pretexts[f"hide_{side}"] = _view("half", hide=side)
-    for lines in ("odd_rows", "even_rows", "odd_columns", "even_columns"):
-        pretexts[f"hide_{lines}"] = _view("stripes", hide=lines)
-    combinations = {"combined": list(pretexts)[:6], "combined_halves": list(pretexts)[:4]}
-    grid = min(8, *shape[:2])
-    pretexts |= {
-        "hide_center": _view("center"),
-        "hide_large_center": _view("center", size=0.75),
-        "hide_few_blocks": _view("random_blocks", grid=grid),
-        "hide_many_blocks": _view("random_blocks", grid=grid, fraction=0.5),
-        "denoise": _view("denoise"),
-    }
-    if shape[2] == 3:
-        pretexts["color"] = _view("color")
-    return _dense_menu(pretexts, combinations)
+def _pretexts_in(part: FittedOnRows) -> list[Pretext]:
+    if isinstance(part, Pretext):
+        return [part]
+    return [found for one in part.inputs() for found in _pretexts_in(one)]

@@ -1,34 +1,40 @@
 """What `advise` and `init` do, from a source to a spec."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from pretextlab.advice.candidates import menu_for
+from pretextlab.advice.candidates import Menu, menu_for
+from pretextlab.advice.reading import is_large_table, main_metric, read_own, survey_own
 from pretextlab.advice.request import OwnSource
 from pretextlab.advice.spec_text import name_of, spec_text
 from pretextlab.errors import InputError
-from pretextlab.sources.dataset import Dataset
-from pretextlab.steps.data import ingest
-from pretextlab.steps.site import open_site
+from pretextlab.evaluation.metrics import Metric
+from pretextlab.outputs import Output
+from pretextlab.pipeline.executor import Executor
+from pretextlab.pipeline.site import open_site
+from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.urls import as_path, is_url
+
+CHOSEN_ON_THESE_LABELS = (
+    "psi was chosen by `advise` on the labels that this run cross-validates, so its scores are "
+    "somewhat optimistic."
+)
 
 
-@contextmanager
-def _reading(source: OwnSource, seed: int) -> Iterator[Dataset]:
-    """Through the store, so that the run which follows need not read the files again."""
-    with open_site() as site:
-        yield site.dataset(ingest(site, source, seed))
-
-
-def starter_spec(source: OwnSource, seed: int) -> tuple[str, list[str]]:
-    """A spec with the usual pretext for this sort of data, and the reader's warnings."""
-    with _reading(source, seed) as dataset:
-        info = dataset.info
-    menu = menu_for(info)
+def starter_spec(source: OwnSource, seed: int, encoder: str | None = None) -> tuple[str, list[str]]:
+    """A spec with the usual methods for this sort of data, and the reader's warnings."""
+    if is_large_table(source):
+        source, survey, metric = survey_own(source)
+        info, rows = survey.info, survey.rows
+    else:
+        with open_site(dask=False) as site:
+            source, data = read_own(Executor(site), source, seed)
+            dataset = site.dataset(data)
+            info, metric, rows = dataset.info, main_metric(dataset), data.train
+    menu = _menu(info, metric, rows, encoder)
     remarks = ["Run this with `pretextlab run FILE`. What was read:", *info.notes, *info.warnings]
-    return spec_text(source, menu.baseline, menu.candidates()[0], seed, remarks), info.warnings
+    return spec_text(source, menu.baselines, menu.usual(), seed, remarks), info.warnings
 
 
 def consult(
@@ -40,28 +46,44 @@ def consult(
     seed: int,
 ) -> tuple[dict[str, Any], str]:
     """The advice as an object for JSON, and the winner's spec."""
-    from pretextlab.advice.ranking import advise
-    from pretextlab.advice.wording import accounting, conclusion, summary
+    from pretextlab.advice.ranking import rank
+    from pretextlab.advice.wording import summary
 
-    with _reading(source, seed) as dataset:
-        if encoder and dataset.info.modality != "text":
-            raise InputError(f"{source.path} was not read as text. Leave out --encoder.")
-        menu = menu_for(dataset.info, encoder)
-        advice = advise(dataset, menu, max_labels=max_labels, budget=budget, seed=seed)
-        found = summary(advice, dataset) | {"accounting": accounting(advice)}
-    remarks = [f"From `pretextlab advise`. {conclusion(advice)}"]
-    return found, spec_text(source, menu.baseline, advice.ranked[0].candidate, seed, remarks)
+    with open_site(dask=False) as site:
+        run = Executor(site)
+        source, data = read_own(run, source, seed)
+        dataset = site.dataset(data)
+        menu = _menu(dataset.info, main_metric(dataset), data.train, encoder)
+        ranking = rank(run, data, menu, max_labels=max_labels, budget=budget, seed=seed)
+        found = summary(ranking, dataset)
+    remarks = [f"From `pretextlab advise`. {found['conclusion']}"]
+    winner, note = ranking.ranked[0].candidate, None if data.test else CHOSEN_ON_THESE_LABELS
+    return found, spec_text(source, menu.baselines, [winner], seed, remarks, note)
 
 
-def save_spec(text: str, source: OwnSource, folder: Path, out: Path | None) -> Path:
+def _menu(info: DatasetInfo, metric: Metric, rows: int, encoder: str | None) -> Menu:
+    if encoder and info.modality not in ("text", "mixed", "image"):
+        raise InputError(
+            f"{info.title} was read neither as text nor as images. Leave out --encoder, or name "
+            "the text column with --text."
+        )
+    return menu_for(info, metric, rows=rows, encoder=encoder)
+
+
+def save_spec(text: str, source: OwnSource, folder: Path, out: str | Path | None) -> str:
     """To `out`, or else to a free name in `folder`: an earlier spec may have been edited."""
     content = text.encode()
+    if out and is_url(out):
+        with Output(out).drafting() as draft:
+            draft.write_bytes(content)
+        return str(out)
     numbers = ("" if number == 1 else f"-{number}" for number in count(1))
     paths = (folder / f"{name_of(source)}-advised{number}.yaml" for number in numbers)
-    path = out or next(p for p in paths if not p.exists() or p.read_bytes() == content)
+    free = (path for path in paths if not path.exists() or path.read_bytes() == content)
+    path = as_path(out) if out else next(free)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Change --out.") from None
-    return path.absolute()
+    return str(path.absolute())

@@ -1,94 +1,65 @@
-"""A miniature of the full run: fewer rows, fewer landmarks, and wide views folded narrow."""
+"""The features of every baseline and candidate, on the pilot's labelled rows."""
 
-import warnings
-from dataclasses import dataclass
+from math import inf
 
 import numpy as np
-import pyarrow as pa
-from scipy import sparse
 
+from pretextlab.advice.candidates import Candidate, Menu, MethodKeys, method_of
+from pretextlab.advice.miniature import learn_miniature
 from pretextlab.advice.sample import PilotSample
-from pretextlab.arrays import Array, Matrix
-from pretextlab.errors import InputError
-from pretextlab.learners.kernel import fit_rbf
-from pretextlab.seeds import generator
-from pretextlab.views.base import View
+from pretextlab.advice.scoring import Encoded
+from pretextlab.advice.theory import Theory, measure_theory
+from pretextlab.arrays import Array
+from pretextlab.encoders.base import in_batches
+from pretextlab.heads.base import Head
+from pretextlab.pipeline.executor import Executor
+from pretextlab.pipeline.fitting import fit_with_inputs
+from pretextlab.progress import advance
 
-DENSE_ROWS = 2000
-TEXT_ROWS = 20_000
-LANDMARKS = 400
-X1_WIDTH = 512
-X2_WIDTH = 300
-WHOLE_WIDTH = 4096
-BATCH_VALUES = 4_000_000
+_LEFT_TO_THE_RUN = "The pilot measures eps_CI and beta for masks only. A run measures them all."
 
 
-@dataclass(frozen=True)
 class Pilot:
-    """One pretext on the pilot's labelled rows."""
+    """Baselines and neighbour methods are fitted as a run fits them, and masks in miniature."""
 
-    x1: Matrix
-    x2: Array
-    psi: dict[str, Array]
-    """By learner, each (labelled rows, d) with a total variance of 1."""
+    def __init__(self, run: Executor, sample: PilotSample, menu: Menu, seed: int) -> None:
+        self.run, self.sample, self.seed = run, sample, seed
+        self.warnings: list[str] = []
+        self.baselines = {name: self._fitted(keys) for name, keys in menu.baselines.items()}
+        self._recipes = {one.name: self._fitted(one.keys) for one in menu.recipes}
+        self._psi: dict[str, dict[str, Array]] = {}
+        self._theories: dict[str, Theory] = {}
+        for name, view in menu.masks.views.items():
+            fitted = run.site.restore(fit_with_inputs(run, sample.data, view, seed))
+            miniature = learn_miniature(fitted, sample, menu.masks.learners, seed)
+            self._psi[name] = miniature.psi
+            self._theories[name] = measure_theory(miniature, sample, seed)
+            advance("Trying masks", len(self._psi), len(menu.masks.views))
 
+    def encoded(self, candidate: Candidate) -> Encoded:
+        if not candidate.masks:
+            return self._recipes[candidate.name]
+        psi = [self._psi[name][candidate.learner] for name in candidate.masks]
+        return Encoded(np.hstack(psi), _head_of(candidate.keys))
 
-def run_pilot(view: View, sample: PilotSample, learners: tuple[str, ...], seed: int) -> Pilot:
-    x1, x2 = _narrow_views(view, sample.unlabelled, seed)
-    visible = _joined(
-        [folded(view.visible(rows), X1_WIDTH, seed) for rows in _batches(view, sample.labelled)]
-    )
-    psi = {}
-    for learner in learners:
-        if learner == "rbf":
-            features = fit_rbf(x1, x2, landmarks=LANDMARKS, seed=seed).psi.transform(visible)
-        else:
-            features = _linear_psi(x1, x2, visible, seed)
-        psi[learner] = features / (float(features.var(axis=0).sum()) ** 0.5 or 1.0)
-    return Pilot(*_narrow_views(view, sample.labelled, seed), psi)
+    def theory(self, candidate: Candidate) -> Theory:
+        """For several masks side by side, that of the one with the lowest bound."""
+        return min(
+            (self._theories[name] for name in candidate.masks),
+            key=lambda theory: inf if theory.bound_term is None else theory.bound_term,
+            default=Theory(flags=(_LEFT_TO_THE_RUN,)),
+        )
 
-
-def whole_features(view: View, sample: PilotSample, seed: int) -> Matrix:
-    batches = _batches(view, sample.labelled)
-    return _joined([folded(view.whole(rows), WHOLE_WIDTH, seed) for rows in batches])
-
-
-def folded(values: Matrix, width: int, seed: int) -> Matrix:
-    """Dense columns added into `width` with random signs, which about keeps inner products."""
-    if sparse.issparse(values) or values.shape[1] <= width:
-        return values
-    random, count = generator(seed, "folding", width), values.shape[1]
-    signs = random.choice(np.array([-1, 1], np.float32), count)
-    fold = sparse.csr_array((signs, (np.arange(count), random.permutation(count) % width)))
-    return np.ascontiguousarray(values @ fold)
-
-
-def _linear_psi(x1: Matrix, x2: Array, visible: Matrix, seed: int) -> Array:
-    from pretextlab.ridge.estimator import AlphaAtEdgeWarning, PretextRidge
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", AlphaAtEdgeWarning)
-        try:
-            ridge = PretextRidge(random_state=seed).fit(x1, x2)
-        except InputError:  # The rows are all alike. That rules out this pretext, not the others.
-            return np.zeros((visible.shape[0], 1), np.float32)
-    return np.asarray(ridge.transform(visible), np.float32).reshape(visible.shape[0], -1)
+    def _fitted(self, keys: MethodKeys) -> Encoded:
+        method = method_of(keys)
+        encoder = fit_with_inputs(self.run, self.sample.data, method.features, self.seed)
+        if method.plays == "baseline":  # These speak of the data, and the others of a trial fit.
+            self.warnings += [text for text in encoder.warnings if text not in self.warnings]
+        features = in_batches(self.run.site.restore(encoder), self.sample.labelled)
+        return Encoded(features, _head_of(keys))
 
 
-def _narrow_views(view: View, rows: pa.Table, seed: int) -> tuple[Matrix, Array]:
-    first, second = [], []
-    for batch in _batches(view, rows):
-        x1, x2 = view.split(batch)
-        first.append(folded(x1, X1_WIDTH, seed))
-        second.append(folded(x2, X2_WIDTH, seed))
-    return _joined(first), _joined(second)
-
-
-def _batches(view: View, rows: pa.Table) -> list[pa.Table]:
-    one = view.whole(rows.slice(0, 1))
-    step = len(rows) if sparse.issparse(one) else max(1, BATCH_VALUES // one.shape[1])
-    return [rows.slice(start, step) for start in range(0, len(rows), step)]
-
-
-def _joined(blocks: list[Matrix]) -> Matrix:
-    return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.vstack(blocks)
+def _head_of(keys: MethodKeys) -> Head:
+    head = method_of(keys).head
+    assert isinstance(head, Head)
+    return head

@@ -5,22 +5,36 @@ from pathlib import Path
 from typing import Any
 
 from pretextlab.errors import InputError
-from pretextlab.spec.images import Images
-from pretextlab.spec.loading import PATH_KEYS, parse_setting, validated
+from pretextlab.sources.base import PATH_KEYS
+from pretextlab.sources.images.source import Images
+from pretextlab.sources.tables.source import Arrays, Table
+from pretextlab.spec.loading import parse_setting, validated
 from pretextlab.spec.overlay import nested, overlay
-from pretextlab.spec.tables import Arrays, Table
-
-# Large enough to show what a pretext does, and small enough for a CPU.
-IMAGE_SIZE = 32
+from pretextlab.spec.recipes import image_side
+from pretextlab.store.copies import Copies
+from pretextlab.store.store import Store
+from pretextlab.urls import absolute
 
 OwnSource = Table | Arrays | Images
 
 
 def source_for(
-    path: str, label: str | None, text: Sequence[str] = (), settings: Sequence[str] = ()
+    data: Any,
+    label: str | None,
+    text: Sequence[str] = (),
+    settings: Sequence[str] = (),
+    encoder: str | None = None,
 ) -> OwnSource:
-    """`settings` are KEY=VALUE for the source, with or without `source.` before the key."""
-    document: dict[str, Any] = {"path": path}
+    """`data` is a path or a DataFrame. `settings` are KEY=VALUE, with or without `source.`.
+
+    Images are read at the size that the pretrained `encoder` needs.
+    """
+    if isinstance(data, str | Path):
+        path, document = str(data), dict[str, Any](path=str(data))
+    else:
+        from pretextlab.sources.in_memory import stored_source
+
+        path, document = "the data", stored_source(data)
     if label is not None:
         document["label"] = label
     if text:
@@ -33,10 +47,12 @@ def source_for(
         document = overlay(document, nested(key, typed if bare else parse_setting(setting)[1]))
     for key in document.keys() & set(PATH_KEYS):
         document[key] = _absolute(document[key])
-    kind = document.setdefault("kind", None) or _kind(Path(document["path"]), "text" in document)
+    kind = document.setdefault("kind", None) or _kind(document["path"], "text" in document)
     document["kind"] = kind
     if kind == "images":
-        return validated(Images, {"size": IMAGE_SIZE} | document, f"The settings for {path}")
+        return validated(
+            Images, {"size": image_side(encoder)} | document, f"The settings for {path}"
+        )
     if kind == "arrays":
         return validated(Arrays, document, f"The settings for {path}")
     if kind == "table":
@@ -47,12 +63,12 @@ def source_for(
 def _absolute(value: Any) -> Any:
     if isinstance(value, list):
         return [_absolute(item) for item in value]
-    return str(Path(value).expanduser().absolute()) if isinstance(value, str) else value
+    return absolute(value) if isinstance(value, str) else value
 
 
-def _kind(path: Path, has_text: bool) -> str:
+def _kind(place: str, has_text: bool) -> str:
     from pretextlab.sources.images.ingest import is_image_source
 
-    if path.suffix.lower() == ".npz":
+    if place.lower().endswith(".npz"):
         return "arrays"
-    return "images" if not has_text and path.exists() and is_image_source(path) else "table"
+    return "images" if not has_text and is_image_source(Copies(Store()).path(place)) else "table"

@@ -1,81 +1,118 @@
 """The training rows that a pilot works on. Test rows are never opened."""
 
+import hashlib
 from dataclasses import dataclass
+from math import prod
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.evaluation.labels import Labels, class_codes
+from pretextlab.evaluation.labels import Labels
+from pretextlab.pipeline.results import Data
+from pretextlab.pipeline.site import Site
 from pretextlab.seeds import generator
-from pretextlab.sources.dataset import GROUP, LABEL, LATENT, Dataset
+from pretextlab.sources.classes import class_codes
+from pretextlab.sources.dataset import GROUP, LABEL, LATENT, Dataset, write_part
+from pretextlab.store.store import Draft
 
-FEWEST_LABELS = 12
+MIN_LABELS = 12
+MAX_PIXEL_BYTES = 2**29
 
 
 @dataclass(frozen=True)
 class PilotSample:
-    """psi is learned on other rows than it is judged on, since it partly memorises their X2."""
+    """Encoders are fitted on other rows than they are judged on, since they partly memorise."""
 
+    data: Data
+    """A small stored dataset: its training rows are `unlabelled`, its test rows `labelled`."""
     labelled: pa.Table
     unlabelled: pa.Table
     labels: Labels
-    """Of the `labelled` rows. Its test side is empty."""
-    groups: Array
-    """A code from 0 for each labelled row. A row without a group has its own."""
+    """Of the `labelled` rows, to be cross-validated."""
     latent: Array | None
     available: int
-    """The number of labelled training rows in the dataset."""
+    """The number of labelled training rows in the whole dataset."""
 
 
-def draw_sample(dataset: Dataset, max_labels: int, max_rows: int, seed: int) -> PilotSample:
-    title, count = dataset.info.title, dataset.count("train")
+def labelled_rows(dataset: Dataset) -> Array:
+    """Their positions among the training rows."""
     if LABEL not in dataset.schema.names:
-        raise InputError(f"{title} has no labels to judge a pretext by. Name them with --label.")
+        return np.zeros(0, int)
     present = [rows[LABEL].is_valid().to_numpy() for rows in dataset.batches("train", [LABEL])]
-    with_label = np.flatnonzero(np.concatenate(present))
+    return np.flatnonzero(np.concatenate(present))
+
+
+def draw_sample(site: Site, data: Data, max_labels: int, max_rows: int, seed: int) -> PilotSample:
+    dataset, title, count = site.dataset(data), data.title, data.train
+    if not data.has_labels:
+        raise InputError(
+            f"{title} has no labels to judge a pretext by. Name them with --label, or get a spec "
+            "that needs none from `pretextlab init`."
+        )
+    with_label = labelled_rows(dataset)
     wanted = min(max_labels, len(with_label), count // 2)
-    if wanted < FEWEST_LABELS:
+    if wanted < MIN_LABELS:
         raise InputError(
             f"{title} has {count} training rows, {len(with_label)} of them labelled. Advice needs "
-            f"{2 * FEWEST_LABELS} rows and {FEWEST_LABELS} labels, and is vague below 100 labels."
+            f"{2 * MIN_LABELS} rows and {MIN_LABELS} labels, and is vague below 100 labels."
         )
+    max_rows = min(max_rows, MAX_PIXEL_BYTES // prod(dataset.info.image_shape or [1]))
     random = generator(seed, "pilot rows")
     chosen = np.sort(random.choice(with_label, wanted, replace=False))
     others = np.setdiff1d(random.choice(count, min(count, max_rows + wanted), False), chosen)
     others = np.sort(random.permutation(others)[:max_rows])
-    labelled = dataset.take("train", chosen)
-    values, classes = _values(labelled[LABEL])
+    rows = dataset.take("train", chosen)
+    values, classes = label_values(rows[LABEL])
     if (values == values[0]).all():
         raise InputError(
-            f"All {wanted} labels drawn from {title} are {labelled[LABEL][0].as_py()!r}. "
+            f"All {wanted} labels drawn from {title} are {rows[LABEL][0].as_py()!r}. "
             "Label more rows of another class, or raise --max-labels."
         )
-    has_latent = LATENT in labelled.column_names and not labelled[LATENT].null_count
+    labels = Labels(chosen, values, chosen[:0], values[:0], classes, _groups(rows, title))
+    has_latent = LATENT in rows.column_names and not rows[LATENT].null_count
+    small = _stored(site, data, others, chosen)
     return PilotSample(
-        labelled,
-        dataset.take("train", others, list(dataset.info.inputs)),
-        Labels(chosen, values, chosen[:0], values[:0], classes),
-        _groups(labelled, title),
-        _values(labelled[LATENT])[0] if has_latent else None,
+        small,
+        site.dataset(small).read("test"),
+        site.dataset(small).read("train"),
+        labels,
+        label_values(rows[LATENT])[0] if has_latent else None,
         len(with_label),
     )
 
 
-def _values(column: pa.ChunkedArray) -> tuple[Array, list[str] | None]:
+def _stored(site: Site, data: Data, train: Array, test: Array) -> Data:
+    """Those training rows without their labels, as a dataset that the pipeline can fit on."""
+
+    def build(draft: Draft) -> dict[str, Any]:
+        whole = site.dataset(data, labels=False)
+        whole.info.save(draft.folder)
+        write_part(draft.folder, "train", 0, whole.take("train", train))
+        write_part(draft.folder, "test", 0, whole.take("train", test))
+        small = Dataset(draft.folder)
+        return {"train": small.digest_of_inputs("train"), "test": small.digest_of_inputs("test")}
+
+    rows = [hashlib.sha256(side.tobytes()).hexdigest() for side in (train, test)]
+    ref = site.store.make("dataset", {"version": 1, "sample_of": data.digest, "rows": rows}, build)
+    digests = ref.facts["train"], ref.facts["test"]
+    return Data(ref, data.title, len(train), len(test), False, *digests)
+
+
+def label_values(column: pa.ChunkedArray) -> tuple[Array, list[str] | None]:
     return (column.to_numpy(), None) if pa.types.is_floating(column.type) else class_codes(column)
 
 
-def _groups(rows: pa.Table, title: str) -> Array:
+def _groups(rows: pa.Table, title: str) -> Array | None:
     if GROUP not in rows.column_names:
-        return np.arange(len(rows))
+        return None
     codes, names = class_codes(rows[GROUP])
-    codes = np.where(codes < 0, len(names) + np.arange(len(rows)), codes)
-    groups = np.unique(codes, return_inverse=True)[1]
-    if groups.max() < 2:
+    groups = np.where(codes < 0, len(names) + np.arange(len(rows)), codes)
+    if (count := len(np.unique(groups))) < 3:
         raise InputError(
-            f"The labelled training rows of {title} are in {groups.max() + 1} groups, and advice "
+            f"The labelled training rows of {title} are in {count} groups, and advice "
             "needs 3. Label rows of more groups, or leave out `source.group`."
         )
     return groups

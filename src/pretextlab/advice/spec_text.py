@@ -2,48 +2,44 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from pretextlab.advice.candidates import Candidate
+from pretextlab.advice.candidates import Candidate, MethodKeys, keys_of
 from pretextlab.advice.request import OwnSource
-from pretextlab.spec.base import Part
-from pretextlab.spec.parts import Views
 
-_LEARNERS = {
-    "ridge": "A linear psi. Others: rbf, ace, mlp.",
-    "rbf": "Ridge on Gaussian kernel features. Others: ridge (linear), ace, mlp.",
-}
+WIDTH = 100
 
 
 def spec_text(
-    source: OwnSource, baseline: Views, candidate: Candidate, seed: int, remarks: Sequence[str]
+    source: OwnSource,
+    baselines: Mapping[str, MethodKeys],
+    learned: Sequence[Candidate],
+    seed: int,
+    remarks: Sequence[str],
+    note: str | None = None,
 ) -> str:
-    """Compares `candidate` with the plain features of `baseline`. `remarks` head it as comments."""
-    views = list(candidate.pretexts.values())
-    # A method's views overlay the experiment's, so those must hold no setting of their own.
-    shared = {"kind": views[0].kind}
-    whole = "" if _settings(baseline) == shared else f", views: {_flow(_settings(baseline))}"
-    first = "" if _settings(views[0]) == shared else f", views: {_flow(_settings(views[0]))}"
+    """The first of `learned` is named psi, and is exported. `remarks` head the spec as comments."""
+    psi, *others = learned
+    # At the top of the spec, `--set learner.kind=mlp` reaches it.
+    shared = {"learner": psi.keys["learner"]} if psi.masks else {}
+    methods = {"psi": {key: value for key, value in psi.keys.items() if key not in shared}}
+    methods |= {f"psi_{other.name}": other.keys for other in others}
+    header = {"name": name_of(source), "seed": seed} | ({"note": note} if note else {})
     lines = [
         *(line for remark in remarks for line in _comment(remark)),
-        f"name: {_flow(name_of(source))}",
-        f"seed: {seed}",
+        *_block(header),
         "source:",
-        *(f"  {key}: {_flow(value)}" for key, value in _settings(source).items()),
-        f"views: {_flow(shared)}",
-        f"learner: {{kind: {candidate.learner}}}  # {_LEARNERS[candidate.learner]}",
+        *_block(keys_of(source), "  "),
+        *_block(shared),
         "methods:",
-        "  # The plain input, which is the curve to beat, and the part that a pretext is given.",
-        f"  whole: {{use: whole{whole}}}",
-        f"  raw: {{use: x1{first}}}",
-        "  # Learned without labels. Several views are put side by side.",
-        "  psi:",
-        "    views:",
-        *(f"      - {_flow(_settings(view))}" for view in views),
+        "  # The curves to beat. The constant guess is always scored too.",
+        *_block(baselines, "  "),
+        "  # Learned without labels.",
+        *_block(methods, "  "),
         "evaluation:",
         "  draws: 20  # Of each label budget. To choose those: budgets: [20, 100, all]",
     ]
@@ -60,13 +56,25 @@ def name_of(source: OwnSource) -> str:
     return kept.strip("_-")[:60] or "data"
 
 
-def _settings(part: Part) -> dict[str, Any]:
-    """The kind, and what was set on purpose."""
-    given = part.model_dump(mode="json", exclude_unset=True)
-    for key, value in part:
-        if key in given and isinstance(value, Part):
-            given[key] = _settings(value)
-    return {"kind": dict(part)["kind"]} | given
+def _block(keys: Mapping[str, Any], indent: str = "") -> list[str]:
+    """A line for each key, or several where one would be too long."""
+    lines = []
+    for key, value in keys.items():
+        head, deeper = f"{indent}{_flow(key)}:", f"{indent}  "
+        if len(line := f"{head} {_flow(value)}") <= WIDTH or not isinstance(value, dict | list):
+            lines.append(line)
+        elif isinstance(value, dict):
+            lines += [head, *_block(value, deeper)]
+        else:
+            lines += [head, *(line for item in value for line in _item(item, deeper))]
+    return lines
+
+
+def _item(value: Any, indent: str) -> list[str]:
+    if len(line := f"{indent}- {_flow(value)}") <= WIDTH or not isinstance(value, dict):
+        return [line]
+    first, *rest = _block(value, f"{indent}  ")
+    return [f"{indent}- {first.lstrip()}", *rest]
 
 
 def _flow(value: Any) -> str:
@@ -77,11 +85,11 @@ def _flow(value: Any) -> str:
         return "[" + ", ".join(map(_flow, value)) + "]"
     if not isinstance(value, str):
         return yaml.safe_dump([value], default_flow_style=True).strip("[]\n")
-    if re.fullmatch(r"[a-z][a-z_]*", value) and yaml.safe_load(value) == value:
+    if re.fullmatch(r"[a-z][a-z0-9_]*", value) and yaml.safe_load(value) == value:
         return value
     return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=2**30).strip()
 
 
 def _comment(remark: str) -> list[str]:
     printable = "".join(letter if letter.isprintable() else " " for letter in remark)
-    return textwrap.wrap(printable, 100, initial_indent="# ", subsequent_indent="#   ")
+    return textwrap.wrap(printable, WIDTH, initial_indent="# ", subsequent_indent="#   ")

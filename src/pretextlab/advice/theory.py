@@ -5,7 +5,7 @@ from math import isfinite
 
 import numpy as np
 
-from pretextlab.advice.pilot import Pilot
+from pretextlab.advice.miniature import Miniature
 from pretextlab.advice.sample import PilotSample
 from pretextlab.arrays import Array
 from pretextlab.diagnostics.beta import beta_from_covariances
@@ -30,11 +30,11 @@ class Theory:
     flags: tuple[str, ...] = ()
 
 
-def measure_theory(pilot: Pilot, sample: PilotSample, seed: int) -> Theory:
+def measure_theory(views: Miniature, sample: PilotSample, seed: int) -> Theory:
     values, classes = sample.labels.train, sample.labels.classes is not None
     found = conditional_dependence(
-        pilot.x1,
-        pilot.x2,
+        views.x1,
+        views.x2,
         values,
         latent=sample.latent,
         classes=classes,
@@ -47,7 +47,7 @@ def measure_theory(pilot: Pilot, sample: PilotSample, seed: int) -> Theory:
     given = [Variable.read("y", values, len(values), classes)]
     if sample.latent is not None:
         given.append(Variable.read("latent", sample.latent, len(values), None))
-    margin = 1.96 * _beta_deviation(pilot.x2, given, seed)
+    margin = 1.96 * _beta_deviation(views.x2, given, seed)
     # Where X2 misses a direction of the label, the estimate is only an upper limit.
     low = max(found.beta - margin, 0.0) if found.rank == found.needed_rank else 0.0
     return Theory(

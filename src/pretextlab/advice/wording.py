@@ -3,93 +3,93 @@
 from dataclasses import asdict
 from typing import Any
 
-from pretextlab.advice.ranking import Advice, Gain, Ranked
+from pretextlab.advice.candidates import WHOLE
+from pretextlab.advice.ranking import Ranked, Ranking
+from pretextlab.advice.scoring import Gain
+from pretextlab.evaluation.contest import CONSTANT
+from pretextlab.evaluation.metrics import METRICS
+from pretextlab.reporting.tables import TextTable
 from pretextlab.sources.dataset import Dataset
 
 FORMAT = 1
 FEW_LABELS = 100
+SHOWN = 10
 
 
-def amount(value: float, metric: str) -> str:
-    """Accuracy in points, and errors in the label's units."""
-    return f"{100 * value:+.1f}" if metric == "accuracy" else f"{value:+.3g}"
+def conclusion(ranking: Ranking) -> str:
+    best, metric = ranking.ranked[0], ranking.metric
+    name, gain = best.candidate.title, best.gain
 
-
-def conclusion(advice: Advice) -> str:
-    best, metric = advice.ranked[0], advice.metric
-    name = _described(best)
-
-    def score(value: float) -> str:
-        return f"{value:.1%} accuracy" if metric == "accuracy" else f"an MAE of {value:.3g}"
-
-    def gain(found: Gain) -> str:
-        low, high = (amount(edge, metric) for edge in found.interval)
-        unit = " points" * (metric == "accuracy")
-        return f"{amount(found.value, metric)}{unit} ({low} to {high})"
+    def described(found: Gain) -> str:
+        low, high = map(metric.shown_gap, found.interval)
+        return f"{metric.shown_gap(found.value)}{' points' * metric.is_share} ({low} to {high})"
 
     evidence = (
-        f"With {best.gain.budget} labels it gave {score(best.gain.score)}, against "
-        f"{score(advice.whole)} for the whole input: a gain of {gain(best.gain)}."
+        f"With {gain.budget} labels its {metric.title} was {metric.shown(gain.score)}, against "
+        f"{metric.shown(gain.baseline)} for the strongest baseline, {gain.against}: a gain of "
+        f"{described(gain)}."
     )
-    if later := advice.with_more_labels:
-        evidence += f" With {later.budget} labels the gain was {gain(later)}."
-    if advice.sure and advice.sure is not best:
-        surer = f"{_described(advice.sure)}: {gain(advice.sure.gain)}"
+    if later := ranking.with_more_labels:
+        evidence += (
+            f" With {later.budget} labels the gain was {described(later)}, over {later.against}."
+        )
+    if ranking.sure and ranking.sure is not best:
+        surer = f"{ranking.sure.candidate.title}: {described(ranking.sure.gain)}"
         evidence += f" A smaller but surer gain came from {surer}."
-    if advice.verdict == "helps":
+    if ranking.verdict == "helps":
         return f"Run {name}. {evidence}"
-    if advice.verdict == "unclear":
+    if ranking.verdict == "unclear":
         return f"The pilot cannot tell whether a pretext helps. The best bet is {name}. {evidence}"
-    if not best.beats_guessing:
-        evidence += f" It did not clearly beat a constant guess, with {score(advice.guessing)}."
-    if advice.labels_used < FEW_LABELS:
-        evidence += f" With only {advice.labels_used} labels, the pilot may miss a real gain."
+    if not best.beats_guessing and gain.against != CONSTANT:
+        guessed = metric.shown(ranking.baselines[CONSTANT])
+        evidence += f" It did not clearly beat a constant guess, with {guessed}."
+    if ranking.labels_used < FEW_LABELS:
+        evidence += f" With only {ranking.labels_used} labels, the pilot may miss a real gain."
     return f"No pretext is likely to help. The best was {name}. {evidence}"
 
 
-def _described(entry: Ranked) -> str:
-    return f"{entry.candidate.name} with the {entry.candidate.learner} learner"
-
-
-def accounting(advice: Advice) -> str:
+def accounting(ranking: Ranking) -> str:
     return (
-        f"The pilot used {advice.labels_used:,} of the {advice.labels_available:,} training labels "
-        f"and no test label. It learned each psi on {advice.pretext_rows:,} other rows, without "
-        "their labels."
+        f"The pilot used {ranking.labels_used:,} of the {ranking.labels_available:,} training "
+        f"labels and no test label. It learned each psi on up to {ranking.pretext_rows:,} other "
+        "rows, without their labels."
     )
 
 
-def summary(advice: Advice, dataset: Dataset) -> dict[str, Any]:
+def summary(ranking: Ranking, dataset: Dataset) -> dict[str, Any]:
     train, test = dataset.count("train"), dataset.count("test")
-    later = advice.with_more_labels
+    later = ranking.with_more_labels
     return {
         "format": FORMAT,
-        "verdict": advice.verdict,
-        "conclusion": conclusion(advice),
+        "verdict": ranking.verdict,
+        "conclusion": conclusion(ranking),
         "data": {
             "title": dataset.info.title,
             "modality": dataset.info.modality,
             "rows": train + test,
-            "labelled": advice.labels_available + test,
+            "labelled": ranking.labels_available + test,
             "train": train,
             "test": test,
             "notes": dataset.info.notes,
-            "warnings": dataset.info.warnings,
+            "warnings": [*dataset.info.warnings, *ranking.warnings],
         },
-        "labels_used": advice.labels_used,
-        "pretext_rows": advice.pretext_rows,
-        "metric": advice.metric,
-        "budget": advice.ranked[0].gain.budget,
-        "whole": advice.whole,
-        "guessing": advice.guessing,
+        "labels_used": ranking.labels_used,
+        "pretext_rows": ranking.pretext_rows,
+        "metric": ranking.metric.name,
+        "budget": ranking.ranked[0].gain.budget,
+        "baselines": [{"name": name, "score": score} for name, score in ranking.baselines.items()],
+        "whole": ranking.baselines[WHOLE],
+        "guessing": ranking.baselines[CONSTANT],
         "with_more_labels": later and {"budget": later.budget, **_gain(later)},
-        "candidates": [_candidate(entry) for entry in advice.ranked],
+        "candidates": [_candidate(entry) for entry in ranking.ranked],
+        "accounting": accounting(ranking),
     }
 
 
 def _gain(gain: Gain) -> dict[str, Any]:
     return {
         "score": gain.score,
+        "against": gain.against,
         "gain": gain.value,
         "gain_stderr": gain.stderr,
         "gain_interval": gain.interval,
@@ -101,7 +101,8 @@ def _candidate(entry: Ranked) -> dict[str, Any]:
     return {
         "name": candidate.name,
         "learner": candidate.learner,
-        "views": [view.model_dump(mode="json") for view in candidate.pretexts.values()],
+        "views": [pretext.views.model_dump(mode="json") for pretext in candidate.pretexts],
+        "method": candidate.keys,
         **_gain(entry.gain),
         "chance_best": entry.chance_best,
         "beats_guessing": entry.beats_guessing,
@@ -109,24 +110,36 @@ def _candidate(entry: Ranked) -> dict[str, Any]:
     }
 
 
-def table_rows(found: dict[str, Any]) -> list[list[str]]:
-    """A header and one row a candidate, from what `summary` returns."""
+def tables_of(found: dict[str, Any], limit: int | None = SHOWN) -> tuple[TextTable, TextTable]:
+    """The best candidates and the baselines, from what `summary` returns."""
+    metric, candidates = METRICS[found["metric"]], found["candidates"]
 
-    def estimate(candidate: dict[str, Any], key: str) -> str:
-        if candidate[key] is None:
-            return "unknown"
-        low, high = candidate[f"{key}_interval"]
-        return f"{candidate[key]:.2g} ({low:.2g} to {high:.2g})"
+    def row(candidate: dict[str, Any]) -> list[str]:
+        low, high = map(metric.shown_gap, candidate["gain_interval"])
+        gain = f"{metric.shown_gap(candidate['gain'])} ({low} to {high})"
+        theory = (_estimate(candidate, key) for key in ("eps_ci_squared", "beta"))
+        return [candidate["name"], candidate["learner"], gain, *theory]
 
-    def gain(candidate: dict[str, Any]) -> str:
-        low, high = (amount(edge, found["metric"]) for edge in candidate["gain_interval"])
-        return f"{amount(candidate['gain'], found['metric'])} ({low} to {high})"
-
-    unit = "points" if found["metric"] == "accuracy" else "MAE"
-    return [
-        ["Pretext", "Learner", f"Gain in {unit}", "eps_CI^2", "beta"],
-        *(
-            [c["name"], c["learner"], gain(c), estimate(c, "eps_ci_squared"), estimate(c, "beta")]
-            for c in found["candidates"]
+    unit = "points" if metric.is_share else metric.title
+    rows = [row(candidate) for candidate in candidates[:limit]]
+    return (
+        TextTable(
+            f"Against {found['baselines'][0]['name']}, with {found['budget']} labels",
+            ["Pretext", "Learner", f"Gain in {unit}", "eps_CI^2", "beta"],
+            rows,
+            f"The best {len(rows)} of {len(candidates)}." * (len(rows) < len(candidates)),
         ),
-    ]
+        TextTable(
+            "Baselines",
+            ["Baseline", metric.title],
+            [[one["name"], metric.shown(one["score"])] for one in found["baselines"]],
+            "",
+        ),
+    )
+
+
+def _estimate(candidate: dict[str, Any], key: str) -> str:
+    if candidate[key] is None:
+        return "unknown"
+    low, high = candidate[f"{key}_interval"]
+    return f"{candidate[key]:.2g} ({low:.2g} to {high:.2g})"
