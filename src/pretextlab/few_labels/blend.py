@@ -1,0 +1,95 @@
+"""Several methods' outputs as one, weighed by how they did out of fold (stacking).
+
+Class probabilities are pooled as  softmax(sum_m w_m log p_m + b log shares),  and numbers as
+sum_m w_m y_m.  The weights start from a prior, and a few labels cannot move them far: so with few
+labels the methods are blended, and only many labels single one out. The weights' sum is an inverse
+temperature, so the same fit calibrates the probabilities.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, special
+
+from pretextlab.arrays import Array
+
+# The priors' standard deviations: of each weight's logarithm, of that of their sum, and of b.
+WEIGHT_DEVIATION = 0.7
+SHARPNESS_DEVIATION = 0.5
+SHARES_DEVIATION = 0.3
+SMALLEST_PROBABILITY = 1e-6
+
+
+@dataclass(frozen=True)
+class Blend:
+    weights: Array  # (methods,)
+    offsets: Array | None
+    """Added to the classes' logits, (classes,). None for numbers."""
+
+    def __call__(self, outputs: Array) -> Array:
+        """(methods, n, outputs) -> probabilities (n, classes), or numbers (n, 1)."""
+        if self.offsets is None:
+            return np.tensordot(self.weights, outputs, 1)
+        logits = np.tensordot(self.weights, _logarithms(outputs), 1) + self.offsets
+        return np.asarray(special.softmax(logits, axis=1))
+
+    @property
+    def shares(self) -> Array:
+        return np.asarray(self.weights / self.weights.sum())
+
+
+def fit_blend(outputs: Array, labels: Array, prior: Array, class_sizes: Array | None) -> Blend:
+    """From out-of-fold `outputs` (methods, n, outputs), `labels` (n,) and prior weights (methods,).
+
+    `class_sizes` counts all labels of each class, and is None for numbers.
+    """
+    prior = prior / prior.sum()
+    if class_sizes is None:
+        return Blend(_weights_for_numbers(outputs[:, :, 0], labels, prior), None)
+    log_shares = np.log(np.maximum(class_sizes, 0.5) / class_sizes.mean())
+    logs = _logarithms(outputs)
+    rows = np.arange(len(labels))
+    deviations = np.array([*[WEIGHT_DEVIATION] * len(prior), SHARPNESS_DEVIATION, SHARES_DEVIATION])
+
+    def unpacked(steps: Array) -> tuple[Array, float]:
+        shares = special.softmax(np.log(prior) + steps[:-2])
+        return shares * np.exp(steps[-2]), steps[-1]
+
+    def loss(steps: Array) -> tuple[float, Array]:
+        weights, pull = unpacked(steps)
+        pooled = special.log_softmax(np.tensordot(weights, logs, 1) + pull * log_shares, axis=1)
+        residuals = np.exp(pooled)
+        residuals[rows, labels] -= 1
+        by_weight = weights * np.tensordot(logs, residuals, 2)
+        of_shares = by_weight - weights / weights.sum() * by_weight.sum()
+        gradient = np.array([*of_shares, by_weight.sum(), residuals.sum(axis=0) @ log_shares])
+        penalty = np.square(steps / deviations).sum() / 2
+        return float(penalty - pooled[rows, labels].sum()), gradient + steps / deviations**2
+
+    limits = [(-8, 8)] * len(prior) + [(-4, 4), (0, 1.5)]
+    best = optimize.minimize(loss, np.zeros(len(deviations)), jac=True, bounds=limits)
+    weights, pull = unpacked(best.x)
+    return Blend(weights, pull * log_shares)
+
+
+def _weights_for_numbers(outputs: Array, labels: Array, prior: Array) -> Array:
+    """The most probable weighted mean, under Gaussian errors of unknown size."""
+    errors = outputs.astype(np.float64) - labels
+    if not errors.any():
+        return prior
+    covariance = errors @ errors.T / np.square(prior @ errors).mean().clip(1e-300)
+
+    def loss(steps: Array) -> tuple[float, Array]:
+        weights = special.softmax(np.log(prior) + steps)
+        squared = max(weights @ covariance @ weights, 1e-12)
+        slope = len(labels) * covariance @ weights / squared
+        penalty = np.square(steps / WEIGHT_DEVIATION).sum() / 2
+        gradient = weights * (slope - weights @ slope) + steps / WEIGHT_DEVIATION**2
+        return float(len(labels) / 2 * np.log(squared) + penalty), gradient
+
+    best = optimize.minimize(loss, np.zeros(len(prior)), jac=True, method="L-BFGS-B")
+    return np.asarray(special.softmax(np.log(prior) + best.x))
+
+
+def _logarithms(probabilities: Array) -> Array:
+    return np.asarray(np.log(np.maximum(probabilities, SMALLEST_PROBABILITY), dtype=np.float64))

@@ -1,0 +1,113 @@
+"""The score to expect of a fitted model, from its labels alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pretextlab.arrays import Array
+from pretextlab.evaluation.intervals import Jackknife
+from pretextlab.evaluation.metrics import METRICS, Metric
+from pretextlab.few_labels.blend import fit_blend
+from pretextlab.few_labels.labelled import Labelled
+
+# More labels are "unlikely" to help if the last doubling surely cut the squared error by less.
+SMALL_GAIN = 0.05
+VERDICT_LEVEL = 0.8
+
+MoreLabels = Literal["likely", "unclear", "unlikely"]
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float | None
+    """None when no label could be held out."""
+    interval: list[float] | None
+
+
+@dataclass(frozen=True)
+class MethodScore(Score):
+    name: str
+
+
+@dataclass(frozen=True)
+class Estimate(Score):
+    metric: str
+    baseline: MethodScore | None
+    """The plain method with the best cross-validated score."""
+    gain: Score | None
+    more_labels: MoreLabels
+
+
+class CrossValidation:
+    """Scores the outputs of the labelled rows that were held out."""
+
+    def __init__(self, labelled: Labelled, seed: int) -> None:
+        folds = labelled.folds(seed)
+        held_out = folds >= 0
+        self.folds, self.labels = folds[held_out], labelled.values[held_out]
+        groups = None if labelled.groups is None else labelled.groups[held_out]
+        self.metric = METRICS["balanced_accuracy" if labelled.classes else "mae"]
+        self.class_sizes = None
+        self.scored_share = 1.0
+        if labelled.classes:
+            self.class_sizes = np.bincount(labelled.values, minlength=len(labelled.classes))
+            self.scored_share = len(np.unique(self.labels)) / len(labelled.classes)
+        self.jackknife = Jackknife.of(self.labels, groups, seed, True) if held_out.any() else None
+
+    def blended(self, outputs: Array, prior: Array) -> Array:
+        """Each fold under weights that were fitted on the others, so the choosing is scored too."""
+        blended = np.zeros(outputs.shape[1:])
+        for fold in np.unique(self.folds):
+            inside = self.folds == fold
+            blend = fit_blend(outputs[:, ~inside], self.labels[~inside], prior, self.class_sizes)
+            blended[inside] = blend(outputs[:, inside])
+        return blended
+
+    def score(self, outputs: Array) -> Score:
+        if self.jackknife is None:
+            return Score(None, [0.0, 1.0] if self.metric.is_share else None)
+        (found,) = self.jackknife.scores(self.metric, [self._replicates(self.metric, outputs)])
+        if found.interval is None:
+            return Score(found.value, [0.0, 1.0] if self.metric.is_share else None)
+        # Nothing is known of the classes that could not be held out.
+        low, high = (self.scored_share * end for end in found.interval)
+        return Score(found.value, [max(low, 0.0), max(high + (1 - self.scored_share), found.value)])
+
+    def gain(self, outputs: Array, others: Sequence[Array]) -> list[Score]:
+        """Over each of `others`, with intervals that hold together. Positive is better."""
+        assert self.jackknife
+        sign, own = self.metric.direction, self._replicates(self.metric, outputs)
+        pairs = [(sign * own, sign * self._replicates(self.metric, other)) for other in others]
+        found = self.jackknife.differences(self.metric, pairs)
+        return [Score(one.value, one.interval and list(one.interval)) for one in found]
+
+    def more_labels(self, outputs: Array, with_half: Array) -> MoreLabels:
+        """By the squared error, which is far less noisy than accuracy."""
+        if self.jackknife is None or self.scored_share < 1:
+            return "likely"
+        squared = METRICS["mse"]
+        now, before = (self._replicates(squared, one) for one in (outputs, with_half))
+        (gain,) = self.jackknife.differences(squared, [(before, now)], VERDICT_LEVEL)
+        if gain.interval and gain.interval[1] <= SMALL_GAIN * now[0, 0]:
+            return "unlikely"
+        return "likely" if gain.sign() > 0 else "unclear"
+
+    def _replicates(self, metric: Metric, outputs: Array) -> Array:
+        assert self.jackknife
+        return self.jackknife.replicates(metric, outputs)[None]
+
+
+def estimate(
+    validation: CrossValidation, blended: Array, baselines: Mapping[str, Array], more: MoreLabels
+) -> Estimate:
+    """`blended` and each of `baselines` are out-of-fold outputs, (n, outputs)."""
+    own, metric = validation.score(blended), validation.metric
+    baseline = gain = None
+    if own.value is not None and baselines:
+        gains = dict(zip(baselines, validation.gain(blended, [*baselines.values()]), strict=True))
+        name = min(gains, key=lambda name: gains[name].value or 0.0)
+        strongest = validation.score(baselines[name])
+        baseline, gain = MethodScore(strongest.value, strongest.interval, name), gains[name]
+    return Estimate(own.value, own.interval, metric.name, baseline, gain, more)

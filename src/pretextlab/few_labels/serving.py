@@ -1,0 +1,32 @@
+"""A fitted model as MLflow loads and serves it. No path that a request names is opened."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pretextlab.reporting.mlflow_signature import IMAGE
+
+
+class _Served:
+    def __init__(self, folder: str) -> None:
+        from pretextlab.few_labels.model import Predictor
+
+        allowed = os.environ.get("PRETEXTLAB_ALLOW_CODE") == "1"
+        self.predictor = Predictor.open(Path(folder), allow_code=allowed)
+
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
+        import pandas as pd
+
+        from pretextlab.sources.new_data import rows_of_objects
+
+        info = self.predictor.info
+        given = list(model_input[IMAGE]) if info.modality == "image" else model_input
+        found = pd.DataFrame(
+            self.predictor.predictions(rows_of_objects(given, info, from_request=True))
+        )
+        return found if self.predictor.classes is None else found.astype({"prediction": str})
+
+
+def _load_pyfunc(data_path: str) -> _Served:
+    """MLflow's entry point for a loader module."""
+    return _Served(data_path)

@@ -1,0 +1,121 @@
+"""The steps of a fit that depend on the labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.base import Encoder
+from pretextlab.few_labels.labelled import Labelled
+from pretextlab.heads.base import Examples, Head
+from pretextlab.pipeline.fitting import checked_features
+from pretextlab.pipeline.results import Data, Fitted, Stored
+from pretextlab.pipeline.site import Site
+from pretextlab.seeds import sample_rows
+from pretextlab.spilling import PerProcess, spill
+from pretextlab.state import State
+from pretextlab.store.store import Draft
+
+UNLABELLED_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class LabelledFeatures(Stored):
+    encoder: Fitted[Encoder]
+    width: int
+
+
+@dataclass(frozen=True)
+class OutOfFold(Stored):
+    """A method's outputs for the labelled rows, each from a fit that did not see it."""
+
+
+@dataclass(frozen=True)
+class FittedHead(Stored):
+    """A head's state, from every label."""
+
+
+def outputs_of(head: Head, state: State, features: Matrix, n_classes: int | None) -> Array:
+    """Class probabilities (n, n_classes), or numbers (n, 1)."""
+    scores = head.predict(state, features)
+    return scores if n_classes is None else head.probabilities(state, scores)
+
+
+def embed_labelled(site: Site, data: Data, encoder: Fitted[Encoder]) -> LabelledFeatures:
+    def build(draft: Draft) -> dict[str, Any]:
+        rows = site.dataset(data, labels=False).take("train", Labelled.of(site.dataset(data)).rows)
+        features = checked_features(site.restore(encoder), encoder.part, rows)
+        State(arrays={"features": features}).save(draft.folder)
+        return {"width": features.shape[1]}
+
+    recipe = {"version": 1, "labelled": [data.digest, encoder.digest]}
+    ref = site.store.make("features", recipe, build)
+    return LabelledFeatures(ref, encoder, ref.facts["width"])
+
+
+def cross_validate(
+    site: Site, data: Data, features: LabelledFeatures, head: Head, seed: int, halved: bool = False
+) -> OutOfFold:
+    """With `halved`, each fit sees half of the other folds, to show what more labels are worth."""
+
+    def build(draft: Draft) -> dict[str, Any]:
+        kept, labelled = Labelled.of(site.dataset(data)).cross_validated(seed)
+        folds = labelled.folds(seed)
+        numbers = np.unique(folds[folds >= 0])
+
+        @PerProcess
+        def matrices() -> tuple[Matrix, Matrix | None]:
+            rows = site.state(features.ref).arrays["features"][kept]
+            return rows, _unlabelled(site, data, features, head, seed)
+
+        def of_fold(position: int) -> Array:
+            rows, unlabelled = matrices()
+            unseen = np.roll(numbers, -position)[: 1 + halved * ((len(numbers) - 1) // 2)]
+            seen = np.flatnonzero(~np.isin(folds, unseen))
+            examples = Examples(
+                rows[seen], labelled.values[seen], labelled.n_classes, unlabelled, seed
+            )
+            held_out = rows[np.flatnonzero(folds == numbers[position])]
+            return outputs_of(head, head.fit(examples), held_out, labelled.n_classes)
+
+        outputs = np.zeros((len(folds), labelled.n_classes or 1), np.float32)
+        for position, own in enumerate(spill(of_fold, range(len(numbers)), "Cross-validating")):
+            outputs[folds == numbers[position]] = own
+        State(arrays={"outputs": outputs[folds >= 0]}).save(draft.folder)
+        return {}
+
+    recipe = _recipe(data, features, head, seed) | {"halved": halved}
+    return OutOfFold(site.store.make("predictions", recipe, build))
+
+
+def fit_head(
+    site: Site, data: Data, features: LabelledFeatures, head: Head, seed: int
+) -> FittedHead:
+    def build(draft: Draft) -> dict[str, Any]:
+        labelled, rows = (
+            Labelled.of(site.dataset(data)),
+            site.state(features.ref).arrays["features"],
+        )
+        unlabelled = _unlabelled(site, data, features, head, seed)
+        head.fit(Examples(rows, labelled.values, labelled.n_classes, unlabelled, seed)).save(
+            draft.folder
+        )
+        return {}
+
+    return FittedHead(site.store.make("head", _recipe(data, features, head, seed), build))
+
+
+def _recipe(data: Data, features: LabelledFeatures, head: Head, seed: int) -> dict[str, Any]:
+    inputs = [data.digest, features.digest, features.encoder.digest]
+    return {"version": 1, "inputs": inputs, "head": head.recipe(), "seed": seed}
+
+
+def _unlabelled(
+    site: Site, data: Data, features: LabelledFeatures, head: Head, seed: int
+) -> Matrix | None:
+    if not head.sees_unlabelled:
+        return None
+    sample = sample_rows(data.train, UNLABELLED_ROWS, seed, "unlabelled")
+    rows, encoder = site.dataset(data, labels=False).take("train", sample), features.encoder
+    return checked_features(site.restore(encoder), encoder.part, rows)

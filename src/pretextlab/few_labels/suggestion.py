@@ -1,0 +1,74 @@
+"""The rows of a data set to label next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from pretextlab.arrays import Array
+from pretextlab.encoders.base import in_batches
+from pretextlab.errors import InputError
+from pretextlab.few_labels.choosing import typical_rows, uncertain_rows, uncertainty_of
+from pretextlab.few_labels.fitting import Candidate, fit_model
+from pretextlab.few_labels.labelled import Labelled
+from pretextlab.pipeline.executor import Executor
+from pretextlab.pipeline.fitting import fit_with_inputs
+from pretextlab.pipeline.results import Data
+from pretextlab.seeds import generator, sample_rows
+from pretextlab.sources.dataset import ROW
+
+MAX_CONSIDERED = 20_000
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    rows: Array
+    """Positions among the source's rows, the most useful first."""
+    how: Literal["typical", "uncertain", "random"]
+
+
+def suggest_rows(
+    run: Executor,
+    data: Data,
+    candidates: Mapping[str, Candidate],
+    count: int,
+    seed: int,
+    *,
+    at_random: bool = False,
+) -> Suggestion:
+    """The first candidate's encoder says which rows are alike."""
+    dataset, labelled = run.site.dataset(data, labels=False), Labelled.of(run.site.dataset(data))
+    open_rows = np.setdiff1d(np.arange(data.train), labelled.rows)
+    if not 1 <= count <= len(open_rows):
+        remedy = f"Ask for 1 to {len(open_rows):,}." if len(open_rows) else "There is none to add."
+        raise InputError(
+            f"{count:,} rows were asked for, and {data.title} has {len(open_rows):,} without a "
+            f"label. {remedy}"
+        )
+    if at_random:
+        # Seeded by the labels so far too, so that each round gets a sample of its own.
+        chosen = generator(seed, "random rows", len(labelled.rows)).choice(open_rows, count, False)
+        return Suggestion(dataset.read("train", [ROW])[ROW].to_numpy()[chosen], "random")
+
+    considered = sample_rows(len(open_rows), max(MAX_CONSIDERED, count), seed, "considered")
+    rows = dataset.take("train", open_rows[considered])
+    encoder = fit_with_inputs(run, data, next(iter(candidates.values())).method.features, seed)
+    transform = run.site.restore(encoder)
+    features, positions = in_batches(transform, rows), rows[ROW].to_numpy()
+    if not labelled.can_teach:
+        known = dataset.take("train", labelled.rows)
+        covered = in_batches(transform, known) if len(known) else None
+        return Suggestion(positions[typical_rows(features, count, seed, covered)], "typical")
+
+    fit = fit_model(run, data, candidates, seed)
+    # Through the store's encoders, which have a costly one's features of these rows already.
+    predictor, transforms = fit.predictor, [run.site.restore(one) for one in fit.encoders]
+
+    def uncertainty(batch: pa.Table) -> Array:
+        each = predictor.each_output(batch, transforms)
+        return uncertainty_of(predictor.blend(each), each)[:, None]
+
+    unsure = in_batches(uncertainty, rows)[:, 0]
+    return Suggestion(positions[uncertain_rows(features, unsure, count, seed)], "uncertain")

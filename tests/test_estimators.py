@@ -1,0 +1,117 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.datasets import load_digits
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from topic_texts import topic_texts
+
+import pretextlab
+from pretextlab import FewLabelClassifier, FewLabelRegressor
+from pretextlab.errors import InputError
+
+TEXTS, TOPICS = topic_texts(600)
+NEW, NEW_TOPICS = topic_texts(200, seed=1)
+NAMES = np.array(["=Cat", "cat", "NA"])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PRETEXTLAB_HOME", str(folder := tmp_path_factory.mktemp("home")))
+        yield folder
+
+
+def some(labels, count):
+    return [*labels[:count], *[None] * (len(labels) - count)]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return FewLabelClassifier().fit(TEXTS, some(NAMES[TOPICS], 15))
+
+
+def test_unlabelled_texts_beat_scikit_learn_and_the_estimate_holds(model):
+    plain = make_pipeline(TfidfVectorizer(), RidgeClassifier()).fit(TEXTS[:15], TOPICS[:15])
+    score = model.score(NEW, NAMES[NEW_TOPICS])
+    assert score > plain.score(NEW, NEW_TOPICS) + 0.15
+    assert model.classes_.tolist() == sorted(NAMES)
+    low, high = model.estimate_["interval"]
+    assert 1 / 3 < low <= score <= high and model.estimate_["baseline"]["name"].startswith("tfidf")
+
+
+def test_a_model_saves_without_pickle_and_loads_as_itself(model, tmp_path):
+    model.save(tmp_path / "model")
+    files = {path.suffix for path in tmp_path.rglob("*") if path.is_file()}
+    assert files == {".json", ".safetensors"}
+    for copy in (pretextlab.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(copy.predict_proba(NEW), model.predict_proba(NEW))
+        np.testing.assert_array_equal(copy.transform(NEW), model.transform(NEW))
+        assert copy.estimate_ == model.estimate_
+
+
+def test_other_labels_learn_no_encoder_again(model, home):
+    fitted = set(home.glob("store/encoder/*"))
+    FewLabelClassifier().fit(TEXTS, some(TOPICS, 30))
+    pretextlab.suggest(TEXTS, 5)
+    assert set(home.glob("store/encoder/*")) == fitted
+
+
+def test_one_label_a_class_is_enough_and_promises_nothing():
+    firsts = np.unique(TOPICS, return_index=True)[1]
+    labels = np.where(np.isin(np.arange(600), firsts), TOPICS, np.nan)
+    model = FewLabelClassifier().fit(TEXTS, labels)
+    assert model.score(NEW, NEW_TOPICS) > 0.8
+    assert (model.estimate_["value"], model.estimate_["interval"]) == (None, [0, 1])
+
+
+def test_suggestions_cover_the_topics_and_then_skip_labelled_rows():
+    first = pretextlab.suggest(TEXTS, 6)
+    assert set(TOPICS[first]) == {0, 1, 2}
+    labels = [topic if row in first else None for row, topic in enumerate(TOPICS)]
+    second = pretextlab.suggest(TEXTS, 10, labels)
+    assert len({*first, *second}) == 16
+    confidence = FewLabelClassifier().fit(TEXTS, labels).predict_proba(TEXTS).max(axis=1)
+    assert confidence[second].mean() < np.median(confidence)
+
+
+def test_a_regressor_takes_a_mixed_table_with_gaps():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.normal(size=400), "kind": random.choice([*"ab"], 400)})
+    truth = 1000 + 10 * frame["x"] + 30 * (frame["kind"] == "a")
+    frame.loc[::17, "x"] = np.nan
+    model = FewLabelRegressor().fit(frame[:300], truth[:300].where(frame.index[:300] < 50))
+    error = np.abs(model.predict(frame[300:]) - truth[300:]).mean()
+    assert error < 4 and model.estimate_["interval"][0] < error < model.estimate_["interval"][1]
+
+
+@pytest.mark.slow
+def test_images_in_any_form_give_the_same_predictions(tmp_path):
+    digits = load_digits(n_class=3)
+    images = list(np.uint8(15 * digits.images))
+    model = FewLabelClassifier().fit(images[:400], some(digits.target[:400], 15))
+    assert model.score(images[400:], digits.target[400:]) > 0.85
+    Image.fromarray(images[-1]).save(path := tmp_path / "digit.png")
+    forms = [images[-1], Image.open(path), path.read_bytes(), path]
+    assert np.ptp(model.predict_proba(forms), axis=0).max() < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [([None] * 600, "has no labels"), (some(["a"] * 600, 9), "1 class"), ([1, 2], "2 labels for")],
+)
+def test_labels_that_cannot_teach_are_explained(labels, message):
+    with pytest.raises(InputError, match=message):
+        FewLabelClassifier().fit(TEXTS, labels)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")
+@parametrize_with_checks([FewLabelClassifier(), FewLabelRegressor()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
