@@ -27,7 +27,7 @@ deployments:
 
   - <<: *experiment
     name: yearbook
-    description: The year of a Yearbook portrait. Runs yearbook-paper with a GPU, else yearbook-small.
+    description: The year of a Yearbook portrait. Runs yearbook-paper on a GPU workstation, else yearbook-small.
     parameters: {spec: yearbook}
 
   - <<: *experiment
@@ -41,6 +41,16 @@ deployments:
     parameters: {spec: yearbook-paper}
 
   - <<: *experiment
+    name: images-small
+    description: Ways to learn from the images that `data` names, at a size that suits a CPU.
+    parameters: {spec: images-small}
+
+  - <<: *experiment
+    name: images-gpu
+    description: The same comparison with larger networks, for a GPU.
+    parameters: {spec: images-gpu}
+
+  - <<: *experiment
     name: simulation
     description: A generated Gaussian mixture, on which the theory can be checked.
     parameters: {spec: simulation}
@@ -49,6 +59,11 @@ deployments:
     name: topics
     description: Generated documents from a topic model; one half predicts the other.
     parameters: {spec: topics}
+
+  - <<: *experiment
+    name: walk
+    description: The digits; how pairs and accuracy change with the length of the walk to a partner.
+    parameters: {spec: walk}
 
   - <<: *experiment
     name: custom
@@ -68,6 +83,17 @@ deployments:
     parameters: {file: sst-pairs}
 
   - name: custom
+    description: Methods by data sets by seeds. Set `file` to the absolute path of your own benchmark.
+    entrypoint: pretextlab.flows.benchmark.benchmark
+    work_pool: *pool
+    parameters: {file: example}
+
+  - name: custom
     description: Ranks the pretexts that suit your data. Set `data` to its absolute path, and `label`.
     entrypoint: pretextlab.flows.advise.advise
+    work_pool: *pool
+
+  - name: custom
+    description: Fits a model to partly labelled data. Set `data` to its absolute path, and `label`.
+    entrypoint: pretextlab.flows.fit.fit
     work_pool: *pool

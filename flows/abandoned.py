@@ -17,7 +17,7 @@ from pretextlab.services.record import Record
 log = logging.getLogger(__name__)
 
 LABEL = "pretextlab.process"
-FLOW_NAMES = ["experiment", "sweep", "advise"]
+FLOW_NAMES = ["experiment", "sweep", "benchmark", "advise", "fit"]
 # A flow claims its run at once. One still unclaimed after this long died on the way there.
 TIME_TO_CLAIM = timedelta(minutes=10)
 LONGEST_SILENCE = timedelta(minutes=30)  # ten of Prefect's heartbeats

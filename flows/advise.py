@@ -6,8 +6,10 @@ from prefect import flow, get_run_logger
 from prefect.artifacts import create_table_artifact
 
 from pretextlab.advice.request import source_for
-from pretextlab.advice.wording import table_rows
+from pretextlab.advice.spec_text import name_of
+from pretextlab.advice.wording import tables_of
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
+from pretextlab.flows.running import name_current_run
 from pretextlab.tasks.advice import try_pretexts
 from pretextlab.tasks.policy import timeout_seconds
 
@@ -23,17 +25,18 @@ def advise(
     encoder: str | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Rank the pretexts that suit `data`, an absolute path, and write the winner's spec."""
+    """Rank the pretexts that suit `data`, an absolute path or URL, and write the winner's spec."""
     claim_current_run()
     close_abandoned_runs()
     column = None if label is None else str(label)
-    source = source_for(data, column, [] if text is None else [str(text)], overrides or ())
+    source = source_for(data, column, [] if text is None else [str(text)], overrides or (), encoder)
+    name_current_run(name_of(source))
     advice = try_pretexts(source, max_labels, budget, encoder, seed)
     logger = get_run_logger()
     for warning in advice["data"]["warnings"]:
         logger.warning("%s", warning)
     logger.info("%s %s Spec: %s", advice["conclusion"], advice["accounting"], advice["spec"])
-    header, *rows = table_rows(advice)
-    ranking = [dict(zip(header, row, strict=True)) for row in rows]
+    table, _ = tables_of(advice, limit=None)
+    ranking = [dict(zip(table.header, row, strict=True)) for row in table.rows]
     create_table_artifact(ranking, key="advice", description=advice["conclusion"])
     return advice

@@ -4,6 +4,7 @@
 """
 
 import hashlib
+import sys
 from contextlib import suppress
 from importlib import import_module, resources
 from typing import Any
@@ -13,17 +14,18 @@ from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import (
     DeploymentScheduleCreate,
-    DeploymentUpdate,
     WorkPoolCreate,
     WorkPoolUpdate,
 )
 from prefect.client.schemas.schedules import CronSchedule
-from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound, ObjectUnsupported
 from prefect.utilities.callables import parameter_schema
 from prefect.workers.process import ProcessWorker
 from pydantic import BaseModel, ConfigDict
 
-WORK_POOL = "pretextlab"
+from pretextlab.errors import RunError
+from pretextlab.services.schedules import WORK_POOL
+
 _SCHEDULE_FIELDS = ("schedule", "active", "slug", "parameters")
 
 
@@ -66,25 +68,20 @@ def register(deployments: list[Deployment], command: str | None = None) -> None:
             _register(client, deployment)
 
 
-def schedule_nightly(spec: str | None) -> None:
-    """Switch the nightly schedule on for this spec, or with None switch it off."""
-    with get_client(sync_client=True) as client:
-        nightly = client.read_deployment_by_name("experiment/nightly")
-        if spec:
-            parameters = nightly.parameters | {"spec": spec}
-            client.update_deployment(nightly.id, DeploymentUpdate(parameters=parameters))
-            nightly = client.read_deployment(nightly.id)
-        for schedule in nightly.schedules:
-            client.update_deployment_schedule(nightly.id, schedule.id, active=spec is not None)
-
-
 def _create_work_pool(client: SyncPrefectClient, command: str | None) -> None:
     # Not `prefect work-pool create`, which makes the server call GitHub.
     template = ProcessWorker.get_default_base_job_template()
-    with suppress(ObjectAlreadyExists):
-        client.create_work_pool(
-            WorkPoolCreate(name=WORK_POOL, type="process", base_job_template=template)
-        )
+    try:
+        with suppress(ObjectAlreadyExists):
+            client.create_work_pool(
+                WorkPoolCreate(name=WORK_POOL, type="process", base_job_template=template)
+            )
+    except ObjectUnsupported:
+        raise RunError(
+            "This plan of Prefect Cloud allows no work pool with workers of your own, which the "
+            "deployments need. Change the plan, or unset PREFECT_API_URL to use pretextlab's "
+            "server. `pretextlab run` needs no pool"
+        ) from None
     if command:
         template = client.read_work_pool(WORK_POOL).base_job_template
         template["variables"]["properties"]["command"]["default"] = command
@@ -133,4 +130,7 @@ def _register(client: SyncPrefectClient, deployment: Deployment) -> None:
 
 
 if __name__ == "__main__":
-    register(load_deployments())
+    try:
+        register(load_deployments())
+    except RunError as error:
+        sys.exit(f"Error: {error}.")

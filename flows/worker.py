@@ -10,7 +10,7 @@ import time
 
 import psutil
 
-from pretextlab.services.child import announce_ready, follow_parent, loading
+from pretextlab.services.child import announce_ready, exit_with_parent, gc_paused
 from pretextlab.services.network import is_http, why_unreachable
 from pretextlab.services.processes import descendants, stop_processes
 from pretextlab.services.record import Record
@@ -35,7 +35,7 @@ def close_abandoned() -> None:
 async def work() -> None:
     from prefect.workers.process import ProcessWorker
 
-    from pretextlab.flows.deployments import WORK_POOL
+    from pretextlab.services.schedules import WORK_POOL
 
     stop = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
@@ -63,9 +63,9 @@ def _wait_for(server: str) -> None:
 
 
 def main() -> None:
-    follow_parent()
+    exit_with_parent()
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "2")
-    with loading():
+    with gc_paused():
         from pretextlab.flows.deployments import load_deployments, register
         from pretextlab.reporting import tracking  # noqa: F401 (while the servers start)
 

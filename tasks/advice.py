@@ -1,20 +1,27 @@
 """The task behind the flow `advise`."""
 
+from functools import partial
 from typing import Any
 
 from pretextlab.advice import consultation
 from pretextlab.advice.request import OwnSource
 from pretextlab.home import home
-from pretextlab.tasks.policy import step_task
+from pretextlab.pipeline.executor import Call
+from pretextlab.tasks.policy import as_task
 
 
-@step_task
 def try_pretexts(
     source: OwnSource, max_labels: int | None, budget: int | None, encoder: str | None, seed: int
 ) -> dict[str, Any]:
     """The advice. A worker's folder is temporary, so the winner's spec goes into the home."""
-    advice, spec = consultation.consult(
-        source, max_labels=max_labels, budget=budget, encoder=encoder, seed=seed
+    consult = partial(
+        consultation.consult,
+        source,
+        max_labels=max_labels,
+        budget=budget,
+        encoder=encoder,
+        seed=seed,
     )
+    advice, spec = as_task(Call("try_pretexts", "", (), consult))
     path = consultation.save_spec(spec, source, home() / "advice", None)
-    return advice | {"spec": str(path)}
+    return advice | {"spec": path}

@@ -1,77 +1,73 @@
-"""How a library step becomes a Prefect task."""
+"""How a step of the pipeline becomes a Prefect task."""
 
-import functools
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, ParamSpec, TypeVar
+from contextvars import ContextVar
+from typing import Any, TypeVar
 from uuid import UUID
 
-from prefect import Task, get_run_logger, task
+from prefect import get_run_logger, task
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from prefect.cache_policies import NO_CACHE
-from prefect.runtime import task_run
 
 from pretextlab import progress
 from pretextlab.errors import TransientError
-from pretextlab.store.store import Ref
+from pretextlab.pipeline.executor import Call
+from pretextlab.pipeline.results import Stored
 
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 RETRY_SECONDS = [2.0, 15.0]
 PROGRESS_SECONDS = 5.0
 logger = logging.getLogger("pretextlab.tasks")
+_page: ContextVar[object] = ContextVar("page")
 
 
 def timeout_seconds() -> float:
     return 3600 * float(os.environ.get("PRETEXTLAB_TIMEOUT_HOURS", "72"))
 
 
-def may_pass(error: object) -> bool:
+def is_transient(error: object) -> bool:
     """Lost connections are worth a retry. Bad input, a full disk and our own bugs are not."""
     names = {kind.__name__ for kind in type(error).__mro__}
     # By name, so that Dask and botocore need not be imported.
     return isinstance(error, TransientError) or not names.isdisjoint(
-        {"ConnectionError", "CommClosedError", "HTTPClientError"}
+        {"ConnectionError", "CommClosedError", "FutureCancelledError", "HTTPClientError"}
     )
 
 
-def step_task(step: Callable[Arguments, Result]) -> Task[Arguments, Result]:
-    """The store does the caching: Prefect's own cannot tell that an entry is gone or damaged."""
+def as_task(call: Call[Result]) -> Result:
+    """Run one step as a task run of the current flow.
 
-    @functools.wraps(step)
-    def run(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+    The store does the caching: Prefect's own cannot tell that an entry is gone or damaged.
+    """
+
+    # Prefect draws its graph from the results that a task is given.
+    def run(inputs: Sequence[Stored]) -> Result:
         started = time.monotonic()
         with shown_in_prefect():
-            result = step(*arguments, **named)
-            if isinstance(result, Ref):
+            result = call.work()
+            if isinstance(result, Stored):
                 took = (
-                    f"{time.monotonic() - started:.1f} s" if result.computed else "from the store"
+                    f"{time.monotonic() - started:.1f} s"
+                    if result.ref.computed
+                    else "from the store"
                 )
-                logger.info("%s: %s", task_run.name, took)
+                logger.info("%s: %s", call.title, took)
         return result
 
-    as_task = task(
-        name=step.__name__,
-        task_run_name=step.__name__,
+    prefect_task = task(
+        name=call.step,
+        task_run_name=call.title,
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=len(RETRY_SECONDS),
         retry_delay_seconds=RETRY_SECONDS,
-        retry_condition_fn=lambda _task, _run, state: may_pass(state.data),
+        retry_condition_fn=lambda _task, _run, state: is_transient(state.data),
     )
-    return as_task(run)
-
-
-class _Forward(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.INFO)
-        self.run_logger = get_run_logger()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.run_logger.log(record.levelno, "%s", record.getMessage())
+    return prefect_task(run)(call.inputs)
 
 
 class _Bars:
@@ -100,13 +96,21 @@ class _Bars:
 
 @contextmanager
 def shown_in_prefect() -> Iterator[None]:
-    """Send the library's log and progress to the page of the current run."""
-    library, handler = logging.getLogger("pretextlab"), _Forward()
-    if library.getEffectiveLevel() > logging.INFO:
-        library.setLevel(logging.INFO)
-    library.addHandler(handler)
+    """Send the log and progress of this context to the page of the current run."""
+    run_logger, bars = get_run_logger(), _Bars()
+
+    def forward(event: progress.Event) -> None:
+        # A flow hears its tasks' events too, and leaves those to them.
+        if _page.get() is not run_logger:
+            return
+        if isinstance(event, progress.Logged):
+            run_logger.log(event.level, "%s", event.message)
+        bars(event)
+
+    progress.emit_the_log()
+    token = _page.set(run_logger)
     try:
-        with progress.listening(_Bars()):
+        with progress.listening(forward):
             yield
     finally:
-        library.removeHandler(handler)
+        _page.reset(token)

@@ -4,9 +4,9 @@ from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
 
+from pretextlab.pipeline.tracking import result_markdown
 from pretextlab.reporting.links import mlflow_link
 from pretextlab.reporting.tables import markdown_text
-from pretextlab.steps.tracking import result_markdown
 
 
 def show_result(summary: dict[str, Any]) -> None:

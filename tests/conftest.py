@@ -1,10 +1,17 @@
+import logging
 import os
+import sys
 from pathlib import Path
 
+import dask
 import pytest
 from hypothesis import HealthCheck, settings
 from lab import lab  # noqa: F401
+from remote_files import s3, s3_variables, url  # noqa: F401
 
+from pretextlab.ridge.distributed.profiler import disable_profiler
+
+disable_profiler()  # for the clusters that tests start themselves
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -23,3 +30,24 @@ def real_data():
     if not folder:
         pytest.skip("needs real data: set PRETEXTLAB_TEST_DATA (see data/README.md)")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def profiler_on(monkeypatch):
+    """Dask's own default, which a user has."""
+    if sys.version_info >= (3, 12):
+        pytest.skip("Dask's profiler is safe on this Python")
+    monkeypatch.delenv("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED")
+    with dask.config.set({"distributed.worker.profile.enabled": True}):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def plain_library_log():
+    """A test that quiets the log, or turns it into events, must not do so for the next one."""
+    library = logging.getLogger("pretextlab")
+    handlers, level = [*library.handlers], library.level
+    yield
+    library.handlers[:] = handlers
+    library.setLevel(level)
+    logging.getLogger("pretextlab.ridge").setLevel(logging.NOTSET)

@@ -14,5 +14,8 @@ export OMP_NUM_THREADS="${OMP_NUM_THREADS:-$cores}"
 export OPENBLAS_NUM_THREADS="${OPENBLAS_NUM_THREADS:-$cores}"
 export MKL_NUM_THREADS="${MKL_NUM_THREADS:-$cores}"
 
+# On Python 3.11, Dask's profiler can freeze the worker.
+export DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False
+
 exec dask worker "$scheduler" --nworkers 1 --nthreads "$cores" \
     --no-dashboard --dashboard-address 127.0.0.1:0 "$@"

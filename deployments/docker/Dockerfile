@@ -5,9 +5,13 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/pretextlab \
-    && /opt/pretextlab/bin/pip install --no-cache-dir -c constraints.txt ".[s3,postgres]"
+    && /opt/pretextlab/bin/pip install --no-cache-dir -c constraints.txt ".[hub,s3,postgres]"
 
 FROM python:3.11-slim
+# torch.compile, and Triton on a GPU, compile C and C++ while they run.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends g++ \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/pretextlab /opt/pretextlab
 COPY deployments/dask/worker.sh /usr/local/bin/dask-worker.sh
 RUN useradd --create-home --uid 1000 lab \
@@ -16,6 +20,7 @@ USER lab
 WORKDIR /home/lab
 ENV PATH=/opt/pretextlab/bin:$PATH \
     PRETEXTLAB_HOME=/lab \
+    HF_HOME=/lab/huggingface \
     PREFECT_HOME=/home/lab/.prefect \
     PREFECT_SERVER_UI_STATIC_DIRECTORY=/home/lab/.prefect/ui \
     DO_NOT_TRACK=true \

@@ -8,7 +8,7 @@ jobqueue:
     account: null
     cores: 16              # of one job, which is one worker with a thread for each core
     memory: 32GiB
-    walltime: "02:00:00"
+    walltime: "02:00:00"   # a job that expires is replaced; leave room for the longest step
     interface: null        # the network between the nodes, such as ib0
     death-timeout: 120     # a job ends this many seconds after losing the scheduler
     log-directory: null    # null writes slurm-JOB.out into the working directory
@@ -21,4 +21,4 @@ jobqueue:
     # worker-extra-args: ["--resources", "GPU=1"]
 
 pretextlab:
-  slurm-jobs: 4            # how many jobs to submit; a run starts when the first one does
+  slurm-jobs: 4            # how many jobs to keep; a run starts when the first one does

@@ -3,14 +3,27 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Resolved on first use, so that the torch code imports on a host without scikit-learn.
 _PUBLIC = {
+    "run": "pretextlab.notebook",
+    "FewLabelClassifier": "pretextlab.estimators",
+    "FewLabelRegressor": "pretextlab.estimators",
+    "suggest": "pretextlab.estimators",
+    "advise": "pretextlab.advice.notebook",
+    "load": "pretextlab.loading",
     "InputError": "pretextlab.errors",
     "PretextRidge": "pretextlab.ridge.estimator",
     "conditional_dependence": "pretextlab.diagnostics.dependence",
-    "load": "pretextlab.export.transformer",
+    # For parts of your own.
+    "Encoder": "pretextlab.encoders.base",
+    "View": "pretextlab.encoders.pretext.views.base",
+    "FittedView": "pretextlab.encoders.pretext.views.base",
+    "Learner": "pretextlab.encoders.pretext.learners.base",
+    "Head": "pretextlab.heads.base",
+    "Source": "pretextlab.sources.own",
+    "State": "pretextlab.state",
 }
 __all__ = list(_PUBLIC)
 

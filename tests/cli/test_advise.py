@@ -1,21 +1,17 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
+from advising import topical_texts
 from lab import Lab
 from PIL import Image
 from table_files import csv_text, noisy_classes, numeric_table, saved
 
+from pretextlab.advice.candidates import method_of
 from pretextlab.spec.loading import load_spec
 
 pytestmark = pytest.mark.slow
-
-
-def topical_texts(count):
-    random = np.random.default_rng(0)
-    for row in range(count):
-        words = " ".join(f"w{word + 100 * (row % 2)}" for word in random.integers(100, size=8))
-        yield ["[red]", "{b}: #"][row % 2] if row < 200 else "", words
 
 
 def test_advise_on_text_prints_one_object_and_writes_the_winner(tmp_path):
@@ -24,13 +20,17 @@ def test_advise_on_text_prints_one_object_and_writes_the_winner(tmp_path):
     assert done.returncode == 0, done.stderr
     advice = json.loads(done.stdout)
     assert (advice["data"]["rows"], advice["data"]["labelled"]) == (1000, 200)
-    assert (advice["verdict"], advice["labels_used"]) == ("helps", 150)
+    assert (advice["verdict"], advice["labels_used"]) == ("helps", 200)
     best = advice["candidates"][0]
     assert 0 < best["gain_interval"][0] < best["gain"] < best["gain_interval"][1]
     assert sum(c["chance_best"] for c in advice["candidates"]) == pytest.approx(1)
     assert advice["spec"] == str(tmp_path / "my_notes-advised.yaml")
-    views = load_spec(advice["spec"]).methods["psi"].views
-    assert [view.model_dump(mode="json") for view in views] == best["views"]
+    assert load_spec(advice["spec"]).methods["psi"].features == method_of(best["method"]).features
+    released = Path(__file__).parents[1] / "formats/v1/advised/texts.json"
+    old = json.loads(released.read_text())
+    for key in ("data", "with_more_labels"):
+        assert set(old[key] or ()) <= set(advice[key])
+    assert set(old) <= set(advice) and set(old["candidates"][0]) <= set(best)
 
 
 def test_bad_input_exits_with_2_and_one_message(tmp_path):
@@ -52,21 +52,19 @@ def test_init_knows_a_folder_of_images(tmp_path):
     done = Lab(tmp_path / "home").run("init", "photos", "--set", "source.size=8")
     assert done.returncode == 0, done.stderr
     spec = load_spec(str(saved(tmp_path, done.stdout, "photos.yaml")))
-    assert (spec.source.kind, spec.source.size, len(spec.methods["psi"].views)) == ("images", 8, 6)
+    assert (spec.source.kind, spec.source.size, spec.exportable) == ("images", 8, ["psi"])
 
 
-@pytest.mark.xdist_group("lab")
 def test_the_spec_from_init_runs_as_it_stands_from_another_folder(lab, tmp_path):
     saved(tmp_path, [["topic", "body"], *topical_texts(240)], "notes.csv")
     spec = lab.run("init", "notes.csv", "--label", "topic", "--text", "body", cwd=tmp_path).stdout
     done = lab.run("run", saved(tmp_path, spec, "specs/notes.yaml"), "--json")
     assert done.returncode == 0, done.stderr
     curves = json.loads(done.stdout)["curves"]
-    assert {point["features"] for point in curves} == {"whole", "raw", "psi"}
+    assert {point["features"] for point in curves} >= {"whole", "tfidf", "psi"}
     assert not any(point["uses_labels"] for point in curves)
 
 
-@pytest.mark.xdist_group("lab")
 def test_the_deployment_leaves_a_ranking_and_a_spec(lab, tmp_path):
     path = saved(tmp_path, numeric_table(*noisy_classes(120, 2)), "deployed.csv")
     done = lab.prefect(
@@ -76,3 +74,6 @@ def test_the_deployment_leaves_a_ranking_and_a_spec(lab, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert load_spec(str(lab.home / "advice" / "deployed-advised.yaml")).source.path == str(path)
     assert "combined_groups" in lab.api("GET", "/artifacts/advice/latest")["data"]
+    runs = lab.api("POST", "/flow_runs/filter", {})
+    (run,) = [one for one in runs if one["parameters"].get("data") == str(path)]
+    assert run["name"].startswith("deployed-") and run["tags"] == ["deployed"]

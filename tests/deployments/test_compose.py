@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -33,6 +35,13 @@ def test_the_image_turns_off_what_the_product_turns_off(monkeypatch):
     dockerfile = (RECIPES / "docker" / "Dockerfile").read_text()
     assert switches
     assert [switch for switch in switches if switch not in dockerfile] == []
+
+
+def test_the_image_has_every_extra_that_a_container_can_use():
+    project = tomllib.loads((RECIPES.parent / "pyproject.toml").read_text())["project"]
+    (extras,) = re.findall(r'"\.\[(.*)\]"', (RECIPES / "docker" / "Dockerfile").read_text())
+    offered = project["optional-dependencies"].keys()
+    assert set(extras.split(",")) == offered - {"bench", "dev", "slurm"}
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from lab import eventually
 
 from pretextlab.services.processes import process_token
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("lab")]
+pytestmark = pytest.mark.slow
 
 STUCK_IN_A_TASK = """
 import time

@@ -14,8 +14,6 @@ from pretextlab.spec.loading import BUILTIN_NAMES
 ROOT = Path(__file__).parents[2]
 NAMES = {deployment.full_name: deployment for deployment in load_deployments()}
 
-pytestmark = pytest.mark.xdist_group("lab")
-
 
 def registered(lab, name):
     return lab.api("GET", f"/deployments/name/{name}")
@@ -92,6 +90,7 @@ def test_the_nightly_schedule_is_off_and_fires_once_it_is_on(lab, tmp_path):
 
     (tmp_path / "mine.yaml").write_text(TINY_SPEC)
     assert lab.run("up", "--nightly", "mine.yaml", cwd=tmp_path).returncode == 0
+    assert f"experiment {tmp_path / 'mine.yaml'}" in lab.run("status").stdout
     (schedule,) = registered(lab, "experiment/nightly")["schedules"]
     path = f"/deployments/{nightly['id']}/schedules/{schedule['id']}"
     try:

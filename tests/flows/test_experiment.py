@@ -13,7 +13,7 @@ from stepping import SMALL_OPTIONS, mean_of, write_treebank
 
 import pretextlab
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("lab")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +82,7 @@ def test_runs_lists_results_and_clean_leaves_them_whole(lab, summary, tmp_path):
     listed = json.loads(lab.run("runs", "--json").stdout)["runs"]
     assert summary["id"] in [run["id"] for run in listed]
     cleaned = lab.run("clean")
-    assert cleaned.stdout.startswith("Freed") and not list(lab.home.glob("store/psi/*"))
+    assert cleaned.stdout.startswith("Freed") and not list(lab.home.glob("store/encoder/*"))
     shown = lab.run("runs", "one").stdout
     assert "psi_exact *" in shown and "* The pretext was built from all the training" in shown
     assert pretextlab.load(summary["folder"]).transform(["good1"]).shape == (1, 300)
@@ -104,17 +104,18 @@ def test_only_a_change_runs_again_and_only_a_passing_fault_is_retried(lab, tmp_p
 import json, sys
 from pathlib import Path
 from pretextlab.flows.experiment import experiment
-from pretextlab.sources import registry
+from pretextlab.sources import sst
 
-read, faults = registry.read_source, [ConnectionResetError()]
+read, faults = sst.ingest_sst, [ConnectionResetError()]
 def flaky(*arguments):
     if faults:
         raise faults.pop()
     read(*arguments)
-registry.read_source = flaky
+sst.ingest_sst = flaky
 
 def run():
-    settings = ["methods={psi_exact: null, psi_latent: null}", "evaluation.budgets=[10]"]
+    settings = ["methods={psi_exact: null, psi_latent: null, psi_neighbours: null}"]
+    settings += ["evaluation.budgets=[10]"]
     return experiment("sst", sys.argv[1], overrides=settings, only_if_changed=True)["id"]
 ids = [run(), run()]
 with Path(sys.argv[1], "train.txt").open("a") as file:
@@ -129,7 +130,8 @@ print(json.dumps([*ids, run(), len(faults)]))
 
 def test_a_sweep_shares_steps_and_names_the_points_that_failed(lab, trees, tmp_path):
     (tmp_path / "grid.yaml").write_text(
-        "spec: sst\nset: {methods.psi_latent: null, diagnostics.enabled: false}\n"
+        "spec: sst\nset: {methods: {psi_latent: null, psi_neighbours: null}, "
+        "diagnostics.enabled: false}\n"
         "grid: {pairing.pairs: [500, 5000], evaluation.budgets: [[10], [9999]]}\nseeds: [0, 1]\n"
     )
     store = tmp_path / "store"
@@ -138,7 +140,11 @@ def test_a_sweep_shares_steps_and_names_the_points_that_failed(lab, trees, tmp_p
     assert done.returncode == 1 and "4 of 8 points failed" in done.stderr, done.stderr
     assert "pairs=500 budgets=[9999] seed=1: evaluation.budgets asks for 9999" in done.stderr
     summary = json.loads(done.stdout)
-    assert [len(list((store / kind).iterdir())) for kind in ("dataset", "view", "psi")] == [1, 2, 4]
+    assert [len(list((store / kind).iterdir())) for kind in ("dataset", "view", "pairing")] == [
+        1,
+        2,
+        4,
+    ]
     seeds = [p["summary"] for p in summary["points"] if "pairs=500 budgets=[10]" in p["name"]]
     expected = np.mean([mean_of(one, "psi_exact", 10) for one in seeds])
     assert mean_of(summary, "psi_exact pairs=500 budgets=[10]", 10) == pytest.approx(expected)
@@ -160,7 +166,8 @@ def test_a_sweep_shares_steps_and_names_the_points_that_failed(lab, trees, tmp_p
 def test_a_sweep_without_seeds_shows_each_curve_once(lab, trees, tmp_path):
     (tmp_path / "plain.yaml").write_text(
         "spec: sst\ngrid: {pairing.pairs: [500, 5000]}\n"
-        "set: {methods.psi_latent: null, diagnostics.enabled: false, evaluation.budgets: [10]}\n"
+        "set: {methods: {psi_latent: null, psi_neighbours: null}, diagnostics.enabled: false, "
+        "evaluation.budgets: [10]}\n"
     )
     done = lab.run("sweep", tmp_path / "plain.yaml", "--data", trees, "--json")
     assert done.returncode == 0, done.stderr

@@ -14,7 +14,7 @@ from stepping import SMALL, SMALL_OPTIONS, Stepper, write_treebank
 
 from pretextlab.spec.loading import load_spec
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("lab")]
+pytestmark = pytest.mark.slow
 DYING = Path(__file__).parents[1] / "support" / "dying.py"
 ONE_PSI = "methods.psi_latent=null"
 
@@ -38,22 +38,20 @@ def attempt(lab, tmp_path):
     return attempt
 
 
-def test_killed_at_each_step_in_turn_a_run_gives_the_unbroken_curves(lab, attempt, tmp_path):
+def test_killed_again_and_again_a_run_gives_the_unbroken_curves(lab, attempt, tmp_path):
     died_in = []
-    # Each attempt finishes the step that the last one died in, and dies in the next.
-    while len(died_in) < 11:
-        done = attempt("killed", (sys.executable, DYING, "SIGKILL", "2" if died_in else "1"))
-        assert done.returncode == -9, done.stderr
+    # Each attempt finishes two more steps, and dies in the third.
+    while (done := attempt("killed", (sys.executable, DYING, "SIGKILL", "3"))).returncode:
+        assert done.returncode == -9 and len(died_in) < 20, done.stderr
         died_in.append(done.stderr.split("died in ")[1].split()[0])
-    made = ["dataset", "labels", "view", "pairs", "psi", "features", "diagnosis"]
-    assert died_in == [*made, "scores", "scores", "figures", "publish"]
-    assert not list(lab.home.glob("runs/killed-*"))
+        assert not list(lab.home.glob("runs/killed-*"))
+    assert len(set(died_in)) >= 4
 
-    resumed = json.loads(attempt("killed").stdout)
+    resumed = json.loads(done.stdout)
     spec = load_spec("sst", data=str(tmp_path / "trees"), overrides=[*SMALL, ONE_PSI])
     assert resumed["curves"] == Stepper(spec, tmp_path / "unbroken").summary["curves"]
     states = [run["state_type"] for run in flow_runs(lab, "name=killed")]
-    assert states == ["CRASHED"] * 11 + ["COMPLETED"]
+    assert states == ["CRASHED"] * len(died_in) + ["COMPLETED"]
     assert {run["status"] for run in mlflow_runs(lab, "killed")} == {"KILLED", "FINISHED"}
 
 

@@ -60,7 +60,6 @@ def test_services_of_another_machine_are_in_the_way_only_while_they_run(tmp_path
     assert lab.run("down").stdout == "Nothing was running.\n"
 
 
-@pytest.mark.xdist_group("lab")
 def test_a_second_up_changes_nothing_and_prints_the_next_command(lab):
     done = lab.run("up", *ANY_PORTS)
     assert "up already" in done.stdout
@@ -69,7 +68,6 @@ def test_a_second_up_changes_nothing_and_prints_the_next_command(lab):
     assert status_of(lab) == lab.status
 
 
-@pytest.mark.xdist_group("lab")
 def test_every_port_is_on_loopback(lab):
     hosts = {
         connection.laddr.ip

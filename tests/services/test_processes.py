@@ -33,5 +33,5 @@ def test_a_process_that_ignores_the_request_to_end_is_killed():
     script = "import signal, time; signal.signal(15, signal.SIG_IGN); print(); time.sleep(600)"
     with subprocess.Popen([sys.executable, "-uc", script], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        stop_processes([psutil.Process(process.pid)], patience=0.1)
+        stop_processes([psutil.Process(process.pid)], grace_seconds=0.1)
         assert process.wait(60) == -9

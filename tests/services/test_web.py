@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("lab")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("server", ["prefect_api_url", "mlflow_url"])

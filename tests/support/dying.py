@@ -12,13 +12,16 @@ from pretextlab.cli.main import main
 from pretextlab.store import store
 
 sent, left = signal.Signals[sys.argv.pop(1)], int(sys.argv.pop(1))
+# On one core the steps run one at a time, so that those before the Nth are published.
+os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 
 
 def dying(write):
     def counted(folder, *arguments):
         global left
-        left -= 1
-        if left == 0:
+        is_draft = ".drafts" in folder.parts  # A finished run's summary is written once more.
+        left -= is_draft
+        if is_draft and left == 0:
             step = folder.parts[-4] if write is manifest_writer else "publish"
             print(f"\ndied in {step}", file=sys.stderr, flush=True)
             os.kill(os.getpid(), sent)

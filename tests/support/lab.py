@@ -1,14 +1,13 @@
-"""Running the installed commands as a user does, with or without the services of `up`.
-
-Tests that use the `lab` fixture belong in `@pytest.mark.xdist_group("lab")`, so that they
-share one set of servers.
-"""
+"""Running the installed commands as a user does, with or without the services of `up`."""
 
 import json
 import os
+import signal
 import subprocess
 import sysconfig
+import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -45,6 +44,16 @@ def eventually(check, seconds=300):
 
 
 @dataclass
+class Started:
+    process: subprocess.Popen
+    outputs: list  # the files of standard output and standard error
+
+    def finished(self):
+        code = self.process.wait(PATIENCE)
+        return subprocess.CompletedProcess([], code, *(path.read_text() for path in self.outputs))
+
+
+@dataclass
 class Lab:
     home: Path
     env: dict = field(default_factory=dict)
@@ -62,6 +71,27 @@ class Lab:
     def run(self, *arguments, cwd=None, **variables):
         """`pretextlab ARGUMENTS`, with extra environment variables."""
         return self._call(self.scripts / "pretextlab", arguments, cwd, variables)
+
+    @contextmanager
+    def started(self, *arguments, **variables):
+        """As `run`, but in the background."""
+        folder = Path(tempfile.mkdtemp(dir=self.home.parent))
+        with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
+            process = subprocess.Popen(
+                [self.scripts / "pretextlab", *map(str, arguments)],
+                env=self.env | variables,
+                cwd=self.home.parent,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                # A shell's background job passes on that Ctrl-C is ignored.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+        try:
+            yield Started(process, [folder / "out", folder / "err"])
+        finally:
+            process.kill()
+            process.wait()
 
     def prefect(self, *arguments, cwd=None):
         """`prefect ARGUMENTS`, against this lab's server."""

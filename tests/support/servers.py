@@ -42,7 +42,7 @@ def background(command, log, **options):
     finally:
         if process.poll() is None:
             root = psutil.Process(process.pid)
-            stop_processes([root, *descendants(root)], patience=5)
+            stop_processes([root, *descendants(root)], grace_seconds=5)
         process.wait()
 
 
@@ -98,3 +98,19 @@ def postgres_server(setup_sql):
             psql = [programs / "psql", *where, "-U", "lab", "-d", "postgres", "-f", setup_sql]
             subprocess.run(psql, check=True, capture_output=True)
             yield int(port)
+
+
+@contextmanager
+def worker_processes(count, threads=1, **options):
+    """A client of a Dask cluster on loopback."""
+    import dask
+    from distributed import Client, LocalCluster
+
+    options |= {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        # Or LocalCluster gives up a worker that is slow to restart.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        LocalCluster(n_workers=count, threads_per_worker=threads, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client

@@ -2,39 +2,44 @@
 
 import numpy as np
 
-from pretextlab.flows.chain import chain
+from pretextlab.pipeline.data import ingest
+from pretextlab.pipeline.executor import Executor
+from pretextlab.pipeline.experiment import run_methods
+from pretextlab.pipeline.publishing import draw_figures, publish
+from pretextlab.pipeline.results import Stored
+from pretextlab.pipeline.site import Site
 from pretextlab.runs import new_run
-from pretextlab.steps.site import Site
-from pretextlab.store.store import Ref, Store
-from pretextlab.tasks import steps
+from pretextlab.store.store import Store
 
 SMALL = ["pairing.pairs=5000", "evaluation.budgets=[10, 40]", "evaluation.draws=3"]
+SMALL += ["methods.psi_neighbours=null"]
 SMALL_OPTIONS = [word for setting in SMALL for word in ("--set", setting)]
 
 
 class Stepper:
-    """Runs the chain in this process, and notes the steps that were computed."""
+    """Runs the pipeline in this process, and notes the steps that were computed."""
 
     def __init__(self, spec, store, client=None):
         self.spec, self.site = spec, Site(Store(str(store)), client)
-        self.computed = []
-        self.data = self(steps.ingest, "", spec.source, spec.seed)
-        self.outcomes, self.summary = chain(self, spec, self.data)
+        self.computed = set()
+        self.run = Executor(self.site, self.noting)
+        self.data = self.run(ingest, spec.source, spec.seed)
+        found = run_methods(self.run, spec, self.data)
+        self.outcomes, self.summary = found.outcomes, found.summary
 
-    def __call__(self, task, method, *arguments):
-        result = task.fn.__wrapped__(self.site, *arguments)
-        if isinstance(result, Ref) and result.computed:
-            self.computed.append(f"{task.name} {method}".strip())
+    def noting(self, call):
+        result = call.work()
+        if isinstance(result, Stored) and result.ref.computed:
+            self.computed.add(call.title)
         return result
 
     def publish(self, folder):
-        head = new_run(self.spec.name) | {"folder": str(folder)}
-        figures = self(steps.draw_figures, "", self.summary)
-        found = head | self.summary
-        return self(steps.publish, "", self.spec, folder, found, figures, self.data, self.outcomes)
+        found = new_run(self.spec.name) | {"folder": str(folder)} | self.summary
+        figures = self.run(draw_figures, self.summary)
+        return self.run(publish, self.spec, folder, found, figures, self.data, self.outcomes)
 
     def features(self, method, split):
-        return self.site.state(self.outcomes[method]["features"]).arrays[split]
+        return self.site.state(self.outcomes[method].features.ref).arrays[split]
 
     def rows(self, split):
         return self.site.dataset(self.data).read(split)

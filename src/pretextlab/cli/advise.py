@@ -10,11 +10,11 @@ from typing import Annotated, Any
 
 import typer
 
-from pretextlab.cli.init import DataPath, Label, Seed, SourceSettings, Text
+from pretextlab.cli.init import DataPath, Encoder, Label, Seed, SourceSettings, Text
 from pretextlab.cli.results import Json
 from pretextlab.cli.terminal import plain, print_table, say
-
-SHOWN = 10
+from pretextlab.outputs import Output
+from pretextlab.urls import is_url
 
 
 def advise(
@@ -29,12 +29,10 @@ def advise(
     max_labels: Annotated[
         int | None, typer.Option(min=12, help="The most labels to use.", show_default="1000")
     ] = None,
-    encoder: Annotated[
-        str | None,
-        typer.Option(metavar="MODEL", help="Also try this sentence encoder as a text's target."),
-    ] = None,
+    encoder: Encoder = None,
     out: Annotated[
-        Path | None, typer.Option(help="The winner's spec.", show_default="NAME-advised.yaml")
+        str | None,
+        typer.Option(metavar="FILE", help="The winner's spec.", show_default="NAME-advised.yaml"),
     ] = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -45,9 +43,12 @@ def advise(
 
     # The pilot fits dozens of ridges, and each would explain its choice of solver.
     logging.getLogger("pretextlab.ridge").setLevel(logging.WARNING)
-    source = source_for(path, label, text or (), settings or ())
+    if out and is_url(out):
+        # A wrong address should show before the work.
+        Output(out)
+    source = source_for(path, label, text or (), settings or (), encoder)
     advice, spec = consult(source, max_labels=max_labels, budget=budget, encoder=encoder, seed=seed)
-    advice["spec"] = str(save_spec(spec, source, Path.cwd(), out))
+    advice["spec"] = save_spec(spec, source, Path.cwd(), out)
     for warning in advice["data"]["warnings"]:
         say(f"Warning: {warning}")
     if as_json:
@@ -57,13 +58,11 @@ def advise(
 
 
 def _show(advice: dict[str, Any]) -> None:
-    from pretextlab.advice.wording import table_rows
-    from pretextlab.reporting.tables import TextTable
+    from pretextlab.advice.wording import tables_of
 
-    header, *rows = table_rows(advice)
     _print_wrapped(*advice["data"]["notes"], "", advice["conclusion"])
-    caption = f"The best {SHOWN} of {len(rows)}; --json lists all." if len(rows) > SHOWN else ""
-    print_table(TextTable(f"With {advice['budget']} labels", header, rows[:SHOWN], caption))
+    for table in tables_of(advice):
+        print_table(table)
     _print_wrapped("", *advice["candidates"][0]["flags"], advice["accounting"])
     lead = "To run it" if advice["verdict"] == "helps" else "To check with a full run"
     print(plain(f"{lead}: pretextlab run {shlex.quote(advice['spec'])}"))

@@ -26,6 +26,13 @@ SourceSettings = Annotated[
         "--set", metavar="KEY=VALUE", help="A setting of the source, such as source.group=author."
     ),
 ]
+Encoder = Annotated[
+    str | None,
+    typer.Option(
+        metavar="MODEL",
+        help="Also use this pretrained text or image model: a Hugging Face name, or a folder.",
+    ),
+]
 Seed = Annotated[int, typer.Option(min=0, help="Decides the split and every other draw.")]
 
 
@@ -34,13 +41,15 @@ def init(
     label: Label = None,
     text: Text = None,
     settings: SourceSettings = None,
+    encoder: Encoder = None,
     seed: Seed = 0,
 ) -> None:
     """Print a short spec for your data, which `pretextlab run` takes as it stands."""
     from pretextlab.advice.consultation import starter_spec
     from pretextlab.advice.request import source_for
 
-    spec, warnings = starter_spec(source_for(path, label, text or (), settings or ()), seed)
+    source = source_for(path, label, text or (), settings or (), encoder)
+    spec, warnings = starter_spec(source, seed, encoder)
     for warning in warnings:
         say(f"Warning: {warning}")
     # Bytes, since a spec is UTF-8 whatever the terminal's encoding.

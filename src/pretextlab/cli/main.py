@@ -7,23 +7,28 @@ from typing import Annotated
 import typer
 
 from pretextlab import __version__
-from pretextlab.cli import advise, embed, init, results, run, services
+from pretextlab.cli import advise, benchmark, embed, fit, init, results, run, schedule, services
 from pretextlab.cli.terminal import say, showing_progress
 from pretextlab.errors import InputError, RunError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
+    fit.fit,
+    fit.predict,
+    fit.suggest,
     run.demo,
     run.run,
     advise.advise,
     init.init,
     embed.embed,
     run.sweep,
+    benchmark.benchmark,
     results.runs,
     results.clean,
     services.up,
     services.down,
     services.status,
+    schedule.schedule,
 ):
     app.command()(command)
 
@@ -51,6 +56,12 @@ def main() -> None:
     except (InputError, RunError) as error:
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError as error:
+        say(
+            f"Error: the memory ran out. {error} Use fewer rows or features, or a larger machine: "
+            "`pretextlab run --dry-run` shows what each step needs. Finished steps are kept."
+        )
+        sys.exit(1)
     except OSError as error:
         place = f" at {error.filename}" if error.filename else ""
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):

@@ -22,13 +22,14 @@ def print_summary(summary: dict[str, Any], as_json: bool) -> None:
         print(json.dumps(summary, indent=1))
         return
     data, folder = summary["data"], Path(summary["folder"])
-    sizes = "{train} training rows, {test} test rows, {features} features"
-    print(plain(f"\n{data['title']}" + (f": {sizes.format(**data)}" if "labelled" in data else "")))
+    print(plain("\n" + ": ".join(filter(None, [data["title"], tables.sizes(summary)]))))
     for note in summary["notes"]:
         print(plain(f"  {note}"))
-    for metric in tables.metrics_of(summary)[:1]:
-        print_table(tables.curve_table(summary, metric))
-    print(plain("\n" + " ".join(filter(None, [summary["conclusion"], summary["note"]])) + "\n"))
+    for table in tables.main_tables(summary):
+        print_table(table)
+    answer = summary.get("answer", summary["conclusion"])
+    rest = [summary["conclusion"].removeprefix(answer).strip(), summary["note"]]
+    print(plain("\n" + "\n\n".join(filter(None, [answer, *rest])) + "\n"))
     for name in summary["figures"]:
         print(f"Figure  {folder / name}")
     print(f"Report  {folder / 'report.html'}\nRun     {folder}")
@@ -47,16 +48,21 @@ def runs(
     from pretextlab.runs import find_run, list_runs, read_summary
 
     if run:
-        print_summary(read_summary(find_run(run)), as_json)
+        from pretextlab.cli.fit import print_fit
+
+        summary = read_summary(find_run(run))
+        (print_fit if "estimate" in summary else print_summary)(summary, as_json)
         return
     keys = ("id", "name", "started", "folder", "mlflow_run_id", "conclusion")
-    listed = [{key: summary[key] for key in keys} for summary in list_runs()]
+    summaries = list_runs()
+    listed = [{key: summary[key] for key in keys} for summary in summaries]
     if as_json:
         print(json.dumps({"format": 1, "runs": listed}, indent=1))
     elif not listed:
         print("No run has finished yet. Try `pretextlab demo`.")
     else:
-        print("\n".join(plain(f"{one['id']}\n    {one['conclusion']}") for one in listed))
+        for summary in summaries:
+            print(plain(f"{summary['id']}\n    {summary.get('answer', summary['conclusion'])}"))
 
 
 def clean(

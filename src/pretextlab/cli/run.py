@@ -1,6 +1,7 @@
 """The commands that run a flow: `demo`, `run` and `sweep`."""
 
 import gc
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from pretextlab.cli.results import Json, print_summary
-from pretextlab.cli.terminal import say
+from pretextlab.cli.terminal import print_table, say
 
 Data = Annotated[str | None, typer.Option(metavar="PATH", help="The data, as source.path.")]
 Settings = Annotated[
@@ -37,12 +38,18 @@ def run(
     settings: Settings = None,
     cluster: Cluster = None,
     as_json: Json = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only list the steps, and the memory that each needs.")
+    ] = False,
 ) -> None:
     """Run an experiment. Steps that have run before are taken from the store."""
     from pretextlab.spec.loading import load_spec
 
     # A bad spec should fail before any server starts.
-    load_spec(spec, data=data, seed=seed, overrides=settings or ())
+    loaded = load_spec(spec, data=data, seed=seed, overrides=settings or ())
+    if dry_run:
+        _print_plan(loaded, cluster, as_json)
+        return
     with _flow("experiment") as experiment:
         summary = experiment(spec, data, seed, settings, cluster)
     print_summary(summary, as_json)
@@ -67,6 +74,24 @@ def sweep(
         print_summary(error.summary, as_json)
         raise
     print_summary(summary, as_json)
+
+
+def _print_plan(spec: Any, cluster: str | None, as_json: bool) -> None:
+    from pretextlab.pipeline.executor import Executor
+    from pretextlab.pipeline.planning.dry_run import describe, plan_spec, step_table
+    from pretextlab.pipeline.site import open_site
+
+    with open_site(cluster := named_cluster(cluster), dask=False) as site:
+        plan = plan_spec(Executor(site, workers=bool(cluster)), spec)
+        if as_json:
+            print(json.dumps(describe(plan), indent=1))
+        else:
+            print_table(step_table(describe(plan)))
+        plan.require_room()
+
+
+def named_cluster(option: str | None) -> str | None:
+    return option or os.environ.get("DASK_SCHEDULER_ADDRESS")
 
 
 @contextmanager

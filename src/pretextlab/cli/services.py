@@ -9,6 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
+from pretextlab.cli.schedule import Job, checked
+from pretextlab.cli.terminal import plain, say
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -29,9 +32,10 @@ def up(
 ) -> None:
     """Start Prefect, a worker, Dask and MLflow on loopback, and register the deployments."""
     from pretextlab.services import control
+    from pretextlab.services.record import Record
 
-    spec = None if nightly in (None, "off") else _checked(str(nightly))
-    if not control.describe()["running"]:
+    spec = checked(Job.run, nightly, {})["spec"] if nightly and nightly != "off" else None
+    if not Record.live():
         typer.echo("Starting Prefect, MLflow and Dask ...", err=True)
     started = control.start(prefect_port, mlflow_port, dask_port)
     if nightly:
@@ -47,30 +51,23 @@ def down(as_json: AsJson = False) -> None:
 
 
 def status(as_json: AsJson = False) -> None:
-    """Tell which services are running, and where."""
-    from pretextlab.services import control
+    """Tell which services are running and where, and which schedules are on."""
+    from pretextlab.services.record import Record
 
-    running = control.describe()["running"]
     down_text = "The services are down. Start them with `pretextlab up`."
-    _show("The services are up." if running else down_text, as_json)
-
-
-def _checked(spec: str) -> str:
-    """The spec as a worker can find it. A mistake in it should show now, not at night."""
-    from pretextlab.spec.loading import BUILTIN_NAMES, load_spec
-
-    load_spec(spec)
-    return spec if spec in BUILTIN_NAMES else str(Path(spec).expanduser().resolve())
+    _show("The services are up." if Record.live() else down_text, as_json)
 
 
 def _schedule_nightly(spec: str | None) -> None:
     from pretextlab.services.session import run_services
 
     with run_services():
-        from pretextlab.flows.deployments import schedule_nightly
+        from pretextlab.flows.schedules import set_nightly
 
-        schedule_nightly(spec)
-    typer.echo(f"The nightly schedule is {f'on, for {spec}' if spec else 'off'}.", err=True)
+        before = set_nightly(spec)
+    say(f"The nightly schedule is {f'on, for {spec}' if spec else 'off'}.")
+    if spec and before not in (None, spec):
+        say(f"It replaces the one for {before}. To keep several, use `pretextlab schedule`.")
 
 
 def _show(headline: str, as_json: bool) -> None:
@@ -90,11 +87,24 @@ def _show(headline: str, as_json: bool) -> None:
         ("Worker", "worker", "work pool pretextlab"),
     ):
         typer.echo(f"  {title:<8} {address:<24} {_condition(state['services'].get(name))}")
+    _show_schedules(state["schedules"])
     typer.echo(
         "\nRun a deployment:\n"
         f"  export PREFECT_API_URL={state['prefect_api_url']}\n"
         f"  {_prefect_command()} deployment run experiment/digits --watch"
     )
+
+
+def _show_schedules(schedules: list[dict[str, Any]] | None) -> None:
+    from pretextlab.services.schedules import subject_of
+
+    if schedules is None:
+        typer.echo("\nSchedules: unknown, since Prefect does not answer.")
+    elif schedules:
+        typer.echo("\nSchedules:")
+    for one in schedules or ():
+        subject = subject_of(one["parameters"])
+        typer.echo(plain(f"  {one['name']:<16} {one['when']:<24} {one['flow']} {subject}"))
 
 
 def _condition(service: dict[str, Any] | None) -> str:

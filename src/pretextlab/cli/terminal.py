@@ -48,13 +48,15 @@ class _Bar:
 
     def __init__(self) -> None:
         self.live = sys.stderr.isatty()
-        self.label, self.last = "", time.monotonic()
+        self.labels: set[str] = set()
+        self.last = time.monotonic()
 
     def __call__(self, event: progress.Event) -> None:
         if not isinstance(event, progress.Advance):
             return
-        if event.label != self.label:
-            self.label, self.last = event.label, time.monotonic()
+        if event.label not in self.labels:
+            self.labels.add(event.label)
+            self.last = time.monotonic()
         if self.live and 0 < event.total <= event.done:
             print(_ERASE, end="", file=sys.stderr, flush=True)
         elif time.monotonic() - self.last > (0.2 if self.live else 15):

@@ -15,7 +15,7 @@ from pathlib import Path
 from pretextlab.home import home
 from pretextlab.services.record import log_path, services_folder
 
-_LARGEST_LOG = 10 * 2**20
+_MAX_LOG_BYTES = 10 * 2**20
 _SECONDS_TO_END = 30
 
 
@@ -36,7 +36,7 @@ def spawn(
     if listener:
         variables["PRETEXTLAB_LISTENER"] = str(listener.fileno())
     path = log_path(service)
-    mode = "wb" if path.exists() and path.stat().st_size > _LARGEST_LOG else "ab"
+    mode = "wb" if path.exists() and path.stat().st_size > _MAX_LOG_BYTES else "ab"
     with path.open(mode) as log:
         return subprocess.Popen(
             [sys.executable, "-P", "-u", "-m", module, *arguments],
@@ -62,14 +62,14 @@ def _absolute_paths() -> dict[str, str]:
     return paths
 
 
-def last_words(service: str) -> str:
+def log_tail(service: str) -> str:
     """The end of a service's log and where the rest is, for an error message."""
     path = log_path(service)
     lines = path.read_text(errors="replace").strip().splitlines() if path.exists() else []
     return f"{lines[-1].strip() if lines else 'it left no message'} (the full log is {path})"
 
 
-def follow_parent() -> None:
+def exit_with_parent() -> None:
     """End this process when the one that spawned it ends, however that happens."""
     parent = int(os.environ.pop("PRETEXTLAB_PARENT"))
 
@@ -92,7 +92,7 @@ def inherited_listener() -> socket.socket:
 
 
 @contextmanager
-def loading() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Spare big imports the garbage collector: what they make lives until the process ends."""
     gc.disable()
     try:
@@ -102,9 +102,9 @@ def loading() -> Iterator[None]:
         gc.enable()
 
 
-def ready_mark(pid: int) -> Path:
+def ready_file(pid: int) -> Path:
     return services_folder() / f"{pid}.ready"
 
 
 def announce_ready() -> None:
-    ready_mark(os.getpid()).touch()
+    ready_file(os.getpid()).touch()

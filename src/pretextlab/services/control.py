@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,8 +11,8 @@ from filelock import FileLock, Timeout
 
 from pretextlab.errors import RunError
 from pretextlab.home import home
-from pretextlab.services.child import last_words, spawn
-from pretextlab.services.environment import quiet_defaults
+from pretextlab.services.child import log_tail, spawn
+from pretextlab.services.environment import bypass_proxy_for_loopback, quiet_defaults
 from pretextlab.services.network import is_http, why_unreachable
 from pretextlab.services.processes import (
     descendants,
@@ -20,6 +21,7 @@ from pretextlab.services.processes import (
     stop_processes,
 )
 from pretextlab.services.record import Record, log_path, services_folder, supervisor_lock_path
+from pretextlab.services.schedules import active_schedules
 from pretextlab.services.session import users_prefect_server
 from pretextlab.urls import without_password
 
@@ -30,7 +32,7 @@ _SECONDS_TO_START = 900
 def start(prefect_port: int | None, mlflow_port: int, dask_port: int) -> bool:
     """Start the services and wait until they are ready. False if they were up already."""
     quiet_defaults()
-    with _turn():
+    with _control_lock():
         if Record.live():
             return False
         _stop_recorded()
@@ -52,23 +54,25 @@ def start(prefect_port: int | None, mlflow_port: int, dask_port: int) -> bool:
                 if supervisor.poll() is not None or time.monotonic() > deadline:
                     record = Record.last()
                     name = (record.failed if record else None) or "supervisor"
-                    raise RunError(f"The {name} service did not start: {last_words(name)}.")
+                    raise RunError(f"The {name} service did not start: {log_tail(name)}.")
                 time.sleep(0.1)
         except BaseException:
-            stop_processes([process], patience=60)
+            stop_processes([process], grace_seconds=60)
             raise
     return True
 
 
 def stop() -> bool:
     """Stop what `start` started, and nothing else. False if nothing was running."""
-    with _turn():
+    with _control_lock():
         return _stop_recorded()
 
 
 def describe() -> dict[str, Any]:
     """What `pretextlab status --json` prints."""
     record = Record.live()
+    bypass_proxy_for_loopback()
+    schedules = active_schedules(record.prefect_api_url) if record else None
     services = {}
     for name, token in record.processes.items() if record else ():
         process = find_process(token)
@@ -87,10 +91,11 @@ def describe() -> dict[str, Any]:
         "mlflow_url": without_password(record.tracking_uri) if record else None,
         "dask_address": record.dask_address if record else None,
         "services": services,
+        "schedules": schedules and list(map(asdict, schedules)),
     }
 
 
-def _turn() -> FileLock:
+def _control_lock() -> FileLock:
     services_folder().mkdir(parents=True, exist_ok=True)
     return FileLock(services_folder() / "control.lock")
 
@@ -105,8 +110,8 @@ def _stop_recorded() -> bool:
     # Services outlive a killed supervisor by a moment, so they are looked up by themselves too.
     services = [process for token in record.processes.values() if (process := find_process(token))]
     family = [child for process in services for child in descendants(process)]
-    stop_processes([supervisor] if supervisor else [], patience=90)
-    stop_processes(services + family, patience=15)
+    stop_processes([supervisor] if supervisor else [], grace_seconds=90)
+    stop_processes(services + family, grace_seconds=15)
     return bool(supervisor or services)
 
 

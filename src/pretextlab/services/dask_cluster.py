@@ -11,14 +11,15 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
-from pretextlab.services.child import announce_ready, follow_parent, loading
+from pretextlab.relay import SHARED_GPU_WORKER
+from pretextlab.services.child import announce_ready, exit_with_parent, gc_paused
 from pretextlab.services.environment import LOOPBACK
 from pretextlab.services.record import services_folder
 
 log = logging.getLogger(__name__)
 
 # Every module of these packages is imported before the first run asks for it.
-_PRELOADED = ("corpus", "diagnostics", "evaluation", "learners", "ridge", "steps", "views")
+_PRELOADED = ("diagnostics", "encoders", "evaluation", "heads", "pipeline", "ridge")
 _QUIET_WHEN_IDLE = {
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.tick.limit": "60s",
@@ -34,7 +35,7 @@ _QUIET_WHEN_IDLE = {
 def preload() -> None:
     for name in _PRELOADED:
         package = import_module(f"pretextlab.{name}")
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             try:
                 import_module(module.name)
             except ImportError as error:  # the run that needs it will say so
@@ -63,6 +64,7 @@ async def serve(port: int, resources: dict[str, float]) -> None:
         Scheduler(port=port, **local) as scheduler,
         Worker(
             scheduler.address,
+            name=SHARED_GPU_WORKER,
             nthreads=CPU_COUNT,
             resources=resources,
             local_directory=str(services_folder()),
@@ -74,8 +76,8 @@ async def serve(port: int, resources: dict[str, float]) -> None:
 
 
 def main(address: str) -> None:
-    follow_parent()
-    with loading():
+    exit_with_parent()
+    with gc_paused():
         preload()
         resources = gpu_resources()
     asyncio.run(serve(urlsplit(address).port or 0, resources))

@@ -31,10 +31,10 @@ def quiet_defaults() -> None:
         folder = home() / "prefect"
         folder.mkdir(parents=True, exist_ok=True)
         os.environ["PREFECT_HOME"] = str(folder)
-    _bypass_proxy_for_loopback()
+    bypass_proxy_for_loopback()
 
 
-def _bypass_proxy_for_loopback() -> None:
+def bypass_proxy_for_loopback() -> None:
     if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):
         return
     listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""

@@ -25,6 +25,10 @@ def is_http(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
 
 
+def is_databricks(tracking_uri: str) -> bool:
+    return tracking_uri.partition("://")[0] == "databricks"
+
+
 def why_unreachable(base_url: str, timeout: float = 5) -> str | None:
     """None if a Prefect or MLflow server answers at this address, else the reason in words."""
     import http.client

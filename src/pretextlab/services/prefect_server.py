@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pretextlab.services.child import follow_parent, inherited_listener, loading
+from pretextlab.services.child import exit_with_parent, gc_paused, inherited_listener
 
 _SETTINGS = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",  # see migrate()
@@ -56,14 +56,14 @@ def migrate() -> None:
 
 
 def main(private: bool) -> None:
-    follow_parent()
+    exit_with_parent()
     listener = inherited_listener()
     for name, value in (_SETTINGS | (_PRIVATE_SETTINGS if private else {})).items():
         os.environ.setdefault(name, value)
     os.environ["PREFECT_SERVER_UI_API_URL"] = "/api"
     # By default Prefect unpacks its pages into site-packages, which may be read-only.
     os.environ.setdefault("PREFECT_SERVER_UI_STATIC_DIRECTORY", f"{os.environ['PREFECT_HOME']}/ui")
-    with loading():
+    with gc_paused():
         from prefect.server.api.server import create_app
 
         from pretextlab.services.web import serve

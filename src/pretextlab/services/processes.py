@@ -41,10 +41,10 @@ def is_gone(token: str) -> bool:
         return False
 
 
-def stop_processes(processes: Iterable[psutil.Process], patience: float) -> None:
-    """Ask the processes to end, and kill those that have not after `patience` seconds."""
+def stop_processes(processes: Iterable[psutil.Process], grace_seconds: float) -> None:
+    """Ask the processes to end, and kill those that have not after `grace_seconds` seconds."""
     living = list(processes)
-    for end, seconds in ((psutil.Process.terminate, patience), (psutil.Process.kill, 10)):
+    for end, seconds in ((psutil.Process.terminate, grace_seconds), (psutil.Process.kill, 10)):
         for process in living:
             with suppress(psutil.NoSuchProcess):
                 end(process)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import psutil
 
 from pretextlab.errors import RunError
-from pretextlab.services.child import last_words, spawn
+from pretextlab.services.child import log_tail, spawn
 from pretextlab.services.environment import quiet_defaults
 from pretextlab.services.network import listen, url_of, why_unreachable
 from pretextlab.services.processes import stop_processes
@@ -33,7 +33,7 @@ class Session:
         deadline = time.monotonic() + _SECONDS_TO_START
         while self.server and why_unreachable(self.api_url, timeout=30):
             if self.server.poll() is not None or time.monotonic() > deadline:
-                raise RunError(f"The Prefect server did not start: {last_words(_PRIVATE)}.")
+                raise RunError(f"The Prefect server did not start: {log_tail(_PRIVATE)}.")
             time.sleep(0.1)
 
 
@@ -67,7 +67,7 @@ def run_services() -> Iterator[Session]:
     finally:
         if server.poll() is None:
             _deliver_history()
-            stop_processes([psutil.Process(server.pid)], patience=20)
+            stop_processes([psutil.Process(server.pid)], grace_seconds=20)
         server.wait()
 
 

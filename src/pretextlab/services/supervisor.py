@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 import psutil
 from filelock import FileLock
 
-from pretextlab.services.child import ready_mark, spawn
-from pretextlab.services.network import is_http, listen, url_of, why_unreachable
+from pretextlab.services.child import ready_file, spawn
+from pretextlab.services.network import is_databricks, is_http, listen, url_of, why_unreachable
 from pretextlab.services.processes import descendants, process_token, stop_processes
 from pretextlab.services.record import Record, services_folder, supervisor_lock_path
 
@@ -45,7 +45,7 @@ class Service:
     def is_ready(self) -> bool:
         if self.url:
             return why_unreachable(self.url, timeout=1) is None
-        return ready_mark(self.process.pid).exists()
+        return ready_file(self.process.pid).exists()
 
     def has_ended(self) -> bool:
         return self.process.poll() is not None
@@ -54,10 +54,10 @@ class Service:
         if not self.has_ended():
             process = psutil.Process(self.process.pid)
             family = descendants(process)
-            stop_processes([process], patience=20)
-            stop_processes(family, patience=1)
+            stop_processes([process], grace_seconds=20)
+            stop_processes(family, grace_seconds=1)
             self.process.wait()
-        ready_mark(self.process.pid).unlink(missing_ok=True)
+        ready_file(self.process.pid).unlink(missing_ok=True)
 
 
 def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, list[Service]]:
@@ -70,7 +70,7 @@ def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, l
         module = "pretextlab.services.prefect_server"
         services.append(Service("prefect", module, listener=listener, url=api_url))
     tracking = os.environ.get("MLFLOW_TRACKING_URI", "")
-    if not is_http(tracking):
+    if not (is_http(tracking) or is_databricks(tracking)):
         listener = listen(mlflow_port)
         tracking = url_of(listener)
         module = "pretextlab.reporting.server"

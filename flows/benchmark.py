@@ -1,0 +1,46 @@
+"""The `benchmark` flow: methods by data sets by seeds, and one table of them."""
+
+from typing import Any
+
+from prefect import flow
+
+from pretextlab.errors import PointsFailedError
+from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
+from pretextlab.flows.running import running
+from pretextlab.pipeline.benchmark import run_benchmark
+from pretextlab.spec.benchmark import load_benchmark
+from pretextlab.tasks.policy import timeout_seconds
+from pretextlab.tasks.results import show_result
+
+
+@flow(name="benchmark", persist_result=False, timeout_seconds=timeout_seconds())
+def benchmark(
+    file: str,
+    data: str | None = None,
+    only: list[str] | None = None,
+    overrides: list[str] | None = None,
+    cluster: str | None = None,
+) -> dict[str, Any]:
+    """Run every method on every data set with every seed, and compare the methods.
+
+    Args:
+        file: The path of a benchmark's YAML file, or the built-in example or suite.
+        data: The folder that holds the sets.
+        only: Patterns for the names or paths of the sets to run. By default all run.
+        overrides: Settings of the form KEY=VALUE, for the benchmark's file.
+        cluster: The address of a Dask scheduler, or slurm.
+    """
+    claim_current_run()
+    close_abandoned_runs()
+    settings = load_benchmark(file, data, only or (), overrides or ())
+    given = {"--data": [data] if data else [], "--only": only or [], "--set": overrides or []}
+    flags = [word for flag, values in given.items() for value in values for word in (flag, value)]
+    with running(settings.name, cluster, many=True) as (run, recorder):
+        summary = run_benchmark(run, settings, recorder, ["benchmark", file, *flags])
+    show_result(summary)
+    if failures := summary["failures"]:
+        counted = f"{len(failures)} of {len(settings.sets)} sets failed."
+        error = PointsFailedError("\n  ".join([counted, *failures]))
+        error.summary = summary
+        raise error
+    return summary

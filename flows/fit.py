@@ -1,0 +1,49 @@
+"""The `fit` flow: from partly labelled data to a model in MLflow."""
+
+from typing import Any
+
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+
+from pretextlab.advice.spec_text import name_of
+from pretextlab.few_labels.request import Request
+from pretextlab.few_labels.run import result_markdown, run_fit
+from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
+from pretextlab.flows.running import running
+from pretextlab.tasks.policy import timeout_seconds
+
+
+@flow(name="fit", persist_result=False, timeout_seconds=timeout_seconds())
+def fit(
+    data: str,
+    label: str | int | None = None,
+    text: str | int | None = None,
+    labels: list[str] | None = None,
+    check: list[str] | None = None,
+    encoder: str | None = None,
+    seed: int = 0,
+    overrides: list[str] | None = None,
+    cluster: str | None = None,
+) -> dict[str, Any]:
+    """Learn encoders from all rows, weigh them by the labels at hand, and log the model.
+
+    Args:
+        data: The data's absolute path, or its URL.
+        label: The column to predict.
+        text: The text column, if it is not detected.
+        labels: Absolute paths of files of labels, such as filled files of `pretextlab suggest`.
+        check: Absolute paths of files with the labels of a random sample, to score the model on.
+        encoder: A pretrained text or image model.
+        seed: Decides every draw.
+        overrides: Keys of `source` or `methods`, as KEY=VALUE.
+        cluster: The address of a Dask scheduler, or slurm.
+    """
+    claim_current_run()
+    close_abandoned_runs()
+    column, texts = None if label is None else str(label), [] if text is None else [str(text)]
+    request = Request.of_files(data, column, texts, labels or (), overrides or (), encoder, seed)
+    with running(name_of(request.source), cluster) as (run, recorder):
+        summary = run_fit(run, request, recorder, check or ())
+    model = f"Model: `runs:/{summary['mlflow_run_id']}/model`"
+    create_markdown_artifact(f"{result_markdown(summary)}\n\n{model}", key="result")
+    return summary

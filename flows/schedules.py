@@ -1,0 +1,102 @@
+"""Named schedules. Each is one of Prefect's, with parameters of its own, on a deployment."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.actions import DeploymentScheduleCreate, DeploymentUpdate
+from prefect.client.schemas.filters import WorkPoolFilter, WorkPoolFilterName
+from prefect.client.schemas.objects import DeploymentSchedule
+from prefect.client.schemas.responses import DeploymentResponse
+from prefect.client.schemas.schedules import CronSchedule
+
+from pretextlab.errors import InputError
+from pretextlab.services.schedules import WORK_POOL, subject_of
+
+NIGHTLY = "nightly"
+
+
+def put(name: str, flow: str, parameters: dict[str, Any], cron: str, timezone: str) -> str | None:
+    """Returns what the schedule of this name ran until now, if there was one."""
+    _require_own(name)
+    try:
+        times = CronSchedule(cron=cron, timezone=timezone)
+    except ValueError:
+        raise InputError(
+            f"{cron!r} in {timezone!r} is not a schedule. Give --cron five fields, such as "
+            '"30 4 * * 1" for Mondays at 04:30, and --timezone a name such as Europe/Paris.'
+        ) from None
+    with get_client(sync_client=True) as client:
+        deployments = _deployments(client)
+        deployment = _deployment_of(flow, deployments)
+        known = (deployment.parameter_openapi_schema or {}).get("properties", {})
+        if unknown := [f"--{key}" for key in parameters if key not in known]:
+            raise InputError(f"The flow {flow} does not take {', '.join(unknown)}. Leave it out.")
+        replaced = None
+        for owner, old in _named(name, deployments):
+            client.delete_deployment_schedule(owner.id, old.id)
+            replaced = subject_of(owner.parameters | old.parameters)
+        new = DeploymentScheduleCreate(schedule=times, slug=name, parameters=parameters)
+        client.create_deployment_schedules(deployment.id, [new])
+    return replaced
+
+
+def remove(name: str) -> None:
+    _require_own(name)
+    with get_client(sync_client=True) as client:
+        found = list(_named(name, _deployments(client)))
+        if not found:
+            raise InputError(f"No schedule is called {name!r}. `pretextlab status` lists them.")
+        for owner, schedule in found:
+            client.delete_deployment_schedule(owner.id, schedule.id)
+
+
+def set_nightly(spec: str | None) -> str | None:
+    """Switch it on for this spec, or with None off. Returns the spec that it ran until now."""
+    with get_client(sync_client=True) as client:
+        nightly = client.read_deployment_by_name(f"experiment/{NIGHTLY}")
+        was_on = any(schedule.active for schedule in nightly.schedules)
+        before = subject_of(nightly.parameters) if was_on else None
+        if spec:
+            parameters = nightly.parameters | {"spec": spec}
+            client.update_deployment(nightly.id, DeploymentUpdate(parameters=parameters))
+            nightly = client.read_deployment(nightly.id)
+        for schedule in nightly.schedules:
+            client.update_deployment_schedule(nightly.id, schedule.id, active=spec is not None)
+    return before
+
+
+def _require_own(name: str) -> None:
+    if name == NIGHTLY:
+        raise InputError(
+            f"`pretextlab up --nightly` sets the schedule {name}. Choose another name."
+        )
+    if not re.fullmatch(r"[\w.-]{1,100}", name):
+        raise InputError(f"{name!r} cannot name a schedule. Use letters, digits, _, . and -.")
+
+
+def _deployments(client: SyncPrefectClient) -> list[DeploymentResponse]:
+    pool = WorkPoolFilter(name=WorkPoolFilterName(any_=[WORK_POOL]))
+    return client.read_deployments(work_pool_filter=pool)
+
+
+def _deployment_of(flow: str, deployments: list[DeploymentResponse]) -> DeploymentResponse:
+    entrypoint = f"pretextlab.flows.{flow}.{flow}"
+    found = [one for one in deployments if one.entrypoint == entrypoint]
+    if not found:
+        raise InputError(
+            f"The Prefect server has no deployment of the flow {flow}. "
+            "Run `pretextlab down` and `pretextlab up` to register it."
+        )
+    return min(found, key=lambda one: (one.name != "custom", one.name))
+
+
+def _named(
+    name: str, deployments: list[DeploymentResponse]
+) -> Iterator[tuple[DeploymentResponse, DeploymentSchedule]]:
+    for deployment in deployments:
+        for schedule in deployment.schedules:
+            if name == (schedule.slug or str(schedule.id)[:8]):
+                yield deployment, schedule

@@ -1,0 +1,46 @@
+"""Advice on small files, with a quick pilot."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pretextlab.advice.candidates import menu_for
+from pretextlab.advice.ranking import rank
+from pretextlab.advice.reading import main_metric, read_own
+from pretextlab.advice.request import source_for
+from pretextlab.pipeline.executor import Executor
+from pretextlab.pipeline.site import Site
+from pretextlab.store.store import Store
+
+
+def read(path, *settings):
+    """The executor, the source and the data. The store lies beside the file."""
+    run = Executor(Site(Store(str(path.parent / "store"))))
+    return run, *read_own(run, source_for(path, None, (), settings), 0)
+
+
+def quick_menu(dataset):
+    """Without the forests, which take most of a pilot's time."""
+    menu = menu_for(dataset.info, main_metric(dataset), rows=dataset.count("train"))
+    kept = {
+        name: keys
+        for name, keys in menu.baselines.items()
+        if keys.get("head", {}).get("kind") != "forest"
+    }
+    return replace(menu, baselines=kept)
+
+
+def ranking_of(path, *settings, **options):
+    run, _, data = read(path, *settings)
+    options = {"max_labels": 300, "budget": 15} | options
+    return rank(run, data, quick_menu(run.site.dataset(data)), **options)
+
+
+def topical_texts(count, labelled=200, names=("[red]", "{b}: #")):
+    """Label and text. Each topic has many words, so a few labels see few of them."""
+    random = np.random.default_rng(0)
+    for row in range(count):
+        topic = row % len(names)
+        own = (f"w{word + 300 * topic}" for word in random.integers(300, size=4))
+        common = (f"c{word}" for word in random.integers(300, size=4))
+        yield names[topic] if row < labelled else "", " ".join([*own, *common])

@@ -1,0 +1,78 @@
+"""An encoder whose fit lasts until the test opens a gate, so that no test depends on timing."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+from uuid import uuid4
+
+import numpy as np
+import yaml
+
+import pretextlab
+from pretextlab import progress
+from pretextlab.torch_jobs import workers
+from pretextlab.torch_jobs.settings import Trained
+
+
+def wait_at(gate):
+    """Leaves a file in `gate` for each arrival, and another for each departure."""
+    visit = f"{os.getpid()}-{uuid4().hex}"
+    Path(gate, f"arrived-{visit}").touch()
+    try:
+        while not Path(gate, "open").exists():
+            progress.advance("Waiting at the gate", 0, 1)
+            time.sleep(0.05)
+    finally:
+        Path(gate, f"left-{visit}").touch()
+    return os.getpid()
+
+
+def visitors(gate, what="arrived"):
+    """The process id of each visit."""
+    return [int(path.name.split("-")[1]) for path in Path(gate).glob(f"{what}-*")]
+
+
+class Projection(pretextlab.Encoder):
+    gate: str
+    width: int = 8
+
+    def fit(self, training):
+        wait_at(self.gate)
+        axes = np.random.default_rng(training.seed).normal(size=(64, self.width))
+        return pretextlab.State(arrays={"axes": axes})
+
+    def restore(self, state, inputs):
+        def transform(rows):
+            images = [np.frombuffer(image, np.uint8) for image in rows["pixels"].to_pylist()]
+            return np.stack(images) @ state.arrays["axes"]
+
+        return transform
+
+
+class Network(Trained):
+    """Asks for a GPU, and spares the worker the import of torch."""
+
+    def __reduce_ex__(self, protocol):
+        return Network, ()
+
+
+def train(site, network, gate, number):
+    """A step that takes a training's locks, as on a machine with a GPU."""
+    workers.has_gpu = lambda: True
+    return workers.run_training(lambda: wait_at(gate), network, site.client)
+
+
+def write_sweep(folder, widths):
+    """Writes gated.yaml and a sweep of it, widths.yaml. Returns the gate."""
+    (gate := folder / "gate").mkdir()
+    shutil.copy(__file__, folder)
+    spec = {
+        "source": {"kind": "digits"},
+        "methods": {"mine": {"encoder": {"kind": "gated:Projection", "gate": str(gate)}}},
+        "evaluation": {"budgets": [50], "draws": 2},
+    }
+    sweep = {"spec": "gated.yaml", "grid": {"methods.mine.encoder.width": widths}}
+    (folder / "gated.yaml").write_text(yaml.safe_dump(spec))
+    (folder / "widths.yaml").write_text(yaml.safe_dump(sweep))
+    return gate
