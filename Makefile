@@ -2,18 +2,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 # flows/ and tasks/ join the package only on install, so the checkers get the installed layout.
 TREE := build/checked
+FLOORS := build/floors
 # Two test processes share the cores, so each keeps to one thread.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
-.PHONY: demo test quick lint bench-setup
+.PHONY: demo test quick floors lint bench-setup
 
 demo: .venv/.base
 	$(BIN)/pretextlab demo
 
+# Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile the source anew.
 test: lint
+	$(BIN)/python -m compileall -q src flows tasks
 	$(PYTEST)
 
 quick: .venv/.dev
+	$(PYTEST) -m "not slow"
+
+# The quick tests, with each dependency at the oldest version that pyproject.toml allows.
+floors: BIN := $(FLOORS)/bin
+floors: $(FLOORS)/.dev
 	$(PYTEST) -m "not slow"
 
 lint: .venv/.dev
@@ -37,3 +45,12 @@ $(BIN)/pip:
 .venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -qq -c constraints.txt -e '.[$*]'
 	touch $@ .venv/.base
+
+# By uv, since pip's resolver backtracks for many minutes among the versions that suit such old pins.
+$(FLOORS)/.dev: pyproject.toml
+	$(PYTHON) -m venv --clear $(FLOORS)
+	sed '1,/^dependencies/d; /^bench/,$$d' $< | grep -oE '[a-z0-9.-]+(\[[a-z,]+\])?>=[0-9.]+' \
+		| sed -E 's/(\[.*\])?>=/==/' >$(FLOORS)/pins.txt
+	$(FLOORS)/bin/pip install -qq uv
+	$(FLOORS)/bin/uv pip install -q --python $(FLOORS) -c $(FLOORS)/pins.txt -e '.[dev]'
+	touch $@

@@ -15,10 +15,12 @@ from pathlib import Path
 import pytest
 from lab import TINY_SPEC, Lab
 
+from pretextlab import __version__
+
 ROOT = Path(__file__).parents[1]
 OFFLINE = ("--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir")
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("install")]
+pytestmark = pytest.mark.slow
 
 
 def call(*command, cwd):
@@ -51,12 +53,6 @@ def wheel(repository, tmp_path_factory):
     return next(folder.glob("*.whl"))
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    """Shared, so that the databases and the demo's steps are made once."""
-    return tmp_path_factory.mktemp("installed") / "home"
-
-
 def install(requirement, folder):
     venv.create(folder, symlinks=True)
     python = folder / "bin" / "python"
@@ -67,6 +63,21 @@ def install(requirement, folder):
     found = call(python, "-c", "import pretextlab.flows as f; print(f.__file__)", cwd=folder)
     assert Path(found.strip()).is_relative_to(packages)
     return folder / "bin"
+
+
+def installed_files(scripts):
+    package = next(scripts.parent.glob("lib/python*/site-packages/pretextlab"))
+    paths = [*package.rglob("*"), *package.parent.glob("pretextlab-*/entry_points.txt")]
+    return {
+        path.relative_to(package.parent): path.read_bytes()
+        for path in paths
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+@pytest.fixture(scope="module")
+def scripts(wheel, tmp_path_factory):
+    return install(wheel, tmp_path_factory.mktemp("venv"))
 
 
 def test_the_wheel_has_one_top_level_name_and_every_source_file(wheel):
@@ -80,13 +91,14 @@ def test_the_wheel_has_one_top_level_name_and_every_source_file(wheel):
     }
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_demo_and_up_work_beside_a_users_own_flows_and_tasks(origin, request, home, tmp_path):
-    if origin == "wheel":
-        requirement = request.getfixturevalue("wheel")
-    else:
-        requirement = f"git+{request.getfixturevalue('repository').as_uri()}"
-    lab = Lab(home, scripts=install(requirement, tmp_path / "venv"))
+def test_a_git_url_installs_what_the_wheel_does(repository, scripts, tmp_path):
+    from_git = install(f"git+{repository.as_uri()}", tmp_path / "venv")
+    assert installed_files(from_git) == installed_files(scripts)
+    assert call(from_git / "pretextlab", "--version", cwd=tmp_path).strip() == __version__
+
+
+def test_demo_and_up_work_beside_a_users_own_flows_and_tasks(scripts, request, tmp_path):
+    lab = Lab(tmp_path / "home", scripts=scripts)
     theirs = tmp_path / "project"
     (theirs / "flows").mkdir(parents=True)
     for name in ("flows/__init__.py", "tasks.py"):
