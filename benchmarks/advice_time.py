@@ -42,7 +42,7 @@ def main():
     rows = [[n, f"{m.seconds:.1f}", f"{advice.seconds / m.seconds:.2f}"] for n, m in found.items()]
     print_table(["command", "seconds", "advise / this"], rows)
     for point in json.loads(found["run, after `up`"].result)["curves"]:
-        if point["metric"] == "accuracy" and point["features"] != "raw":
+        if point["metric"] == "accuracy":
             print(f"{point['features']}, {point['n_labels']} labels: {point['mean']:.1%}")
 
 

@@ -12,14 +12,15 @@ import time
 from pathlib import Path
 
 from distributed import Client
+from generated_text import TextGenerator
 from measure import hardware, measuring, print_table, relative_error
 
-from pretextlab.corpus.fit import fit_corpus
-from pretextlab.corpus.views import fit_text_view_on_cluster
+from pretextlab.encoders.pretext.views.text import SentenceHalves
 from pretextlab.progress import listening
+from pretextlab.ridge.distributed.corpus.fit import fit_corpus
+from pretextlab.ridge.distributed.corpus.word_counts import fit_text_view_on_cluster
+from pretextlab.ridge.distributed.profiler import disable_profiler
 from pretextlab.sources.dataset import Dataset
-from pretextlab.sources.generated_text import TextGenerator
-from pretextlab.spec.text import SentenceHalves
 
 WARM_UP_ROWS = 4000
 
@@ -40,6 +41,7 @@ def run(folder, n_rows, n_workers):
     dataset, stages = corpus(folder, n_rows), {}
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     size = {"n_workers": n_workers, "threads_per_worker": 1, "memory_limit": 6e9 / n_workers}
+    disable_profiler()
     with Client(**size, **local) as client:
         # Imports and compiled kernels are loaded before the clock starts.
         learn(client, corpus(folder, WARM_UP_ROWS), alphas=[1e4])

@@ -35,24 +35,25 @@ def write_zip(path, count):
 
 def read(path, folder, size):
     from pretextlab.sources.images.ingest import ingest_images
-    from pretextlab.spec.images import Images
+    from pretextlab.sources.images.source import Images
 
     ingest_images(Images(path=path, size=size), folder, seed=0)
     return peak_mebibytes()
 
 
 def learn(folder):
-    from pretextlab.encoders.context_encoder import SIZES, Architecture
-    from pretextlab.learners.base import Pretext
-    from pretextlab.learners.context_encoder import learn_context_encoder
+    from pretextlab.encoders.pretext.learners.base import PretextTask
+    from pretextlab.encoders.pretext.learners.context_encoder import (
+        ContextEncoder,
+        learn_context_encoder,
+    )
+    from pretextlab.encoders.pretext.views.image import Center, fit_image_view
+    from pretextlab.nn.context_encoder import SIZES, Architecture
     from pretextlab.sources.dataset import Dataset
-    from pretextlab.spec.images import Center
-    from pretextlab.spec.networks import ContextEncoder
-    from pretextlab.views.image import fit_image_view
 
     SIZES["small"] = Architecture((2,), 8)
     dataset = Dataset(folder)
-    pretext = Pretext(dataset, fit_image_view(Center(), dataset, 0), 0, folder / "checkpoints")
+    pretext = PretextTask(dataset, fit_image_view(Center(), dataset, 0), 0, folder / "checkpoints")
     learn_context_encoder(ContextEncoder(epochs=1, augment=False, device="cpu"), pretext)
     return peak_mebibytes()
 

@@ -24,13 +24,13 @@ from measure import (
 )
 from sklearn.linear_model import Ridge, RidgeCV
 
-from pretextlab.ridge import iterative, selection
-from pretextlab.ridge.estimator import AlphaAtEdgeWarning, PretextRidge
+from pretextlab.encoders.pretext.pairing.within_class import draw_pairs
+from pretextlab.encoders.pretext.views.text import Sentences, fit_text_view
+from pretextlab.ridge.alpha_grid import AlphaAtEdgeWarning
+from pretextlab.ridge.estimator import PretextRidge
+from pretextlab.ridge.solvers import cross_validation, iterative
 from pretextlab.sources.dataset import LABEL, Dataset
 from pretextlab.sources.sst import ingest_sst
-from pretextlab.spec.text import Sentences
-from pretextlab.views.pairing import draw_pairs
-from pretextlab.views.text import fit_text_view
 
 ALPHAS = [0.001, 0.1, 10, 1000]
 
@@ -60,8 +60,8 @@ def fit_himalaya(X, Y):
 
 def score_every_alpha(X, Y):
     with (
-        mock.patch.object(selection, "OVERFITTED", np.inf),
-        mock.patch.object(iterative, "MOST_STEPS_PAST_THE_BEST", iterative.MOST_STEPS),
+        mock.patch.object(cross_validation, "OVERFITTED", np.inf),
+        mock.patch.object(iterative, "MAX_STEPS_PAST_THE_BEST", iterative.MAX_STEPS),
     ):
         return PretextRidge(ALPHAS).fit(X, Y)
 

@@ -10,15 +10,14 @@ import argparse
 
 import numpy as np
 import pyarrow as pa
+from generated_text import TextGenerator
 from measure import hardware, measure_call, print_table, relative_error
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
+from pretextlab.encoders.pretext.views.text import SentenceHalves, TextView
 from pretextlab.ridge.estimator import PretextRidge
-from pretextlab.sources.generated_text import TextGenerator
-from pretextlab.spec.text import SentenceHalves
-from pretextlab.views.text import TextView
-from pretextlab.views.vocabulary import count_words, merge_counts, most_frequent
+from pretextlab.words.vocabulary import count_words, merge_counts, most_frequent
 
 ROWS_IN_A_PART = 100_000
 

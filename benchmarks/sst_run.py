@@ -44,12 +44,11 @@ class Home:
 def time_ridgecv(data, folder):
     from sklearn.linear_model import RidgeCV
 
-    from pretextlab.evaluation.labels import class_codes
+    from pretextlab.encoders.pretext.pairing.within_class import draw_pairs
+    from pretextlab.encoders.pretext.views.text import Sentences, fit_text_view
+    from pretextlab.sources.classes import class_codes
     from pretextlab.sources.dataset import LABEL, Dataset
     from pretextlab.sources.sst import ingest_sst
-    from pretextlab.spec.text import Sentences
-    from pretextlab.views.pairing import draw_pairs
-    from pretextlab.views.text import fit_text_view
 
     ingest_sst(data, folder)
     dataset = Dataset(folder)

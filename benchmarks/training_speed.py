@@ -1,49 +1,63 @@
-"""Images per second of the training loop, against a plain eager float32 DataLoader loop.
+"""Checks each model and objective on this machine, and times it against a plain loop.
 
-    python benchmarks/training_speed.py [--size small|reference] [--steps N] [--compile]
+    PYTHONPATH=src python benchmarks/training_speed.py [--only NAME ...] [--steps N] [--compile]
 
-It needs torch, NumPy, SciPy and Pillow only: on a GPU host, run it with PYTHONPATH=src.
-Both loops train the same context encoder on the same generated images, in turns, with L2 loss
-and no augmentation. The first epoch of each turn warms up and is not timed.
+It needs torch, NumPy, SciPy and Pillow only. For each model, on generated rows:
+
+- the device must give the CPU's loss and gradient on one batch, in float32;
+- the loss must fall from the first epoch to the second, also on all GPUs if there are several;
+- the second epoch is timed, beside a plain eager float32 DataLoader loop. That loop has torch's
+  defaults, and the same model and batched augmentation, which favours it.
 """
 
 import argparse
 import platform
 import statistics
+import sys
 import time
-from functools import partial
+from dataclasses import replace
 
-import numpy as np
 import torch
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, TensorDataset
+from training_cases import cases
 
 from pretextlab import progress
-from pretextlab.encoders.batches import InMemory
-from pretextlab.encoders.context_encoder import SIZES, ContextEncoderNet
-from pretextlab.encoders.devices import choose_device, choose_precision
-from pretextlab.encoders.inpainting import Inpainting
-from pretextlab.encoders.trainer import Settings
-from pretextlab.encoders.training import Job, train
-from pretextlab.views.masks import make_mask
+from pretextlab.nn.batches import InMemory
+from pretextlab.nn.devices import choose_device, count_processes
+from pretextlab.nn.hardware import Hardware
+from pretextlab.nn.objective import Draws, seeded
+from pretextlab.nn.trainer import Settings, place
+from pretextlab.nn.training import Job, train
 
-SHAPES = {"small": (64, 64, 1), "reference": (128, 128, 3)}
-BATCH, RATE = 64, 0.002
+RATE, TOLERANCE = 0.0005, 0.02
+CPU = torch.device("cpu")
+ON_ALL_GPUS = ("adversarial", "simclr resnet18")
 
 
-def plain_loop(images, mask, architecture, device):
-    """Seconds for the second epoch. The images are converted beforehand, which favours it."""
-    model = ContextEncoderNet(mask, architecture).to(device)
-    optimizer = torch.optim.Adam(model.parameters(), RATE, betas=(0.5, 0.999))
-    floats = (torch.tensor(images).permute(0, 3, 1, 2) / 127.5 - 1).contiguous()
-    loader = DataLoader(floats, BATCH, shuffle=True, pin_memory=device.type == "cuda")
-    rows, columns = mask.target_box()
+def agrees_with_the_cpu(build, columns, device):
+    batch = tuple(torch.tensor(column[:16]) for column in columns)
+    inputs, results = seeded(build, 0).prepare(batch, Draws(0, CPU)), []
+    for where in (CPU, device):
+        objective = seeded(build, 0)
+        place(objective, where)
+        loss = objective(*(each if each is None else each.to(where) for each in inputs))["loss"]
+        gradients = torch.autograd.grad(loss, list(objective.parameters()))
+        results.append((loss.detach().cpu(), torch.cat([g.flatten().cpu() for g in gradients])))
+    return all((a - b).norm() <= TOLERANCE * a.norm() for a, b in zip(*results, strict=True))
+
+
+def plain_loop(build, columns, size, device):
+    """Seconds for the second epoch."""
+    torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = False, True
+    objective, draws = seeded(build, 0).to(device), Draws(0, device)
+    optimizer = torch.optim.Adam(objective.parameters(), RATE, betas=objective.betas)
+    rows = TensorDataset(*map(torch.from_numpy, columns))
+    loader = DataLoader(rows, size, shuffle=True, pin_memory=device.type == "cuda")
     for _ in range(2):
         start = time.perf_counter()
         for batch in loader:
-            whole = batch.to(device)
-            rim = whole.clone()
-            rim[:, :, rows, columns] = 0
-            loss = torch.nn.functional.mse_loss(model(rim), whole[:, :, rows, columns])
+            inputs = objective.prepare(tuple(column.to(device) for column in batch), draws)
+            loss = objective(*(it if it is None else it.contiguous() for it in inputs))["loss"]
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
@@ -51,52 +65,60 @@ def plain_loop(images, mask, architecture, device):
     return time.perf_counter() - start
 
 
-def our_loop(images, mask, architecture, device, **options):
-    """Seconds for the second epoch. Its end is reported once the device has finished."""
+def our_loop(build, columns, settings):
+    """Seconds for the second epoch, which ends once the device is done; and if the loss fell."""
     ends = []
-    settings = Settings(2, BATCH, RATE, device=str(device), **options)
-    job = Job(partial(Inpainting, mask, architecture), InMemory((images,)), settings)
     with progress.listening(
-        lambda e: isinstance(e, progress.Losses) and ends.append(time.perf_counter())
+        lambda e: isinstance(e, progress.Losses) and ends.append((time.perf_counter(), e.values))
     ):
-        train(job)
-    torch.backends.cudnn.benchmark = False  # As the plain loop would find it.
-    return ends[1] - ends[0]
+        train(Job(build, InMemory(columns), settings, scale_batch=True))
+    (start, first), (end, second) = ends
+    name = "l2" if "l2" in first else "loss"  # The sum of two adversaries' losses need not fall.
+    return end - start, second[name] < first[name]
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--size", choices=["small", "reference"], help="default: small on a CPU")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="as in the first column")
+    parser.add_argument("--steps", type=int, help="in an epoch; default: 50 on a GPU, 10 on a CPU")
+    parser.add_argument("--turns", type=int, default=1, help="the median is shown")
+    parser.add_argument("--compile", action="store_true", help="with torch.compile in our loop")
+    return parser.parse_args()
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--device", default="auto")
-    parser.add_argument("--size", choices=SIZES, help="default: reference on a GPU, small on a CPU")
-    parser.add_argument("--steps", type=int, help="in an epoch; default: 200 on a GPU, 20 on a CPU")
-    parser.add_argument("--turns", type=int, default=3)
-    parser.add_argument("--compile", action="store_true", help="also time torch.compile")
-    arguments = parser.parse_args()
-
+    arguments = parse_arguments()
     device = choose_device(arguments.device)
-    on_cpu = device.type == "cpu"
-    size = arguments.size or ("small" if on_cpu else "reference")
-    count = BATCH * (arguments.steps or (20 if on_cpu else 200))
-    images = np.random.default_rng(0).integers(0, 256, (count, *SHAPES[size]), dtype=np.uint8)
-    problem = images, make_mask("center", SHAPES[size], size=0.5), SIZES[size], device
-
-    loops = {"plain float32": plain_loop, "ours, float32": partial(our_loop, precision="float32")}
-    if (precision := choose_precision("auto", device)) != torch.float32:
-        loops[f"ours, {str(precision).removeprefix('torch.')} (default)"] = our_loop
-    if arguments.compile:
-        loops["ours, compiled"] = partial(our_loop, compile=True)
-    speeds = {name: [] for name in loops}
-    for _ in range(arguments.turns):
-        for name, loop in loops.items():
-            speeds[name].append(count / loop(*problem))
-
-    card = torch.cuda.get_device_name(device) if device.type == "cuda" else platform.machine()
-    print(f"{device} ({card}), {torch.get_num_threads()} threads, torch {torch.__version__}")
-    print(f"{size} encoder, images of {SHAPES[size]}, median of {arguments.turns} turns")
-    plain = statistics.median(speeds["plain float32"])
-    for name, found in speeds.items():
-        speed, spread = statistics.median(found), f"({min(found):.0f} to {max(found):.0f})"
-        print(f"{name:26}{speed:8.0f} images/s {spread:18}{speed / plain:5.2f}x")
+    steps = arguments.steps or (10 if device == CPU else 50)
+    shared = Settings(2, 0, RATE, device=arguments.device, compile=arguments.compile)
+    hardware, gpus = Hardware.for_training(shared), count_processes(None, device)
+    print(*hardware.warnings, f"{hardware.device}, {hardware.precision}", sep="\n", end=", ")
+    print(f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    print(f"{'rows a second':30}{'plain':>8}{'ours':>8}{'ratio':>7}  checks")
+    known = cases(arguments.size or ("small" if device == CPU else "reference"))
+    failed = False
+    for name in arguments.only or known:
+        build, generate, size = known[name]
+        columns, settings = generate(steps * size), replace(shared, batch_size=size)
+        agrees = device == CPU or agrees_with_the_cpu(build, columns, device)
+        for processes in [1, gpus] if gpus > 1 and name in ON_ALL_GPUS else [1]:
+            turns = [
+                (
+                    plain_loop(build, columns, size, device),
+                    *our_loop(build, columns, replace(settings, processes=processes)),
+                )
+                for _ in range(arguments.turns)
+            ]
+            *seconds, fell = zip(*turns, strict=True)
+            plain, ours = (steps * size / statistics.median(each) for each in seconds)
+            faults = ["DIFFERS FROM THE CPU"] * (not agrees) + ["DID NOT LEARN"] * (not all(fell))
+            failed |= bool(faults)
+            title = name if processes == 1 else f"{name}, {processes} GPUs"
+            verdict = ", ".join(faults) or "ok"
+            print(f"{title:30}{plain:8.0f}{ours:8.0f}{ours / plain:7.2f}  {verdict}", flush=True)
+    sys.exit(int(failed))
 
 
 if __name__ == "__main__":

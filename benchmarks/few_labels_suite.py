@@ -1,0 +1,135 @@
+"""`FewLabelClassifier` and `suggest` with default settings, beside scikit-learn's best recipe.
+
+python benchmarks/few_labels_suite.py SUITE [PATTERN ...] [--draws N] [--out FILE.csv]
+
+The best recipe is picked on the test rows, which favours it. Each set starts on an empty store.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measure import hardware
+from suite_sets import suite_sets
+
+import pretextlab.estimators
+from pretextlab.export.parts import restored_together
+from pretextlab.sources.new_data import rows_of_objects
+
+BINS = 10
+BUDGETS = (5, 20)
+
+
+def calibration_error(confidence, correct):
+    """The expected calibration error of the top class, over bins of equal width."""
+    bins = np.minimum((confidence * BINS).astype(int), BINS - 1)
+    return np.abs(np.bincount(bins, confidence - correct)).sum() / len(bins)
+
+
+def test_probabilities(data, model):
+    """`predict_proba` of the test rows. Their features are kept from one draw to the next."""
+    predictor = model.predictor_
+    if data.test_features is None:
+        rows = rows_of_objects(data.inputs(train=False), predictor.info)
+        encoders = restored_together([member.encoder.encoder for member in predictor.members])
+        data.test_features = [encode(rows) for encode in encoders]
+    kept = [lambda _, features=features: features for features in data.test_features]
+    found = predictor.blend(predictor.each_output(None, kept))
+    np.testing.assert_allclose(
+        found[:3], model.predict_proba(data.inputs(train=False)[:3]), atol=0.05
+    )
+    return found
+
+
+def fitted(data, chosen):
+    inputs, labels = data.inputs(train=True), data.labelled(chosen)
+    started = time.perf_counter()
+    model = pretextlab.FewLabelClassifier().fit(inputs, labels)
+    seconds = time.perf_counter() - started
+    probabilities = test_probabilities(data, model)
+    predicted = model.classes_[probabilities.argmax(axis=1)]
+    score, (low, high) = data.score(predicted), 100 * np.array(model.estimate_["interval"])
+    correct = predicted == data.labels[~data.is_train]
+    return {
+        "pretextlab": score,
+        "covered": float(low <= score <= high),
+        "width": high - low,
+        "ece": calibration_error(probabilities.max(axis=1), correct),
+        "seconds": seconds,
+    }
+
+
+def by_budget(data, draws):
+    recipes = data.recipes()
+    for budget in BUDGETS:
+        drawn = [data.draw(budget, number) for number in range(draws)]
+        best = max(
+            np.mean([data.recipe_score(*one[1:], rows) for rows in drawn]) for one in recipes
+        )
+        for rows in drawn:
+            yield {"labels": str(budget), "peer": best} | fitted(data, rows)
+
+
+def suggested(data, draws):
+    """Three times as many labels as classes, on suggested rows and on random ones."""
+    count, rows = 3 * len(data.classes), data.is_train.sum()
+    drawn = [np.random.default_rng(number).choice(rows, count, False) for number in range(draws)]
+    chosen = pretextlab.suggest(data.inputs(train=True), count)
+
+    def score(rows):
+        labels = data.labels[data.is_train][rows]
+        if len(set(labels)) == 1:
+            return data.score([labels[0]] * (~data.is_train).sum())
+        return fitted(data, rows)["pretextlab"]
+
+    return {
+        "labels": "suggested",
+        "peer": np.mean([*map(score, drawn)]),
+        "pretextlab": score(chosen),
+    }
+
+
+def report(found):
+    found = found.assign(gain=found["pretextlab"] - found["peer"])
+    columns = ["peer", "pretextlab", "gain", "covered", "width", "ece"]
+    by_set = found.groupby(["labels", "kind", "set"])[columns].mean()
+    fits = found.dropna(subset="seconds").groupby("set")["seconds"]
+    times = pd.DataFrame(
+        {"first fit": fits.first(), "refit": fits.agg(lambda own: own[1:].median())}
+    )
+    times["ratio"] = times["refit"] / times["first fit"]
+    for table in (by_set, by_set.groupby(["labels", "kind"]).mean(), times):
+        print(table.to_string(float_format="%.2f"), end="\n\n")
+    print(
+        f"Intervals cover {found['covered'].mean():.1%} of {found['covered'].count()} test scores."
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("suite", type=Path)
+    parser.add_argument("only", nargs="*", default=["*"])
+    parser.add_argument("--draws", type=int, help="by default 5, and 10 for tables")
+    parser.add_argument("--out", type=Path, help="every fit, as CSV")
+    given, found = parser.parse_args(), []
+    warnings.simplefilter("ignore")
+    print(hardware())
+
+    for data in suite_sets(given.suite, given.only):
+        with tempfile.TemporaryDirectory() as home:
+            os.environ["PRETEXTLAB_HOME"] = home
+            draws = given.draws or (10 if data.kind == "table" else 5)
+            rows = [*by_budget(data, draws), suggested(data, min(draws, 3))]
+        found += [{"kind": data.kind, "set": data.name} | row for row in rows]
+        if given.out:
+            pd.DataFrame(found).to_csv(given.out, index=False)
+    report(pd.DataFrame(found))
+
+
+if __name__ == "__main__":
+    main()
