@@ -4,39 +4,46 @@ import json
 from pathlib import Path
 from typing import get_args
 
-from pretextlab.spec.evaluation import Diagnostics, Evaluation, Probe
-from pretextlab.spec.experiment import SHARED_KEYS, Experiment, Method, Study
-from pretextlab.spec.networks import Network
-from pretextlab.spec.parts import Learner, Pairing, Source, Views
+from pretextlab.encoders.pretext.views.text import Sentences
+from pretextlab.parts.registry import built_in, find
+from pretextlab.spec.benchmark import Benchmark, BenchmarkSet
+from pretextlab.spec.evaluation import Diagnostics, Evaluation
+from pretextlab.spec.experiment import SHARED, Experiment, Study
+from pretextlab.spec.method import Method
 from pretextlab.spec.sweep import Sweep
-from pretextlab.spec.text import Sentences
+
+
+def kinds(family):
+    return [find(family, kind) for kind in built_in(family)]
+
 
 PAGE = Path(__file__).with_name("spec.md")
 MARK = "<!-- Written by spec_reference.py from here on. -->\n"
 SECTIONS = {
     "An experiment": [Experiment],
     "`methods.NAME`": [Method],
-    "`source`": get_args(get_args(Source)[0]),
-    "`views`": get_args(get_args(Views)[0]),
+    "`source`": kinds("source"),
+    "`encoder`": kinds("encoder"),
+    "`views`": kinds("view"),
     "`views.target`, for text": get_args(Sentences.model_fields["target"].annotation),
-    "`pairing`": [Pairing],
-    "`learner`": get_args(get_args(Learner)[0]),
-    "`probe`": get_args(get_args(Probe)[0]),
-    "`network`": get_args(Network),
+    "`pairing`": kinds("pairing"),
+    "`learner`": kinds("learner"),
+    "`head`": kinds("head"),
     "`evaluation`": [Evaluation],
     "`diagnostics`": [Diagnostics],
     "`study`": get_args(Study.model_fields["study"].annotation),
     "A sweep": [Sweep],
+    "A benchmark": [Benchmark, BenchmarkSet],
 }
 
 
 def default_of(model, key, field):
+    if model is Experiment and SHARED.get(key):
+        return f"`{next(iter(SHARED[key].values()))}`"
     if field.is_required():
         return "" if model is Method or key in ("name", "methods") else "required"
     value = field.get_default(call_default_factory=True)
-    if key in SHARED_KEYS and hasattr(value, "kind"):
-        return f"`{value.kind}`"
-    return "" if value is None or hasattr(value, "model_dump") else f"`{json.dumps(value)}`"
+    return "" if value in (None, {}) or hasattr(value, "model_dump") else f"`{json.dumps(value)}`"
 
 
 def rows_of(model):
@@ -44,7 +51,7 @@ def rows_of(model):
     properties = model.model_json_schema()["properties"]
     rows = []
     for key, field in model.model_fields.items():
-        if key == "kind":
+        if key in ("kind", "given"):
             continue
         if not field.description:
             raise ValueError(f"{model.__name__}.{key} has no docstring")
@@ -58,9 +65,10 @@ def rows_of(model):
 def section(title, models):
     lines, described = [f"## {title}", ""], {}
     for model in models:
-        rows, kind = rows_of(model), model.model_fields.get("kind")
+        tag = getattr(model, "tag", "kind")
+        rows, kind = rows_of(model), model.model_fields.get(tag)
         if kind:
-            intro = f"**`kind: {kind.default}`**. {model.__doc__.splitlines()[0]}"
+            intro = f"**`{tag}: {kind.default}`**. {model.__doc__.splitlines()[0]}"
             repeated = [row for row in rows if row in described]
             for other in dict.fromkeys(described[row] for row in repeated):
                 keys = ", ".join(row.split()[1] for row in repeated if described[row] == other)

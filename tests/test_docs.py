@@ -33,7 +33,23 @@ def test_the_command_line_page_has_every_command_and_option():
         assert [word for word in (f"pretextlab {name}", *options) if f"`{word}" not in page] == []
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
+
+
+@pytest.mark.parametrize("name", ["encoders", "networks", "experiments"])
+def test_the_example_specs_load(name, tmp_path):
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / f"{name}.md").read_text(), re.S)
+    assert examples
+    for example in examples:
+        (tmp_path / "spec.yaml").write_text(example)
+        assert load_spec(str(tmp_path / "spec.yaml")).exportable

@@ -6,20 +6,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from lab import PATIENCE, SCRIPTS
-
-from pretextlab.spec.loading import load_spec
 
 PAGE = Path(__file__).parents[1] / "docs" / "tutorial.md"
 RUNNERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("lab")
-def test_the_tutorial_goes_from_a_csv_to_embeddings(lab, tmp_path):
+def test_the_tutorial_goes_from_no_labels_to_predictions(lab, tmp_path):
     env = lab.env | {"PATH": f"{SCRIPTS}{os.pathsep}{lab.env['PATH']}"}
     printed = []
     for language, code in re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text(), re.DOTALL):
@@ -30,10 +26,8 @@ def test_the_tutorial_goes_from_a_csv_to_embeddings(lab, tmp_path):
         assert done.returncode == 0, f"{code}\n{done.stderr}"
         printed.append(" ".join(done.stdout.split()))
 
-    assert "Run combined" in printed[1]
-    assert "300 of the 300 training labels and no test label" in printed[1]
-    assert load_spec(str(tmp_path / "mine.yaml")).exportable == ["psi"]
-    embedded = pd.read_parquet(tmp_path / "embeddings.parquet")
-    assert embedded["name"].tolist() == pd.read_csv(tmp_path / "new.csv", dtype=str)["id"].tolist()
-    assert np.stack(embedded["embedding"]).std(axis=0).max() > 0
-    assert float(printed[-1]) > 0.7
+    assert "30 typical rows" in printed[1] and "10 rows that the model is unsure of" in printed[3]
+    assert "1,497 rows, 40 labelled" in printed[5]
+    predicted = pd.read_csv(tmp_path / "predictions.csv")
+    assert predicted["name"].tolist() == pd.read_csv(tmp_path / "new.csv")["id"].tolist()
+    assert float(printed[-1]) > 0.85
