@@ -12,6 +12,7 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.pretext.learners.kernel import fit_rbf
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.errors import InputError
+from pretextlab.matrices import stacked
 from pretextlab.seeds import generator, sample_rows
 
 DENSE_ROWS = 2000
@@ -38,7 +39,7 @@ def learn_miniature(
     if not sparse.issparse(view.visible(rows.slice(0, 1))):
         rows = rows.take(sample_rows(len(rows), DENSE_ROWS, seed, "miniature"))
     x1, x2 = _narrow_views(view, rows, seed)
-    visible = _joined(
+    visible = stacked(
         [
             count_sketch(view.visible(rows), X1_WIDTH, seed)
             for rows in _batches(view, sample.labelled)
@@ -83,14 +84,10 @@ def _narrow_views(view: FittedView, rows: pa.Table, seed: int) -> tuple[Matrix, 
         x1, x2 = view.split(batch)
         first.append(count_sketch(x1, X1_WIDTH, seed))
         second.append(count_sketch(x2, X2_WIDTH, seed))
-    return _joined(first), _joined(second)
+    return stacked(first), stacked(second)
 
 
 def _batches(view: FittedView, rows: pa.Table) -> list[pa.Table]:
     one = view.whole(rows.slice(0, 1))
     step = len(rows) if sparse.issparse(one) else max(1, BATCH_VALUES // one.shape[1])
     return [rows.slice(start, step) for start in range(0, len(rows), step)]
-
-
-def _joined(blocks: list[Matrix]) -> Matrix:
-    return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.vstack(blocks)

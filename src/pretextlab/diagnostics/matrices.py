@@ -7,6 +7,7 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
+from pretextlab.matrices import dense
 
 
 def read_matrix(name: str, given: Any, rows: int | None = None) -> Matrix:
@@ -27,5 +28,4 @@ def read_matrix(name: str, given: Any, rows: int | None = None) -> Matrix:
 
 
 def read_dense(name: str, given: Any, rows: int) -> Array:
-    X = read_matrix(name, given, rows)
-    return np.asarray(X.toarray() if sparse.issparse(X) else X)
+    return dense(read_matrix(name, given, rows))

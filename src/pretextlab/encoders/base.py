@@ -11,7 +11,8 @@ import pyarrow as pa
 from pydantic import BeforeValidator, SerializeAsAny
 
 from pretextlab.arrays import Array, Matrix
-from pretextlab.encoders.blocks import Blocks, stacked
+from pretextlab.encoders.blocks import Blocks
+from pretextlab.matrices import stacked
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import resolve
 from pretextlab.seeds import sample_rows

@@ -1,14 +1,12 @@
 """Work on all the rows of a set of any size, with one block of them in memory for each core."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-from scipy import sparse
-
 from pretextlab.arrays import Matrix
+from pretextlab.matrices import stacked
 from pretextlab.spreading import spread, spread_and_merge
 
 Opened = TypeVar("Opened")
@@ -47,12 +45,6 @@ class Blocks(Generic[Opened]):
         count = min(self.count, MOST_SAMPLED_BLOCKS)
         some, share = Blocks(self.open, count), max(size // count, 1)
         return stacked(list(some.map(lambda block: function(block, share), "Sampling rows")))
-
-
-def stacked(pieces: Sequence[Matrix]) -> Matrix:
-    if len(pieces) == 1:
-        return pieces[0]
-    return sparse.vstack(pieces, "csr") if sparse.issparse(pieces[0]) else np.vstack(pieces)
 
 
 def _applied(function: Callable[[Any], Any], opened: Callable[[int], Any], number: int) -> Any:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import BATCH_ROWS, Transform
-from pretextlab.encoders.blocks import stacked
+from pretextlab.matrices import stacked
 from pretextlab.sources.dataset import Dataset, Split
 from pretextlab.spreading import spread
 from pretextlab.state import State

@@ -12,6 +12,7 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import BATCH_ROWS, AnyEncoder, Encoder, Role, Training, Transform
 from pretextlab.encoders.projection import Projection
+from pretextlab.matrices import dense
 from pretextlab.neighbours.search import unit_rows
 from pretextlab.seeds import generator
 from pretextlab.state import State
@@ -117,8 +118,7 @@ def _sums(origin: Array, basis: Array | None, block: Training) -> list[Array]:
     X = block.features()
     X = X if sparse.issparse(X) else X - origin
     products: Matrix = X.T @ X if basis is None else Projection(Projection(basis)(X))(X.T)
-    products = products.toarray() if sparse.issparse(products) else products
-    return [np.asarray(X.sum(axis=0, dtype=np.float64)), products.astype(np.float64)]
+    return [np.asarray(X.sum(axis=0, dtype=np.float64)), dense(products).astype(np.float64)]
 
 
 def _added(total: list[Array], more: list[Array]) -> list[Array]:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
 from pretextlab.evaluation.draws import Split
 from pretextlab.evaluation.labels import Labels
 from pretextlab.heads.base import Examples, Head
+from pretextlab.matrices import stacked
 from pretextlab.state import State
 
 # Scores (n, outputs) of the test rows or the held-out ones, and probabilities if they differ.
@@ -63,4 +63,4 @@ def _others(train: Matrix, split: Split, unlabelled: Matrix | None) -> Matrix:
     if split.held_out is not None:
         outside[split.held_out] = False
     blocks = [train[np.flatnonzero(outside)], *([] if unlabelled is None else [unlabelled])]
-    return sparse.vstack(blocks, "csr") if sparse.issparse(train) else np.vstack(blocks)
+    return stacked(blocks)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import in_batches
@@ -15,6 +14,7 @@ from pretextlab.errors import InputError
 from pretextlab.export.format_1 import encoder_of_format_1
 from pretextlab.export.parts import Restored, SavedPart, guarding_code
 from pretextlab.formats import require_format
+from pretextlab.matrices import dense
 from pretextlab.runs import find_run
 from pretextlab.sources.dataset import DatasetInfo
 
@@ -41,7 +41,7 @@ class Model:
         if not len(rows):
             return np.empty((0, self.width), np.float32)
         features = in_batches(self.encoders.transforms()[0], rows)
-        return np.asarray(features.toarray() if sparse.issparse(features) else features, np.float32)
+        return np.asarray(dense(features), np.float32)
 
 
 def save_model(

@@ -8,9 +8,10 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.base import Examples
-from pretextlab.heads.matrices import batches, dense, links
+from pretextlab.heads.matrices import batches, links
 from pretextlab.heads.nearest import Metric, in_metric, nearest
 from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.matrices import dense, stacked
 from pretextlab.seeds import generator
 from pretextlab.state import State
 
@@ -64,7 +65,7 @@ class LabelSpreadingHead(WeightedHead):
             return examples.features
         order = generator(examples.seed, "label spreading").permutation(others.shape[0])
         both = [examples.features, others[np.sort(order[: self.max_rows])]]
-        return sparse.vstack(both, format="csr") if sparse.issparse(others) else np.vstack(both)
+        return stacked(both)
 
     def _spread(self, graph: Matrix, sources: Array) -> Array:
         spread, kept = sources, (1 - self.alpha) * sources

@@ -14,7 +14,8 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
 from pretextlab.heads.calibration import calibration_rows, fit_sharpness, usual_sharpness
-from pretextlab.heads.matrices import batches, dense, total_variance
+from pretextlab.heads.matrices import batches, total_variance
+from pretextlab.matrices import dense
 from pretextlab.ridge.leave_one_out import (
     SpectralFilter,
     leave_one_out,

@@ -1,4 +1,4 @@
-"""Dense and sparse matrices alike."""
+"""Variances, links and batches of rows, for dense and sparse matrices alike."""
 
 import numpy as np
 from scipy import sparse
@@ -6,10 +6,6 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 
 BATCH_VALUES = 2**22
-
-
-def dense(matrix: Matrix) -> Array:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
 def total_variance(rows: Matrix) -> float:

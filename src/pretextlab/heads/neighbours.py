@@ -7,9 +7,10 @@ from pydantic import Field
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.base import Examples
-from pretextlab.heads.matrices import dense, links
+from pretextlab.heads.matrices import links
 from pretextlab.heads.nearest import Metric, in_metric, nearest
 from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.matrices import dense
 from pretextlab.state import State
 
 USUAL_K = 5

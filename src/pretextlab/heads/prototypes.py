@@ -8,9 +8,10 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import calibration_rows, fit_sharpness, softmax
-from pretextlab.heads.matrices import dense, total_variance
+from pretextlab.heads.matrices import total_variance
 from pretextlab.heads.nearest import Metric, in_metric
 from pretextlab.heads.shallow import ShallowHead, Targets
+from pretextlab.matrices import dense
 from pretextlab.state import State
 
 # For squared distances in units of the rows' variance.

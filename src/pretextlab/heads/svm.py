@@ -10,9 +10,10 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import softmax, usual_sharpness
-from pretextlab.heads.matrices import batches, dense
+from pretextlab.heads.matrices import batches
 from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.matrices import dense
 from pretextlab.seeds import generator
 from pretextlab.state import State
 

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
-from pretextlab.heads.matrices import dense, links
+from pretextlab.heads.matrices import links
+from pretextlab.matrices import dense
 from pretextlab.state import State
 
 

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
+from pretextlab.matrices import dense
 
 FLOATS = (np.float64, np.float32)
 _LARGEST = 1e70
@@ -31,7 +32,7 @@ def features(X: Matrix, place: str = "X1") -> Matrix:
 
 
 def targets(Y: Matrix, place: str = "X2") -> Array:
-    Y = Y.toarray() if sparse.issparse(Y) else np.asarray(Y)
+    Y = dense(Y)
     return np.asarray(features(Y[:, None] if Y.ndim == 1 else Y, place))
 
 

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from dask.delayed import delayed
-from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
+from pretextlab.matrices import dense
 from pretextlab.ridge.distributed.cluster import Cluster, Opaque, tree_reduce
 from pretextlab.ridge.distributed.remote_products import HELD, TRAINING, fit_remote_rows
 from pretextlab.ridge.kernels.sparse_rows import SparseRows
@@ -104,7 +104,7 @@ def _solve_gathered(sources: list[Source], job: Opaque) -> Fit:
 
 
 def _stacked(pieces: list[Matrix]) -> Array:
-    return np.concatenate([one.toarray() if sparse.issparse(one) else one for one in pieces])
+    return np.concatenate([dense(one) for one in pieces])
 
 
 def _sum_partitions(sources: list[Source], job: Opaque) -> _Pass:

@@ -6,10 +6,11 @@ It holds XX' and one factor of it, both (n, n), and converts the rows a block at
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
+from pretextlab.matrices import dense
 from pretextlab.progress import advance
 from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.solvers import cross_validation
@@ -47,7 +48,7 @@ def fit_blocked_dual(problem: Problem, alphas: Array, masks: list[Array], seed: 
         )
     coef, intercept = np.empty((Y.shape[1], X.shape[1]), X.dtype), y_mean
     for columns in _blocks(X.shape[1]):
-        coef[:, columns] = dual.T @ (_dense(X[:, columns]) - x_mean[columns])
+        coef[:, columns] = dual.T @ (dense(X[:, columns]) - x_mean[columns])
         intercept = intercept - coef[:, columns] @ x_mean[columns]
     return Fit(coef, intercept, alpha, losses, holdout_loss)
 
@@ -56,9 +57,9 @@ def _kernel(X: Matrix, mean: Array) -> Array:
     count = X.shape[0]
     kernel = np.empty((count, count))
     for rows in _blocks(count):
-        block = _dense(X[rows]) - mean
+        block = dense(X[rows]) - mean
         for others in _blocks(rows.stop):
-            kernel[rows, others] = block @ (_dense(X[others]) - mean).T
+            kernel[rows, others] = block @ (dense(X[others]) - mean).T
             kernel[others, rows] = kernel[rows, others].T
         advance("Multiplying rows", rows.stop**2, count**2)
     return kernel
@@ -114,12 +115,8 @@ def _shares(weights: Array, rows: Array) -> Array:
 
 
 def _mean(values: Matrix, weights: Array) -> Array:
-    sums = (weights[rows] @ _dense(values[rows]) for rows in _blocks(len(weights)))
+    sums = (weights[rows] @ dense(values[rows]) for rows in _blocks(len(weights)))
     return np.asarray(sum(sums) / weights.sum())
-
-
-def _dense(values: Matrix) -> Array:
-    return np.asarray(values.toarray() if sparse.issparse(values) else values)
 
 
 def _blocks(count: int) -> Iterator[slice]:

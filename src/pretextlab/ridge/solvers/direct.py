@@ -4,9 +4,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.matrices import dense
 from pretextlab.progress import advance
 from pretextlab.ridge.problem import Problem, weighted_mean
 from pretextlab.ridge.solvers import cross_validation
@@ -22,7 +22,7 @@ from pretextlab.ridge.solvers.cross_validation import Fit
 
 def centred(values: Matrix, weights: Array) -> tuple[Array, Array]:
     """sqrt(W) (values - mean) in float64, and the mean."""
-    result = (values.toarray() if sparse.issparse(values) else values).astype(np.float64)
+    result = dense(values).astype(np.float64)
     mean = np.zeros(result.shape[1])
     # A second pass removes what rounding left of a large mean.
     for _ in range(2):
@@ -79,7 +79,7 @@ class _Fold:
     def __init__(self, problem: Problem, held: Array, dual: bool, backend: SciPyBackend) -> None:
         X, Y, weights = problem.X, problem.Y, problem.weights
         self.solver = _Direct(X[~held], Y[~held], weights[~held], dual, backend)
-        self.x = (X[held].toarray() if sparse.issparse(X) else X[held]) - self.solver.x_mean
+        self.x = dense(X[held]) - self.solver.x_mean
         self.y, self.weights = Y[held] - self.solver.y_mean, weights[held]
         self.unexplained = problem.scatter[held].sum()
 

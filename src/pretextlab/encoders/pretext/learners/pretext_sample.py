@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pretextlab.arrays import Array, Matrix
-from pretextlab.encoders.blocks import stacked
 from pretextlab.encoders.pretext.learners.base import PretextTask
 from pretextlab.encoders.pretext.pairing.base import AveragedPairs
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.errors import InputError
+from pretextlab.matrices import stacked
 from pretextlab.ridge import inputs
 from pretextlab.ridge.collapse import collapse, count_pairs
 from pretextlab.seeds import generator, sample_rows

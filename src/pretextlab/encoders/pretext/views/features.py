@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
@@ -17,9 +16,9 @@ from pretextlab.encoders.base import (
     batches_of,
     in_batches,
 )
-from pretextlab.encoders.blocks import stacked
 from pretextlab.encoders.pretext.views.base import FittedView, View
 from pretextlab.errors import InputError
+from pretextlab.matrices import dense, stacked
 from pretextlab.state import State
 
 MAX_TARGETS = 4096
@@ -37,7 +36,7 @@ class FeaturesView(FittedView):
             # Both of one batch together, since they often share an encoder.
             both = [(self.x1(batch), self.x2(batch)) for batch in batches_of(rows)]
             x1, x2 = map(stacked, zip(*both, strict=True))
-        return x1, np.asarray(x2.toarray() if sparse.issparse(x2) else x2)
+        return x1, dense(x2)
 
     def visible(self, rows: pa.Table) -> Matrix:
         return in_batches(self.x1, rows)
