@@ -6,12 +6,13 @@ from typing import TypeGuard
 import numpy as np
 
 from pretextlab.advice.request import OwnSource
-from pretextlab.advice.sample import label_values, labelled_rows
+from pretextlab.advice.sample import labelled_rows
 from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import METRICS, Metric, default_metric
 from pretextlab.pipeline.data import read_source
 from pretextlab.pipeline.executor import Executor
 from pretextlab.pipeline.results import Data
+from pretextlab.sources.classes import label_values
 from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.tables.ingest import Survey, survey_table
 from pretextlab.sources.tables.source import Table

@@ -14,8 +14,8 @@ from pretextlab.evaluation.labels import Labels
 from pretextlab.pipeline.results import Data
 from pretextlab.pipeline.site import Site
 from pretextlab.seeds import generator
-from pretextlab.sources.classes import class_codes
-from pretextlab.sources.dataset import GROUP, LABEL, LATENT, Dataset, write_part
+from pretextlab.sources.classes import group_codes, label_values
+from pretextlab.sources.dataset import LABEL, LATENT, Dataset, write_part
 from pretextlab.store.store import Draft
 
 MIN_LABELS = 12
@@ -101,16 +101,9 @@ def _stored(site: Site, data: Data, train: Array, test: Array) -> Data:
     return Data(ref, data.title, len(train), len(test), False, *digests)
 
 
-def label_values(column: pa.ChunkedArray) -> tuple[Array, list[str] | None]:
-    return (column.to_numpy(), None) if pa.types.is_floating(column.type) else class_codes(column)
-
-
 def _groups(rows: pa.Table, title: str) -> Array | None:
-    if GROUP not in rows.column_names:
-        return None
-    codes, names = class_codes(rows[GROUP])
-    groups = np.where(codes < 0, len(names) + np.arange(len(rows)), codes)
-    if (count := len(np.unique(groups))) < 3:
+    groups = group_codes(rows)
+    if groups is not None and (count := len(np.unique(groups))) < 3:
         raise InputError(
             f"The labelled training rows of {title} are in {count} groups, and advice "
             "needs 3. Label rows of more groups, or leave out `source.group`."

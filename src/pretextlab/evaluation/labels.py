@@ -8,7 +8,7 @@ import pyarrow as pa
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.seeds import sample_rows
-from pretextlab.sources.classes import class_codes
+from pretextlab.sources.classes import group_codes, label_values
 from pretextlab.sources.dataset import GROUP, Dataset, Split
 from pretextlab.state import State
 
@@ -69,16 +69,14 @@ def select_labels(dataset: Dataset, column: str, max_rows: int, seed: int) -> La
     columns = [column, *[GROUP] * (GROUP in dataset.schema.names)]
     both = [dataset.take("train", train_rows, columns), dataset.take("test", test_rows, columns)]
     labels = pa.concat_tables(both)[column]
-    values, classes = (
-        (labels.to_numpy(), None) if pa.types.is_floating(labels.type) else class_codes(labels)
-    )
+    values, classes = label_values(labels)
     train, test = np.split(values, [len(train_rows)])
     if (train == train[0]).all():
         raise InputError(
             f"Every labelled training row of {title} has the label {labels[0].as_py()!r}, so "
             "there is nothing to predict. Check the label column."
         )
-    groups = _group_codes(both[1] if len(test_rows) else both[0])
+    groups = group_codes(both[1] if len(test_rows) else both[0])
     return Labels(train_rows, train, test_rows, test, classes, groups)
 
 
@@ -86,11 +84,3 @@ def _labelled_rows(dataset: Dataset, split: Split, column: str, limit: int, seed
     present = [batch[column].is_valid().to_numpy() for batch in dataset.batches(split, [column])]
     rows = np.flatnonzero(np.concatenate([np.zeros(0, bool), *present]))
     return np.asarray(rows[sample_rows(len(rows), limit, seed, f"labelled {split}")])
-
-
-def _group_codes(rows: pa.Table) -> Array | None:
-    """A row without a group is one of its own."""
-    if GROUP not in rows.column_names:
-        return None
-    codes, names = class_codes(rows[GROUP])
-    return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)

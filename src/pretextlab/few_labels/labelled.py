@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.folds import assign_folds
 from pretextlab.seeds import sample_rows
-from pretextlab.sources.classes import class_codes
+from pretextlab.sources.classes import group_codes, label_values
 from pretextlab.sources.dataset import GROUP, LABEL, Dataset
 
 FOLDS = 5
@@ -32,13 +31,8 @@ class Labelled:
         columns = [name for name in (LABEL, GROUP) if name in dataset.schema.names]
         table = dataset.read("train", columns)
         rows = np.flatnonzero(table[LABEL].is_valid().to_numpy())
-        table, groups = table.take(rows), None
-        if GROUP in columns:
-            codes, names = class_codes(table[GROUP])
-            groups = np.where(codes < 0, len(names) + np.arange(len(rows)), codes)
-        if pa.types.is_floating(table[LABEL].type):
-            return cls(rows, table[LABEL].to_numpy(), None, groups)
-        return cls(rows, *class_codes(table[LABEL]), groups)
+        table = table.take(rows)
+        return cls(rows, *label_values(table[LABEL]), group_codes(table))
 
     @property
     def n_classes(self) -> int | None:

@@ -24,7 +24,7 @@ from pretextlab.pipeline.site import Site
 from pretextlab.ridge.collapse import collapse, count_pairs
 from pretextlab.seeds import generator, sample_rows
 from pretextlab.sources.blocks import Block
-from pretextlab.sources.classes import class_codes
+from pretextlab.sources.classes import class_codes, label_values
 from pretextlab.sources.dataset import LABEL, LATENT
 from pretextlab.spec.evaluation import Diagnostics, Evaluation
 from pretextlab.store.store import Draft
@@ -97,7 +97,7 @@ def _latent(rows: pa.Table, pairing: Pairing) -> Array | None:
     column = rows[LATENT]
     if column.null_count:
         return None
-    return column.to_numpy() if pa.types.is_floating(column.type) else class_codes(column)[0]
+    return label_values(column)[0]
 
 
 def _class_pairs(column: pa.ChunkedArray, pairing: Pairing, seed: int) -> tuple[Array, Array]:

@@ -1,9 +1,11 @@
-"""A column of classes as numbers."""
+"""Columns of classes, labels and groups as numbers."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
+from pretextlab.sources.dataset import GROUP
 
 
 def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
@@ -11,3 +13,16 @@ def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
     names = pc.unique(column.drop_null()).sort()
     codes = pc.index_in(column, value_set=names).fill_null(-1).to_numpy()
     return codes, [str(name) for name in names.to_pylist()]
+
+
+def label_values(column: pa.ChunkedArray) -> tuple[Array, list[str] | None]:
+    """Numbers (n,) and None, or class codes (n,) and the classes' names."""
+    return (column.to_numpy(), None) if pa.types.is_floating(column.type) else class_codes(column)
+
+
+def group_codes(rows: pa.Table) -> Array | None:
+    """(n,), or None without a column of groups. A row without a group is one of its own."""
+    if GROUP not in rows.column_names:
+        return None
+    codes, names = class_codes(rows[GROUP])
+    return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)

@@ -25,7 +25,7 @@ from pretextlab.nn.training import Job, train_announced
 from pretextlab.parts import code
 from pretextlab.parts.registry import import_outside
 from pretextlab.seeds import sample_rows
-from pretextlab.sources.classes import class_codes
+from pretextlab.sources.classes import label_values
 from pretextlab.sources.dataset import LABEL, PIXELS
 from pretextlab.state import State
 from pretextlab.torch_jobs.data import Selection, parts_of, settings_of
@@ -129,5 +129,5 @@ def _monitor(training: Training, read: Callable[[pa.Table], Array], n_labels: in
         )
     chosen = labelled[sample_rows(len(labelled), n_labels, training.seed, "monitored labels")]
     column = column.take(chosen)
-    labels = column.to_numpy() if pa.types.is_floating(column.type) else class_codes(column)[0]
+    labels = label_values(column)[0]
     return Monitor(sample, read(dataset.take("train", chosen)), labels)
