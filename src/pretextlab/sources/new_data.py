@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from pretextlab.sources.dataset import NAME, DatasetInfo
+from pretextlab.sources.dataset import DatasetInfo
 
 
 @dataclass(frozen=True)
@@ -23,30 +23,19 @@ class NewFile:
 def table_files_of(path: Path, info: DatasetInfo) -> list[NewFile]:
     """The rows of `read_new_rows`, file by file where each file is a table."""
     from pretextlab.sources.tables.files import shown_name, table_files
-    from pretextlab.sources.tables.folders import open_tables
-    from pretextlab.sources.tables.new_rows import _hints, read_new_rows
+    from pretextlab.sources.tables.new_rows import open_new_tables, read_new_rows, read_new_table
 
     if info.modality != "arrays" and len(given := table_files(path)) > 1:
         # A worker has another working folder.
         shown = {file.absolute(): file for file in given}
-        layout = None if "text" in info.inputs.values() else "table"
-        files = open_tables(path.expanduser().absolute(), list(shown), _hints(info), layout)
+        files = open_new_tables(path.expanduser().absolute(), list(shown), info)
         if len(files) > 1:
             names = [shown_name(shown[file.path], given) for file in files]
             return [
-                NewFile(file.path, partial(_named_rows, file, name, info))
+                NewFile(file.path, partial(read_new_table, file, name, info))
                 for file, name in zip(files, names, strict=True)
             ]
     return [NewFile(path, partial(read_new_rows, path, info))]
-
-
-def _named_rows(file: Any, name: str, info: DatasetInfo) -> Iterator[pa.Table]:
-    from pretextlab.sources.tables.new_rows import _table_rows
-
-    key = info.reader.get("key")
-    for batch, rows in _table_rows(file, info):
-        identifiers = batch.cells[key] if key in batch.cells.column_names else None
-        yield rows.append_column(NAME, batch.row_names(name, identifiers))
 
 
 def rows_of_objects(data: Any, info: DatasetInfo, from_request: bool = False) -> pa.Table:

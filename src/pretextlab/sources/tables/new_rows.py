@@ -28,17 +28,28 @@ def read_new_rows(path: str | Path, info: DatasetInfo) -> Iterator[pa.Table]:
     if info.modality == "arrays":
         found = chain.from_iterable(_array_rows(file, info) for file in paths)
     else:
-        files = open_tables(
-            path, paths, _hints(info), None if "text" in info.inputs.values() else "table"
-        )
+        files = open_new_tables(path, paths, info)
         found = chain.from_iterable(_table_rows(file, info) for file in files)
-        paths, key = (
-            [file.path for file in files],
-            "file" if isinstance(files[0], TextFiles) else key,
-        )
+        paths = [file.path for file in files]
+        key = "file" if isinstance(files[0], TextFiles) else key
     for batch, rows in found:
-        identifiers = batch.cells[key] if key in batch.cells.column_names else None
-        yield rows.append_column(NAME, batch.row_names(shown_name(batch.path, paths), identifiers))
+        yield _named(rows, batch, shown_name(batch.path, paths), key)
+
+
+def open_new_tables(given: str | Path, paths: list[Path], info: DatasetInfo) -> list[TableFile]:
+    layout = None if "text" in info.inputs.values() else "table"
+    return open_tables(given, paths, _hints(info), layout)
+
+
+def read_new_table(file: TableFile, file_name: str, info: DatasetInfo) -> Iterator[pa.Table]:
+    """As `read_new_rows`, for one of several tables."""
+    for batch, rows in _table_rows(file, info):
+        yield _named(rows, batch, file_name, info.reader.get("key"))
+
+
+def _named(rows: pa.Table, batch: Batch, file_name: str, key: str | None) -> pa.Table:
+    identifiers = batch.cells[key] if key in batch.cells.column_names else None
+    return rows.append_column(NAME, batch.row_names(file_name, identifiers))
 
 
 def _array_rows(path: Path, info: DatasetInfo) -> Iterator[tuple[Batch, pa.Table]]:
