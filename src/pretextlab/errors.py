@@ -19,3 +19,8 @@ class PointsFailedError(RunError):
     """Some points of a sweep failed. The others are in `summary`, and in MLflow."""
 
     summary: dict[str, Any]
+
+
+def message_of(error: Exception) -> str:
+    """For a failure that is listed, and not raised. One that was not foreseen names its class."""
+    return str(error) if isinstance(error, InputError | RunError) else repr(error)

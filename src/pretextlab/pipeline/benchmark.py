@@ -4,7 +4,7 @@ from threading import Lock
 from typing import Any
 
 from pretextlab import progress
-from pretextlab.errors import InputError, RunError
+from pretextlab.errors import InputError, message_of
 from pretextlab.evaluation.set_results import results_of
 from pretextlab.pipeline.benchmark_summary import FinishedSet, write_benchmark
 from pretextlab.pipeline.data import read_source
@@ -36,7 +36,7 @@ def run_benchmark(
         except StoppedError:
             raise
         except Exception as error:
-            result = str(error) if isinstance(error, InputError | RunError) else repr(error)
+            result = message_of(error)
         with recording:
             ended[name] = result
             _log_set(recorder, name, result)

@@ -5,7 +5,7 @@ from threading import Lock
 from typing import Any, TypeAlias
 
 from pretextlab import progress
-from pretextlab.errors import InputError, RunError
+from pretextlab.errors import InputError, message_of
 from pretextlab.pipeline.comparison import compare
 from pretextlab.pipeline.data import read_source
 from pretextlab.pipeline.executor import Executor, StoppedError
@@ -68,4 +68,4 @@ def _result_of(run: Executor, spec: Experiment | InputError) -> PointResult:
     except StoppedError:
         raise
     except Exception as error:
-        return str(error) if isinstance(error, InputError | RunError) else repr(error)
+        return message_of(error)

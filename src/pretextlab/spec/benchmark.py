@@ -16,7 +16,13 @@ from pretextlab.sources.base import SourcePart
 from pretextlab.sources.dataset import Modality
 from pretextlab.spec.evaluation import Evaluation
 from pretextlab.spec.experiment import Experiment, Name
-from pretextlab.spec.loading import BUILTIN, name_of_file, parse_setting, validate_spec, validated
+from pretextlab.spec.loading import (
+    name_of_file,
+    parse_setting,
+    path_of_file,
+    validate_spec,
+    validated,
+)
 from pretextlab.spec.overlay import nested, overlay
 from pretextlab.spec.recipes import recipes_for
 from pretextlab.spec.yaml_text import read_mapping
@@ -117,12 +123,7 @@ def load_benchmark(
     file: str, data: str | None = None, only: Sequence[str] = (), overrides: Sequence[str] = ()
 ) -> Benchmark:
     """Whatever can be checked without reading the data is checked here."""
-    path = BUILTIN / f"{file}.yaml" if file in BUILTIN_BENCHMARKS else Path(file).expanduser()
-    if not path.is_file():
-        raise InputError(
-            f"{file!r} is neither a YAML file nor a built-in benchmark. "
-            f"Check the path, or use {' or '.join(BUILTIN_BENCHMARKS)}."
-        )
+    path = path_of_file(file, BUILTIN_BENCHMARKS, "benchmark")
     document = {"format": FORMAT, "name": name_of_file(path)} | read_mapping(path)
     for key, value in map(parse_setting, overrides):
         document = overlay(document, nested(key, value))

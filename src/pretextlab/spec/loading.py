@@ -122,6 +122,17 @@ def _dotted(location: tuple[int | str, ...], document: Any, missing: bool) -> st
     return ".".join(keys + [str(location[-1])] * missing if location else [])
 
 
+def path_of_file(file: str, built_in: Sequence[str], what: str) -> Path:
+    """Of a sweep or a benchmark, which `what` says: one of the `built_in` names, or a path."""
+    path = BUILTIN / f"{file}.yaml" if file in built_in else Path(file).expanduser()
+    if not path.is_file():
+        raise InputError(
+            f"{file!r} is neither a YAML file nor a built-in {what}. "
+            f"Check the path, or use {' or '.join(built_in)}."
+        )
+    return path
+
+
 def name_of_file(path: Path) -> str:
     return re.sub(r"[^\w.-]", "_", path.stem).strip("-.")[:80] or "custom"
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
@@ -13,7 +12,13 @@ from pretextlab.formats import require_format
 from pretextlab.parts import code
 from pretextlab.parts.settings import Settings
 from pretextlab.spec.experiment import Experiment, Name
-from pretextlab.spec.loading import BUILTIN, BUILTIN_NAMES, load_spec, name_of_file, validated
+from pretextlab.spec.loading import (
+    BUILTIN_NAMES,
+    load_spec,
+    name_of_file,
+    path_of_file,
+    validated,
+)
 from pretextlab.spec.yaml_text import read_mapping
 from pretextlab.urls import SecretInUrlError
 
@@ -76,12 +81,7 @@ def point_name(settings: dict[str, Any]) -> str:
 def load_sweep(
     file: str, data: str | None = None, overrides: list[str] | None = None
 ) -> tuple[Sweep, list[Point]]:
-    path = BUILTIN / f"{file}.yaml" if file in BUILTIN_SWEEPS else Path(file).expanduser()
-    if not path.is_file():
-        raise InputError(
-            f"{file!r} is neither a YAML file nor a built-in sweep. "
-            f"Check the path, or use {', '.join(BUILTIN_SWEEPS)}."
-        )
+    path = path_of_file(file, BUILTIN_SWEEPS, "sweep")
     document = {"format": FORMAT, "name": name_of_file(path)} | read_mapping(path)
     require_format(document, FORMAT, path)
     sweep = validated(Sweep, document, file)
