@@ -94,8 +94,6 @@ def width_of(field: pa.Field) -> int:
 
 def statistics_sample(dataset: Dataset, seed: int) -> pa.Table:
     """The training rows' inputs, or as many of them as statistics need."""
-    columns, schema = list(dataset.info.inputs), dataset.schema
-    width = sum(width_of(schema.field(name)) for name in columns)
-    limit = min(_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // width))
+    limit = min(_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // dataset.width))
     chosen = sample_rows(dataset.count("train"), limit, seed, "column statistics")
-    return dataset.take("train", chosen, columns)
+    return dataset.take("train", chosen, list(dataset.info.inputs))

@@ -14,7 +14,6 @@ from pretextlab.few_labels.estimate import CrossValidation, Estimate, Score, est
 from pretextlab.few_labels.labelled import Labelled
 from pretextlab.few_labels.model import Member, Predictor
 from pretextlab.few_labels.steps import (
-    LabelledFeatures,
     OutOfFold,
     cross_validate,
     embed_labelled,
@@ -25,7 +24,7 @@ from pretextlab.pipeline.executor import Executor
 from pretextlab.pipeline.fitting import fit_with_inputs
 from pretextlab.pipeline.planning.plan import plan_fitting
 from pretextlab.pipeline.publishing import saved_part
-from pretextlab.pipeline.results import Data, Fitted
+from pretextlab.pipeline.results import Data, Features, Fitted
 from pretextlab.spec.method import Method
 from pretextlab.state import State
 
@@ -58,7 +57,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class _Tried:
-    features: LabelledFeatures
+    features: Features
     head: Head
     out_of_fold: OutOfFold
 

@@ -10,7 +10,7 @@ from pretextlab.encoders.base import Encoder
 from pretextlab.few_labels.labelled import Labelled
 from pretextlab.heads.base import Examples, Head
 from pretextlab.pipeline.fitting import checked_features
-from pretextlab.pipeline.results import Data, Fitted, Stored
+from pretextlab.pipeline.results import Data, Features, Fitted, Stored
 from pretextlab.pipeline.site import Site
 from pretextlab.seeds import sample_rows
 from pretextlab.spilling import PerProcess, spill
@@ -18,12 +18,6 @@ from pretextlab.state import State
 from pretextlab.store.store import Draft
 
 UNLABELLED_ROWS = 10_000
-
-
-@dataclass(frozen=True)
-class LabelledFeatures(Stored):
-    encoder: Fitted[Encoder]
-    width: int
 
 
 @dataclass(frozen=True)
@@ -42,7 +36,7 @@ def outputs_of(head: Head, state: State, features: Matrix, n_classes: int | None
     return scores if n_classes is None else head.probabilities(state, scores)
 
 
-def embed_labelled(site: Site, data: Data, encoder: Fitted[Encoder]) -> LabelledFeatures:
+def embed_labelled(site: Site, data: Data, encoder: Fitted[Encoder]) -> Features:
     def build(draft: Draft) -> dict[str, Any]:
         rows = site.dataset(data, labels=False).take("train", Labelled.of(site.dataset(data)).rows)
         features = checked_features(site.restore(encoder), encoder.part, rows)
@@ -51,11 +45,11 @@ def embed_labelled(site: Site, data: Data, encoder: Fitted[Encoder]) -> Labelled
 
     recipe = {"version": 1, "labelled": [data.digest, encoder.digest]}
     ref = site.store.make("features", recipe, build)
-    return LabelledFeatures(ref, encoder, ref.facts["width"])
+    return Features(ref, encoder, ref.facts["width"])
 
 
 def cross_validate(
-    site: Site, data: Data, features: LabelledFeatures, head: Head, seed: int, halved: bool = False
+    site: Site, data: Data, features: Features, head: Head, seed: int, halved: bool = False
 ) -> OutOfFold:
     """With `halved`, each fit sees half of the other folds, to show what more labels are worth."""
 
@@ -89,9 +83,7 @@ def cross_validate(
     return OutOfFold(site.store.make("predictions", recipe, build))
 
 
-def fit_head(
-    site: Site, data: Data, features: LabelledFeatures, head: Head, seed: int
-) -> FittedHead:
+def fit_head(site: Site, data: Data, features: Features, head: Head, seed: int) -> FittedHead:
     def build(draft: Draft) -> dict[str, Any]:
         labelled, rows = (
             Labelled.of(site.dataset(data)),
@@ -106,14 +98,12 @@ def fit_head(
     return FittedHead(site.store.make("head", _recipe(data, features, head, seed), build))
 
 
-def _recipe(data: Data, features: LabelledFeatures, head: Head, seed: int) -> dict[str, Any]:
+def _recipe(data: Data, features: Features, head: Head, seed: int) -> dict[str, Any]:
     inputs = [data.digest, features.digest, features.encoder.digest]
     return {"version": 1, "inputs": inputs, "head": head.recipe(), "seed": seed}
 
 
-def _unlabelled(
-    site: Site, data: Data, features: LabelledFeatures, head: Head, seed: int
-) -> Matrix | None:
+def _unlabelled(site: Site, data: Data, features: Features, head: Head, seed: int) -> Matrix | None:
     if not head.sees_unlabelled:
         return None
     sample = sample_rows(data.train, UNLABELLED_ROWS, seed, "unlabelled")

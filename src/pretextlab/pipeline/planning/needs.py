@@ -11,6 +11,7 @@ from pretextlab.encoders.pretext.pairing.within_class import WithinClass
 from pretextlab.heads.base import HeadPart
 from pretextlab.heads.least_squares import MAX_EXACT
 from pretextlab.parts.base import Part
+from pretextlab.parts.code import is_built_in
 from pretextlab.pipeline.planning.widths import Size, Width, width_of, widths_of_view
 from pretextlab.ridge.solvers import auto
 from pretextlab.sources.dataset import MAX_BYTES_IN_MEMORY, MAX_ROWS_IN_MEMORY
@@ -33,7 +34,7 @@ class Need:
 
 def need_to_fit(part: FittedOnRows, size: Size, memory: float) -> Need | None:
     """None for a part from outside. `memory` decides which solver a ridge takes."""
-    if not _is_built_in(part.learner if isinstance(part, Pretext) else part):
+    if not is_built_in(type(part.learner if isinstance(part, Pretext) else part)):
         return None
     settings = vars(part)
     if isinstance(part, Pretext):
@@ -76,7 +77,7 @@ def need_to_score(
     head: HeadPart, x: Width, rows: int, budget: int, outputs: int, memory: float
 ) -> Need | None:
     """`rows` are all the labelled ones, and `budget` the most that one fit sees."""
-    if not _is_built_in(head):
+    if not is_built_in(type(head)):
         return None
     side, fitting = min(budget, x.columns), 3 * budget * x.row_bytes + 8 * x.columns * outputs
     if head.kind in ("ridge", "pcr") and side <= MAX_EXACT:
@@ -149,7 +150,3 @@ def _ridge(rows: int, x: Width, outputs: int, memory: float) -> float:
 
 def _shape(rows: int, x: Width, outputs: int) -> auto.Shape:
     return auto.Shape(rows, max(x.columns, 1), outputs, round(rows * x.entries))
-
-
-def _is_built_in(part: Part) -> bool:
-    return type(part).__module__.startswith("pretextlab.")

@@ -1,14 +1,12 @@
 """Settings for sets of images."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from pretextlab.sources.base import PathOrUrl, Reader
 from pretextlab.sources.tables.source import MISSING
-
-Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 class ImageSource(Reader):
