@@ -94,7 +94,8 @@ def groups(results: Sequence[Result]) -> dict[tuple[str, str], list[Result]]:
         found.setdefault((one.kind, one.budget), []).append(one)
     for budget in sorted({one.budget for one in results}, key=_size):
         own = [one for one in results if one.budget == budget]
-        shared = [one for one in own if one.method in _on_every_set(own)]
+        methods = _on_every_set(own)
+        shared = [one for one in own if one.method in methods]
         if len({one.kind for one in own}) > 1 and len({one.method for one in shared}) > 1:
             found[ALL_KINDS, budget] = shared
     return found
