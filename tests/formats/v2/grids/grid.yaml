@@ -1,0 +1,3 @@
+spec: spec.yaml
+grid:
+  views.part: [first_half, second_half]
