@@ -24,7 +24,6 @@ CLASSIFIERS = [
     ),
     ({"kind": "forest", "trees": 7}, ensemble.RandomForestClassifier(**TREES)),
     ({"kind": "forest", "trees": 7, "split": "random"}, ensemble.ExtraTreesClassifier(**TREES)),
-    ({"kind": "boosting", "rounds": 7}, ensemble.GradientBoostingClassifier(**TREES)),
     ({"kind": "neighbours", "k": 5, "weights": "uniform"}, neighbors.KNeighborsClassifier()),
     ({"kind": "neighbours", "k": 3}, neighbors.KNeighborsClassifier(3, weights="distance")),
     ({"kind": "constant"}, dummy.DummyClassifier()),
@@ -144,6 +143,18 @@ def test_the_balanced_ridge_head_is_tuned_as_ridgecv_with_weights(form):
     reference = linear_model.RidgeCV(RELATIVE_ALPHAS * unit).fit(plain, np.eye(3)[labels], weights)
     found = predicted({"kind": "ridge", "balanced": True}, rows, labels, new, 3)
     np.testing.assert_allclose(found, reference.predict(new), atol=1e-8)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("balanced", [False, True])
+def test_boosted_classes(form, classes, balanced):
+    """On the fitted rows, since rounding decides between splits that divide those alike."""
+    rows, labels, _ = problem(form, classes)
+    weights = compute_sample_weight("balanced" if balanced else None, labels)
+    reference = ensemble.GradientBoostingClassifier(max_depth=2, **TREES).fit(rows, labels, weights)
+    settings = {"kind": "boosting", "rounds": 7, "depth": 2, "balanced": balanced}
+    found = predicted(settings, rows, labels, rows, classes)
+    np.testing.assert_allclose(found, reference.predict_proba(rows), atol=1e-6)
 
 
 def test_boosting_names_the_head_for_many_classes(form):

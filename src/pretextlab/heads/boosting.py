@@ -10,16 +10,23 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import softmax
-from pretextlab.heads.scikit import fitted, scikit_rows
+from pretextlab.heads.column_choice import ColumnChoice, columns_a_tree
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.heads.trees import Tree, ensemble, sum_of_leaves
+from pretextlab.matrices import dense
 from pretextlab.state import State
 
 MAX_CLASSES = 200
+COLUMNS = 256
 
 
 class BoostingHead(WeightedHead):
-    """scikit-learn's gradient boosting, with its defaults. For at most 200 classes."""
+    """Gradient boosting as scikit-learn's, with its defaults. For at most 200 classes.
+
+    Of more than 512 dense columns, each tree gets 256.
+    """
+
+    version = 2
 
     kind: Literal["boosting"] = "boosting"
     rounds: int = Field(default=100, ge=1)
@@ -30,34 +37,45 @@ class BoostingHead(WeightedHead):
     """The weight of each tree."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+        from sklearn.tree import DecisionTreeRegressor
 
-        if targets.counts is not None and len(targets.counts) > MAX_CLASSES:
+        classes = 0 if targets.counts is None else len(targets.counts)
+        if classes > MAX_CLASSES:
             raise InputError(
                 f"The boosting head grows trees for every class, and takes at most {MAX_CLASSES} "
-                f"classes, not {len(targets.counts)}. Use the forest head."
+                f"classes, not {classes}. Use the forest head."
             )
-        numbers = targets.counts is None
-        model = (GradientBoostingRegressor if numbers else GradientBoostingClassifier)(
-            n_estimators=self.rounds,
-            max_depth=self.depth,
-            learning_rate=self.learning_rate,
-            random_state=examples.seed % 2**32,
-        )
-        fitted(model, examples.features, targets)
-        steps = self.learning_rate * np.eye(model.estimators_.shape[1])
-        state = ensemble(
-            Tree.of(tree, tree.tree_.value[:, 0] * steps[output])
-            for (_, output), tree in np.ndenumerate(model.estimators_)
-        )
-        # What the trees start from is the part of any row's result that they do not explain.
-        row = scikit_rows(examples.features[:1])
-        result = model.predict(row) if numbers else model.decision_function(row)
-        start = result - sum_of_leaves(state, row)
+        random = np.random.RandomState(examples.seed % 2**32)
+        choice = ColumnChoice(examples.features, columns_a_tree(examples.features, COLUMNS), random)
+        weights, trees = targets.weights, []
+        tree = DecisionTreeRegressor(max_depth=self.depth, random_state=random)
+        wanted = dense(targets.matrix())
+        start = np.average(wanted, axis=0, weights=weights)
+        if classes:
+            start = np.log(start[1:] / start[0] if classes == 2 else start)
+        sums, shares = np.tile(start, (len(wanted), 1)), 1.0 if weights is None else weights
+        for _ in range(self.rounds):
+            guesses = (_chances(sums) if classes else sums)[:, -len(start) :]
+            for output, residuals in enumerate((wanted[:, -len(start) :] - guesses).T.copy()):
+                columns, rows = choice.fit(tree, residuals, weights)
+                leaves, steps = tree.apply(rows), tree.tree_.value[:, 0, 0]
+                if classes:  # A Newton step in each leaf (Friedman 2001).
+                    chance = guesses[:, output]
+                    curvature = np.bincount(leaves, shares * chance * (1 - chance), len(steps))
+                    slope = steps * tree.tree_.weighted_n_node_samples
+                    steps = slope / np.where(curvature > 1e-150, curvature, np.inf)
+                    steps *= 1 if classes == 2 else 1 - 1 / classes
+                values = self.learning_rate * np.outer(steps, np.arange(len(start)) == output)
+                sums += values[leaves]
+                trees.append(Tree.of(tree, values, columns))
+        state = ensemble(trees)
         return replace(state, arrays=state.arrays | {"start": start})
 
     def _predict(self, state: State, features: Matrix) -> Array:
         sums = np.asarray(state.arrays["start"] + sum_of_leaves(state, features))
-        if "classes" not in state.arrays:
-            return sums
-        return softmax(np.pad(sums, ((0, 0), (1, 0))) if sums.shape[1] == 1 else sums)
+        return _chances(sums) if "classes" in state.arrays else sums
+
+
+def _chances(sums: Array) -> Array:
+    """Two classes have one column of sums, which is the second's."""
+    return softmax(np.pad(sums, ((0, 0), (1, 0))) if sums.shape[1] == 1 else sums)

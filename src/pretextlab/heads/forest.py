@@ -9,6 +9,7 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.base import Examples
+from pretextlab.heads.column_choice import ColumnChoice, columns_a_tree
 from pretextlab.heads.scikit import fitted, scikit_rows
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.heads.trees import Tree, ensemble, sum_of_leaves
@@ -18,6 +19,7 @@ from pretextlab.state import State
 # scikit-learn keeps a count of every class at every node of every tree.
 MAX_NODE_VALUES = 2**26
 CODE_LENGTH = 16
+COLUMNS_FOR_NUMBERS = 64
 # Up to this many rows x outputs, its checks of each tree cost several times the tree itself.
 MAX_SMALL_VALUES = 15_000
 
@@ -26,8 +28,10 @@ class ForestHead(WeightedHead):
     """scikit-learn's random forest or extra trees, with their defaults.
 
     Where rows x classes x trees would fill the memory, each tree splits on a random code of the
-    classes (Joly et al. 2014).
+    classes (Joly et al. 2014). For numbers, each tree gets 64 of more than 128 dense columns.
     """
+
+    version = 2
 
     kind: Literal["forest"] = "forest"
     trees: int = Field(default=100, ge=1)
@@ -41,6 +45,9 @@ class ForestHead(WeightedHead):
         from sklearn import ensemble as forests
 
         classes = 0 if targets.counts is None else len(targets.counts)
+        width = columns_a_tree(examples.features, COLUMNS_FOR_NUMBERS)
+        if not classes and width < examples.features.shape[1]:
+            return ensemble(self._narrowed_trees(examples, targets, width))
         small = len(targets.values) * max(classes, 1) <= MAX_SMALL_VALUES
         if small and not sparse.issparse(examples.features):
             return ensemble(self._small_trees(examples, targets, classes))
@@ -81,6 +88,19 @@ class ForestHead(WeightedHead):
                 tree.fit(rows, values, weights, check_input=False)
                 trees.append(Tree.of(tree, tree.tree_.value[:, :, 0]))
         return trees
+
+    def _narrowed_trees(self, examples: Examples, targets: Targets, width: int) -> Iterator[Tree]:
+        from sklearn.tree import DecisionTreeRegressor
+
+        random, count = np.random.RandomState(examples.seed % 2**32), len(targets.values)
+        choice = ColumnChoice(examples.features, width, random)
+        tree = DecisionTreeRegressor(
+            splitter=self.split, min_samples_leaf=self.min_leaf, random_state=random
+        )
+        for _ in range(self.trees):
+            drawn = np.bincount(random.randint(count, size=count), minlength=count).astype(float)
+            columns, _ = choice.fit(tree, targets.values, drawn if self.split == "best" else None)
+            yield Tree.of(tree, tree.tree_.value[:, 0], columns)
 
     def _coded_trees(self, examples: Examples, targets: Targets, classes: int) -> Iterator[Tree]:
         """Gini impurity is the variance of one-hot labels, which a random projection keeps."""

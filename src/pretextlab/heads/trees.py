@@ -23,12 +23,16 @@ class Tree:
     """Sparse (nodes, outputs), and empty but for the leaves."""
 
     @classmethod
-    def of(cls, estimator: Any, values: Matrix) -> "Tree":
-        """Copies, so that the estimator's own large table of values can be freed."""
+    def of(cls, estimator: Any, values: Matrix, columns: Array | None = None) -> "Tree":
+        """Copies, so that the estimator's own large table of values can be freed.
+
+        `columns` are the numbers of those that it was fitted on, if it was not given all.
+        """
         nodes = estimator.tree_
         children = np.column_stack([nodes.children_left, nodes.children_right]).astype(np.int32)
         at_leaves = sparse.csr_array(values * (children[:, :1] < 0))
-        return cls(children, nodes.feature.astype(np.int32), nodes.threshold.copy(), at_leaves)
+        feature = nodes.feature if columns is None else columns[nodes.feature.clip(0)]
+        return cls(children, feature.astype(np.int32), nodes.threshold.copy(), at_leaves)
 
 
 def ensemble(trees: Iterable[Tree]) -> State:
