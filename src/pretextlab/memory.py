@@ -9,6 +9,7 @@ from threading import Condition
 import psutil
 
 from pretextlab.errors import InputError
+from pretextlab.limits import memory_limit
 from pretextlab.stopping import check_stops
 
 VARIABLE = "PRETEXTLAB_MEMORY_GB"
@@ -28,7 +29,7 @@ def stated_memory() -> float | None:
 
 
 def machine_memory() -> float:
-    return stated_memory() or psutil.virtual_memory().total
+    return stated_memory() or min(psutil.virtual_memory().total, memory_limit())
 
 
 def in_bytes(size: float) -> str:

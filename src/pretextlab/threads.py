@@ -6,10 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from itertools import islice
 from threading import Lock
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
+
+from pretextlab.global_generators import between_turns
+from pretextlab.limits import core_limit
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,7 +24,7 @@ _most_cores = ContextVar("most_cores", default=2**16)
 
 def cores() -> int:
     found = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(found or 1, _most_cores.get())
+    return int(min(found or 1, core_limit(), _most_cores.get()))
 
 
 @contextmanager
@@ -50,7 +54,13 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     """`map` on a pool that all callers share. `function` must not call this itself."""
     context = copy_context()
     with one_blas_thread():
-        yield from _pool(cores()).map(lambda item: context.copy().run(function, item), items)
+        results = _pool(cores()).map(lambda item: context.copy().run(function, item), items)
+        while True:
+            with between_turns():
+                found = list(islice(results, 1))
+            if not found:
+                return
+            yield found.pop()
 
 
 @cache
