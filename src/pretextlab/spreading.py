@@ -11,6 +11,7 @@ from functools import cache, partial, reduce
 from typing import Any, TypeVar
 
 from pretextlab import progress
+from pretextlab.global_generators import between_turns
 from pretextlab.late_imports import serial_imports
 from pretextlab.placing import Parcel, Placer, explaining_deaths
 from pretextlab.relay import client_of_this_worker, on_dask_worker, working
@@ -48,6 +49,7 @@ def spread(
     with _on_workers(function, gpu, priority) if on_dask_worker() else _on_cores(function) as pool:
         pending: deque[Any] = deque()
 
+        @between_turns()
         def oldest() -> Result:
             nonlocal done
             while not pool.ended(pending[0]):

@@ -150,3 +150,61 @@ class Gaps(Components):
 """
     with pytest.raises(InputError, match=message):
         on_digits({"kind": f"{module(tmp_path, MODULE + wrong)}:{kind}", **settings})
+
+
+LOADING = """
+import os, pathlib, numpy as np, pretextlab, torch
+
+def pixels(rows):
+    return np.stack([np.frombuffer(image, np.uint8) for image in rows["pixels"].to_pylist()]) / 255
+
+class Stored(pretextlab.Encoder):
+    files: dict[str, list[str]] = {}
+    def fit(self, training):
+        path = pathlib.Path(self.files["axes"][0] if self.files else "written_out.npy")
+        file = next(path.glob("*")) if path.is_dir() else path
+        return pretextlab.State(arrays={"axes": np.load(file)})
+    def restore(self, state, inputs):
+        return lambda rows: pixels(rows) @ state.arrays["axes"]
+
+class Net(torch.nn.Linear):
+    def __init__(self, shape):
+        super().__init__(64, 16)
+        self.weight.data = torch.tensor(np.load(os.environ["AXES"]).T).float()
+    def forward(self, images):
+        return super().forward(images.flatten(1))
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "settings"),
+    [
+        ("axes.npy", {"files": {"axes": ["axes.npy"]}}),
+        ("folder/axes.npy", {"files": {"axes": ["folder"]}}),
+        ("written_out.npy", {}),
+        ("from_the_environment.npy", None),
+    ],
+)
+def test_changed_weights_never_give_the_stored_result(tmp_path, monkeypatch, file, settings):
+    name, axes = module(tmp_path, LOADING), np.random.default_rng(0).normal(size=(64, 16))
+    backbone = {"kind": "joint_embedding", "backbone": f"{name}:Net", "epochs": 0, "flip": False}
+    encoder = backbone if settings is None else {"kind": f"{name}:Stored", **settings}
+    monkeypatch.setenv("AXES", file)
+    (tmp_path / "folder").mkdir()
+    np.save(file, axes)
+    before = mean_of(on_digits(encoder).summary, "mine", 20)
+    entries = set(tmp_path.glob("home/store/encoder/*"))
+    on_digits(encoder)
+    assert entries and set(tmp_path.glob("home/store/encoder/*")) == entries
+    np.save(file, axes * (np.arange(16) == 0))
+    assert mean_of(on_digits(encoder).summary, "mine", 20) < before - 0.15
+
+
+@pytest.mark.parametrize("text", ["", ".", "/", "~", "..", "a\0b", "x" * 300, "/dev/null"])
+def test_a_setting_that_names_no_file_changes_no_key(tmp_path, text):
+    part = resolve(
+        "encoder", {"kind": f"{module(tmp_path, LOADING)}:Stored", "files": {"": [text]}}
+    )
+    before = part.recipe()
+    (tmp_path / "notes.txt").touch()
+    assert part.recipe() == before

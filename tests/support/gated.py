@@ -36,6 +36,7 @@ def visitors(gate, what="arrived"):
 class Projection(pretextlab.Encoder):
     gate: str
     width: int = 8
+    unkeyed = frozenset({"gate"})
 
     def fit(self, training):
         wait_at(self.gate)

@@ -21,6 +21,7 @@ class MeetingRidge(RidgeHead):
     folder: str
     beyond: int = 0
     """Fits of no more labels than this meet nobody."""
+    unkeyed: ClassVar = frozenset({"folder"})
 
     def fit(self, examples):
         if len(examples.labels) > self.beyond:

@@ -1,43 +1,23 @@
 """What the training loop trains."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from pretextlab.arrays import Array
+from pretextlab.global_generators import global_stream, torch_seed
 from pretextlab.nn.batches import ALONE, Batch, Rank
-from pretextlab.seeds import seed_sequence
 
 Built = TypeVar("Built")
 # From this many rows in each process, a batch norm's own statistics are good enough.
 ENOUGH_FOR_A_NORM = 32
-_global_generator = threading.Lock()
-
-
-def torch_seed(seed: int, purpose: str) -> int:
-    return int(seed_sequence(seed, purpose).generate_state(1)[0])
-
-
-@contextmanager
-def global_stream(seed: int, purpose: str, device: torch.device) -> Iterator[None]:
-    """Within this, torch's own random numbers follow from `seed`. Then they go on as before."""
-    cards = [device] * (device.type != "cpu")
-    kind = device.type if cards else "cuda"
-    with _global_generator, torch.random.fork_rng(cards, device_type=kind):
-        torch.default_generator.manual_seed(torch_seed(seed, purpose))
-        for card in cards:
-            state = torch.Generator(card).manual_seed(torch_seed(seed, purpose)).get_state()
-            torch.get_device_module(card).set_rng_state(state, card)
-        yield
 
 
 def seeded(build: Callable[[], Built], seed: int) -> Built:
     """Build a model with weights that follow from `seed`, leaving torch's own stream alone."""
-    with global_stream(seed, "weights", torch.device("cpu")):
+    with global_stream(seed, "weights"):
         return build()
 
 

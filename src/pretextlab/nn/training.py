@@ -15,11 +15,12 @@ from torch import Tensor
 from pretextlab import progress
 from pretextlab.arrays import Array
 from pretextlab.errors import RunError
+from pretextlab.global_generators import global_stream
 from pretextlab.nn.batches import ALONE, Batch, Batches, Rank, Shards
 from pretextlab.nn.checkpoints import load_checkpoint, save_checkpoint
 from pretextlab.nn.devices import choose_device, count_processes
 from pretextlab.nn.hardware import Hardware
-from pretextlab.nn.objective import Objective, global_stream, seeded, weights_of
+from pretextlab.nn.objective import Objective, seeded, weights_of
 from pretextlab.nn.partners import PairedBatches, Partners
 from pretextlab.nn.processes import run_in_processes
 from pretextlab.nn.trainer import Settings, Trainer, rate_share
@@ -123,7 +124,7 @@ class _Run:
     def _step(self, batch: Batch) -> dict[str, Tensor]:
         settings, trainer = self.job.settings, self.trainer
         # Seeded by the step, so that a resumed run has the same dropout.
-        stream = global_stream(settings.seed, f"step {self.step} {self.rank.index}", trainer.device)
+        stream = global_stream(settings.seed, f"step {self.step} {self.rank.index}")
         with stream if trainer.objective.foreign else nullcontext():
             return trainer.step(batch, settings.learning_rate * rate_share(self.step, self.steps))
 

@@ -1,9 +1,11 @@
 """A part of a method: its settings, its code and the version that enters its store key."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
 from pretextlab.parts import code
+from pretextlab.parts.named_files import digests_of_named
+from pretextlab.parts.seeding import seed_methods
 from pretextlab.parts.settings import Settings
 
 Family = Literal["source", "encoder", "view", "pairing", "learner", "head"]
@@ -19,17 +21,29 @@ class Part(Settings):
     unkeyed: ClassVar[frozenset[str]] = frozenset()
     """Settings that do not change what is stored."""
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **named: Any) -> None:
+        super().__pydantic_init_subclass__(**named)
+        if not code.is_built_in(cls):
+            seed_methods(cls)
+
     def content(self) -> Any:
         """JSON for whatever else decides the result, such as the digest of a file of weights."""
+        return None
+
+    def content_for(self, training: Callable[[], Any]) -> Any:
+        """The same, where it cannot be told without the `Training` that `training()` gives."""
         return None
 
     def recipe(self) -> dict[str, Any]:
         """All that a store key must know of this part and of the parts in its settings."""
         settings = self.model_dump(mode="json", exclude=set(self.unkeyed))
-        for key in settings:
-            if nested := _parts_in(getattr(self, key)):
-                settings[key] = [part.recipe() for part in nested]
+        nested = {key: parts for key in settings if (parts := _parts_in(getattr(self, key)))}
         identity = [self.version, code.identity(type(self)), self.content()]
+        if not code.is_built_in(type(self)):
+            plain = [value for key, value in settings.items() if key not in {*nested, self.tag}]
+            identity.append(digests_of_named(plain, code.folder_of(type(self))))
+        settings |= {key: [part.recipe() for part in parts] for key, parts in nested.items()}
         return {"settings": settings, "identity": identity}
 
     @property

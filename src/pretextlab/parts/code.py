@@ -1,6 +1,7 @@
 """Code from outside the package: importing it as it is now, and the digest that keys its results.
 
 A part's code is its top-level module or package, and whatever that imports which is not installed.
+Files of weights that it names in a string count as code.
 """
 
 import ast
@@ -13,10 +14,24 @@ from functools import cache, lru_cache
 from pathlib import Path
 from threading import RLock
 from types import ModuleType
+from typing import NamedTuple
 from uuid import uuid4
 
+from pretextlab.parts.named_files import digests_of_named
 from pretextlab.store.digests import digest_of_file, digest_of_json
 
+_WEIGHTS = (
+    ".pt",
+    ".pth",
+    ".ckpt",
+    ".safetensors",
+    ".bin",
+    ".npy",
+    ".npz",
+    ".onnx",
+    ".joblib",
+    ".pkl",
+)
 _folders: list[str] = []
 _imported: dict[str, str] = {}  # top-level name -> the digest of the code that this process runs
 _importing = RLock()
@@ -40,9 +55,7 @@ def import_current(module: str) -> ModuleType:
         importlib.invalidate_caches()
         _extend_path(top)
         if files := _own_files(top):
-            digest = digest_of_json(
-                [[digest_of_file(path) for path in paths] for paths in files.values()]
-            )
+            digest = digest_of_json([list(map(_digest, paths)) for paths in files.values()])
             if _imported.get(top) != digest and (top in _imported or _edited_since_start(files)):
                 for name in [name for name in sys.modules if name.partition(".")[0] in files]:
                     del sys.modules[name]
@@ -68,6 +81,16 @@ def identity(part: type) -> str | None:
     if _top(part) not in _imported:
         import_current(part.__module__)
     return _imported[_top(part)]
+
+
+def folder_of(part: type) -> Path:
+    """Of its module's file. For a notebook's class, the current one."""
+    return Path(getattr(sys.modules.get(part.__module__), "__file__", None) or "").parent
+
+
+def _digest(path: Path) -> list[str]:
+    digest = digest_of_file(path)
+    return [digest, *digests_of_named(_names_in(path, digest).weights, path.parent)]
 
 
 def _top(part: type) -> str:
@@ -103,20 +126,29 @@ def _own_files(top: str) -> dict[str, list[Path]]:
         name = waiting.pop()
         if name not in found and (files := _files_of(name)):
             found[name] = files
-            imported = {one for path in files for one in _imports(path, digest_of_file(path))}
+            imported = {
+                one for path in files for one in _names_in(path, digest_of_file(path)).modules
+            }
             waiting += sorted(filter(_is_local, imported))
     return found
 
 
+class _Names(NamedTuple):
+    modules: set[str]
+    weights: list[str]
+
+
 @lru_cache(maxsize=4096)
-def _imports(path: Path, digest: str) -> set[str]:
+def _names_in(path: Path, digest: str) -> _Names:
     try:
         nodes = list(ast.walk(ast.parse(path.read_bytes())))
     except (SyntaxError, ValueError):  # Importing it will say so, if it is used.
-        return set()
+        return _Names(set(), [])
+    texts = (node.value for node in nodes if isinstance(node, ast.Constant))
+    weights = [text for text in texts if isinstance(text, str) and text.endswith(_WEIGHTS)]
     plain = [one.name for node in nodes if isinstance(node, ast.Import) for one in node.names]
     froms = [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]
-    return {name.partition(".")[0] for name in plain + froms}
+    return _Names({name.partition(".")[0] for name in plain + froms}, weights)
 
 
 def _is_local(top: str) -> bool:

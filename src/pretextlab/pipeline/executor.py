@@ -16,6 +16,7 @@ from threading import Event, Lock, Semaphore, Thread
 from typing import Any, Concatenate, Generic, ParamSpec, Protocol, TypeVar
 
 from pretextlab import progress
+from pretextlab.global_generators import between_turns
 from pretextlab.late_imports import serial_imports
 from pretextlab.memory import Allowance
 from pretextlab.parts.base import Part
@@ -101,6 +102,7 @@ class Executor:
         finally:
             _method.reset(token)
 
+    @between_turns()
     def each(self, branch: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """`map`, side by side. The first failure stops the other branches, and is raised."""
         items = list(items)
@@ -148,6 +150,7 @@ class Executor:
         found: list[Any] = self.each(lambda branch: branch(), [first, second])
         return found[0], found[1]
 
+    @between_turns()
     def _once(self, step: Callable[..., Result], given: tuple[Any, Any], workers: bool) -> Result:
         key = repr((step.__module__, step.__name__, _described(given)))
         while True:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -41,19 +41,21 @@ def fit(
     count = count_blocks(site.dataset(data))
     within_blocks = isinstance(part, Pairing) and part.within_blocks and count > 1
     dealing = Dealing(data, count, seed) if within_blocks else None
+    training = partial(site.training, data, inputs, seed, labels=part.uses_labels)
 
     def build(draft: Draft) -> dict[str, Any]:
         if dealing:
             state = _fit_each_block(site.store, dealing, part, inputs)
         else:
-            training = site.training(data, inputs, seed, labels=part.uses_labels)
-            state = part.fit(replace(training, checkpoints=draft.checkpoints))
+            state = part.fit(replace(training(), checkpoints=draft.checkpoints))
         if not isinstance(state, State):
             raise InputError(f"`fit` of {type(part).__name__} must return a pretextlab.State.")
         state.save(draft.folder)
         return {**state.facts, "warnings": state.warnings}
 
     own = part.recipe()
+    if (content := part.content_for(training)) is not None:
+        own["content"] = content
     rows = data.digest if part.uses_labels else data.train_inputs
     recipe = {"part": own, "data": rows, "inputs": [one.digest for one in inputs], "seed": seed}
     ref = site.store.make(part.family, recipe | {"blocks": count}, build)

@@ -13,6 +13,7 @@ from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.known_rows import encode_rows, with_known_rows
 from pretextlab.encoders.pretext.pairing.base import Pairing
 from pretextlab.evaluation.labels import Labels
+from pretextlab.global_generators import between_turns
 from pretextlab.pipeline.results import Data, Dealing, Fitted, LabelledRows
 from pretextlab.sources.blocks import Block, count_blocks, rows_of_block
 from pretextlab.sources.dataset import Dataset
@@ -113,6 +114,7 @@ def is_worth_storing(part: FittedOnRows) -> bool:
     return isinstance(part, Encoder) and part.costly and part.exportable
 
 
+@between_turns()
 def _block_training(
     store: Store,
     dealing: Dealing,
@@ -124,6 +126,7 @@ def _block_training(
     return site.training(dealing.data, inputs, dealing.seed, labels=labels)
 
 
+@between_turns()
 def _block_pairs(store: Store, fitted: Fitted[FittedOnRows], number: int) -> tuple[Array, Any]:
     assert fitted.dealing
     site = BlockSite(store, fitted.dealing, number)

@@ -6,6 +6,7 @@ from functools import partial
 from threading import Lock
 from typing import Any, TypeVar
 
+from pretextlab.global_generators import between_turns
 from pretextlab.gpu import gpu_lock, has_gpu
 from pretextlab.relay import has_gpu_worker, has_own_gpu, on_worker
 from pretextlab.torch_jobs.settings import Trained
@@ -14,6 +15,7 @@ Result = TypeVar("Result")
 _TORCH = Lock()
 
 
+@between_turns()
 def run_training(
     work: Callable[[], Result], spec: Trained, client: Callable[[], Any] | None
 ) -> Result:

@@ -11,15 +11,21 @@ import pyarrow as pa
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder, FittedOnRows, Role, Training, Transform
 from pretextlab.encoders.joint_embedding.inputs import MAX_TRAINING_TERMS, Inputs, inputs_for
-from pretextlab.encoders.joint_embedding.networks import build_augmentation, build_backbone
+from pretextlab.encoders.joint_embedding.networks import (
+    build_augmentation,
+    build_backbone,
+    require_whole_model,
+)
 from pretextlab.encoders.joint_embedding.settings import JointSettings
 from pretextlab.encoders.pretrained.files import find_model
 from pretextlab.errors import InputError
 from pretextlab.nn.batches import InMemory, Shards
 from pretextlab.nn.devices import device_for_inference
 from pretextlab.nn.inference import apply, restored
+from pretextlab.nn.joint.backbones.own import digest_of_tensors
 from pretextlab.nn.joint.monitor import COLLAPSE, Monitor
 from pretextlab.nn.joint.objective import Agreement, Loss
+from pretextlab.nn.objective import seeded
 from pretextlab.nn.partners import Partners
 from pretextlab.nn.training import Job, train_announced
 from pretextlab.parts import code
@@ -59,10 +65,18 @@ class JointEmbedding(JointSettings, Encoder):
     def default_role(self) -> Role:
         return "learned" if self.epochs else "control"
 
-    def content(self) -> str | None:
-        if self.model:
-            return find_model(self.model).digest
+    def content(self) -> Any:
+        if self.model:  # With a version of its own, which spares the trainings of other backbones.
+            return [2, find_model(self.model).digest]
         return code.identity(import_outside(self.backbone)) if ":" in self.backbone else None
+
+    def content_for(self, training: Callable[[], Training]) -> str | None:
+        """A backbone of one's own may load its first weights from anywhere."""
+        if ":" not in self.backbone:
+            return None
+        given = training()
+        build = partial(build_backbone, self, inputs_for(self, given))
+        return digest_of_tensors(seeded(build, given.seed))
 
     def fit(self, training: Training) -> State:
         count, pairs = training.dataset.count("train"), training.inputs[-1]
@@ -71,6 +85,8 @@ class JointEmbedding(JointSettings, Encoder):
                 f"A network cannot learn from {count} training row. Give it more data."
             )
         inputs = inputs_for(self, training)
+        if self.model:
+            require_whole_model(self, inputs)
         read = inputs.reader(training.inputs, MAX_TRAINING_TERMS)
         monitor = _monitor(training, read, self.monitor_labels)
         donors = read(training.rows(DONORS)) if inputs.form == "dense" else None

@@ -13,7 +13,7 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Training, Transform, in_batches
 from pretextlab.encoders.joint_embedding.settings import JointSettings
 from pretextlab.encoders.pixels import pixels_of
-from pretextlab.encoders.pretrained.files import ModelFiles, find_model, loading
+from pretextlab.encoders.pretrained.files import ModelFiles, find_model, loading, locate_model
 from pretextlab.errors import InputError
 
 MAX_TOKENS = 128
@@ -30,10 +30,12 @@ class Inputs:
     """The columns that give the tokens."""
     model: list[str | None] = field(default_factory=list)
     """A pretrained model's name or absolute folder, and its commit."""
+    pooling: Literal["first"] | None = "first"
+    """None is what suits the pretrained model. States from before 0.3 took its first token."""
 
     @property
     def files(self) -> ModelFiles:
-        return find_model(str(self.model[0]), self.model[1])
+        return locate_model(str(self.model[0]), self.model[1])
 
     def reader(self, feeding: Sequence[Transform], most: int | None = None) -> Callable[..., Array]:
         """From rows to their array. Of sparse features, a row keeps its `most` largest."""
@@ -55,7 +57,7 @@ def inputs_for(spec: JointSettings, training: Training) -> Inputs:
         files = find_model(spec.model)
         model = [files.name if files.commit else str(files.folder), files.commit]
     if info.image_shape:
-        return Inputs("images", info.image_shape, model=model)
+        return Inputs("images", info.image_shape, model=model, pooling=None)
     texts = [name for name, kind in info.inputs.items() if kind == "text"]
     if texts and model:
         return Inputs("tokens", texts=texts, model=model)

@@ -13,7 +13,7 @@ from pretextlab.nn.joint.augmentations.images import ImageAugmentation
 from pretextlab.nn.joint.augmentations.words import WordDropout
 from pretextlab.nn.joint.backbones.base import Backbone, OnImages
 from pretextlab.nn.joint.backbones.convnet import WIDTHS, ConvNet
-from pretextlab.nn.joint.backbones.hub import PretrainedImages, PretrainedText
+from pretextlab.nn.joint.backbones.hub import HubBackbone, PretrainedImages, PretrainedText
 from pretextlab.nn.joint.backbones.mlp import MlpNet
 from pretextlab.nn.joint.backbones.own import OwnNet
 from pretextlab.nn.joint.backbones.resnet18 import ResNetBackbone
@@ -28,6 +28,13 @@ def build_backbone(spec: JointSettings, inputs: Inputs) -> Backbone:
         return _network(spec, inputs, tuple(inputs.shape))
     size = _whole_size(spec, inputs)
     return OnImages(_network(spec, inputs, (inputs.shape[2], *size)), size, spec.flip)
+
+
+def require_whole_model(spec: JointSettings, inputs: Inputs) -> None:
+    """Before training only: afterwards all weights come from the state."""
+    for module in build_backbone(spec, inputs).modules():
+        if isinstance(module, HubBackbone):
+            module.require_whole(str(spec.model))
 
 
 def build_augmentation(spec: JointSettings, inputs: Inputs, donors: Array | None) -> nn.Module:
@@ -56,7 +63,9 @@ def _network(spec: JointSettings, inputs: Inputs, shape: tuple[int, ...]) -> Bac
         case "model":
             with loading(str(spec.model)):
                 folder = inputs.files.folder
-                return PretrainedImages(folder, shape[1:]) if shape else PretrainedText(folder)
+                if not shape:
+                    return PretrainedText(folder)
+                return PretrainedImages(folder, shape[1:], inputs.pooling)
     return OwnNet(spec.backbone, import_outside(spec.backbone), shape, terms)
 
 

@@ -1,6 +1,6 @@
 """The features of a frozen pretrained model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -12,7 +12,7 @@ from pydantic import Field
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder, Training, Transform
 from pretextlab.encoders.pixels import pixels_of
-from pretextlab.encoders.pretrained.files import ModelFiles, find_model
+from pretextlab.encoders.pretrained.files import ModelFiles, as_it_was, find_model, locate_model
 from pretextlab.encoders.pretrained.images import encode_images, input_side
 from pretextlab.encoders.pretrained.text import encode_texts, names_its_pooling
 from pretextlab.errors import InputError
@@ -22,6 +22,7 @@ from pretextlab.state import State
 class Pretrained(Encoder):
     """A frozen model of text or images, with its own pooling. Needs the extra `pretextlab[hub]`."""
 
+    version = 2
     role = "baseline"
     costly = True
 
@@ -47,15 +48,16 @@ class Pretrained(Encoder):
                 "model out, or name a text column with --text (`source.text`)."
             )
         files = find_model(self.model, self.revision)
-        settings = {
+        settings: dict[str, Any] = {
             "digest": files.digest,
             "commit": files.commit,
             "folder": None if files.commit else str(files.folder),
             "columns": texts,
             "shape": info.image_shape,
+            "pooling": None,
         }
         # One row now, so that a model of the wrong kind is refused before anything is stored.
-        width = self._encode(files, texts, info.image_shape, training.rows(1)).shape[1]
+        width = self._encode(files, settings, training.rows(1)).shape[1]
         warnings = self._warnings(files, info.image_shape)
         return State(settings=settings, facts={"features": width}, warnings=warnings)
 
@@ -63,18 +65,15 @@ class Pretrained(Encoder):
         saved = state.settings
         # A relative path may have been written in another working folder.
         moved = saved["folder"] and not Path(self.model).expanduser().is_dir()
-        files = find_model(saved["folder"] if moved else self.model, saved["commit"])
-        if files.digest != saved["digest"]:
-            raise InputError(
-                f"The files of the model {files.name} have changed since it was used here, so its "
-                "features would mean something else. Put the old files back, or fit again."
-            )
-        return partial(self._encode, files, saved["columns"], saved["shape"])
+        files = locate_model(saved["folder"] if moved else self.model, saved["commit"])
+        return partial(self._encode, as_it_was(files, saved["digest"]), saved)
 
-    def _encode(self, files: ModelFiles, columns: list[str], shape: Any, rows: pa.Table) -> Array:
-        if shape:
-            return encode_images(files, pixels_of(rows, shape), self.size)
-        texts = ([text or "" for text in rows[name].to_pylist()] for name in columns)
+    def _encode(self, files: ModelFiles, saved: Mapping[str, Any], rows: pa.Table) -> Array:
+        if saved["shape"]:
+            # States from before 0.3 took the first token, whether or not it was a class token.
+            pooling = saved.get("pooling", "first")
+            return encode_images(files, pixels_of(rows, saved["shape"]), self.size, pooling)
+        texts = ([text or "" for text in rows[name].to_pylist()] for name in saved["columns"])
         return np.hstack([encode_texts(files, column, self.prompt) for column in texts])
 
     def _warnings(self, files: ModelFiles, shape: list[int] | None) -> list[str]:

@@ -1,18 +1,25 @@
 """Where a pretrained model's files are, and what they hold."""
 
+import atexit
+import json
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from importlib import import_module
 from importlib.util import find_spec
+from itertools import chain, combinations, islice
 from pathlib import Path
 
 from pretextlab.errors import InputError
-from pretextlab.store.digests import digest_of_files
+from pretextlab.store.digests import digest_of_file, digest_of_json
 
 # Weights, settings and vocabularies. Pickled weights and code are never fetched or read.
 _SUFFIXES = (".safetensors", ".json", ".txt", ".model", ".codes")
-_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
+_OTHER_RUNTIMES = ("onnx", "openvino", "coreml")
+_MOST_GUESSES = 20_000
 _REMEDY = (
     "Give the name of a model with safetensors weights on the Hugging Face hub, such as "
     "sentence-transformers/all-MiniLM-L6-v2 or facebook/dinov2-small, or a folder with one."
@@ -31,6 +38,15 @@ class ModelFiles:
 
 
 def find_model(model: str, revision: str | None = None) -> ModelFiles:
+    """`locate_model` for a new fit."""
+    files = locate_model(model, revision)
+    for name, _ in filter(_is_for_torch, _contents(files.folder)):
+        if Path(name).name == "config.json":
+            _require_stock_network(model, files.folder / name)
+    return files
+
+
+def locate_model(model: str, revision: str | None = None) -> ModelFiles:
     """The folder that `model` names, or else the hub's copy of it, fetched if need be."""
     if not all(map(find_spec, ["sentence_transformers", "transformers"])):
         raise InputError(f"The model {model} needs more packages: pip install 'pretextlab[hub]'")
@@ -44,14 +60,70 @@ def find_model(model: str, revision: str | None = None) -> ModelFiles:
         raise InputError(f"The model {model} has no config.json. {_REMEDY}")
     if not any(folder.rglob("*.safetensors")):
         raise InputError(f"The model {model} has no safetensors weights. {_REMEDY}")
-    return ModelFiles(model, folder.absolute(), commit, _digest(folder))
+    digest = digest_of_json([one for one in _contents(folder) if _is_for_torch(one)])
+    return ModelFiles(model, folder.absolute(), commit, digest)
 
 
-def _digest(folder: Path) -> str:
+def as_it_was(files: ModelFiles, digest: str) -> ModelFiles:
+    """Only those of the files that once had `digest`: other programs add to the hub's cache."""
+    if files.digest == digest:
+        return files
+    contents = _contents(files.folder)
+    by_age = sorted(contents, key=lambda one: (files.folder / one[0]).lstat().st_mtime_ns)
+    for_torch = list(filter(_is_for_torch, contents))
+    guesses = chain(
+        (by_age[start:] for start in range(len(by_age), 0, -1)),
+        (
+            (*few, *(one for one in contents if one not in among))
+            for count in range(len(contents))
+            for among in (for_torch, contents)
+            for few in combinations(among, count)
+        ),
+    )
+    for added in islice(guesses, _MOST_GUESSES):
+        kept = [one for one in contents if one not in added]
+        if digest_of_json(kept) == digest:
+            folder = _linked(files.folder, tuple(name for name, _ in kept))
+            return replace(files, folder=folder, digest=digest)
+    raise InputError(
+        f"The files of the model {files.name} have changed since it was used here, so its "
+        "features would mean something else. Put the old files back, or fit again."
+    )
+
+
+def _require_stock_network(model: str, config: Path) -> None:
+    """transformers would put one of its own in the place of a network whose code may not run."""
+    with loading(model):
+        own = (json.loads(config.read_bytes()).get("auto_map") or {}).get("AutoModel")
+    if own and not hasattr(import_module("transformers"), own.rpartition(".")[2]):
+        raise InputError(
+            f"The model {model} needs code of its own ({own}), which pretextlab does not run. Name "
+            "another model or, if you trust this one, load it in an encoder of your own "
+            "(docs/own-method.md)."
+        )
+
+
+def _contents(folder: Path) -> list[tuple[str, str]]:
+    """Each file's name within the folder, and its digest."""
     files = (path.relative_to(folder) for path in folder.rglob("*") if path.suffix in _SUFFIXES)
     # A download leaves its bookkeeping in hidden folders.
     shown = (path for path in files if not any(part.startswith(".") for part in path.parts))
-    return digest_of_files([folder / path for path in sorted(shown)])
+    return [(str(path), digest_of_file(folder / path)) for path in sorted(shown)]
+
+
+def _is_for_torch(content: tuple[str, str]) -> bool:
+    return Path(content[0]).parts[0] not in _OTHER_RUNTIMES
+
+
+@cache
+def _linked(folder: Path, names: tuple[str, ...]) -> Path:
+    """A folder with only these files, since an added one may change what the libraries load."""
+    links = Path(tempfile.mkdtemp(prefix="pretextlab-model-"))
+    atexit.register(shutil.rmtree, links, ignore_errors=True)
+    for name in names:
+        (links / name).parent.mkdir(parents=True, exist_ok=True)
+        (links / name).symlink_to(folder / name)
+    return links
 
 
 @contextmanager
@@ -71,9 +143,10 @@ def _fetch(model: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
 
     wanted = [f"*{suffix}" for suffix in _SUFFIXES]
+    others = [f"{name}/*" for name in _OTHER_RUNTIMES]
     with loading(model):
         return Path(
             snapshot_download(
-                model, revision=revision, allow_patterns=wanted, ignore_patterns=_OTHER_RUNTIMES
+                model, revision=revision, allow_patterns=wanted, ignore_patterns=others
             )
         )

@@ -2,14 +2,15 @@
 
 import inspect
 import threading
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, Literal
 
 import numpy as np
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.pretrained.files import ModelFiles, loading
 from pretextlab.errors import InputError
+from pretextlab.global_generators import between_turns
 from pretextlab.progress import advance
 
 BATCH = 32
@@ -17,15 +18,22 @@ _EXAMPLE = "Name an image model of the transformers library, such as facebook/di
 _one_at_a_time = threading.Lock()
 
 
-def encode_images(files: ModelFiles, images: Array, size: int | None = None) -> Array:
+@between_turns()
+def encode_images(
+    files: ModelFiles,
+    images: Array,
+    size: int | None = None,
+    pooling: Literal["first"] | None = None,
+) -> Array:
     """(n, height, width, 1 or 3) in uint8 -> (n, width of the model) in float32, of unit length.
 
-    `size` is the side of what the network sees, in place of the model's own.
+    `size` is the side of what the network sees, in place of the model's own. A model without a
+    pooler gives its class token, or else its mean state, unless `pooling` says otherwise.
     """
     import torch
     from PIL import Image
 
-    with _one_at_a_time, torch.inference_mode():
+    with _one_at_a_time, torch.no_grad():
         processor, model = _load(files)
         sizes = _rescaled(processor, size) if size else {}
         blocks = []
@@ -33,12 +41,13 @@ def encode_images(files: ModelFiles, images: Array, size: int | None = None) -> 
             batch = images[start : start + BATCH]
             pictures = [Image.fromarray(np.repeat(it, 3 // it.shape[2], axis=2)) for it in batch]
             inputs = processor(pictures, return_tensors="pt", **sizes).to(model.device)
-            pooled = _pooled(model, inputs, resized=size is not None)
+            pooled = _pooled(model, inputs, pooling, resized=size is not None)
             blocks.append(torch.nn.functional.normalize(pooled.flatten(1)).cpu().numpy())
             advance("Encoding images", start + len(batch), len(images))
     return np.vstack(blocks)
 
 
+@between_turns()
 def input_side(files: ModelFiles) -> int:
     """The side in pixels that the model was made for."""
     with _one_at_a_time:
@@ -60,38 +69,38 @@ def _rescaled(processor: Any, size: int) -> dict[str, dict[str, int]]:
     }
 
 
-def _pooled(model: Any, inputs: Any, *, resized: bool) -> Any:
+def _pooled(model: Any, inputs: Any, pooling: Literal["first"] | None, *, resized: bool) -> Any:
+    from pretextlab.nn.hub_models import patch_order, pooled, pooling_of
+
     # A model of images and text, such as CLIP, has a method for its image half.
     forward = getattr(model, "get_image_features", model.forward)
-    adapts = resized and "interpolate_pos_encoding" in inspect.signature(forward).parameters
-    outputs = forward(**inputs, **({"interpolate_pos_encoding": True} if adapts else {}))
-    pooled = outputs.get("pooler_output")
-    if pooled is not None:
-        return pooled
-    states = outputs.last_hidden_state  # Tokens that start with the class token, or feature maps.
-    return states[:, 0] if states.ndim == 3 else states.mean((2, 3))
+    options: dict[str, Any] = patch_order(model, inputs["pixel_values"])
+    if resized and "interpolate_pos_encoding" in inspect.signature(forward).parameters:
+        options["interpolate_pos_encoding"] = True
+    outputs = forward(**inputs, **options)
+    if (own := outputs.get("pooler_output")) is not None:
+        return own
+    return pooled(outputs.last_hidden_state, pooling or pooling_of(model))
 
 
 @lru_cache(maxsize=1)
 def _load(files: ModelFiles) -> tuple[Any, Any]:
     import torch
-    from transformers import AutoImageProcessor, AutoModel
+    from PIL import Image
+    from transformers import AutoImageProcessor
+
+    from pretextlab.nn.hub_models import load_network, require_unused, weights_named
 
     if not any(files.folder.glob("*processor_config.json")):
         raise InputError(f"The model {files.name} does not say how to prepare images. {_EXAMPLE}")
     with loading(files.name):
         processor = AutoImageProcessor.from_pretrained(files.folder, trust_remote_code=False)
-        model, report = AutoModel.from_pretrained(
-            files.folder,
-            trust_remote_code=False,
-            use_safetensors=True,
-            dtype=torch.float32,
-            output_loading_info=True,
-        )
-    # Missing weights are drawn at random. A classifier such as ViT comes without its pooler.
-    missing = {key.partition(".")[0] for key in report["missing_keys"]}
-    if "pooler" in missing:
-        model.pooler = None
-    if missing - {"pooler"} or model.config.is_encoder_decoder:
-        raise InputError(f"The model {files.name} is not a whole image encoder. {_EXAMPLE}")
+        model, missing = load_network(files.folder)
+        if model.config.is_encoder_decoder:
+            raise InputError(f"The model {files.name} is not an image encoder. {_EXAMPLE}")
+        if any(name.startswith("pooler.") for name in missing):  # As in a classifier such as ViT.
+            model.pooler = None
+        grey = processor([Image.new("RGB", (64, 64), "grey")], return_tensors="pt")
+        features = partial(_pooled, model, grey, None, resized=False)
+        require_unused(files.name, weights_named(model, missing), features)
     return processor, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()

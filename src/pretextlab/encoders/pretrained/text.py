@@ -1,8 +1,10 @@
 """Texts through sentence-transformers, which applies each model's own pooling and prompt."""
 
+import json
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ import numpy as np
 from pretextlab.arrays import Array
 from pretextlab.encoders.pretrained.files import ModelFiles, loading
 from pretextlab.errors import InputError
+from pretextlab.global_generators import between_turns, global_stream
 from pretextlab.progress import advance
 
 BATCH = 64
@@ -20,6 +23,7 @@ _SORTED_TOGETHER = 1024
 _one_at_a_time = threading.Lock()
 
 
+@between_turns()
 def encode_texts(files: ModelFiles, texts: Sequence[str], prompt: str | None = None) -> Array:
     """(n, width of the model) in float32, of unit length. A text is cut at the model's limit."""
     with _one_at_a_time:
@@ -50,14 +54,32 @@ def names_its_pooling(folder: Path) -> bool:
 def _load(files: ModelFiles) -> Any:
     from sentence_transformers import SentenceTransformer
 
+    from pretextlab.nn.hub_models import require_unused
+
     with loading(files.name):
         if not names_its_pooling(files.folder):
             _require_text_encoder(files)
-        return SentenceTransformer(
-            str(files.folder),
-            trust_remote_code=False,
-            model_kwargs={"use_safetensors": True, "dtype": "float32"},
-        )
+        options = {"use_safetensors": True, "dtype": "float32", "ignore_mismatched_sizes": True}
+        with global_stream(0, "missing weights"):
+            model = SentenceTransformer(
+                str(files.folder), trust_remote_code=False, model_kwargs=options
+            )
+        features = partial(model.encode, ["a"], show_progress_bar=False)
+        require_unused(files.name, _missing_weights(model, files.folder), features)
+    return model
+
+
+def _missing_weights(model: Any, folder: Path) -> list[tuple[str, Any]]:
+    """sentence-transformers does not pass on what transformers reports, so that is asked again."""
+    from pretextlab.nn.hub_models import load_network, weights_named
+
+    missing: list[tuple[str, Any]] = []
+    networks = [one.auto_model for one in model.modules() if hasattr(one, "auto_model")]
+    for network, path in product(networks, folder.rglob("config.json")):
+        is_its_kind = json.loads(path.read_bytes()).get("model_type") == network.config.model_type
+        if is_its_kind and any(path.parent.glob("*.safetensors")):
+            missing += weights_named(network, load_network(path.parent, type(network))[1])
+    return missing
 
 
 def _require_text_encoder(files: ModelFiles) -> None:

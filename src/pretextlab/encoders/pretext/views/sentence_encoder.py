@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.pretrained.files import find_model
+from pretextlab.encoders.pretrained.files import find_model, locate_model
 from pretextlab.encoders.pretrained.text import encode_texts
 from pretextlab.parts.settings import Settings
 
@@ -21,9 +21,10 @@ class SentenceEncoder(Settings):
     """The model's commit or tag on the hub. Default: its main branch."""
 
     def content(self) -> str:
-        return find_model(self.model, self.revision).digest
+        """With a version: results of the first may come from weights that were drawn at random."""
+        return f"2 {find_model(self.model, self.revision).digest}"
 
 
 def encode_sentences(texts: Sequence[str], spec: SentenceEncoder) -> Array:
     """(n, width of the model) in float32, of unit length."""
-    return encode_texts(find_model(spec.model, spec.revision), texts)
+    return encode_texts(locate_model(spec.model, spec.revision), texts)

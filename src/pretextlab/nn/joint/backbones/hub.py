@@ -7,30 +7,38 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pretextlab.nn import hub_models
 from pretextlab.nn.joint.backbones.base import Backbone
 
 
-class _Pretrained(Backbone):
+class HubBackbone(Backbone):
     pretrained = foreign = True
+    sample: Tensor
+    """One input."""
 
     def __init__(self, folder: Path) -> None:
-        from transformers import AutoModel
-
         super().__init__()
-        self.model: Any = AutoModel.from_pretrained(
-            folder, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
-        )
+        self.model: Any
+        self.model, missing = hub_models.load_network(folder)
+        self.missing = hub_models.weights_named(self.model, missing)
+
+    def require_whole(self, name: str) -> None:
+        hub_models.require_unused(name, self.missing, lambda: self(self.sample))
+
+    def _measure(self, sample: Tensor) -> None:
+        self.sample = sample
+        with torch.no_grad():
+            self.width = self(sample).shape[1]
 
 
-class PretrainedText(_Pretrained):
+class PretrainedText(HubBackbone):
     """Takes terms (n, 2, length) of tokens. Features are the mean state of those with weight."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         if self.model.config.is_encoder_decoder:
             self.model = self.model.get_encoder()
-        with torch.no_grad():
-            self.width = self(torch.ones(1, 2, 2)).shape[1]
+        self._measure(torch.ones(1, 2, 2))
 
     def forward(self, terms: Tensor) -> Tensor:
         tokens, kept = terms.long().unbind(1)
@@ -38,17 +46,20 @@ class PretrainedText(_Pretrained):
         return (states * kept[:, :, None]).sum(1) / kept.sum(1, keepdim=True).clamp(min=1)
 
 
-class PretrainedImages(_Pretrained):
-    """The features are the state of the class token, or the mean of the last feature maps."""
+class PretrainedImages(HubBackbone):
+    """The features are the state of the class token, or else the mean of the last states."""
 
     mean: Tensor
     std: Tensor
 
-    def __init__(self, folder: Path, size: tuple[int, ...]) -> None:
+    def __init__(
+        self, folder: Path, size: tuple[int, ...], pooling: hub_models.Pooling | None
+    ) -> None:
         from transformers import AutoImageProcessor
 
         super().__init__(folder)
         self.model = getattr(self.model, "vision_model", self.model)  # Half of CLIP and its kin.
+        self.pooling = pooling or hub_models.pooling_of(self.model)
         accepted = inspect.signature(self.model.forward).parameters
         if "pixel_values" not in accepted:
             raise TypeError("it takes no images")
@@ -56,10 +67,10 @@ class PretrainedImages(_Pretrained):
         processor = AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
         for name, values in (("mean", processor.image_mean), ("std", processor.image_std)):
             self.register_buffer(name, torch.tensor(values).view(-1, 1, 1), persistent=False)
-        with torch.no_grad():
-            self.width = self(torch.zeros(1, 1, *size)).shape[1]
+        self._measure(torch.zeros(1, 1, *size))
 
     def forward(self, images: Tensor) -> Tensor:
         pixels = ((images + 1) / 2 - self.mean) / self.std
-        states: Tensor = self.model(pixel_values=pixels, **self.options).last_hidden_state
-        return states[:, 0] if states.ndim == 3 else states.mean((2, 3))
+        options = self.options | hub_models.patch_order(self.model, pixels)
+        states = self.model(pixel_values=pixels, **options).last_hidden_state
+        return hub_models.pooled(states, self.pooling)

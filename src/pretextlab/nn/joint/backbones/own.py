@@ -1,11 +1,14 @@
 """A user's own torch module as a backbone."""
 
+import hashlib
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 
 from pretextlab.errors import InputError
+from pretextlab.global_generators import global_stream
 from pretextlab.nn.joint.backbones.base import Backbone
 
 
@@ -34,5 +37,17 @@ class OwnNet(Backbone):
         if self.terms:
             empty = rows.new_zeros(len(rows), *self.shape)
             rows = empty.scatter_add_(1, rows[:, 0].long(), rows[:, 1])
-        features: Tensor = self.module(rows)
+        # A training step has a stream already.
+        with nullcontext() if self.training else global_stream(0, "features"):
+            features: Tensor = self.module(rows)
         return features
+
+
+def digest_of_tensors(model: nn.Module) -> str:
+    """Of its parameters and buffers, and of tensors that are plain attributes."""
+    others = (one for module in model.modules() for one in vars(module).values())
+    digest = hashlib.sha256()
+    for tensor in filter(torch.is_tensor, (*model.parameters(), *model.buffers(), *others)):
+        flat = tensor.detach().cpu().to_dense().flatten().contiguous()
+        digest.update(flat.view(torch.uint8).numpy())
+    return digest.hexdigest()
