@@ -1,16 +1,21 @@
-"""Nearest neighbours: by faiss among dense rows, by an inverted index among sparse ones."""
+"""Nearest neighbours: by BLAS among dense rows, by an inverted index among sparse ones.
+
+faiss would bring an OpenMP runtime of its own, which on macOS aborts a process that has torch's.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
-from pretextlab.threads import in_threads
+from pretextlab.neighbours.k_means import k_means, nearest_centres
+from pretextlab.seeds import generator, sample_rows
+from pretextlab.threads import in_threads, one_blas_thread
 
 Metric: TypeAlias = Literal["cosine", "euclidean"]
 # For a slice of the queries: rows, and their cosines or squared distances, both (queries, k).
@@ -19,9 +24,11 @@ _Search: TypeAlias = Callable[[slice], tuple[Array, Array]]
 MISSING = -1
 # Fixed, so that rounding, and with it the order of near ties, is the same with any threads.
 _QUERIES_A_TASK = 1024
+_ROWS_A_PRODUCT = 512
 # An approximate search looks only at the rows in so many cells of a k-means.
 _PROBED_CELLS = 12
 _FEWEST_ROWS_FOR_CELLS = 4096
+_SAMPLED_ROWS_A_CELL = 64
 
 
 @dataclass(frozen=True)
@@ -74,37 +81,57 @@ def _squared_lengths(X: Matrix) -> Array:
 
 
 def _dense_search(X: Array, queries: Array, k: int, metric: Metric, exact: bool) -> _Search:
-    import faiss
+    from pretextlab.neighbours.top_k import keep_largest
 
-    # By default faiss leaves BLAS aside for narrow rows, and is then six times as slow.
-    faiss.cvar.distance_compute_blas_threshold = 1
     if metric == "cosine":
-        X, queries, kind = unit_rows(X), unit_rows(queries), faiss.METRIC_INNER_PRODUCT
+        X, queries, offsets = unit_rows(X), unit_rows(queries), np.zeros(len(X), np.float32)
     else:
-        # faiss expands |a - b|^2, which loses float32's digits far from the origin.
+        # Expanding |a - b|^2 loses float32's digits far from the origin.
         centre = X.mean(axis=0, dtype=np.float64)
         X, queries = ((rows - centre).astype(np.float32) for rows in (X, queries))
-        kind = faiss.METRIC_L2
-    X = np.ascontiguousarray(X)
-    find: Any = partial(faiss.knn, xb=X, metric=kind)
+        offsets = (-_squared_lengths(X) / 2).astype(np.float32)
+    centres, cells = None, [np.arange(len(X))]
     if not exact and len(X) >= _FEWEST_ROWS_FOR_CELLS:
-        cells: Any = faiss.index_factory(X.shape[1], f"IVF{math.isqrt(len(X))},Flat", kind)
-        cells.nprobe, cells.cp.max_points_per_centroid = _PROBED_CELLS, 64
-        faiss.omp_set_num_threads(1)
-        cells.train(X)
-        cells.add(X)
-        find = cells.search
+        centres, cells = _cells(X)
+    blocks = [
+        (cell, numbers, X[numbers], offsets[numbers])
+        for cell, members in enumerate(cells)
+        for numbers in np.split(members, range(_ROWS_A_PRODUCT, len(members), _ROWS_A_PRODUCT))
+    ]
 
     def search(part: slice) -> tuple[Array, Array]:
-        faiss.omp_set_num_threads(1)  # holds for the calling thread alone
-        scores, rows = find(queries[part], k=k)
+        asked = queries[part]
+        visits = np.full((len(cells), len(asked)), centres is None)
+        if centres is not None:
+            farness = np.square(centres).sum(axis=1) / 2 - asked @ centres.T
+            probed = np.argpartition(farness, _PROBED_CELLS)[:, :_PROBED_CELLS]
+            visits[probed.T, np.arange(len(asked))] = True
+        rows = np.full((len(asked), k), MISSING, np.int32)
+        scores = np.full((len(asked), k), -np.inf, np.float32)
+        for cell, numbers, block, own_offsets in blocks:
+            visitors = np.flatnonzero(visits[cell])
+            products = (asked if centres is None else asked[visitors]) @ block.T
+            keep_largest(products, visitors, numbers, own_offsets, rows, scores)
+        if metric == "euclidean":
+            scores = _squared_lengths(asked)[:, None].astype(np.float32) - 2 * scores
         return rows, scores
 
     return search
 
 
+def _cells(X: Array) -> tuple[Array, list[Array]]:
+    """The centres of a k-means, and the numbers of each one's rows."""
+    count = math.isqrt(len(X))
+    sample = sample_rows(len(X), count * _SAMPLED_ROWS_A_CELL, 0, "rows for cells")
+    with one_blas_thread():
+        centres = k_means(X[sample], count, generator(0, "cells"))
+        cells = nearest_centres(X, centres)
+    ends = np.cumsum(np.bincount(cells, minlength=count))
+    return centres, np.split(np.argsort(cells, kind="stable"), ends[:-1])
+
+
 def _sparse_search(X: Matrix, queries: Matrix, k: int, metric: Metric) -> _Search:
-    from pretextlab.neighbours.inverted_index import largest_products
+    from pretextlab.neighbours.top_k import largest_products
     from pretextlab.ridge.kernels.linear_map import kernel_arrays
 
     if metric == "cosine":
