@@ -63,6 +63,15 @@ def import_current(module: str) -> ModuleType:
         return importlib.import_module(module)
 
 
+def modules_needed(module: str) -> set[str]:
+    """The top-level names of `module` and of all that its code imports, without importing it."""
+    top = module.partition(".")[0]
+    with _importing:
+        _extend_path(top)
+        paths = [path for paths in _own_files(top).values() for path in paths]
+    return {top}.union(*(_names_in(path, digest_of_file(path)).modules for path in paths))
+
+
 def is_built_in(part: type) -> bool:
     return _top(part) == "pretextlab"
 

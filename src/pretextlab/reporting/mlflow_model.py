@@ -2,13 +2,14 @@
 
 import os
 import tempfile
-from importlib.metadata import requires, version
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from pretextlab.arrays import Array
+from pretextlab.reporting.mlflow_requirements import requirements_of
 from pretextlab.reporting.mlflow_signature import describe
 
 # MLflow's scoring server sets this. There an image is base64, and never a path.
@@ -27,13 +28,10 @@ def log_model(client: Any, run_id: str, folder: Path) -> None:
         "flavors": {"python_function": {"loader_module": loader, "data": "data"}},
         "metadata": {"pretextlab_version": version("pretextlab")},
     }
-    # pretextlab itself is left out: it is installed from source, and its name is not ours on
-    # any package index.
-    needed = [line for line in requires("pretextlab") or () if "extra ==" not in line]
     with tempfile.TemporaryDirectory() as temporary:
         description |= describe(folder, Path(temporary)) if is_fit else {}
         (Path(temporary) / "MLmodel").write_text(yaml.safe_dump(description))
-        (Path(temporary) / "requirements.txt").write_text("\n".join(needed) + "\n")
+        (Path(temporary) / "requirements.txt").write_text("\n".join(requirements_of(folder)) + "\n")
         client.log_artifacts(run_id, str(folder), "model/data")
         client.log_artifacts(run_id, temporary, "model")
 
