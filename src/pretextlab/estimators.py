@@ -43,8 +43,6 @@ class _FewLabels(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, folder: str | Path) -> None:
         """Write the model, without pickle, for `pretextlab.load` and `pretextlab predict`."""
         check_is_fitted(self)
-        if Path(folder).exists():
-            raise InputError(f"{folder} exists. Name a new folder for the model.")
         self.predictor_.save(Path(folder))
 
     def __sklearn_tags__(self) -> Any:

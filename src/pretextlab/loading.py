@@ -5,7 +5,7 @@ from typing import Any
 
 from pretextlab.export.saving import model_folder
 from pretextlab.export.transformer import PsiTransformer
-from pretextlab.few_labels.model import PREDICTOR, Predictor
+from pretextlab.few_labels.model import Predictor, holds_predictor
 
 
 def load(run: str | Path, method: str | None = None, *, allow_code: bool = False) -> Any:
@@ -16,7 +16,7 @@ def load(run: str | Path, method: str | None = None, *, allow_code: bool = False
     imports their code, and so loads only with `allow_code`.
     """
     folder = model_folder(run)
-    if method is None and (folder / PREDICTOR).exists():
+    if method is None and holds_predictor(folder):
         from pretextlab.estimators import estimator_of
 
         return estimator_of(Predictor.open(folder, allow_code=allow_code))

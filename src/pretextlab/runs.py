@@ -1,7 +1,6 @@
 """The folders of finished runs, under the home's `runs`."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -10,6 +9,7 @@ from secrets import token_hex
 from typing import Any
 
 from pretextlab import __version__
+from pretextlab.drafts import DRAFTS, draft_folder, new_folder
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
 from pretextlab.home import home
@@ -17,7 +17,6 @@ from pretextlab.store.digests import digest_of_json
 
 FORMAT = 1
 SUMMARY = "summary.json"
-DRAFTS = ".drafts"
 
 
 def runs_folder() -> Path:
@@ -41,23 +40,15 @@ def new_run(name: str) -> dict[str, Any]:
 @contextmanager
 def writing_run(folder: Path, summary: dict[str, Any]) -> Iterator[Path]:
     """A draft that becomes `folder` when the block ends well."""
-    draft = folder.parent / DRAFTS / folder.name
-    draft.mkdir(parents=True)
-    try:
+    with new_folder(folder, folder.parent / DRAFTS) as draft:
         yield draft
         save_summary(draft, summary)
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def save_summary(folder: Path, summary: dict[str, Any]) -> None:
-    draft = folder / f"{SUMMARY}.new"
-    try:
-        draft.write_text(json.dumps(summary, indent=1, allow_nan=False))
-        draft.replace(folder / SUMMARY)
-    finally:
-        draft.unlink(missing_ok=True)
+    with draft_folder(folder.parent / DRAFTS) as scratch:
+        (scratch / SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False))
+        (scratch / SUMMARY).replace(folder / SUMMARY)
 
 
 def read_summary(folder: Path) -> dict[str, Any]:

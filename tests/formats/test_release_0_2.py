@@ -213,8 +213,8 @@ def labels_read(source):
 
 
 @pytest.mark.parametrize("old", each("outputs/*"))
-def test_an_untouched_output_is_made_again_in_its_place(old, tmp_path):
-    out = shutil.copy(old, tmp_path)
+def test_an_output_is_what_the_same_command_writes_now(old, tmp_path):
+    out = tmp_path / old.name
     words = ["embed", "runs/table/model"] if old.stem == "embeddings" else ["predict", "fits/table"]
     command(*words, "data/table-new.csv", "--out", out)
     read = pd.read_csv if old.suffix == ".csv" else pd.read_parquet

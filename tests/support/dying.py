@@ -22,7 +22,7 @@ def dying(write):
         is_draft = ".drafts" in folder.parts  # A finished run's summary is written once more.
         left -= is_draft
         if is_draft and left == 0:
-            step = folder.parts[-4] if write is manifest_writer else "publish"
+            step = folder.parent.name if write is manifest_writer else "publish"
             print(f"\ndied in {step}", file=sys.stderr, flush=True)
             os.kill(os.getpid(), sent)
         return write(folder, *arguments)

@@ -14,7 +14,7 @@ from pretextlab.outputs import Output
 from pretextlab.pipeline.executor import Executor
 from pretextlab.pipeline.site import open_site
 from pretextlab.sources.dataset import DatasetInfo
-from pretextlab.urls import as_path, is_url
+from pretextlab.urls import absolute, is_url
 
 CHOSEN_ON_THESE_LABELS = (
     "psi was chosen by `advise` on the labels that this run cross-validates, so its scores are "
@@ -73,17 +73,15 @@ def _menu(info: DatasetInfo, metric: Metric, rows: int, encoder: str | None) -> 
 def save_spec(text: str, source: OwnSource, folder: Path, out: str | Path | None) -> str:
     """To `out`, or else to a free name in `folder`: an earlier spec may have been edited."""
     content = text.encode()
-    if out and is_url(out):
-        with Output(out).drafting() as draft:
-            draft.write_bytes(content)
-        return str(out)
     numbers = ("" if number == 1 else f"-{number}" for number in count(1))
     paths = (folder / f"{name_of(source)}-advised{number}.yaml" for number in numbers)
     free = (path for path in paths if not path.exists() or path.read_bytes() == content)
-    path = as_path(out) if out else next(free)
+    place = absolute(out or next(free))
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        if not is_url(place):
+            Path(place).parent.mkdir(parents=True, exist_ok=True)
+        with Output(place).drafting() as draft:
+            draft.write_bytes(content)
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}. Change --out.") from None
-    return str(path.absolute())
+        raise InputError(f"{place} cannot be written: {error.strerror}. Change --out.") from None
+    return place

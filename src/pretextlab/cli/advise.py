@@ -14,7 +14,7 @@ from pretextlab.cli.init import DataPath, Encoder, Label, Seed, SourceSettings, 
 from pretextlab.cli.results import Json
 from pretextlab.cli.terminal import plain, print_table, say
 from pretextlab.outputs import Output
-from pretextlab.urls import is_url
+from pretextlab.urls import as_path, is_url
 
 
 def advise(
@@ -43,9 +43,9 @@ def advise(
 
     # The pilot fits dozens of ridges, and each would explain its choice of solver.
     logging.getLogger("pretextlab.ridge").setLevel(logging.WARNING)
-    if out and is_url(out):
-        # A wrong address should show before the work.
-        Output(out)
+    if out and (is_url(out) or as_path(out).exists()):
+        # A wrong address, or a spec that was edited, should show before the work.
+        Output(out).require_unchanged()
     source = source_for(path, label, text or (), settings or (), encoder)
     advice, spec = consult(source, max_labels=max_labels, budget=budget, encoder=encoder, seed=seed)
     advice["spec"] = save_spec(spec, source, Path.cwd(), out)

@@ -1,14 +1,18 @@
 """The folder of an exported model: JSON and safetensors, with no tie to the store."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from safetensors import SafetensorError
 
 from pretextlab.arrays import Array
+from pretextlab.drafts import new_folder
 from pretextlab.encoders.base import in_batches
 from pretextlab.errors import InputError
 from pretextlab.export.format_1 import encoder_of_format_1
@@ -17,8 +21,10 @@ from pretextlab.formats import require_format
 from pretextlab.matrices import dense
 from pretextlab.runs import find_run
 from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.store.manifest import MANIFEST, DamagedError, checked_manifest, write_manifest
 
-FORMAT = 2
+FORMAT = 3
+FIRST_WITH_MANIFEST = 3
 INDEX = "model.json"
 
 
@@ -44,14 +50,11 @@ class Model:
         return np.asarray(dense(features), np.float32)
 
 
-def save_model(
+@contextmanager
+def writing_model(
     folder: Path, info: DatasetInfo, methods: Mapping[str, SavedMethod], default: str
-) -> None:
-    folder.mkdir()
-    # Notes quote the training data, which should not travel with a model.
-    replace(info, notes=[], warnings=[]).save(folder)
-    for method in methods.values():
-        method.encoder.write_states(folder)
+) -> Iterator[Path]:
+    """A draft with the encoders, for further files. It becomes `folder` whole, or not at all."""
     entries = {
         name: {
             "uses_labels": method.encoder.part.uses_labels,
@@ -61,13 +64,58 @@ def save_model(
         for name, method in methods.items()
     }
     index = {"format": FORMAT, "default": default, "methods": entries}
-    (folder / INDEX).write_text(json.dumps(index, indent=1))
+    with new_folder(folder) as draft:
+        # Notes quote the training data, which should not travel with a model.
+        replace(info, notes=[], warnings=[]).save(draft)
+        for method in methods.values():
+            method.encoder.write_states(draft)
+        (draft / INDEX).write_text(json.dumps(index, indent=1))
+        yield draft
+        write_manifest(draft, {}, {})
+
+
+def save_model(
+    folder: Path, info: DatasetInfo, methods: Mapping[str, SavedMethod], default: str
+) -> None:
+    with writing_model(folder, info, methods, default):
+        pass
+
+
+@contextmanager
+def reading_model(folder: Path) -> Iterator[dict[str, Any]]:
+    """The content of model.json, once every file has been checked against the manifest.
+
+    A model of an earlier format has none, so its damage shows only if a file cannot be read.
+    """
+    has_manifest = (folder / MANIFEST).exists()
+    try:
+        if has_manifest:
+            checked_manifest(folder)
+        index = json.loads((folder / INDEX).read_text())
+        require_format(index, FORMAT, folder / INDEX)
+        if index["format"] >= FIRST_WITH_MANIFEST and not has_manifest:
+            raise DamagedError(MANIFEST)
+        yield index
+    except DamagedError as file:
+        raise _damaged(folder, f"{file} is missing or has changed") from None
+    except (FileNotFoundError, SafetensorError, ValueError, LookupError, TypeError) as error:
+        if has_manifest or isinstance(error, InputError):
+            raise
+        raise _damaged(folder, "a file is missing or cannot be read") from error
+
+
+def _damaged(folder: Path, cause: str) -> InputError:
+    return InputError(
+        f"The model in {folder} is damaged: {cause}. Copy the whole folder again, or repeat the "
+        "fit or the run that made it."
+    )
 
 
 def model_folder(run: str | Path, having: str = "id") -> Path:
     """From a model's own folder, or anything that names a run."""
-    folder = Path(run) if (Path(run) / INDEX).is_file() else find_run(run, having) / "model"
-    if not (folder / INDEX).is_file():
+    is_model = (Path(run) / INDEX).is_file() or any(Path(run).glob("*/arrays.safetensors"))
+    folder = Path(run) if is_model else find_run(run, having) / "model"
+    if not folder.is_dir():
         raise InputError(f"{run} exported no psi. Name a run of an experiment that learned one.")
     return folder.resolve()
 
@@ -81,15 +129,14 @@ def open_model(folder: Path, method: str | None = None, *, allow_code: bool = Fa
 
 
 def read_model(folder: Path, method: str | None = None, *, allow_code: bool = False) -> Model:
-    index = json.loads((folder / INDEX).read_text())
-    require_format(index, FORMAT, folder / INDEX)
-    name = method or index["default"]
-    if name not in index["methods"]:
-        raise InputError(f"This run has no psi {name!r}. Use {', '.join(index['methods'])}.")
-    chosen = index["methods"][name]
-    if index["format"] == 1:
-        encoder = encoder_of_format_1(folder, chosen)
-    else:
-        with guarding_code(allowed=allow_code):
-            encoder = SavedPart.read(folder, chosen["encoder"], {})
-    return Model(name, chosen["width"], DatasetInfo.load(folder), Restored([encoder]))
+    with reading_model(folder) as index:
+        name = method or index["default"]
+        if name not in index["methods"]:
+            raise InputError(f"This run has no psi {name!r}. Use {', '.join(index['methods'])}.")
+        chosen = index["methods"][name]
+        if index["format"] == 1:
+            encoder = encoder_of_format_1(folder, chosen)
+        else:
+            with guarding_code(allowed=allow_code):
+                encoder = SavedPart.read(folder, chosen["encoder"], {})
+        return Model(name, chosen["width"], DatasetInfo.load(folder), Restored([encoder]))

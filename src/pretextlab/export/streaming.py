@@ -29,6 +29,7 @@ def embed_file(
     output = Output(out)
     if output.size and not _holds_embeddings(output):
         raise InputError(f"{out} exists and holds no embeddings. Give --out another name.")
+    output.require_unchanged()
     header = json.dumps({"format": FORMAT, "method": model.method})
     vector = pa.list_(pa.float32(), model.width)
     schema = pa.schema([("name", pa.string()), ("embedding", vector)], {"pretextlab": header})

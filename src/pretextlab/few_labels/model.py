@@ -13,7 +13,7 @@ from pretextlab.arrays import Array
 from pretextlab.encoders.base import Transform, in_batches
 from pretextlab.errors import InputError
 from pretextlab.export.parts import Restored, SavedPart, guarding_code
-from pretextlab.export.saving import INDEX, Model, SavedMethod, save_model
+from pretextlab.export.saving import Model, SavedMethod, reading_model, writing_model
 from pretextlab.few_labels.blend import Blend
 from pretextlab.few_labels.steps import outputs_of
 from pretextlab.formats import require_format
@@ -24,6 +24,11 @@ from pretextlab.state import State
 
 FORMAT = 1
 PREDICTOR = "predictor.json"
+
+
+def holds_predictor(folder: Path) -> bool:
+    """Also if it has lost a file, so that it is not taken for a model of encoders alone."""
+    return (folder / PREDICTOR).exists() or (folder / "head-0").exists()
 
 
 @dataclass(frozen=True)
@@ -82,9 +87,6 @@ class Predictor:
 
     def save(self, folder: Path) -> None:
         methods = {member.name: member.encoder for member in self.members}
-        save_model(folder, self.info, methods, self.members[0].name)
-        for position, member in enumerate(self.members):
-            member.state.save(folder / f"head-{position}")
         header = {
             "format": FORMAT,
             "classes": self.classes,
@@ -93,16 +95,24 @@ class Predictor:
             "offsets": None if self.blend.offsets is None else self.blend.offsets.tolist(),
             "estimate": self.estimate,
         }
-        (folder / PREDICTOR).write_text(json.dumps(header, indent=1))
+        with writing_model(folder, self.info, methods, self.members[0].name) as draft:
+            for position, member in enumerate(self.members):
+                member.state.save(draft / f"head-{position}")
+            (draft / PREDICTOR).write_text(json.dumps(header, indent=1))
 
     @classmethod
     def open(cls, folder: Path, *, allow_code: bool = False) -> "Predictor":
-        if not (folder / PREDICTOR).is_file():
-            raise InputError(
-                f"{folder} holds encoders but no predictor. Name a run of `pretextlab fit`, "
-                "or use `pretextlab embed`."
-            )
-        header, index = (json.loads((folder / name).read_text()) for name in (PREDICTOR, INDEX))
+        with reading_model(folder) as index:
+            if not holds_predictor(folder):
+                raise InputError(
+                    f"{folder} holds encoders but no predictor. Name a run of `pretextlab fit`, "
+                    "or use `pretextlab embed`."
+                )
+            return cls._read(folder, index, allow_code)
+
+    @classmethod
+    def _read(cls, folder: Path, index: dict[str, Any], allow_code: bool) -> "Predictor":
+        header = json.loads((folder / PREDICTOR).read_text())
         require_format(header, FORMAT, folder / PREDICTOR)
         members, states = [], dict[str, State]()
         with guarding_code(allowed=allow_code):

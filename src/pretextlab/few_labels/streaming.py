@@ -37,6 +37,7 @@ def predict_file(
     write = _write_csv if output.suffix == ".csv" else _write_parquet
     if output.size and _columns_of(output) not in (COLUMNS, COLUMNS[:2]):
         raise InputError(f"{out} exists and holds no predictions. Give --out another name.")
+    output.require_unchanged()
     predicted = pa.float64() if predictor.classes is None else pa.array(predictor.classes).type
     types = [pa.string(), predicted, *[pa.float64()] * (predictor.classes is not None)]
     metadata = {"pretextlab.predictions": json.dumps({"format": FORMAT})}

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from pretextlab import progress
+from pretextlab.drafts import DRAFTS, draft_folder
 from pretextlab.errors import InputError
 from pretextlab.store.digests import digest_of_json
 from pretextlab.store.manifest import MANIFEST
@@ -61,7 +62,7 @@ class Copies:
 
     def _fetch(self, files: Any, url: str, wanted: dict[Path, Any], name: str) -> None:
         # With this name, `clean` takes it for the time of the folder's last use.
-        index, drafts = self._store.root / name / MANIFEST, self._store.root / ".drafts" / name
+        index = self._store.root / name / MANIFEST
         held: dict[str, Any] = {}
         with suppress(FileNotFoundError, ValueError):
             held = json.loads(index.read_text())
@@ -70,22 +71,21 @@ class Copies:
             for path, info in wanted.items()
             if not (path.is_file() and _version(info) and held.get(str(path)) == _version(info))
         ]
-        for folder in (index.parent, drafts):
-            folder.mkdir(parents=True, exist_ok=True)
-        try:
-            for start in range(0, len(stale), FILES_AT_ONCE):
-                some = stale[start : start + FILES_AT_ONCE]
-                new = [str(drafts / str(number)) for number in range(len(some))]
-                with reaching(url):
-                    files.get([wanted[path]["name"] for path in some], new)
-                for draft, path in zip(new, some, strict=True):
-                    _make_way(path)
-                    Path(draft).replace(path)
-                    held[str(path)] = _version(wanted[path])
-                progress.advance("Downloading", start + len(some), len(stale))
-        finally:
-            shutil.rmtree(drafts)
-            index.write_text(json.dumps(held))
+        index.parent.mkdir(parents=True, exist_ok=True)
+        with draft_folder(self._store.root / DRAFTS) as drafts:
+            try:
+                for start in range(0, len(stale), FILES_AT_ONCE):
+                    some = stale[start : start + FILES_AT_ONCE]
+                    new = [str(drafts / str(number)) for number in range(len(some))]
+                    with reaching(url):
+                        files.get([wanted[path]["name"] for path in some], new)
+                    for draft, path in zip(new, some, strict=True):
+                        _make_way(path)
+                        Path(draft).replace(path)
+                        held[str(path)] = _version(wanted[path])
+                    progress.advance("Downloading", start + len(some), len(stale))
+            finally:
+                index.write_text(json.dumps(held))
 
 
 def listing(url: str) -> tuple[Any, dict[str, Any], int]:

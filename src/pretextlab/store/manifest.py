@@ -1,4 +1,4 @@
-"""The file that makes a folder a store entry, and tells whether the entry is whole."""
+"""The file that tells whether a store entry, or a model, is whole."""
 
 import json
 from pathlib import Path
@@ -9,6 +9,10 @@ from pretextlab.store.digests import digest_of_file, digest_of_json
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+
+
+class DamagedError(Exception):
+    """The message is the name of a file that is missing or changed."""
 
 
 def write_manifest(folder: Path, recipe: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
@@ -28,16 +32,25 @@ def write_manifest(folder: Path, recipe: dict[str, Any], facts: dict[str, Any]) 
 def read_whole_manifest(folder: Path) -> dict[str, Any] | None:
     """The manifest, or None when it or any file that it lists is missing or changed."""
     try:
+        return checked_manifest(folder)
+    except DamagedError:
+        return None
+
+
+def checked_manifest(folder: Path) -> dict[str, Any]:
+    try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_text())
         newer = manifest["format"] > FORMAT
-        whole = newer or (
-            manifest["digest"] == digest_of_json([manifest["files"], manifest["facts"]])
-            and all(
-                digest_of_file(folder / name) == kept for name, kept in manifest["files"].items()
-            )
+        whole = newer or manifest["digest"] == digest_of_json(
+            [manifest["files"], manifest["facts"]]
         )
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
-        return None
+        raise DamagedError(MANIFEST) from None
     if newer:
         require_format(manifest, FORMAT, folder)
-    return manifest if whole else None
+    if not whole:
+        raise DamagedError(MANIFEST)
+    for name, digest in manifest["files"].items():
+        if not (folder / name).is_file() or digest_of_file(folder / name) != digest:
+            raise DamagedError(name)
+    return manifest

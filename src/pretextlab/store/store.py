@@ -3,7 +3,6 @@
 import logging
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
+from pretextlab.drafts import DRAFTS, draft_folder, remove_abandoned_drafts
 from pretextlab.errors import RunError
 from pretextlab.home import home, store_url
 from pretextlab.relay import client_of_this_worker, on_dask_worker
@@ -117,6 +117,7 @@ class Store:
     @contextmanager
     def in_use(self, token: str) -> Iterator[None]:
         """Keeps `clean` away while a run is under way."""
+        remove_abandoned_drafts(self.root / DRAFTS)
         with self.lock(f"{RUNS}/{token}") as held:
             try:
                 yield
@@ -155,16 +156,9 @@ class Store:
 
     @contextmanager
     def _staging(self, name: str) -> Iterator[Path]:
-        parent = self.root / ".drafts" / name
-        # The entry's lock is held, so whatever is here was left by a killed run.
-        shutil.rmtree(parent, ignore_errors=True)
-        parent.mkdir(parents=True, exist_ok=True)
-        try:
-            folder = Path(tempfile.mkdtemp(dir=parent)) / "entry"
-            folder.mkdir()
+        with draft_folder(self.root / DRAFTS) as scratch:
+            (folder := scratch / name).mkdir(parents=True)
             yield folder
-        finally:
-            shutil.rmtree(parent, ignore_errors=True)
 
     def _publish(self, folder: Path, name: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,69 @@
+"""Folders for unfinished work, which a killed process does not leave behind for long."""
+
+import shutil
+import socket
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from secrets import token_hex
+from tempfile import gettempdir
+
+from filelock import FileLock
+
+from pretextlab.errors import InputError
+
+DRAFTS = ".drafts"
+_PREFIX, _HEX = ".pretextlab-", "[0-9a-f]"
+# Some cluster file systems show a lock only on the machine that holds it.
+_SECONDS_KEPT_FOR_OTHER_MACHINES = 7 * 86400
+
+
+@contextmanager
+def draft_folder(parent: Path | None = None) -> Iterator[Path]:
+    """An empty folder in `parent`, or among the temporary files, that is removed at the end.
+
+    A lock beside it shows that its process lives. If that is killed, the next draft removes both.
+    """
+    parent = parent or Path(gettempdir())
+    parent.mkdir(parents=True, exist_ok=True)
+    remove_abandoned_drafts(parent)
+    lock = parent / f"{_PREFIX}{_machine()}{token_hex(8)}.lock"
+    with FileLock(lock, thread_local=False):
+        try:
+            (folder := lock.with_suffix("")).mkdir(0o700)
+            yield folder
+        finally:
+            _remove(lock)
+
+
+@contextmanager
+def new_folder(folder: Path, drafts: Path | None = None) -> Iterator[Path]:
+    """A draft, beside `folder` or in `drafts`, that becomes `folder` when the block ends well."""
+    with draft_folder(drafts or folder.parent) as scratch:
+        if folder.exists():
+            raise InputError(f"{folder} exists. Name a new folder.")
+        (draft := scratch / folder.name).mkdir()
+        yield draft
+        draft.rename(folder)
+
+
+def remove_abandoned_drafts(parent: Path) -> None:
+    for lock in parent.glob(f"{_PREFIX}{_HEX * 24}.lock"):
+        # The lock is held, or is another user's, or has just gone.
+        with suppress(OSError):
+            is_old = time.time() - lock.stat().st_mtime > _SECONDS_KEPT_FOR_OTHER_MACHINES
+            if is_old or lock.name.startswith(_PREFIX + _machine()):
+                with FileLock(lock, blocking=False):
+                    _remove(lock)
+
+
+def _remove(lock: Path) -> None:
+    shutil.rmtree(folder := lock.with_suffix(""), ignore_errors=True)
+    if not folder.exists():
+        lock.unlink(missing_ok=True)
+
+
+def _machine() -> str:
+    return f"{zlib.crc32(socket.gethostname().encode()):08x}"
