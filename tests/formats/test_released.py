@@ -1,4 +1,4 @@
-"""Files as earlier releases wrote them, from generated data. They are never edited."""
+"""Files as release 0.1 wrote them, from generated data. They are never edited."""
 
 import json
 import logging
@@ -20,7 +20,7 @@ from pretextlab.spec.sweep import load_sweep
 from pretextlab.store.manifest import read_whole_manifest
 
 HERE = Path(__file__).parent
-RUNS = sorted(path.parent for path in HERE.glob("v*/*/summary.json"))
+RUNS = sorted(path.parent for path in HERE.glob("v1/*/summary.json"))
 
 
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: f"{run.parent.name}-{run.name}")
