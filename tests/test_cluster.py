@@ -1,10 +1,13 @@
 import socket
 
+import dask
 import psutil
 import pytest
+from servers import dask_pages, listening_ports, worker_processes
 
 from pretextlab import cluster
 from pretextlab.errors import InputError, RunError
+from pretextlab.services.certificate import security, write_certificate
 
 
 @pytest.mark.slow
@@ -16,6 +19,29 @@ def test_the_local_cluster_works_and_listens_on_loopback_only():
     with cluster.connect(None) as client:
         assert client.submit(sum, [1, 2]).result() == 3
         assert {address.ip for address in listening() - before} <= {"127.0.0.1"}
+
+
+@pytest.mark.slow
+def test_the_local_cluster_offers_other_processes_nothing():
+    before = listening_ports(psutil.Process())
+    with cluster.connect(None) as client:
+        assert client.scheduler.address.startswith("inproc://")
+        for _, port in listening_ports(psutil.Process()) - before:
+            assert dask_pages(port) == set()
+
+
+@pytest.mark.slow
+def test_a_tls_scheduler_of_the_users_gets_their_certificate_and_not_ours(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRETEXTLAB_HOME", str(tmp_path))
+    write_certificate(theirs := tmp_path / "theirs.pem")
+    with worker_processes(1, security=security(theirs), processes=False) as own:
+        address = own.scheduler.address
+        with pytest.raises(InputError, match="your certificate"), cluster.connect(address):
+            pass
+        keys = ("ca-file", "client.cert", "client.key")
+        settings = {f"distributed.comm.tls.{key}": str(theirs) for key in keys}
+        with dask.config.set(settings), cluster.connect(address) as client:
+            assert client.submit(sum, [1, 2]).result() == 3
 
 
 @pytest.mark.slow

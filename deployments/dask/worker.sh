@@ -1,11 +1,13 @@
 #!/bin/sh
 # Join an existing Dask scheduler with one worker process that has a thread for each core:
 #
-#   worker.sh tcp://SCHEDULER:8786 [more options of `dask worker`, such as --resources GPU=1]
+#   worker.sh tls://SCHEDULER:8786 [more options of `dask worker`, such as --resources GPU=1]
 #
+# Dask's settings name the certificates: distributed.comm.tls.ca-file, .worker.cert and .worker.key.
+# At a tcp:// address it needs none, and whoever reaches the cluster can run code as you.
 # The scheduler, the workers and the driver need the same versions of Python, Dask and pretextlab.
 set -eu
-scheduler=${1:?usage: worker.sh tcp://SCHEDULER:8786 [options]}
+scheduler=${1:?usage: worker.sh tls://SCHEDULER:8786 [options]}
 shift
 
 # Dask would give the worker a single BLAS thread.
@@ -16,6 +18,8 @@ export MKL_NUM_THREADS="${MKL_NUM_THREADS:-$cores}"
 
 # On Python 3.11, Dask's profiler can freeze the worker.
 export DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False
+# Its web pages ask for no certificate.
+export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES="[]"
 
 exec dask worker "$scheduler" --nworkers 1 --nthreads "$cores" \
     --no-dashboard --dashboard-address 127.0.0.1:0 "$@"

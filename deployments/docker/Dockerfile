@@ -15,7 +15,8 @@ RUN apt-get update \
 COPY --from=build /opt/pretextlab /opt/pretextlab
 COPY deployments/dask/worker.sh /usr/local/bin/dask-worker.sh
 RUN useradd --create-home --uid 1000 lab \
-    && install -d -o lab -g lab /lab /artifacts
+    && install -d -o lab -g lab /lab /artifacts \
+    && install -d -o lab -g lab -m 700 /credentials
 USER lab
 WORKDIR /home/lab
 ENV PATH=/opt/pretextlab/bin:$PATH \

@@ -3,7 +3,9 @@
 #   export POSTGRES_PASSWORD=...     # letters and digits: it becomes part of a URL
 #   export PRETEXTLAB_DATA=/my/data  # seen as /data, read-only, in the containers
 #   docker compose up --build -d     # add `--profile gpu` before `up` for a GPU worker
+#   eval "$(docker compose exec -T prefect python -m pretextlab.services.container /credentials)"
 #
+# The first container makes a password and Dask's certificate, in the volume `credentials`.
 # Ports are published on loopback only. Read docs/clusters.md before you change that.
 name: pretextlab
 
@@ -12,10 +14,13 @@ x-image: &image
   pull_policy: never
   init: true
   restart: unless-stopped
+  entrypoint: [python, -m, pretextlab.services.container, /credentials]
+  volumes: [&credentials "credentials:/credentials"]
 
 x-compute: &compute
   <<: *image
   volumes:
+    - *credentials
     - lab:/lab
     - ${PRETEXTLAB_DATA:?set PRETEXTLAB_DATA to the folder of your data and specs}:/data:ro
 
@@ -55,13 +60,13 @@ services:
 
   mlflow:
     <<: *image
-    command: [mlflow, server, --host, 0.0.0.0, --port, "5000", --workers, "1"]
+    command: [mlflow, server, --app-name, basic-auth, --host, 0.0.0.0, --port, "5000", --workers, "1"]
     environment:
       MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2://lab:${POSTGRES_PASSWORD}@postgres:5432/mlflow
       MLFLOW_ARTIFACTS_DESTINATION: /artifacts
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,127.0.0.1:*,localhost:*
     ports: ["127.0.0.1:5000:5000"]
-    volumes: ["artifacts:/artifacts"]
+    volumes: [*credentials, "artifacts:/artifacts"]
     depends_on: *after-postgres
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:5000/health')"]
@@ -84,7 +89,7 @@ services:
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_WORKER_QUERY_SECONDS: "2"
       MLFLOW_TRACKING_URI: http://mlflow:5000
-      DASK_SCHEDULER_ADDRESS: tcp://scheduler:8786
+      DASK_SCHEDULER_ADDRESS: tls://scheduler:8786
     depends_on:
       deployments: {condition: service_completed_successfully}
       mlflow: {condition: service_healthy}
@@ -92,18 +97,20 @@ services:
 
   scheduler:
     <<: *image
-    command: [dask, scheduler, --no-dashboard, --dashboard-address, "127.0.0.1:0"]
+    command: [dask, scheduler, --protocol, tls, --no-dashboard, --dashboard-address, "127.0.0.1:0"]
+    environment:
+      DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES: "[]"
 
   dask-worker:
     <<: *compute
-    command: [dask-worker.sh, "tcp://scheduler:8786"]
+    command: [dask-worker.sh, "tls://scheduler:8786"]
     depends_on: [scheduler]
     deploy: {replicas: "${DASK_WORKERS:-1}"}
 
   gpu-worker:
     <<: *compute
     profiles: [gpu]
-    command: [dask-worker.sh, "tcp://scheduler:8786", --resources, GPU=1]
+    command: [dask-worker.sh, "tls://scheduler:8786", --resources, GPU=1]
     depends_on: [scheduler]
     deploy:
       resources:
@@ -113,4 +120,5 @@ services:
 volumes:
   postgres:
   artifacts:
+  credentials:
   lab:

@@ -11,6 +11,7 @@ jobqueue:
     walltime: "02:00:00"   # a job that expires is replaced; leave room for the longest step
     interface: null        # the network between the nodes, such as ib0
     death-timeout: 120     # a job ends this many seconds after losing the scheduler
+    shared-temp-directory: null  # for the run's TLS key, where the nodes see it; null is the store
     log-directory: null    # null writes slurm-JOB.out into the working directory
     job-script-prologue:   # whatever a node needs first, such as `module load`
       - export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK

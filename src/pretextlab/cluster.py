@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from threading import Lock
 
-from distributed import Client
+from distributed import Client, Security
 
 from pretextlab.errors import InputError, RunError
 from pretextlab.ridge.distributed.local import local_cluster
 from pretextlab.roster import POLL_SECONDS, Roster, rosters
+from pretextlab.services.certificate import security
+from pretextlab.services.network import is_same_port
+from pretextlab.services.record import Record, certificate_path
 from pretextlab.stopping import StoppedError, check_stops
 
 CONNECT_SECONDS = 5
@@ -32,6 +35,10 @@ class Connection:
     def __init__(self, address: str | None, stack: ExitStack) -> None:
         self._roster, self._lock, self._ended = Roster(), Lock(), False
         self._lost_since: float | None = None
+        self._security: Security | None = None  # else the cluster's, or that of Dask's settings
+        record = Record.running()
+        if address and record and record.password and is_same_port(address, record.dask_address):
+            address, self._security = record.dask_address, security(certificate_path())
         if address == "slurm":
             from pretextlab.services.slurm import slurm_jobs
 
@@ -41,7 +48,7 @@ class Connection:
             self._target = address or stack.enter_context(local_cluster())
         is_given = isinstance(self._target, str)
         if is_given:
-            _require_scheduler(self._target)
+            self._require_scheduler()
         self._client = self._new_client()
         stack.callback(self._end)
         if is_given:
@@ -73,13 +80,13 @@ class Connection:
                     f"{RESTART_SECONDS} s. Start it, and repeat the command: finished steps "
                     "are kept."
                 )
-            Client(self._target, timeout=CONNECT_SECONDS, set_as_default=False).close()
+            self._probe()
             self._client, self._lost_since = self._new_client(), None
             logger.info("The Dask scheduler is back.")
             return self._client
 
     def _new_client(self) -> Client:
-        client = Client(self._target, set_as_default=False)
+        client = Client(self._target, security=self._security, set_as_default=False)
         rosters[client] = self._roster
         return client
 
@@ -87,20 +94,33 @@ class Connection:
         self._ended = True
         self._client.close()
 
+    def _probe(self) -> None:
+        """By a client of its own: so short a timeout would later take a busy scheduler for dead."""
+        Client(
+            self._target, security=self._security, timeout=CONNECT_SECONDS, set_as_default=False
+        ).close()
 
-def _require_scheduler(address: str) -> None:
-    """By a client of its own: so short a timeout would later take a busy scheduler for dead."""
-    try:
-        Client(address, timeout=CONNECT_SECONDS, set_as_default=False).close()
-    except OSError:
-        raise RunError(
-            f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s. Check the "
-            "address that `dask scheduler` printed, or leave out --cluster to run here."
-        ) from None
-    except ValueError:
-        raise InputError(
-            f"{address!r} is not a scheduler's address. Write it as tcp://HOST:PORT."
-        ) from None
+    def _require_scheduler(self) -> None:
+        address = self._target
+        certificate = (self._security or Security()).get_tls_config_for_role("client")["cert"]
+        if address.startswith("tls://") and not certificate:
+            raise InputError(
+                f"{address} is not the scheduler of `pretextlab up` just now, so it needs your "
+                "certificate. Set Dask's distributed.comm.tls.ca-file, .client.cert and "
+                ".client.key, or leave out --cluster."
+            )
+        try:
+            self._probe()
+        except OSError:
+            raise RunError(
+                f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s. Check the "
+                "address that `dask scheduler` printed, and any certificate that it asks for, or "
+                "leave out --cluster to run here."
+            ) from None
+        except ValueError:
+            raise InputError(
+                f"{address!r} is not a scheduler's address. Write it as tcp://HOST:PORT."
+            ) from None
 
 
 def _require_worker(client: Client, address: str) -> None:

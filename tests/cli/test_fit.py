@@ -68,7 +68,7 @@ def served(lab, model):
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     variables = {
-        "MLFLOW_TRACKING_URI": lab.status["mlflow_url"],
+        **lab.exports,
         "PATH": f"{SCRIPTS}{os.pathsep}{lab.env['PATH']}",
     }
     command = ["mlflow", "models", "serve", "-m", model, "--env-manager", "local", "-p", str(port)]

@@ -5,16 +5,25 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+import tempfile
 import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
+import httpx
 import pytest
 import yaml
-from lab import SCRIPTS, TINY_SPEC, Lab, environment
-from servers import background, free_port, postgres_server, s3_server, wait_for_server
+from lab import SCRIPTS, TINY_SPEC, Lab, environment, exports_in
+from servers import (
+    background,
+    free_port,
+    is_let_into_dask,
+    postgres_server,
+    s3_server,
+    wait_for_server,
+)
 
-from pretextlab.reporting.database import open_client
 from pretextlab.services.environment import quiet_defaults
 
 RECIPES = Path(__file__).parents[2] / "deployments"
@@ -26,6 +35,13 @@ def test_ports_are_published_on_loopback_only():
     ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
     assert ports
     assert all(port.startswith("127.0.0.1:") for port in ports)
+
+
+def test_each_container_of_ours_has_the_credentials():
+    ours = [service for service in SERVICES.values() if service["image"] == "pretextlab"]
+    assert len(ours) == len(SERVICES) - 1
+    for service in ours:
+        assert f"credentials:{service['entrypoint'][-1]}" in service["volumes"]
 
 
 def test_the_image_turns_off_what_the_product_turns_off(monkeypatch):
@@ -66,6 +82,8 @@ def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
     quiet_defaults()
     quiet = {name: value for name, value in os.environ.items() if name != "PREFECT_HOME"}
     with ExitStack() as stack:
+        (tmp_path / "credentials").mkdir()
+        scratch = stack.enter_context(tempfile.TemporaryDirectory())
         database = stack.enter_context(postgres_server(COMPOSE.with_name("databases.sql")))
         s3 = stack.enter_context(s3_server(tmp_path))
         prefect, mlflow, dask = free_port(), free_port(), free_port()
@@ -76,6 +94,7 @@ def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
             "scheduler:8786": f"127.0.0.1:{dask}",
             "0.0.0.0": "127.0.0.1",
             "/artifacts": str(tmp_path / "artifacts"),
+            "/credentials": str(tmp_path / "credentials"),
             "dask-worker.sh": str(RECIPES / "dask" / "worker.sh"),
         }
 
@@ -97,12 +116,14 @@ def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
                     "PRETEXTLAB_STORE": "s3://lab/store",
                     "PREFECT_HOME": str(home),
                     "PREFECT_SERVER_UI_ENABLED": "false",
+                    "TMPDIR": scratch,
                 }
             )
             variables |= {
                 k: translated(v) for k, v in SERVICES[name].get("environment", {}).items()
             }
-            command = [*map(translated, SERVICES[name]["command"]), *map(str, more)]
+            words = SERVICES[name]["entrypoint"] + SERVICES[name]["command"]
+            command = [*map(translated, words), *map(str, more)]
             log = tmp_path / f"{name}.log"
             return stack.enter_context(background(command, log, env=variables, cwd=home)), log
 
@@ -110,8 +131,11 @@ def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
         mlflow_server = start("mlflow")
         start("scheduler", "--host", "127.0.0.1", "--port", dask)
         start("dask-worker", "--host", "127.0.0.1")
-        user = Lab(tmp_path / "user", status={"prefect_api_url": f"http://127.0.0.1:{prefect}/api"})
-        wait_for_server(user.status["prefect_api_url"], *prefect_server)
+        asking = [sys.executable, *map(translated, SERVICES["prefect"]["entrypoint"][1:])]
+        lines = subprocess.check_output(asking, text=True)
+        lines = lines.replace(":4200", f":{prefect}").replace(":5000", f":{mlflow}")
+        user = Lab(tmp_path / "user", exports=exports_in(lines))
+        wait_for_server(user.exports["PREFECT_API_URL"], *prefect_server)
         registration, log = start("deployments")
         assert registration.wait() == 0, log.read_text()
         _, worker_log = start("worker")
@@ -123,7 +147,10 @@ def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
         done = user.prefect("deployment", "run", "sweep/grid", "--watch", "-p", file)
 
         assert done.returncode == 0, done.stdout + worker_log.read_text()
-        client = open_client(f"http://127.0.0.1:{mlflow}")
+        for url in (f"{prefect}/api/admin/version", f"{mlflow}/api/2.0/mlflow/runs/get"):
+            assert httpx.get(f"http://127.0.0.1:{url}", trust_env=False).status_code == 401
+        assert not is_let_into_dask(f"tcp://127.0.0.1:{dask}")
+        client = user.mlflow_client(monkeypatch)
         runs = client.search_runs([e.experiment_id for e in client.search_experiments()])
         assert {run.info.status for run in runs} == {"FINISHED"}
         assert list((tmp_path / "artifacts").rglob("*.png"))

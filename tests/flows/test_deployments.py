@@ -8,7 +8,6 @@ import pytest
 from lab import TINY_SPEC, eventually
 
 from pretextlab.flows.deployments import load_deployments
-from pretextlab.reporting.database import open_client
 from pretextlab.spec.loading import BUILTIN_NAMES
 
 ROOT = Path(__file__).parents[2]
@@ -19,8 +18,7 @@ def registered(lab, name):
     return lab.api("GET", f"/deployments/name/{name}")
 
 
-def finished_runs(lab):
-    client = open_client(lab.status["mlflow_url"])
+def finished_runs(client):
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
     runs = client.search_runs(experiments, "attributes.status = 'FINISHED'")
     return {run.info.run_id: run for run in runs}
@@ -40,16 +38,16 @@ def test_a_deployment_and_its_parameters_are_documented(name):
 
 
 @pytest.mark.slow
-def test_a_deployment_run_completes_and_is_in_mlflow(lab):
-    before = finished_runs(lab)
+def test_a_deployment_run_completes_and_is_in_mlflow(lab, monkeypatch):
+    client = lab.mlflow_client(monkeypatch)
+    before = finished_runs(client)
     done = lab.prefect(
         *("deployment", "run", "experiment/digits", "--watch"),
         *("-p", 'overrides=["evaluation.draws=3", "evaluation.budgets=[20, 60]"]'),
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    new = [run for run_id, run in finished_runs(lab).items() if run_id not in before]
+    new = [run for run_id, run in finished_runs(client).items() if run_id not in before]
     (raw,) = [run for run in new if run.info.run_name == "raw"]
-    client = open_client(lab.status["mlflow_url"])
     assert [point.step for point in client.get_metric_history(raw.info.run_id, "accuracy")] == [
         20,
         60,

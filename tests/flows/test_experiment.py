@@ -72,7 +72,7 @@ def test_the_mlflow_model_takes_raw_text(lab, summary):
     )
     printed = subprocess.check_output(
         [sys.executable, "-c", script, f"runs:/{summary['mlflow_run_id']}/model", *texts],
-        env=lab.env | {"MLFLOW_TRACKING_URI": lab.status["mlflow_url"]},
+        env=lab.env | lab.exports,
     )
     expected = pretextlab.load(summary["folder"]).transform(texts)
     np.testing.assert_array_equal(json.loads(printed), [expected, expected])

@@ -3,7 +3,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
-import httpx
 import pytest
 from mlflow.entities import Dataset, DatasetInput
 from servers import refusing_port
@@ -17,7 +16,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(params=["server", "file"])
 def client(request, lab, monkeypatch):
     """The two ways into one database."""
-    monkeypatch.setenv("PRETEXTLAB_HOME", str(lab.home))
+    monkeypatch.setattr(os, "environ", dict(lab.env))
     file = f"sqlite:///{lab.home}/mlflow/mlflow.db"
     return open_client(lab.status["mlflow_url"] if request.param == "server" else file)
 
@@ -28,7 +27,7 @@ def test_artifacts_show_in_the_ui_however_the_run_was_logged(client, lab, reques
     client.set_terminated(run.run_id)
     query = {"run_uuid": run.run_id, "path": "note.txt"}
     url = f"{lab.status['mlflow_url']}/get-artifact"
-    assert httpx.get(url, params=query, timeout=300, trust_env=False).text == "seen"
+    assert lab.http("GET", url, params=query).text == "seen"
     assert list((lab.home / "mlflow" / "artifacts").rglob(f"{run.run_id}/artifacts/note.txt"))
 
 

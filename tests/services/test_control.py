@@ -2,13 +2,16 @@
 
 import json
 import socket
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
 import psutil
 import pytest
 from filelock import FileLock
 from lab import ANY_PORTS, Lab, eventually
+from records import journal_mode, mlflow_runs
 from servers import refusing_port
 
 from pretextlab.services.processes import descendants, is_gone, process_token
@@ -29,6 +32,21 @@ def tokens_below(process):
     return [process_token(member.pid) for member in (process, *descendants(process))]
 
 
+def as_release_0_2_left_it(lab):
+    """Open to all, with write-ahead logs, and with a record that has no password."""
+    lab.home.chmod(0o755)
+    for database in databases(lab):
+        with closing(sqlite3.connect(database, timeout=300)) as opened:
+            opened.execute("PRAGMA journal_mode = WAL")
+    record = json.loads((path := lab.home / "services" / "services.json").read_text())
+    del record["password"], record["earlier_logins"]
+    path.write_text(json.dumps(record | {"format": 1}))
+
+
+def databases(lab):
+    return [lab.home / name / f"{name}.db" for name in ("prefect", "mlflow")]
+
+
 def test_status_and_down_on_a_home_that_was_never_up(tmp_path):
     lab = Lab(tmp_path / "home")
     status = status_of(lab)
@@ -38,6 +56,8 @@ def test_status_and_down_on_a_home_that_was_never_up(tmp_path):
         None,
     )
     assert lab.run("down").stdout == "Nothing was running.\n"
+    done = lab.run("env")
+    assert (done.returncode, done.stdout) == (1, "") and "pretextlab up" in done.stderr
 
 
 @pytest.mark.parametrize("variable", ["PREFECT_API_URL", "MLFLOW_TRACKING_URI"])
@@ -63,7 +83,7 @@ def test_services_of_another_machine_are_in_the_way_only_while_they_run(tmp_path
 def test_a_second_up_changes_nothing_and_prints_the_next_command(lab):
     done = lab.run("up", *ANY_PORTS)
     assert "up already" in done.stdout
-    assert f"export PREFECT_API_URL={lab.status['prefect_api_url']}\n" in done.stdout
+    assert 'pretextlab env)"\n' in done.stdout
     assert "prefect deployment run experiment/digits --watch" in done.stdout
     assert status_of(lab) == lab.status
 
@@ -91,6 +111,7 @@ def test_the_life_of_the_services(tmp_path, request):
     assert first.returncode == second.returncode == 0, first.stderr + second.stderr
     assert first.stdout == second.stdout
     lab.status = json.loads(first.stdout)
+    lab.sign_in()
     assert f":{port}" not in first.stdout
 
     # A killed service comes back at its address.
@@ -107,6 +128,7 @@ def test_the_life_of_the_services(tmp_path, request):
     long = {"parameters": {"overrides": ["evaluation.draws=5000"], "only_if_changed": False}}
     run = lab.api("POST", f"/deployments/{nightly['id']}/create_flow_run", long)["id"]
     eventually(lambda: "pretextlab.process" in lab.api("GET", f"/flow_runs/{run}")["labels"])
+    eventually(lambda: mlflow_runs(lab, "digits"))
     started = tokens_below(supervisor_of(lab))
     assert lab.run("down").stdout == "The services have stopped.\n"
     assert all(map(is_gone, started))
@@ -114,10 +136,26 @@ def test_the_life_of_the_services(tmp_path, request):
 
     # The shell still holds the old address: `up` returns there, with the history and the switch.
     old_url = lab.env["PREFECT_API_URL"] = lab.status["prefect_api_url"]
+    old_login = lab.login
     lab.up(*ANY_PORTS[2:])
+    assert httpx.get(f"{old_url}/hello", auth=old_login, trust_env=False).status_code == 401
     assert lab.status["prefect_api_url"] == old_url
     assert lab.api("GET", f"/flow_runs/{run}")["state_type"] == "CRASHED"
     assert lab.api("GET", f"/deployments/{nightly['id']}")["schedules"][0]["active"]
+
+    # Services of 0.2 are replaced by the next command that finds them idle, and lose nothing.
+    before, started = lab.status, tokens_below(supervisor_of(lab))
+    as_release_0_2_left_it(lab)
+    with FileLock(lab.home / "mlflow" / "open" / "a-run.lock"):
+        assert "every user of this machine" in lab.run("runs").stderr
+    assert not any(map(is_gone, started))
+    lab.sign_in()
+    assert all(map(is_gone, started))
+    assert lab.home.stat().st_mode & 0o777 == 0o700
+    assert list(map(journal_mode, databases(lab))) == ["delete", "delete"]
+    assert status_of(lab) | {"services": None} == before | {"services": None}
+    assert before["schedules"] and mlflow_runs(lab, "digits")
+    assert lab.api("GET", f"/flow_runs/{run}")["state_type"] == "CRASHED"
 
     # Nothing outlives a killed supervisor.
     supervisor = supervisor_of(lab)

@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import httpx
 import pytest
 from lab import TINY_SPEC, Lab, environment, eventually
 from servers import refusing_port
@@ -48,6 +49,20 @@ def test_the_address_of_an_earlier_up_is_not_taken_for_the_users_server(variable
         url = variables["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
         Record("gone/1/1", url, "", "", {"prefect": "gone/2/2"}).save()
         assert users_prefect_server() is None
+
+
+@pytest.mark.slow
+def test_a_private_server_lets_in_only_its_run(lab, variables):
+    variables["PREFECT_HOME"] = str(lab.home / "prefect")  # whose database is made already
+    with run_services() as session:
+        session.wait()
+        login = tuple(variables["PREFECT_API_AUTH_STRING"].split(":"))
+        replies = [
+            httpx.get(f"{session.api_url}/hello", auth=auth, timeout=300, trust_env=False)
+            for auth in (None, login)
+        ]
+    assert [reply.status_code for reply in replies] == [401, 200]
+    assert "PREFECT_API_AUTH_STRING" not in variables
 
 
 @pytest.mark.slow

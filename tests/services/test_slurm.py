@@ -11,6 +11,7 @@ import pytest
 import yaml
 from gated import visitors, write_sweep
 from lab import eventually
+from servers import dask_pages, is_let_into_dask
 from slurm import slurm_server
 
 from pretextlab import progress, roster
@@ -31,7 +32,7 @@ def recipe(folder, **changes):
         "memory": "4GiB",
         "log-directory": str(folder),
         "scheduler-options": {"host": "127.0.0.1"},
-        "worker-extra-args": ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"],
+        "worker-extra-args": ["--host", "127.0.0.1"],
         **changes,
     }
     return settings
@@ -52,7 +53,8 @@ def slurm_variables():
 
 
 @pytest.fixture
-def real_slurm(slurm_variables, monkeypatch):
+def real_slurm(slurm_variables, monkeypatch, tmp_path):
+    monkeypatch.setenv("PRETEXTLAB_STORE", str(tmp_path / "the lab's store"))
     for name, value in slurm_variables.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(slurm, "CHECK_SECONDS", 0.3)
@@ -79,6 +81,23 @@ def test_workers_have_no_profiler_to_freeze_them(real_slurm, tmp_path, profiler_
     with configured(tmp_path), connect("slurm") as client:
         profiled = client.run(lambda dask_worker: "profile" in dask_worker.periodic_callbacks)
     assert list(profiled.values()) == [False]
+
+
+@pytest.mark.slow
+def test_only_the_run_and_its_jobs_are_let_in(real_slurm, tmp_path):
+    with configured(tmp_path), connect("slurm") as client:
+        scheduler = client.scheduler_info()
+        ((address, worker),) = scheduler["workers"].items()
+        assert {one[:6] for one in (scheduler["address"], address, worker["nanny"])} == {"tls://"}
+        assert not is_let_into_dask(scheduler["address"].replace("tls", "tcp"))
+        for node in (scheduler, worker):
+            assert dask_pages(node["services"]["dashboard"]) == set()
+        (key,) = tmp_path.glob("*/*/dask.pem")
+        assert key.parent.stat().st_mode & 0o777 == 0o700
+        job = subprocess.check_output(["squeue", "-h", "-t", "R", "-o", "%i"], text=True).strip()
+        script = subprocess.check_output(["scontrol", "write", "batch_script", job, "-"], text=True)
+        assert key.parent.name in script and key.read_text().split()[-4] not in script
+    assert not key.parent.exists()
 
 
 @pytest.mark.slow

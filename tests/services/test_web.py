@@ -22,7 +22,8 @@ def test_only_local_pages_and_programs_are_answered(lab, server, headers, status
 
 @pytest.mark.parametrize("server", ["prefect_ui_url", "mlflow_url"])
 def test_the_pages_are_served(lab, server):
-    options = {"timeout": 300, "trust_env": False, "follow_redirects": True}
-    page = httpx.get(lab.status[server], headers={"Accept": "text/html"}, **options)
+    page = lab.http(
+        "GET", lab.status[server], headers={"Accept": "text/html"}, follow_redirects=True
+    )
     assert page.status_code == 200
     assert "<script" in page.text

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sysconfig
@@ -34,6 +35,10 @@ def environment(home, **variables):
     return kept | {"PRETEXTLAB_HOME": str(home), "DO_NOT_TRACK": "true"} | variables
 
 
+def exports_in(lines):
+    return dict(word.split("=", 1) for word in shlex.split(lines) if word != "export")
+
+
 def eventually(check, seconds=300):
     """The first true value of `check()`."""
     deadline = time.monotonic() + seconds
@@ -58,6 +63,7 @@ class Lab:
     home: Path
     env: dict = field(default_factory=dict)
     status: dict = field(default_factory=dict)  # what `up --json` printed
+    exports: dict = field(default_factory=dict)  # what `env` printed
     scripts: Path = SCRIPTS  # where the `pretextlab` command is
 
     def __post_init__(self):
@@ -65,8 +71,27 @@ class Lab:
 
     @property
     def prefect_variables(self):
-        api_url = self.status["prefect_api_url"]
-        return {"PREFECT_API_URL": api_url, "PREFECT_HOME": str(self.home / "prefect")}
+        login = {name: value for name, value in self.exports.items() if name.startswith("PREFECT")}
+        return login | {"PREFECT_HOME": str(self.home / "prefect")}
+
+    @property
+    def login(self):
+        """The user and password for both servers."""
+        return self.exports["MLFLOW_TRACKING_USERNAME"], self.exports["MLFLOW_TRACKING_PASSWORD"]
+
+    def http(self, method, url, **options):
+        """One request, signed in."""
+        return httpx.request(
+            method, url, auth=self.login, timeout=PATIENCE, trust_env=False, **options
+        )
+
+    def mlflow_client(self, monkeypatch):
+        """As a user's own program has it after `eval`."""
+        from mlflow import MlflowClient
+
+        for name in ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD"):
+            monkeypatch.setenv(name, self.exports[name])
+        return MlflowClient(self.exports["MLFLOW_TRACKING_URI"])
 
     def run(self, *arguments, cwd=None, **variables):
         """`pretextlab ARGUMENTS`, with extra environment variables."""
@@ -99,10 +124,10 @@ class Lab:
 
     def api(self, method, path, body=None):
         """One call to the REST API of this lab's Prefect server."""
-        url = self.status["prefect_api_url"] + path
+        url = self.exports["PREFECT_API_URL"] + path
         # On SQLite, a write that meets another gets 503. Prefect's own client tries again too.
         for _ in range(100):
-            response = httpx.request(method, url, json=body, timeout=PATIENCE, trust_env=False)
+            response = self.http(method, url, json=body)
             if response.status_code != 503:
                 break
             time.sleep(0.2)
@@ -113,6 +138,10 @@ class Lab:
         done = self.run("up", "--json", *(options or ANY_PORTS), cwd=cwd)
         assert done.returncode == 0, done.stderr
         self.status = json.loads(done.stdout)
+        self.sign_in()
+
+    def sign_in(self):
+        self.exports = exports_in(self.run("env").stdout)
 
     def _call(self, program, arguments, cwd, variables):
         return subprocess.run(

@@ -1,12 +1,18 @@
 """What a lab's MLflow and Prefect servers hold."""
 
-import httpx
+import sqlite3
+from contextlib import closing
+
+
+def journal_mode(database):
+    with closing(sqlite3.connect(database, timeout=300)) as opened:
+        return opened.execute("PRAGMA journal_mode").fetchone()[0]
 
 
 def mlflow(lab, method, path, **arguments):
     url = f"{lab.status['mlflow_url']}/api/2.0/mlflow/{path}"
     where = {"params" if method == "GET" else "json": arguments}
-    return httpx.request(method, url, timeout=120, trust_env=False, **where).json()
+    return lab.http(method, url, **where).json()
 
 
 def mlflow_runs(lab, name, **search):

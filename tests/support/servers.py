@@ -1,5 +1,6 @@
 """Real PostgreSQL, S3 and other servers on loopback, each ended with the test that started it."""
 
+import json
 import os
 import shutil
 import socket
@@ -54,6 +55,30 @@ def wait_for_server(url, process, log):
     eventually(answers)
 
 
+def is_let_into_dask(address, security=None):
+    from distributed import Client
+
+    try:
+        Client(address, security=security, timeout=2, set_as_default=False).close()
+    except OSError:
+        return False
+    return True
+
+
+def listening_ports(*processes):
+    """(host, port) of each."""
+    found = [one for process in processes for one in process.net_connections()]
+    return {tuple(one.laddr) for one in found if one.status == psutil.CONN_LISTEN}
+
+
+def dask_pages(port):
+    """What the HTTP port of a scheduler or worker serves, but for the list itself."""
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        f"http://127.0.0.1:{port}/sitemap.json"
+    ) as reply:
+        return set(json.load(reply)["paths"]) - {r"/sitemap.json"}
+
+
 @contextmanager
 def s3_server(folder):
     """moto with a bucket `lab`. Yields variables that point every S3 client at it, and only it."""
@@ -106,7 +131,8 @@ def worker_processes(count, threads=1, **options):
     import dask
     from distributed import Client, LocalCluster
 
-    options |= {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    protocol = "tls" if "security" in options else "tcp"
+    options |= {"protocol": protocol, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         # Or LocalCluster gives up a worker that is slow to restart.
         dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),

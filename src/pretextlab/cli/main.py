@@ -28,6 +28,7 @@ for command in (
     services.up,
     services.down,
     services.status,
+    services.env,
     schedule.schedule,
 ):
     app.command()(command)
@@ -41,11 +42,19 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
     """Predict one part of the input from the rest, and see how many labels that saves."""
+    from pretextlab.services.record import forget_exports
+    from pretextlab.services.upgrade import replace_open_services
+
+    # A command finds the services by itself, and so does the same with or without `eval`.
+    forget_exports()
+    if context.invoked_subcommand != "down":
+        replace_open_services()
 
 
 def main() -> None:

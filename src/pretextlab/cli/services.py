@@ -1,4 +1,4 @@
-"""The commands `up`, `down` and `status`."""
+"""The commands `up`, `down`, `status` and `env`."""
 
 import json
 import shlex
@@ -58,6 +58,13 @@ def status(as_json: AsJson = False) -> None:
     _show("The services are up." if Record.live() else down_text, as_json)
 
 
+def env() -> None:
+    """Print the services' addresses and credentials, for `eval "$(pretextlab env)"`."""
+    from pretextlab.services import control, credentials
+
+    typer.echo("\n".join(credentials.export_lines(control.shell_variables())))
+
+
 def _schedule_nightly(spec: str | None) -> None:
     from pretextlab.services.session import run_services
 
@@ -88,10 +95,14 @@ def _show(headline: str, as_json: bool) -> None:
     ):
         typer.echo(f"  {title:<8} {address:<24} {_condition(state['services'].get(name))}")
     _show_schedules(state["schedules"])
+    pretextlab = _command("pretextlab")
     typer.echo(
+        f"\nSign in with what `{pretextlab} env` prints. The password is new at each start.\n"
+        "  Prefect's page asks for PREFECT_API_AUTH_STRING.\n"
+        "  MLflow's asks for MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD.\n"
         "\nRun a deployment:\n"
-        f"  export PREFECT_API_URL={state['prefect_api_url']}\n"
-        f"  {_prefect_command()} deployment run experiment/digits --watch"
+        f'  eval "$({pretextlab} env)"\n'
+        f"  {_command('prefect')} deployment run experiment/digits --watch"
     )
 
 
@@ -113,8 +124,9 @@ def _condition(service: dict[str, Any] | None) -> str:
     return f"pid {service['pid']}" if service["running"] else f"restarting; see {service['log']}"
 
 
-def _prefect_command() -> str:
-    """Our own `prefect` is not on the PATH after pipx, or outside an activated environment."""
-    ours = Path(sysconfig.get_path("scripts")) / "prefect"
-    on_path = shutil.which("prefect") == str(ours)
-    return "prefect" if on_path or not ours.exists() else shlex.quote(str(ours))
+def _command(name: str) -> str:
+    """Ours may not be on the PATH: after pipx, or outside an activated environment."""
+    ours = Path(sysconfig.get_path("scripts")) / name
+    found = shutil.which(name)
+    on_path = found and Path(found).resolve() == ours.resolve()
+    return name if on_path or not ours.exists() else shlex.quote(str(ours))

@@ -2,8 +2,7 @@
 
 import logging
 import os
-import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,9 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from pretextlab.errors import InputError, TransientError
-from pretextlab.services.addresses import mlflow_folder
+from pretextlab.services.addresses import default_database_uri, mlflow_folder, sign_in_to_mlflow
 from pretextlab.services.network import is_databricks, is_http, why_unreachable
+from pretextlab.services.sqlite import leave_write_ahead_log
 from pretextlab.urls import without_password
 
 log = logging.getLogger(__name__)
@@ -37,8 +37,11 @@ def artifact_root() -> Path:
 
 def open_client(uri: str) -> MlflowClient:
     """A client for a store that exists and answers. Raises TransientError if it is down."""
+    uri = sign_in_to_mlflow(uri)
     if uri.startswith(_SQLITE):
-        _create_sqlite(Path(uri.removeprefix(_SQLITE).partition("?")[0]).absolute())
+        _create_sqlite(path := Path(uri.removeprefix(_SQLITE).partition("?")[0]).absolute())
+        if uri == default_database_uri():
+            leave_write_ahead_log(path)
     elif is_http(uri):
         _require_answer(uri, why_unreachable(uri, timeout=10))
     elif uri.startswith(_DATABASE_SERVERS):
@@ -114,8 +117,6 @@ def _create_sqlite(path: Path) -> None:
         for leftover in (draft, f"{draft}-journal", f"{path}-wal", f"{path}-shm"):
             Path(leftover).unlink(missing_ok=True)
         SqlAlchemyStore(f"{_SQLITE}{draft}", artifact_root().as_uri()).engine.dispose()
-        with closing(sqlite3.connect(draft)) as connection:
-            connection.execute("PRAGMA journal_mode = WAL")  # readers then never block a writer
         draft.replace(path)
 
 

@@ -4,12 +4,15 @@ import os
 
 from pretextlab.services.addresses import default_database_uri
 from pretextlab.services.child import exit_with_parent, gc_paused, inherited_listener
+from pretextlab.services.credentials import MLFLOW_PASSWORD, mlflow_server_variables
+from pretextlab.services.record import services_folder
 
 
 def main() -> None:
     exit_with_parent()
     listener = inherited_listener()
     database = os.environ.pop("MLFLOW_TRACKING_URI", None) or default_database_uri()
+    os.environ.update(mlflow_server_variables(os.environ.pop(MLFLOW_PASSWORD), services_folder()))
     with gc_paused():
         # `mlflow server` would import MLflow twice, in two processes, and bind the port itself.
         from mlflow.server import constants
@@ -21,7 +24,11 @@ def main() -> None:
         os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = database
         os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = artifact_root().as_uri()
         open_client(database)
-        from mlflow.server.fastapi_app import app
+        from mlflow.server import auth
+        from mlflow.server.fastapi_app import create_fastapi_app
+
+        app = create_fastapi_app(auth.create_app())
+        auth.add_fastapi_permission_middleware(app)
     serve(app, listener)
 
 

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from pretextlab.home import home
-from pretextlab.services.network import is_http
-from pretextlab.services.record import Record, code_stamp
+from pretextlab.services.network import is_http, is_same_port
+from pretextlab.services.record import Record, code_stamp, exported_names, forget_exports
 from pretextlab.urls import without_password
 
 log = logging.getLogger(__name__)
@@ -21,10 +21,25 @@ def default_database_uri() -> str:
 
 
 def tracking_uri() -> str:
-    if chosen := os.environ.get("MLFLOW_TRACKING_URI"):
+    if chosen := _users_setting("MLFLOW_TRACKING_URI"):
         return chosen
-    record = Record.live()
+    # The services' own processes have the variable, and need the server while it starts and stops.
+    record = Record.running() if os.environ.get("MLFLOW_TRACKING_URI") else Record.live()
     return record.tracking_uri if record else default_database_uri()
+
+
+def sign_in_to_mlflow(uri: str) -> str:
+    """Give this process our password if `uri` is our server, and else take it away.
+
+    Returns the address to use. MLflow reads the password from the environment at each request.
+    """
+    record = Record.running()
+    login = record.logins().get("mlflow") if record else None
+    if record and login and is_same_port(uri, record.tracking_uri):
+        os.environ.update(login)
+        return record.tracking_uri
+    forget_exports("MLFLOW_")
+    return uri
 
 
 def mlflow_ui_url() -> str | None:
@@ -34,7 +49,7 @@ def mlflow_ui_url() -> str | None:
 
 
 def dask_address() -> str | None:
-    if chosen := os.environ.get("DASK_SCHEDULER_ADDRESS"):
+    if chosen := _users_setting("DASK_SCHEDULER_ADDRESS"):
         return chosen
     record = Record.live()
     if record and record.code != code_stamp():
@@ -45,3 +60,7 @@ def dask_address() -> str | None:
         )
         return None
     return record.dask_address if record else None
+
+
+def _users_setting(name: str) -> str | None:
+    return None if name in exported_names() else os.environ.get(name)

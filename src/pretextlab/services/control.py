@@ -13,7 +13,7 @@ from pretextlab.errors import RunError
 from pretextlab.home import home
 from pretextlab.services.child import log_tail, spawn
 from pretextlab.services.environment import bypass_proxy_for_loopback, quiet_defaults
-from pretextlab.services.network import is_http, why_unreachable
+from pretextlab.services.network import is_http, is_same_port, why_unreachable
 from pretextlab.services.processes import (
     descendants,
     find_process,
@@ -72,7 +72,7 @@ def describe() -> dict[str, Any]:
     """What `pretextlab status --json` prints."""
     record = Record.live()
     bypass_proxy_for_loopback()
-    schedules = active_schedules(record.prefect_api_url) if record else None
+    schedules = record and active_schedules(record.prefect_api_url, record.logins().get("prefect"))
     services = {}
     for name, token in record.processes.items() if record else ():
         process = find_process(token)
@@ -93,6 +93,28 @@ def describe() -> dict[str, Any]:
         "services": services,
         "schedules": schedules and list(map(asdict, schedules)),
     }
+
+
+def shell_variables() -> dict[str, str]:
+    """What `pretextlab env` prints. For a server of the user's, that is only its address."""
+    if not (record := Record.live()):
+        raise RunError("The services are down. Start them with `pretextlab up`.")
+    variables = {
+        "PREFECT_API_URL": record.prefect_api_url,
+        "MLFLOW_TRACKING_URI": record.tracking_uri,
+    }
+    logins = record.logins()
+    # The shell keeps a cluster or a database of the user's, which later commands must find.
+    cluster = os.environ.get("DASK_SCHEDULER_ADDRESS")
+    if cluster and not is_same_port(cluster, record.dask_address):
+        logins.pop("dask", None)
+    for login in logins.values():
+        variables |= login
+    if not is_http(os.environ.get("MLFLOW_TRACKING_URI") or "http://"):
+        del variables["MLFLOW_TRACKING_URI"]
+    bypass_proxy_for_loopback()  # or a proxy would be sent the password
+    exempt = ("no_proxy", "NO_PROXY")
+    return variables | {name: os.environ[name] for name in exempt if name in os.environ}
 
 
 def _control_lock() -> FileLock:

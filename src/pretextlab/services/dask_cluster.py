@@ -12,9 +12,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pretextlab.relay import SHARED_GPU_WORKER
+from pretextlab.ridge.distributed.pages import NO_DASHBOARD, NO_PAGES
+from pretextlab.services.certificate import security
 from pretextlab.services.child import announce_ready, exit_with_parent, gc_paused
 from pretextlab.services.environment import LOOPBACK
-from pretextlab.services.record import services_folder
+from pretextlab.services.record import certificate_path, services_folder
 
 log = logging.getLogger(__name__)
 
@@ -54,12 +56,9 @@ async def serve(port: int, resources: dict[str, float]) -> None:
     from dask.system import CPU_COUNT
     from distributed import Scheduler, Worker
 
-    dask.config.set(_QUIET_WHEN_IDLE)
-    local: dict[str, Any] = {
-        "host": LOOPBACK,
-        "dashboard": False,
-        "dashboard_address": f"{LOOPBACK}:0",
-    }
+    dask.config.set(_QUIET_WHEN_IDLE | NO_PAGES)
+    tls = {"protocol": "tls", "security": security(certificate_path())}
+    local: dict[str, Any] = {"host": LOOPBACK, **tls, **NO_DASHBOARD}
     async with (
         Scheduler(port=port, **local) as scheduler,
         Worker(

@@ -1,5 +1,6 @@
 """Loopback ports, and asking a server whether it is there."""
 
+import re
 import socket
 
 from pretextlab.services.environment import LOOPBACK
@@ -19,6 +20,12 @@ def listen(preferred_port: int = 0) -> socket.socket:
 
 def url_of(listener: socket.socket, scheme: str = "http") -> str:
     return f"{scheme}://{LOOPBACK}:{listener.getsockname()[1]}"
+
+
+def is_same_port(address: str, ours: str) -> bool:
+    """Whether `address` names the loopback port of one of our addresses, by whatever scheme."""
+    found = re.fullmatch(r"(\w+://)?(localhost|127\.0\.0\.1):(\d+)(/api)?/?", address)
+    return found is not None and ours.removesuffix("/api").endswith(f"//{LOOPBACK}:{found[3]}")
 
 
 def is_http(uri: str) -> bool:

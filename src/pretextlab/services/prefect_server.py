@@ -3,11 +3,14 @@
 import asyncio
 import os
 import sys
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
 from pretextlab.services.child import exit_with_parent, gc_paused, inherited_listener
+from pretextlab.services.sqlite import leave_write_ahead_log
 
 _SETTINGS = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",  # see migrate()
@@ -25,6 +28,23 @@ _SETTINGS = {
     ),
 }
 _PRIVATE_SETTINGS = {"PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false"}
+# Prefect's own, but for the write-ahead log.
+_PRAGMAS = ("foreign_keys = ON", "synchronous = NORMAL", "cache_size = 20000")
+
+
+def keep_default_journal(url: str) -> None:
+    """Prefect turns the write-ahead log on at each connection, and has no variable against it."""
+    from prefect.server.database.configurations import AioSqliteConfiguration
+    from prefect.server.database.dependencies import set_database_config
+
+    class Configuration(AioSqliteConfiguration):
+        def setup_sqlite(self, conn: Any, record: Any) -> None:
+            self.begin_sqlite_conn(conn)
+            with closing(conn.cursor()) as cursor:
+                for pragma in _PRAGMAS:
+                    cursor.execute(f"PRAGMA {pragma}")
+
+    set_database_config(Configuration(connection_url=url))
 
 
 def migrate() -> None:
@@ -36,20 +56,22 @@ def migrate() -> None:
 
     settings = get_current_settings()
     assert settings.server.database.connection_url is not None
-    url = make_url(settings.server.database.connection_url.get_secret_value())
+    url = make_url(address := settings.server.database.connection_url.get_secret_value())
     with FileLock(settings.home / "migration.lock"):
         if url.get_backend_name() != "sqlite":
             asyncio.run(provide_database_interface().create_db())
             return
         database, stamp = Path(url.database or ""), Path(f"{url.database}.version")
         unfinished = Path(f"{database}.unfinished")
+        keep_default_journal(address)
+        leave_write_ahead_log(database)
         if database.exists() and stamp.exists() and stamp.read_text() == prefect.__version__:
             return
         if unfinished.exists() or not database.exists():
             # A creation that was cut short cannot be continued, and holds no history yet.
             unfinished.touch()
-            for file in (stamp, database, Path(f"{database}-wal"), Path(f"{database}-shm")):
-                file.unlink(missing_ok=True)
+            for ending in (".version", "", "-journal", "-wal", "-shm"):
+                Path(f"{database}{ending}").unlink(missing_ok=True)
         asyncio.run(provide_database_interface().create_db())
         unfinished.unlink(missing_ok=True)
         stamp.write_text(prefect.__version__)

@@ -6,6 +6,8 @@ from typing import Any
 
 import httpx
 
+from pretextlab.services.credentials import Login
+
 WORK_POOL = "pretextlab"
 _SECONDS_TO_ANSWER = 20
 
@@ -18,9 +20,10 @@ class Schedule:
     parameters: dict[str, Any]
 
 
-def active_schedules(api_url: str) -> list[Schedule] | None:
+def active_schedules(api_url: str, signed_in: Login | None = None) -> list[Schedule] | None:
     """Those of the work pool's deployments, wherever they were made. None if there is no answer."""
-    key, login = os.environ.get("PREFECT_API_KEY"), os.environ.get("PREFECT_API_AUTH_STRING")
+    variables = signed_in or os.environ
+    key, login = variables.get("PREFECT_API_KEY"), variables.get("PREFECT_API_AUTH_STRING")
     try:
         reply = httpx.post(
             f"{api_url.rstrip('/')}/deployments/filter",

@@ -12,11 +12,12 @@ from dataclasses import dataclass
 import psutil
 
 from pretextlab.errors import RunError
+from pretextlab.services import credentials
 from pretextlab.services.child import log_tail, spawn
 from pretextlab.services.environment import quiet_defaults
-from pretextlab.services.network import listen, url_of, why_unreachable
+from pretextlab.services.network import is_same_port, listen, url_of, why_unreachable
 from pretextlab.services.processes import stop_processes
-from pretextlab.services.record import Record
+from pretextlab.services.record import Record, forget_exports
 from pretextlab.urls import without_password
 
 _PRIVATE = "prefect-private"
@@ -47,22 +48,28 @@ def run_services() -> Iterator[Session]:
     quiet_defaults()
     for sender in ("EventsWorker", "APILogWorker"):  # they warn of any item still queued at exit
         logging.getLogger(sender).setLevel(logging.ERROR)
-    record = Record.live()
-    if api_url := users_prefect_server() or (record.prefect_api_url if record else None):
-        with _variables(PREFECT_API_URL=api_url):
+    forget_exports()
+    if api_url := users_prefect_server():
+        with _explaining_refusal(api_url):
             yield Session(api_url)
         return
+    if record := Record.live():
+        address = {"PREFECT_API_URL": record.prefect_api_url}
+        with _variables(**record.logins().get("prefect", address)):
+            yield Session(record.prefect_api_url)
+        return
     with listen() as listener:
-        api_url = f"{url_of(listener)}/api"
+        api_url, password = f"{url_of(listener)}/api", credentials.new_password()
         server = spawn(
             _PRIVATE,
             "pretextlab.services.prefect_server",
             ["--private"],
             listener,
-            {"PREFECT_API_URL": api_url},
+            {"PREFECT_API_URL": api_url, **credentials.prefect_server_variables(password)},
         )
     try:
-        with _variables(PREFECT_API_URL=api_url, PRETEXTLAB_PRIVATE_API_URL=api_url):
+        login = credentials.prefect_login(api_url, password)
+        with _variables(**login, PRETEXTLAB_PRIVATE_API_URL=api_url):
             yield Session(api_url, server)
     finally:
         if server.poll() is None:
@@ -77,7 +84,7 @@ def users_prefect_server() -> str | None:
     if not api_url:
         return None
     last = Record.last()
-    was_ours = last and "prefect" in last.processes and last.prefect_api_url == api_url.rstrip("/")
+    was_ours = last and "prefect" in last.processes and is_same_port(api_url, last.prefect_api_url)
     if was_ours and Record.live():
         return None
     reason = why_unreachable(api_url, timeout=10)
@@ -89,6 +96,21 @@ def users_prefect_server() -> str | None:
         f"The Prefect server at {without_password(api_url)} does not answer ({reason}). "
         "Start it, or unset PREFECT_API_URL and pretextlab will run its own."
     )
+
+
+@contextmanager
+def _explaining_refusal(api_url: str) -> Iterator[None]:
+    import httpx
+
+    try:
+        yield
+    except httpx.HTTPStatusError as error:
+        if error.response.status_code != httpx.codes.UNAUTHORIZED:
+            raise
+        raise RunError(
+            f"The Prefect server at {without_password(api_url)} does not let you in. Set "
+            "PREFECT_API_AUTH_STRING, or unset PREFECT_API_URL and pretextlab will use its own."
+        ) from None
 
 
 def _deliver_history() -> None:

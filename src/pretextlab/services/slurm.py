@@ -1,5 +1,6 @@
 """Dask workers as SLURM jobs, described by the `jobqueue.slurm` section of Dask's own settings."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -7,14 +8,21 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event, Thread
 from typing import Any
 
 import dask
 
 from pretextlab.errors import InputError, RunError
+from pretextlab.home import store_url
+from pretextlab.ridge.distributed.pages import NO_DASHBOARD, without_pages
 from pretextlab.ridge.distributed.profiler import disable_profiler
+from pretextlab.services.certificate import security, write_certificate
+from pretextlab.services.credentials import export_lines, tls_variables
 from pretextlab.services.environment import LOOPBACK
+from pretextlab.urls import is_url
 
 CHECK_SECONDS = 10.0
 ROUNDS_WITHOUT_A_WORKER = 3
@@ -38,8 +46,8 @@ class Jobs:
         if self._is_hopeless():
             raise RunError(
                 f"{len(self._ended_unseen)} SLURM jobs ended before their worker joined. Read the "
-                f"log of job {self._ended_unseen[-1]}, and check job-script-prologue and "
-                f"interface {_WHERE}."
+                f"log of job {self._ended_unseen[-1]}, and check job-script-prologue, "
+                f"interface and shared-temp-directory {_WHERE}."
             )
         return f"SLURM jobs {self._states}"
 
@@ -49,7 +57,8 @@ class Jobs:
             job = self.cluster.job_cls(
                 self.cluster.scheduler_address,
                 name=f"pretextlab-{next(self._numbers)}",
-                **self.cluster.new_spec["options"],
+                # The prologue names the certificate: dask-jobqueue would not quote its path.
+                **self.cluster.new_spec["options"] | {"security": None},
             )
             self.cluster.sync(job.start)
             self._jobs[job.job_id] = job
@@ -91,7 +100,7 @@ class Jobs:
 def slurm_jobs() -> Iterator[Jobs]:
     """A scheduler in this process, and its jobs, which are cancelled at the end."""
     size = _checked_settings()
-    with _cluster() as cluster:
+    with _certificate() as certificate, _cluster(certificate) as cluster:
         jobs, stop = Jobs(cluster, size), Event()
         keeper = Thread(target=jobs.keep_filled, args=[stop], daemon=True)
         try:
@@ -137,16 +146,36 @@ def _checked_settings() -> int:
     return jobs
 
 
-def _cluster() -> Any:
+@contextmanager
+def _certificate() -> Iterator[Path]:
+    """One for this run, in a private folder that the nodes see. The home may be on a local disk."""
+    shared = _setting("shared-temp-directory", "~" if is_url(store_url()) else store_url())
+    folder = Path(os.path.expandvars(shared)).expanduser().absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".pretextlab-slurm-", dir=folder) as private:
+        write_certificate(path := Path(private) / "dask.pem")
+        yield path
+
+
+def _cluster(certificate: Path) -> Any:
     from dask_jobqueue import SLURMCluster
 
     disable_profiler()
-    chosen = dask.config.get("jobqueue.slurm.scheduler-options", None) or {}
-    return SLURMCluster(
-        # Threads share one copy of the data, and our kernels release the GIL.
-        processes=dask.config.get("jobqueue.slurm.processes", None) or 1,
-        scheduler_options={"dashboard_address": f"{LOOPBACK}:0", **chosen},
-    )
+    variables = tls_variables(certificate) | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
+    no_dashboard = ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
+    with without_pages():
+        return SLURMCluster(
+            # Threads share one copy of the data, and our kernels release the GIL.
+            processes=_setting("processes", 1),
+            security=security(certificate),
+            scheduler_options=NO_DASHBOARD | _setting("scheduler-options", {}),
+            job_script_prologue=[*_setting("job-script-prologue", []), *export_lines(variables)],
+            worker_extra_args=[*no_dashboard, *_setting("worker-extra-args", [])],
+        )
+
+
+def _setting(key: str, otherwise: Any) -> Any:
+    return dask.config.get(f"jobqueue.slurm.{key}", None) or otherwise
 
 
 def _last_words(error: RuntimeError) -> str:

@@ -14,14 +14,22 @@ from dataclasses import dataclass, field
 import psutil
 from filelock import FileLock
 
+from pretextlab.services import credentials
+from pretextlab.services.certificate import write_certificate
 from pretextlab.services.child import ready_file, spawn
 from pretextlab.services.network import is_databricks, is_http, listen, url_of, why_unreachable
 from pretextlab.services.processes import descendants, process_token, stop_processes
-from pretextlab.services.record import Record, services_folder, supervisor_lock_path
+from pretextlab.services.record import (
+    Record,
+    certificate_path,
+    services_folder,
+    supervisor_lock_path,
+)
 
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_STARTS = 10
+_LOGINS_REMEMBERED = 300
 
 
 @dataclass
@@ -62,25 +70,33 @@ class Service:
 
 def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, list[Service]]:
     """What to start, and where. A server that the user has named is not started again."""
-    services = []
+    services, password = [], credentials.new_password()
+    worker: dict[str, str] = {}
     api_url = os.environ.get("PREFECT_API_URL")
     if not api_url:
         listener = listen(prefect_port)
         api_url = os.environ["PREFECT_API_URL"] = f"{url_of(listener)}/api"
         module = "pretextlab.services.prefect_server"
-        services.append(Service("prefect", module, listener=listener, url=api_url))
+        variables = credentials.prefect_server_variables(password)
+        services.append(Service("prefect", module, [], variables, listener, api_url))
+        worker |= credentials.prefect_login(api_url, password)
     tracking = os.environ.get("MLFLOW_TRACKING_URI", "")
     if not (is_http(tracking) or is_databricks(tracking)):
         listener = listen(mlflow_port)
         tracking = url_of(listener)
         module = "pretextlab.reporting.server"
-        services.append(Service("mlflow", module, listener=listener, url=tracking))
+        variables = {credentials.MLFLOW_PASSWORD: password}
+        services.append(Service("mlflow", module, [], variables, listener, tracking))
+        worker |= credentials.mlflow_login(tracking, password)
     with listen(dask_port) as listener:  # Dask cannot take over a socket
-        scheduler = url_of(listener, "tcp")
+        scheduler = url_of(listener, "tls")
+    write_certificate(certificate_path())
     services.append(Service("dask", "pretextlab.services.dask_cluster", [scheduler]))
-    module = "pretextlab.flows.worker"
-    services.append(Service("worker", module, environment={"MLFLOW_TRACKING_URI": tracking}))
-    return Record(process_token(), api_url, tracking, scheduler), services
+    services.append(Service("worker", "pretextlab.flows.worker", environment=worker))
+    record = Record(process_token(), api_url, tracking, scheduler, password=password)
+    if last := Record.last():
+        record.earlier_logins = last.all_logins()[-_LOGINS_REMEMBERED:]
+    return record, services
 
 
 def supervise(record: Record, services: list[Service], stop: threading.Event) -> None:

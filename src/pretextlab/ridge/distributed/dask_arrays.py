@@ -15,8 +15,8 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
 from pretextlab.ridge import inputs, problem
 from pretextlab.ridge.distributed.cluster import Cluster
+from pretextlab.ridge.distributed.local import local_cluster
 from pretextlab.ridge.distributed.partitions import Source, fit_partitions
-from pretextlab.ridge.distributed.profiler import disable_profiler
 from pretextlab.ridge.solvers.auto import Shape
 from pretextlab.ridge.solvers.cross_validation import Fit
 from pretextlab.ridge.solvers.in_memory import Settings
@@ -71,9 +71,7 @@ def _some_client(client: Client | None) -> Iterator[Client]:
         try:
             client = default_client()
         except ValueError:
-            disable_profiler()
-            threads = {"processes": False, "protocol": "tcp", "host": "127.0.0.1"}
-            with Client(set_as_default=False, dashboard_address="127.0.0.1:0", **threads) as own:
+            with local_cluster() as cluster, Client(cluster, set_as_default=False) as own:
                 yield own
             return
     yield client

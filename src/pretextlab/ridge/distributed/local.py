@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from distributed import Client, LocalCluster, get_worker
 
 from pretextlab.relay import client_of_this_worker
+from pretextlab.ridge.distributed.pages import NO_DASHBOARD, without_pages
 from pretextlab.ridge.distributed.profiler import disable_profiler
 from pretextlab.threads import cores
 
@@ -33,15 +34,16 @@ def _is_on_worker() -> bool:
 
 
 def local_cluster() -> LocalCluster:
+    """Its scheduler and worker talk in memory, so no other process can reach them."""
     disable_profiler()
     # Threads start at once and share the data; the solvers' kernels release the GIL.
-    return LocalCluster(
-        n_workers=1,
-        threads_per_worker=cores(),
-        processes=False,
-        # Dask serves HTTP even without a dashboard, by default on every interface.
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        worker_dashboard_address="127.0.0.1:0",
-        silence_logs=logging.ERROR,
-    )
+    with without_pages():
+        return LocalCluster(
+            n_workers=1,
+            threads_per_worker=cores(),
+            processes=False,
+            dashboard_address=None,
+            scheduler_kwargs=NO_DASHBOARD,
+            worker_dashboard_address=NO_DASHBOARD["dashboard_address"],
+            silence_logs=logging.ERROR,
+        )

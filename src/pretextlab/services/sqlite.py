@@ -1,0 +1,16 @@
+"""SQLite files that are safe on NFS, where the homes of clusters are.
+
+A write-ahead log is not: its processes share memory, which those of two machines cannot.
+"""
+
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+
+def leave_write_ahead_log(database: Path) -> None:
+    """Go back to SQLite's default journal. The file remembers that, as it remembered the log."""
+    if database.exists():
+        # While an older pretextlab has it open this is refused, and left to the next use.
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(database, 1)) as opened:
+            opened.execute("PRAGMA journal_mode = DELETE")
