@@ -1,7 +1,7 @@
 """`fit` and `suggest` for data in memory, by scikit-learn's conventions."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Integral
@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
@@ -26,14 +25,23 @@ from pretextlab.few_labels.suggestion import suggest_rows
 from pretextlab.parts.registry import resolve
 from pretextlab.pipeline.executor import Executor
 from pretextlab.pipeline.site import open_site
+from pretextlab.sources.given_labels import require_same_index, which_are_labels
 from pretextlab.sources.in_memory import stored_source
 from pretextlab.sources.new_data import rows_of_objects
+from pretextlab.store.given import temporary_folder
 
 
 class _FewLabels(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    def __init__(self, encoder: str | None = None, random_state: Any = 0) -> None:
+    def __init__(
+        self,
+        encoder: str | None = None,
+        random_state: Any = 0,
+        *,
+        missing_labels: Sequence[Any] | None = None,
+    ) -> None:
         self.encoder = encoder
         self.random_state = random_state
+        self.missing_labels = missing_labels
 
     def transform(self, X: Any) -> Array:
         """The features of the blend's first encoder, (n, d) in float32."""
@@ -89,11 +97,12 @@ class FewLabelClassifier(ClassifierMixin, _FewLabels):  # type: ignore[misc]
 
     X is a DataFrame, an (n, d) array, n texts, or n images (paths, encoded bytes, PIL images or
     arrays). y is None or NaN where a row has no label. `encoder` names a pretrained model.
+    `missing_labels` lists what else means "no label" in y; by default, clear placeholders do.
     After `fit`, `estimate_` holds the `metric`, the `value` to expect and its 95% `interval`.
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        y, known = _known_labels(y, type(self).__name__)
+        y, known = _known_labels(X, y, type(self).__name__, "classes", self.missing_labels)
         given = np.array(y[known].tolist())
         if len(given):
             check_classification_targets(given)
@@ -125,7 +134,7 @@ class FewLabelRegressor(RegressorMixin, _FewLabels):  # type: ignore[misc]
     """As `FewLabelClassifier`, for labels that are numbers."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        y, known = _known_labels(y, type(self).__name__)
+        y, known = _known_labels(X, y, type(self).__name__, "numbers", self.missing_labels)
         labels, given = np.full(len(y), np.nan), np.array(y[known].tolist())
         labels[known] = check_array(given, ensure_2d=False, ensure_min_samples=0, input_name="y")
         return self._adopt(self._fit(X, labels, "numbers"))
@@ -135,13 +144,21 @@ class FewLabelRegressor(RegressorMixin, _FewLabels):  # type: ignore[misc]
         return self.predictor_.outputs(rows)[:, 0]
 
 
-def suggest(X: Any, n: int, y: Any = None, random_state: Any = 0) -> Array:
+def suggest(
+    X: Any,
+    n: int,
+    y: Any = None,
+    random_state: Any = 0,
+    *,
+    missing_labels: Sequence[Any] | None = None,
+) -> Array:
     """The positions of the `n` rows to label next, the most useful first.
 
     With no labels they are typical rows that cover the data. With some, they are rows that a fit
     is unsure of, and unlike each other. X and y are as for `FewLabelClassifier`.
     """
-    labels, known = _known_labels([None] * len(X) if y is None else y, "suggest")
+    y = [None] * len(X) if y is None else y
+    labels, known = _known_labels(X, y, "suggest", None, missing_labels)
     continuous = known.any() and type_of_target(labels[known].tolist()) == "continuous"
     with _prepared(X, labels, "numbers" if continuous else "classes", None, random_state) as (
         run,
@@ -161,21 +178,29 @@ def _prepared(
 ) -> Iterator[tuple[Executor, Prepared]]:
     is_seed = isinstance(random_state, Integral)
     seed = int(random_state if is_seed else check_random_state(random_state).randint(2**31))
-    source: Any = resolve("source", stored_source(X, labels, task))
-    with open_site(dask=False) as site:
+    with open_site(dask=False) as site, temporary_folder() as folder:
+        source: Any = resolve("source", stored_source(X, labels, task, folder))
         run = Executor(site)
         yield run, prepare(run, Request(with_defaults(source, encoder), encoder, seed))
 
 
-def _known_labels(y: Any, caller: str) -> tuple[Array, Array]:
-    """The labels as objects (n,), and which of them are there."""
+def _known_labels(
+    X: Any, y: Any, caller: str, task: str | None, missing: Any, classes: Any = None
+) -> tuple[Array, Array]:
+    """The labels as objects (n,), with None for a placeholder, and which of them are there.
+
+    To score a fitted classifier, give its `classes`.
+    """
     if y is None:
         raise InputError(
             f"{caller} requires y to be passed, but the target y is None. "
             "pretextlab.suggest(X, n) chooses the first rows to label."
         )
+    require_same_index(X, y)
     y = column_or_1d(np.array(np.asarray(y) if hasattr(y, "__array__") else y, object), warn=True)
-    return y, np.array([not (pd.isna(one) or one == "") for one in y], bool)
+    known = which_are_labels(y, task, missing, classes)
+    y[~known] = None
+    return y, known
 
 
 def _is_numeric_table(X: Any) -> bool:

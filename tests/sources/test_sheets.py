@@ -2,18 +2,24 @@
 
 import csv
 import io
+from contextlib import nullcontext
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from image_files import ingested as ingested_images
 from image_files import pack, png
 from table_files import by_row, csv_text, ingested, people, reviews, saved
 
 from pretextlab.errors import InputError
-from pretextlab.sources.dataset import LABEL, NAME
+from pretextlab.sources.dataset import LABEL, NAME, PIXELS
 from pretextlab.sources.images.source import Images
 from pretextlab.sources.sheets import allowing_no_labels, chosen_rows, write_sheet
+from pretextlab.sources.tables import files as table_files
 from pretextlab.sources.tables.source import Table
 
 TYPED = {7: "Café", 2: "b", 15: "Café"}
@@ -97,15 +103,134 @@ def test_a_file_of_the_user_s_own_adds_to_a_partly_filled_column_and_replaces_a_
     assert by_row(ingested(saved(tmp_path, full), labels=labels), LABEL) == {3: "maybe"}
 
 
+def rewritten(sheet, change):
+    """`change` takes the sheet as a DataFrame of strings, and returns it."""
+    frame = pd.read_csv(sheet, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+    change(frame).to_csv(sheet, index=False)
+
+
+def by_text(dataset):
+    texts = by_row(dataset, "text")
+    return {texts[row]: label for row, label in by_row(dataset, LABEL).items()}
+
+
+TEXTS = [f"{'=+-@w'[n % 5]}{(7 * n) % 24} is said, twice" for n in range(24)]
+TABLE = [
+    [text, f"{n}.50", f"00{n}", n % 2 == 0, f"2024-03-{n + 1:02}", 10**14 + 999 * n]
+    for n, text in enumerate(TEXTS)
+]
+COLUMNS = ["text", "size", "zip", "open", "day", "serial"]
+MEANT = {TEXTS[row]: label for row, label in TYPED.items()}
+
+
+def reformatted(frame):
+    return frame.assign(
+        size=frame["size"].str.replace(".50", ",5"),
+        zip=frame["zip"].astype(int),
+        open=frame["open"].str.upper(),
+        day=pd.to_datetime(frame["day"]).dt.strftime("%d/%m/%Y"),
+        serial=frame["serial"].astype(float).map("{:.5E}".format),
+    )
+
+
+@settings(max_examples=8)
+@given(st.permutations(range(30)), st.booleans())
+def test_rows_are_found_after_they_were_moved_or_added_to(tmp_path_factory, order, in_pieces):
+    folder = tmp_path_factory.mktemp("moved")
+    path = saved(folder, [COLUMNS, *TABLE])
+    sheet = filled(Table(path=str(path)), TYPED, folder / "a.csv")
+    rewritten(sheet, reformatted)
+    rows = [
+        [*TABLE, *([f"A new text, number {n}", *TABLE[n][1:]] for n in range(6))][n] for n in order
+    ]
+    for number, some in enumerate([rows[:11], rows[11:]]):
+        saved(folder, [COLUMNS, *some], f"parts/{number}.csv")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table_files, "PIECE_BYTES", 1 if in_pieces else 10**9)
+        dataset = ingested(folder / "parts", labels=sheet, text="text")
+    assert by_text(dataset) == MEANT
+
+
+def test_rows_are_found_after_a_spreadsheet_sorted_and_saved_the_data(tmp_path):
+    path = saved(tmp_path, [COLUMNS, *TABLE])
+    sheet = filled(Table(path=str(path)), TYPED, tmp_path / "a.csv")
+    rewritten(path, lambda frame: reformatted(frame).sort_values("text").assign(new="x"))
+    assert by_text(ingested(path, labels=sheet, text="text")) == MEANT
+
+
+def test_equal_rows_that_moved_keep_a_label_each_and_spare_the_data_s_own(tmp_path):
+    rows = [["the same text", "own"], *[["the same text", ""]] * 2]
+    others = [[text, ""] for text in TEXTS]
+    path = saved(tmp_path, [["text", "label"], *rows, *others])
+    sheet = filled(Table(path=str(path)), {1: "a", 2: "b"}, tmp_path / "a.csv")
+    dataset = ingested(saved(tmp_path, [["text", "label"], *others, *rows]), labels=sheet)
+    assert by_row(dataset, LABEL) == {24: "own", 25: "a", 26: "b"}
+
+
 def test_a_label_never_lands_on_another_row(tmp_path):
     header, *rows = [row[:-1] for row in reviews()]
     path = saved(tmp_path, [header, *rows])
     sheet = filled(Table(path=str(path)), TYPED, tmp_path / "a.csv")
-    dataset = ingested(saved(tmp_path, [header, *rows[:10], *rows[11:]]), labels=sheet)
+    dataset = ingested(saved(tmp_path, [header, *rows[:15], *rows[16:]]), labels=sheet)
     assert by_row(dataset, LABEL) == {7: "Café", 2: "b"}
     assert dataset.info.warnings[0].startswith("1 of the 3 labels")
-    with pytest.raises(InputError, match="data no longer has in that place"):
-        ingested(saved(tmp_path, [header, *rows[::-1]]), labels=sheet)
+    with pytest.raises(InputError, match="data no longer has"):
+        ingested(saved(tmp_path, [header, *rows[16:]]), labels=sheet)
+
+
+@pytest.mark.parametrize("width", [1, 6])
+def test_a_column_that_was_sorted_alone_is_a_question_whose_answers_work(tmp_path, width):
+    path = saved(tmp_path, [row[:width] for row in [COLUMNS, *TABLE]])
+    sheet = filled(Table(path=str(path)), TYPED, tmp_path / "a.csv")
+    before = ingested(path, labels=sheet, mixed=True).info.inputs
+    rewritten(sheet, lambda frame: frame.assign(text=np.roll(frame["text"], 1)))
+    with pytest.raises(InputError, match=r"`source.key: text`.*`source.key: source_row_id`"):
+        ingested(path, labels=sheet)
+    assert by_text(ingested(path, labels=sheet, mixed=True, key="source_row_id")) == MEANT
+    beside = {TEXTS[0]: "Café", TEXTS[15]: "b", TEXTS[2]: "Café"}
+    dataset = ingested(path, labels=sheet, mixed=True, key="text")
+    assert (by_text(dataset), dataset.info.inputs) == (beside, before)
+    rewritten(sheet, lambda frame: frame[["text", "label"]])
+    assert by_text(ingested(path, labels=sheet, text="text")) == beside
+
+
+def test_a_column_of_numbers_that_was_sorted_alone_can_be_believed_and_stay_an_input(tmp_path):
+    path = saved(tmp_path, [row[1:-1] for row in people()])
+    sheet = filled(Table(path=str(path)), TYPED, tmp_path / "a.csv")
+    rewritten(sheet, lambda frame: frame.assign(age=np.roll(frame["age"], 1)))
+    with pytest.raises(InputError, match=r"`source.key: age`.*`source.types"):
+        ingested(path, labels=sheet)
+    dataset = ingested(path, labels=sheet, key="age", types={"age": "number"})
+    assert by_row(dataset, LABEL) == {0: "Café", 15: "b", 2: "Café"}
+    assert "age" in dataset.info.inputs
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_other"),
+    [
+        ("The parcel came late, and the box was torn.", False),
+        ("The parcel cam late and th? box", False),
+        ("#NAME?", False),
+        ("I was charged twice for one order", True),
+    ],
+)
+def test_a_corrected_text_keeps_its_label_and_another_text_is_noticed(tmp_path, shown, is_other):
+    path = saved(tmp_path, [["text"], ["The parcel cam late and the box was torn"], *zip(TEXTS)])
+    sheet = filled(Table(path=str(path)), {0: "a"}, tmp_path / "a.csv")
+    rewritten(sheet, lambda frame: frame.assign(text=shown))
+    with pytest.raises(InputError, match="sorted alone") if is_other else nullcontext():
+        assert by_row(ingested(path, labels=sheet), LABEL) == {0: "a"}
+
+
+def test_a_sheet_of_release_0_2_is_read(tmp_path):
+    rows = "text,size\nan empty box came,3\n=1+1 is a sum,1.50\nthe fee is wrong,\n"
+    written = (
+        "\ufeffsource_row_id,text,size,label\r\n"
+        "r2-8fee483320,the fee is wrong,,fee\r\n"
+        "r1-b650be6e1d,'=1+1 is a sum,1.50,sum\r\n"
+    )
+    dataset = ingested(saved(tmp_path, rows), labels=str(saved(tmp_path, written, "a.csv")))
+    assert by_row(dataset, LABEL) == {1: "sum", 2: "fee"}
 
 
 def test_a_sheet_is_utf_8_whatever_the_data_is(tmp_path):
@@ -157,3 +282,26 @@ def test_images_in_parquet_are_written_out_to_be_looked_at(tmp_path):
     *_, row = csv.DictReader(io.StringIO((tmp_path / "todo.csv").read_text("utf-8")))
     assert (tmp_path / row["image"]).read_bytes() == png(7)
     assert by_row(ingested_images(path, tmp_path / "out", labels=sheet), LABEL) == {0: "b", 7: "c"}
+
+
+@pytest.mark.parametrize("form", ["folder", "parquet"])
+def test_images_that_moved_are_found_and_names_sorted_alone_are_a_question(tmp_path, form):
+    def stored(images):
+        if form == "folder":
+            return pack(tmp_path / "in", images)
+        pq.write_table(pa.table({"image": [*images.values()]}), tmp_path / "a.parquet")
+        return tmp_path / "a.parquet"
+
+    def read(**settings):
+        dataset = ingested_images(path, tmp_path / "out", labels=sheet, test_fraction=0, **settings)
+        shades = by_row(dataset, PIXELS)
+        return {shades[row][0]: label for row, label in by_row(dataset, LABEL).items()}
+
+    sheet = filled(Images(path=stored(FLAT)), TYPED, tmp_path / "todo.csv")
+    path, column = stored({"0.png": png(99)} | FLAT), "path" if form == "folder" else "image"
+    assert read() == TYPED
+    rewritten(sheet, lambda frame: frame.assign(**{column: np.roll(frame[column], 1)}))
+    with pytest.raises(InputError, match=f"`source.key: {column}`.*`source.key: source_row_id`"):
+        read()
+    assert read(key="source_row_id") == TYPED
+    assert read(key=column) == {0: "Café", 15: "b", 2: "Café"}

@@ -74,11 +74,15 @@ def clean(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
-    """Free the store's space. Runs, their models, downloads and MLflow are left alone."""
+    """Free the space of the store, and of data from Python that no run names.
+
+    Runs, their models, downloads and MLflow are left alone.
+    """
     import shutil
 
     from pretextlab.runs import DRAFTS, runs_folder
     from pretextlab.store import cleaning
+    from pretextlab.store.given import remove_copies
     from pretextlab.store.store import Store
 
     drafts = list((runs_folder() / DRAFTS).glob("*"))
@@ -86,5 +90,7 @@ def clean(
     # No run was under way, so these were left by runs that were killed.
     for draft in () if dry_run else drafts:
         shutil.rmtree(draft, ignore_errors=True)
-    verb = "Would free" if dry_run else "Freed"
-    print(f"{verb} {freed.size / 1e6:.1f} MB in {freed.folders} store entries.")
+    copies = remove_copies(runs_folder().glob("[!.]*/*.yaml"), keep_days=keep_days, dry_run=dry_run)
+    verb, size = "Would free" if dry_run else "Freed", freed.size + sum(copies)
+    also = f" and {len(copies)} copies of data from Python" if copies else ""
+    print(f"{verb} {size / 1e6:.1f} MB in {freed.folders} store entries{also}.")

@@ -34,7 +34,7 @@ class SourcePart(Part):
 
 
 class Reader(SourcePart):
-    version = 3
+    version = 4
     seeded: ClassVar[bool] = True
     """False where the split is fixed, so that all seeds share one dataset."""
     pieces_share_files: ClassVar[bool] = True

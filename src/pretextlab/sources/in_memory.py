@@ -1,6 +1,5 @@
 """Data in memory becomes a file named by its content, so that its run can be repeated."""
 
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -11,30 +10,31 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pretextlab.errors import InputError
-from pretextlab.home import home
 from pretextlab.sources.images.files import is_image
 from pretextlab.sources.images.objects import encoded_image, looks_like_image, path_of
-from pretextlab.sources.tables.names import match
+from pretextlab.sources.tables.names import canonical, match
 from pretextlab.sources.tables.objects import GIVEN, as_column, is_numeric, named_columns, spelt
 from pretextlab.sources.tables.row_ids import ROW_ID
-from pretextlab.sources.tables.source import MISSING
 from pretextlab.sources.tables.source_table import USUAL_LABEL
-from pretextlab.store.digests import digest_of_file
+from pretextlab.store.given import given_folder, keep_copy, temporary_folder
 
 _IMAGES_AT_ONCE = 256
 _IMAGE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 
 
-def stored_source(data: Any, labels: Any = None, task: str | None = None) -> dict[str, Any]:
+def stored_source(
+    data: Any, labels: Any = None, task: str | None = None, folder: Path | None = None
+) -> dict[str, Any]:
     """The keys of a spec's `source` that read `data`.
 
     `data` is a DataFrame, an (n, d) array, n texts or n images. `labels` are n values, with None
-    or NaN where there is none; without them, a DataFrame may hold its own.
+    or NaN where there is none; without them, a DataFrame may hold its own. The copies go to
+    `folder`, or else to the home, where a run's spec can name them.
     """
     columns, settings = _columns(data)
-    if labels is not None:  # These would be a copy of the labels, and a rival to their key.
-        copies = match(USUAL_LABEL, list(columns)) + match(ROW_ID, list(columns))
-        columns = {name: values for name, values in columns.items() if name not in copies}
+    if labels is not None:  # It would be a rival to the labels' own key.
+        rivals = match(ROW_ID, list(columns))
+        columns = {name: values for name, values in columns.items() if name not in rivals}
     count = len(next(iter(columns.values()), ()))
     if not count:
         raise InputError(f"{GIVEN} has no rows or no columns. Give at least one of each.")
@@ -44,11 +44,13 @@ def stored_source(data: Any, labels: Any = None, task: str | None = None) -> dic
             f"There are {len(spellings):,} labels for {count:,} rows. Give one for each row, with "
             "None where it has no label."
         )
-    settings["path"] = _stored(_tables(columns, settings.get("image"), count), "data.parquet")
+    settings["path"] = _stored(
+        _tables(columns, settings.get("image"), count), "data.parquet", folder
+    )
     if task is not None:
         settings["task"] = task
     if any(spellings):
-        return settings | _label_settings(spellings)
+        return settings | _label_settings(spellings, columns, folder)
     if labels is not None:
         return settings | ({"task": "none"} if settings["kind"] == "images" else {"label": None})
     return settings
@@ -65,18 +67,18 @@ def spelt_labels(labels: Any) -> list[str | None]:
     return [None if text in ("", "nan") else text for text in texts]
 
 
-def _label_settings(spellings: list[str | None]) -> dict[str, Any]:
+def _label_settings(
+    spellings: list[str | None], columns: Iterable[str], folder: Path | None
+) -> dict[str, Any]:
     """In a file of their own, so that more labels need no second copy of the data."""
     known = {row: label for row, label in enumerate(spellings) if label is not None}
-    rows = pa.table({ROW_ID: list(known), USUAL_LABEL: list(known.values())})
-    settings = {
-        "label": USUAL_LABEL,
-        "labels": _stored([rows], "labels.parquet"),
-        "keep_case": True,
-    }
-    used = {label.lower() for label in known.values()}
-    missing = [mark for mark in MISSING if mark.lower() not in used]
-    return settings | ({"missing": missing} if len(missing) < len(MISSING) else {})
+    # A column that has the labels' name, or holds it, would be taken for a copy of them.
+    name, taken = USUAL_LABEL, [f" {canonical(column)} " for column in columns]
+    while any(f" {name} " in column for column in taken):
+        name = f"given {name}"
+    rows = pa.table({ROW_ID: list(known), name: list(known.values())})
+    path = _stored([rows], "labels.parquet", folder)
+    return {"label": name, "labels": path, "keep_case": True, "missing_labels": []}
 
 
 def _columns(data: Any) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -170,17 +172,11 @@ def _image_column(images: Sequence[Any], start: int) -> Any:
     return pa.array(rows, _IMAGE)
 
 
-def _stored(tables: Iterable[pa.Table], name: str) -> str:
-    folder = home() / "given"
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        draft, parts = Path(scratch, name), iter(tables)
+def _stored(tables: Iterable[pa.Table], name: str, folder: Path | None) -> str:
+    with temporary_folder() as scratch:
+        draft, parts = scratch / name, iter(tables)
         first = next(parts)
         with pq.ParquetWriter(draft, first.schema) as writer:
             for table in chain([first], parts):
                 writer.write_table(table)
-        path = folder / digest_of_file(draft)[:32] / name
-        path.parent.mkdir(exist_ok=True)
-        if not path.exists():
-            draft.replace(path)
-    return str(path)
+        return str(keep_copy(draft, folder or given_folder()))

@@ -1,7 +1,6 @@
 """Rows to label: a sheet that shows them as the source has them, and that `source.labels` reads."""
 
 import csv
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,9 +21,9 @@ from pretextlab.sources.tables.records import LABEL_TEXT
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum_of_cells, row_id
 from pretextlab.sources.tables.source import Arrays, Table
 from pretextlab.sources.tables.source_table import USUAL_LABEL, SourceTable
+from pretextlab.sources.tables.spreadsheet import NUMBER
 
 _Source = TypeVar("_Source", bound=Table | Arrays | ImageSource)
-_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 
 
 def allowing_no_labels(source: _Source) -> _Source:
@@ -136,7 +135,7 @@ def _saved_images(images: Any, ids: Any, out: Path) -> Any:
 
 def as_spreadsheet_text(cell: str) -> str:
     """With an apostrophe before it, if a spreadsheet would run it as a formula."""
-    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(
+    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(
         cell.strip()
     )
     return f"'{cell}" if is_formula else cell

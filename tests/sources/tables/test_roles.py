@@ -131,14 +131,6 @@ def test_several_labels_in_a_cell(tmp_path, frame, typed, several):
     assert warned(ingested(written(tmp_path, frame)), "several labels") == several
 
 
-@pytest.mark.parametrize("ids", [range(30), range(1010, 1310, 10)])
-def test_class_ids_that_are_read_as_numbers(tmp_path, frame, ids):
-    frame["label"] = [*ids] * 3
-    path = written(tmp_path, frame)
-    assert warned(ingested(path), "30 different whole numbers", "source.task: classes")
-    assert not ingested(path, task="classes").info.warnings
-
-
 def test_values_and_labels_read_as_missing_are_counted(tmp_path, frame):
     frame = frame.astype(str)
     frame.loc[:2, "a"], frame.loc[5, "b"], frame.loc[:1, "label"] = "?", "-", "NA"

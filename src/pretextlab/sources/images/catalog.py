@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from posixpath import commonpath, dirname
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,10 @@ from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.files import Files
 from pretextlab.sources.images.source import ImageSource
 from pretextlab.sources.tables.labels import Labels
+from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
+from pretextlab.sources.tables.numbers import without_missing
 from pretextlab.sources.tables.read import Batch
+from pretextlab.sources.tables.source import MISSING
 
 Value = str | float | None
 _UNLABELLED = {"unlabelled", "unlabeled", "unsup"}
@@ -48,21 +52,36 @@ def from_folders(files: Files, spec: ImageSource) -> Catalog:
     """Classes from `[train|test/]CLASS/...`, or no labels if there are not two such folders."""
     catalog = Catalog(files.path.name, files.images)
     classes = folder_classes(files.images)
-    if spec.task == "none" or len(set(classes.values())) < 2:
+    batch = folder_rows(classes, "folder", files.path)
+    cells = batch.cells["folder"]
+    is_sorted = spec.task != "none" and len(set(classes.values())) > 1
+    if is_sorted:
+        cells = _without_placeholders(cells, catalog, spec)
+    if not is_sorted or cells.null_count == len(cells):
         catalog.notes.append("The images have no labels, so psi is learned but cannot be scored.")
         return catalog
-    batch = folder_rows(classes, "folder", files.path)
-    cells, labels = batch.cells["folder"], Labels("folder", spec.task, keep_case=True)
+    labels = Labels("folder", spec.task, keep_case=True)
     labels.update(cells, batch)
     labels.rows = len(files.images)
-    labels.settle(str(files.path), lambda profile: spec.decimal or ".")
+    labels.settle(str(files.path), lambda profile: spec.decimal or ".", lambda: False)
     values = labels.convert(cells, batch).to_pylist()
     catalog.add(LABEL, "folder", dict(zip(classes, values, strict=True)))
     catalog.notes += [
         "Labels are the folders' names (`source.task: none` reads none).",
         *labels.notes,
     ]
+    catalog.warnings += labels.warnings
     return catalog
+
+
+def _without_placeholders(folders: Any, catalog: Catalog, spec: ImageSource) -> Any:
+    if spec.missing == MISSING:  # No program writes these as folders, so one called NA is a class.
+        spec = spec.model_copy(update={"missing": tuple(_UNLABELLED)})
+    counts = LabelCounts(f"{spec.path}: the column of folders' names")
+    counts.update(folders)
+    further, warnings = review_labels([counts], len(catalog.names), spec)
+    catalog.warnings += warnings
+    return without_missing(folders, label_marks(spec) + further)
 
 
 def folder_classes(names: Sequence[str]) -> dict[str, str]:
@@ -74,7 +93,9 @@ def folder_classes(names: Sequence[str]) -> dict[str, str]:
 def folder_rows(classes: dict[str, str], column: str, path: Path) -> Batch:
     cells = [label.encode(errors="replace").decode() for label in classes.values()]
     positions = np.arange(len(cells))
-    return Batch(pa.table({column: cells}), path, positions + 1, positions, "image")
+    return Batch(
+        pa.table({column: pa.array(cells, "string")}), path, positions + 1, positions, "image"
+    )
 
 
 def in_test_folders(names: Sequence[str]) -> set[str]:

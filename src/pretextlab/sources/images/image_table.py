@@ -1,10 +1,11 @@
 """A table with a row for each image, and which image each row is about."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from posixpath import basename, dirname
+from posixpath import basename, dirname, splitext
 
 from pretextlab.errors import InputError
 from pretextlab.sources.images.files import DAMAGE, Files, is_image
@@ -15,7 +16,8 @@ from pretextlab.sources.tables.label_files import changed_rows
 from pretextlab.sources.tables.layout import Hints
 from pretextlab.sources.tables.names import listing, match
 from pretextlab.sources.tables.read import Batch
-from pretextlab.sources.tables.row_ids import ROW_ID, checksum, parse_row_id
+from pretextlab.sources.tables.row_ids import ROW_ID, checksum, is_row_id, parse_row_id
+from pretextlab.sources.tables.sheet_rows import displaced_cells
 
 
 @dataclass
@@ -55,11 +57,14 @@ def read_image_table(
     found = _read(files, table, spec)
     key = next(iter(match(ROW_ID, found.columns)), None)
     index, base = NameIndex([] if key else files.images), "" if isinstance(table, Path) else table
-    found.key = key or _file_column(found.batches[0], index, dirname(base), files.path)
+    named = next(iter(match(spec.key, found.columns)), None) if spec.key else None
+    found.key = key or named or _file_column(found.batches[0], index, dirname(base), files.path)
     cells = [cell for batch in found.batches for cell in batch.cells[found.key].to_pylist()]
     places = [batch.place(row) for batch in found.batches for row in range(len(batch.cells))]
     if key:
         found.images = _by_row_id(files, order, cells, places)
+        if named != key:
+            found.images = _checked(found, files, cells, places, named)
     else:
         found.images = [index.find(*row, dirname(base)) for row in zip(cells, places, strict=True)]
     if lost := [cell for cell, image in zip(cells, found.images, strict=True) if image is None]:
@@ -74,16 +79,47 @@ def read_image_table(
 def _by_row_id(
     files: Files, order: Sequence[str], cells: list[str], places: list[str]
 ) -> list[str | None]:
-    # Files are found by their names, so a folder may have gained or lost others since.
-    named = {} if files.rows else {checksum_of_image(files, name): name for name in files.images}
+    """By their positions, or by their checksums if the images have moved."""
 
-    def find(position: int, check: str | None) -> str | None:
+    def in_place(position: int, check: str | None) -> str | None:
         name = order[position] if position < len(order) else None
-        if check is None or (name is not None and checksum_of_image(files, name) == check):
-            return name
-        return named.get(check)
+        return name if name and check in (None, check and checksum_of_image(files, name)) else None
 
-    return [find(*parse_row_id(*row)) for row in zip(cells, places, strict=True)]
+    ids = dict(zip(cells, map(parse_row_id, cells, places), strict=True))
+    found = {cell: in_place(*parsed) for cell, parsed in ids.items()}
+    if not all(found.values()):
+        taken, free = set(found.values()), defaultdict[str | None, list[str]](list)
+        for name in (name for name in reversed(files.images) if name not in taken):
+            free[checksum_of_image(files, name)].append(name)
+        for cell, (_, check) in ids.items():
+            found[cell] = found[cell] or (free[check].pop() if free[check] else None)
+    return [found[cell] for cell in cells]
+
+
+def _checked(
+    sheet: ImageTable, files: Files, ids: list[str], places: list[str], believed: str | None
+) -> list[str | None]:
+    """A sheet's images, once its column of file names agrees with its ids or is `believed`."""
+    column = next(iter(match(files.column or "path", sheet.columns)), None)
+    if column is None:
+        return list(sheet.images)
+    cells = [cell for batch in sheet.batches for cell in batch.cells[column].to_pylist()]
+    if files.column:  # These were written out, each under its id.
+        by_id = dict(zip(ids, sheet.images, strict=True))
+        stems = [splitext(basename(cell))[0] for cell in cells]
+        others = [stem for stem in stems if is_row_id(stem) and stem not in by_id]
+        by_id |= zip(others, _by_row_id(files, files.images, others, others), strict=True)
+        shown = [by_id.get(stem) for stem in stems]
+    else:
+        index = NameIndex(files.images)
+        found = [index.candidates(cell.removeprefix("'")) if cell else [] for cell in cells]
+        shown = [names[0] if len(names) == 1 else None for names in found]
+    astray = [at for at, own in enumerate(sheet.images) if own and shown[at] not in (None, own)]
+    if astray and believed != column:
+        at = astray[0]
+        raise displaced_cells(places[at], len(astray), column, ids[at], str(sheet.images[at]))
+    pairs = zip(shown, sheet.images, strict=True)
+    return [(image or own) if believed == column else own for image, own in pairs]
 
 
 def _read(files: Files, table: Path | str, spec: ImageSource) -> ImageTable:

@@ -10,8 +10,9 @@ from pretextlab.sources.images.image_table import ImageTable
 from pretextlab.sources.images.source import ImageSource, Yearbook
 from pretextlab.sources.tables.label_files import overruled
 from pretextlab.sources.tables.labels import Labels
+from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
 from pretextlab.sources.tables.names import NoSuchLabelError, canonical, find_column, listing, match
-from pretextlab.sources.tables.numbers import without_missing
+from pretextlab.sources.tables.numbers import marks_of, without_missing
 from pretextlab.sources.tables.split import named_test_rows
 
 _USUAL_LABELS = ("label", "class", "target", "category", "y")
@@ -42,6 +43,11 @@ def add_tables(
     if spec.task == "none":
         return
     if labels := _label_columns(own, given, ["split", *taken], spec):
+        spec = _with_placeholders(catalog, labels, own, spec)
+        if len(labels) > 1 and labels[0][0] is own and not all(it.by_row_id for it in given):
+            # A table of the user's own takes the place of a full column.
+            is_full = not any(cells.null_count for cells in _cells(labels[0], LABEL, spec))
+            labels = labels[1:] if is_full else labels
         catalog.label_column = labels[0][1]
         _add(catalog, LABEL, labels, spec)
         free = [name for name in labels[0][0].columns if name not in (labels[0][1], *taken)]
@@ -71,11 +77,21 @@ def _label_columns(
                 continue
             raise
         found += [(table, name)] if name else []
-    if len(found) > 1 and found[0][0] is own and not all(table.by_row_id for table in given):
-        # A table of the user's own takes the place of a full column.
-        is_full = not any(cells.null_count for cells in _cells(found[0], spec))
-        return found[1:] if is_full else found
     return found
+
+
+def _with_placeholders(
+    catalog: Catalog, columns: list[_Column], own: ImageTable | None, spec: ImageSource
+) -> ImageSource:
+    """The settings, with all that means "no label" in these columns."""
+    places: dict[bool, LabelCounts] = {}
+    for table, name in columns:
+        counts = places.setdefault(table is own, LabelCounts(f"{table.place}: column {name!r}"))
+        for batch in table.batches:
+            counts.update(batch.cells[name])
+    further, warnings = review_labels(places.values(), len(catalog.names), spec)
+    catalog.warnings += warnings
+    return spec.model_copy(update={"missing_labels": (*label_marks(spec), *further)})
 
 
 def _label_column(
@@ -101,15 +117,15 @@ def _first(wanted: Sequence[str], columns: list[str]) -> str | None:
     return next((name for each in wanted for name in columns if canonical(name) == each), None)
 
 
-def _cells(column: _Column, spec: ImageSource) -> list[Any]:
+def _cells(column: _Column, role: str, spec: ImageSource) -> list[Any]:
     """For each batch, with null where a value is missing."""
     table, name = column
-    missing = [str(mark) for mark in spec.missing]
+    missing = label_marks(spec) if role == LABEL else marks_of(spec.missing)
     return [without_missing(batch.cells[name], missing) for batch in table.batches]
 
 
 def _add(catalog: Catalog, role: str, columns: list[_Column], spec: ImageSource) -> None:
-    name, cells = columns[0][1], [_cells(column, spec) for column in columns]
+    name, cells = columns[0][1], [_cells(column, role, spec) for column in columns]
     distinct = {cell for table in cells for batch in table for cell in batch.to_pylist()} - {None}
     is_guess = role == SECOND_LABEL and spec.second_label is None
     if len(distinct) < (2 if is_guess else 1):
@@ -138,7 +154,11 @@ def _as_labels(
     for some, batch in (pair for pairs in tables for pair in pairs):
         labels.update(some, batch)
     labels.rows = len(catalog.names)
-    labels.settle(last.place, lambda found: spec.decimal or found.decimal([], last.separator))
+    labels.settle(
+        last.place,
+        lambda found: spec.decimal or found.decimal([], last.separator),
+        (lambda: False) if role == LABEL else None,
+    )
     catalog.notes += labels.notes
     catalog.warnings += labels.warnings
     return [[labels.convert(*pair) for pair in pairs] for pairs in tables]

@@ -20,6 +20,8 @@ class ImageSource(Reader):
     """The column of a Parquet file that holds the images. By default the first that does."""
     labels: list[PathOrUrl] | PathOrUrl | None = None
     """Tables with one row per image. By default, the one table found among the images."""
+    key: str | None = None
+    """The table's column that names the images. By default it is found by its content."""
     label: str | int | None = None
     """The table's column to predict: a name, or a position from 0."""
     second_label: str | int | None = None
@@ -44,8 +46,10 @@ class ImageSource(Reader):
     """The share of labelled images held out where the data has no split. 0 holds out none."""
     max_pixels: int = Field(50_000_000, ge=1, le=170_000_000)
     """An image with more pixels than this is refused before it is decoded."""
-    missing: tuple[str | int, ...] = MISSING
-    """Values of the labels table that mean "no label"."""
+    missing: tuple[str | int | float, ...] = MISSING
+    """Values of the labels table that mean "missing", besides an empty cell."""
+    missing_labels: tuple[str | int | float, ...] | None = None
+    """All labels that mean "no label". By default those of `missing`, and clear placeholders."""
     keep_case: bool = False
     """Whether `Cat` and `cat` are two classes."""
     separator: str | None = Field(None, min_length=1, max_length=1)

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import LABEL, DatasetInfo
 from pretextlab.sources.tables.files import table_files
+from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
 from pretextlab.sources.tables.names import find_column
 from pretextlab.sources.tables.new_rows import read_new_rows
 from pretextlab.sources.tables.npz import array_batches, array_names
@@ -68,12 +69,18 @@ def _ingest_arrays(spec: Arrays, folder: Path, scratch: Path, seed: int) -> Data
     names = array_names(path)
     views = {v: find_column(getattr(spec, v), names, path, f"source.{v}") for v in ("x1", "x2")}
     roles = find_roles(spec, names, has_label=True)
+    labels, rows = LabelCounts(f"{path}: array {roles.get(LABEL)!r}"), 0
+    for batch in array_batches(path, {}, {LABEL: roles[LABEL]}) if LABEL in roles else ():
+        labels.update(batch.cells[LABEL])
+        rows += len(batch.cells)
+    further, label_warnings = review_labels([labels], rows, spec)
+    spec = spec.model_copy(update={"missing_labels": (*label_marks(spec), *further)})
     staging, widths, count = Staging(spec, roles, scratch, seed), {}, 0
     for batch in array_batches(path, views, roles):
         staging.add(batch)
         count += len(batch.cells)
         widths = {view: batch.cells[view].type.list_size for view in views}
-    staging.settle(lambda profile: ".")
+    staging.settle(lambda profile: ".", lambda: False)
     notes, warnings = staging.write(
         folder, lambda batch: (batch.cells.select([*views]), batch.row_names(path.name))
     )
@@ -83,6 +90,6 @@ def _ingest_arrays(spec: Arrays, folder: Path, scratch: Path, seed: int) -> Data
         path.name,
         staging.label_names,
         notes=staging.notes + notes,
-        warnings=staging.warnings + warnings,
+        warnings=staging.warnings + label_warnings + warnings,
         reader={"arrays": views, "widths": widths, "rows": count, "drawn_split": staging.drawn},
     )

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from pretextlab.errors import InputError
 from pretextlab.sources.tables.inputs import to_numbers
-from pretextlab.sources.tables.limits import MAX_CLASSES
+from pretextlab.sources.tables.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES
 from pretextlab.sources.tables.names import listing
-from pretextlab.sources.tables.numbers import parse_numbers
+from pretextlab.sources.tables.numbers import numbers_among, parse_numbers
 from pretextlab.sources.tables.profile import Profile, tally
 from pretextlab.sources.tables.read import Batch
+from pretextlab.sources.tables.whole_numbers import task_of_whole_numbers
 
-MAX_NUMBERED_CLASSES = 20
 _TAG_MARKS = re.compile(r"\s*[|;,+/]\s*")
 
 
@@ -43,7 +43,10 @@ class Labels:
             self._spellings.update(tally(cells))
         are_words = self.task is None and self.profile.not_numbers > self.profile.filled / 2
         if len(self._spellings) > MAX_CLASSES and (are_words or self.task == "classes"):
-            raise self._too_many(f"{batch.path}: column {self.profile.name!r}")
+            # One word in most rows, among many numbers, may be a placeholder.
+            words = numbers_among(pa.array(self._spellings)).null_count
+            if self.task == "classes" or 2 * words > len(self._spellings):
+                raise self._too_many(f"{batch.path}: column {self.profile.name!r}")
 
     def merge(self, later: "Labels") -> None:
         self.rows += later.rows
@@ -51,7 +54,14 @@ class Labels:
         if len(self._spellings) <= MAX_CLASSES:
             self._spellings.update(later._spellings)
 
-    def settle(self, place: str, decimal: Callable[[Profile], str]) -> None:
+    def settle(
+        self,
+        place: str,
+        decimal: Callable[[Profile], str],
+        follows_inputs: Callable[[], bool] | None = None,
+    ) -> None:
+        """`follows_inputs` is as for `task_of_whole_numbers`. It is given for the labels that are
+        predicted, as `source.task` can answer a question about those."""
         profile, spellings = self.profile, [value for value, _ in self._spellings.most_common()]
         where = f"{place}: column {profile.name!r}"
         if not spellings:
@@ -77,13 +87,11 @@ class Labels:
                 needless = rf"(?<=\d){re.escape(self._decimal)}0*$"
                 shown = [re.sub(needless, "", spelling) for spelling in spellings]
             few = whole and len(set(keys)) <= MAX_NUMBERED_CLASSES
-            self.task = self.task or ("classes" if few else "numbers")
-            if whole and not (few or chosen) and _may_be_ids(values, profile.filled):
-                self.warnings.append(
-                    f"{profile.name!r} holds {len(set(keys)):,} different whole numbers, which are "
-                    "predicted as quantities. If they are class ids, set `source.task: classes`; "
-                    "if not, `source.task: numbers`."
+            if whole and follows_inputs and not chosen and None not in values:
+                self.task = self._task_of(
+                    where, dict(zip(spellings, keys, strict=True)), follows_inputs
                 )
+            self.task = self.task or ("classes" if few else "numbers")
         if self.task == "numbers":
             self.notes.append(f"{profile.name!r} holds numbers (`source.task` overrides this).")
             return
@@ -92,6 +100,21 @@ class Labels:
         for spelling, key, name in zip(spellings, keys, shown, strict=True):
             self._classes[spelling] = usual.setdefault(key, normalize("NFC", name))
         self._check_classes(where, sorted(usual.values()), chosen)
+
+    def _task_of(
+        self, where: str, values: dict[str, str], follows_inputs: Callable[[], bool]
+    ) -> str:
+        counts: Counter[int] = Counter()
+        for spelling, value in values.items():
+            counts[int(value)] += self._spellings[spelling]
+        padded = any(re.match(r"0\d", spelling) for spelling in values)
+        if task := task_of_whole_numbers(self.profile.name, counts, padded, follows_inputs):
+            return task
+        raise InputError(
+            f"{where} holds {len(counts):,} different whole numbers, such as "
+            f"{listing(list(values), 3)}. If they are the codes of classes, set "
+            "`source.task: classes`. If they are quantities, set `source.task: numbers`."
+        )
 
     def _check_classes(self, where: str, classes: list[str], chosen: bool) -> None:
         names_rows = not chosen and len(classes) > max(20, 0.8 * self.rows)
@@ -134,15 +157,6 @@ class Labels:
             return to_numbers(cells, self._decimal, self.profile.name, batch)
         positions = pc.index_in(cells, pa.array(list(self._classes)))
         return pa.array(list(self._classes.values())).take(positions)
-
-
-def _may_be_ids(values: list[float | None], rows: int) -> bool:
-    """They count up from 0 or 1, or else each one recurs."""
-    distinct = {value for value in values if value is not None}
-    counts_up = min(distinct) in (0, 1) and max(distinct) < 1.2 * len(distinct)
-    return len(distinct) < rows and (
-        counts_up or (len(distinct) <= 1000 and rows >= 3 * len(distinct))
-    )
 
 
 def _parts(name: str, alone: Collection[str]) -> list[str]:

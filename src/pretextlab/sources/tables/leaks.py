@@ -1,6 +1,7 @@
 """Finds columns that give the label away, such as a coded copy of it."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,25 +11,26 @@ import pyarrow.compute as pc
 from pretextlab.arrays import Array
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import LABEL
-from pretextlab.sources.tables.numbers import parse_numbers
+from pretextlab.sources.tables.numbers import numbers_among, parse_numbers
 from pretextlab.sources.tables.read import as_text_table
 
 _MOST_ROWS, _FEWEST_ROWS, _CELLS = 2000, 100, 2_000_000
 # With fewer changes of class to be expected, having none may be chance.
 _LEAST_EXPECTED = 15
+_FEWEST_VALUES = 6
 
 
-class LabelledSample:
-    """A uniform sample of the labelled rows, in random order, whatever the order of the file."""
+class RowSample:
+    """A uniform sample of the chosen rows, in random order, whatever the order of the file."""
 
     def __init__(self, piece: int = 0) -> None:
         self.rows: pa.Table | None = None
         self._keys, self._random = np.zeros(0), generator(0, "leaks", piece)
 
-    def add(self, cells: pa.Table, labelled: Array) -> None:
-        self._offer(cells, np.flatnonzero(labelled), self._random.random(labelled.sum()))
+    def add(self, cells: pa.Table, chosen: Array) -> None:
+        self._offer(cells, np.flatnonzero(chosen), self._random.random(chosen.sum()))
 
-    def merge(self, later: "LabelledSample") -> None:
+    def merge(self, later: "RowSample") -> None:
         if later.rows is not None:
             self._offer(later.rows, np.arange(len(later.rows)), later._keys)
 
@@ -52,16 +54,40 @@ def telling_columns(
     labels, found = labels.drop_null(), []
     are_classes = labels.type == pa.string()
     codes = _codes(labels)
-    for mark in set(decimals.values()) if len(rows) > _LEAST_EXPECTED else ():
-        names = [name for name in decimals if decimals[name] == mark]
-        cells = pa.chunked_array([chunk for name in names for chunk in rows[name].chunks])
-        cells = pc.if_else(pc.equal(cells, ""), None, cells)
-        values = np.asarray(parse_numbers(cells, mark)[0]).reshape(len(names), -1)
+    for names, values in _numbers(rows, decimals) if len(rows) > _LEAST_EXPECTED else ():
         tells = _separate(values, codes) if are_classes else _follow(values, np.asarray(labels))
         found += [name for name, told in zip(names, tells, strict=True) if told]
     for name in categories if are_classes and len(rows) > _LEAST_EXPECTED else ():
         found += [name] * _decides(_codes(rows[name]), codes)
     return found
+
+
+def has_trend(rows: pa.Table, decimals: Mapping[str, str]) -> bool:
+    """Whether some column of numbers rises or falls with the label, beyond chance.
+
+    Each value of the label counts once, so classes that merely differ show no trend.
+    """
+    labels = np.asarray(numbers_among(rows[LABEL]))
+    _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if len(sizes) < _FEWEST_VALUES:
+        return False
+    strongest, order = 0.0, np.arange(len(sizes))
+    for column in (column for _, values in _numbers(rows, decimals) for column in values):
+        ranks = np.searchsorted(np.sort(column), column)
+        means = np.bincount(codes, ranks) / sizes
+        if np.ptp(means) > 0:
+            strongest = max(strongest, abs(np.corrcoef(order, means)[0, 1]))
+    z = math.atanh(min(strongest, 0.9999)) * math.sqrt(len(sizes) - 3)
+    return math.erfc(z / math.sqrt(2)) * max(1, len(decimals)) < 0.001
+
+
+def _numbers(rows: pa.Table, decimals: Mapping[str, str]) -> Iterator[tuple[list[str], Array]]:
+    """For each decimal mark, the names of its columns and their values (columns, n)."""
+    for mark in set(decimals.values()):
+        names = [name for name in decimals if decimals[name] == mark]
+        cells = pa.chunked_array([chunk for name in names for chunk in rows[name].chunks])
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+        yield names, np.asarray(parse_numbers(cells, mark)[0]).reshape(len(names), -1)
 
 
 def _codes(cells: Any) -> Array:

@@ -1,7 +1,8 @@
 """Numbers as people write them: either decimal mark, grouped digits, currencies, per cent."""
 
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -16,20 +17,41 @@ _PATTERNS = {
 }
 _NOTHING = pa.scalar(None, pa.string())
 _TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
+_LONGEST_NUMBER = 32
+
+# A value that means "missing". Text matches in any letter case, and a number in any spelling.
+Mark = str | float
 
 
-def without_missing(cells: Any, missing: Sequence[str]) -> Any:
+def marks_of(given: Iterable[Mark]) -> list[Mark]:
+    """Once each, and with a number as a number, even if it was given as text."""
+
+    def mark(text: str) -> Mark:
+        if not re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", text):
+            return text
+        return int(value) if (value := float(text)).is_integer() else value
+
+    return list(dict.fromkeys(mark(str(one)) for one in given))
+
+
+def without_missing(cells: Any, missing: Sequence[Mark]) -> Any:
     """Null where a cell is empty or holds one of the marks for a missing value."""
-    marks = ["", *(mark.lower() for mark in missing)]
+    words = ["", *(mark.lower() for mark in missing if isinstance(mark, str))]
+    codes = [float(mark) for mark in missing if not isinstance(mark, str)]
+    longest = max(_LONGEST_NUMBER if codes else 0, *map(len, words))
     # Changing the case of every long text would take most of the time.
-    short = pc.unique(cells.filter(pc.less_equal(pc.utf8_length(cells), max(map(len, marks)))))
-    found = short.filter(pc.is_in(pc.utf8_lower(short), pa.array(marks)))
+    short = pc.unique(cells.filter(pc.less_equal(pc.utf8_length(cells), longest)))
+    is_mark = pc.is_in(pc.utf8_lower(short), pa.array(words))
+    if codes:
+        values = numbers_among(pc.if_else(is_mark, _NOTHING, short))
+        is_mark = pc.or_(is_mark, pc.is_in(values, pa.array(codes)))
+    found = short.filter(is_mark)
     return pc.if_else(pc.is_in(cells, found), _NOTHING, cells) if len(found) else cells
 
 
-def has_codes(missing: Sequence[str]) -> bool:
+def has_codes(missing: Sequence[Mark]) -> bool:
     """Whether a number, such as -999, is a mark for a missing value."""
-    return any(mark[-1:].isdigit() for mark in missing)
+    return any(str(mark)[-1:].isdigit() for mark in missing)
 
 
 def plain_numbers(cells: Any) -> Any | None:
@@ -100,3 +122,14 @@ def parse_numbers(cells: Any, decimal: str) -> tuple[Any, int]:
     values = plain_numbers(digits)
     values = pc.if_else(pc.ends_with(bare, "%"), pc.divide(values, 100.0), values)
     return values, pc.index(valid, False).as_py()
+
+
+def numbers_among(cells: Any) -> Any:
+    """The float64 values under the decimal mark that fits more cells, and null for words."""
+    with_point, first_word = parse_numbers(cells, ".")
+    if first_word < 0:
+        return with_point
+    with_comma = parse_numbers(cells, ",")[0]
+    if with_comma.null_count < with_point.null_count:
+        return pc.coalesce(with_comma, with_point)
+    return pc.coalesce(with_point, with_comma)

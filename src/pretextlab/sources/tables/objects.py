@@ -13,7 +13,7 @@ from pretextlab.sources.tables.inputs import convert
 from pretextlab.sources.tables.names import canonical, listing, unique_names
 from pretextlab.sources.tables.new_rows import checked_widths, reader_of
 from pretextlab.sources.tables.npz import as_vectors
-from pretextlab.sources.tables.numbers import finite
+from pretextlab.sources.tables.numbers import finite, has_codes
 from pretextlab.sources.tables.read import Batch, as_strings
 
 GIVEN = "The given data"
@@ -34,7 +34,7 @@ def table_rows(data: Any, info: DatasetInfo) -> pa.Table:
 
 
 def _converted(column: Any, name: str, kind: Any, reader: dict[str, Any]) -> Any:
-    marks_are_words = not any(mark.lstrip("-")[:1].isdigit() for mark in reader["missing"])
+    marks_are_words = not has_codes(reader["missing"])
     if kind == "number" and is_numeric(column) and (marks_are_words or column.type == pa.bool_()):
         return finite(column.cast(pa.float64(), safe=False))
     cells, positions = as_strings(column), np.arange(len(column))

@@ -20,10 +20,11 @@ _ROW_NAME = re.compile(
 )
 _INDEX = re.compile(r"(?i)unnamed: 0(\.\d+)?|__index_level_\d+__|row\.?names")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}([eE].*)?")
+_FRACTION = re.compile(r"\.\d*[1-9]\d*$|,\d?[1-9]0?$")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(st|nd|rd|th|\.)?"
 _TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?\d\d|[-+]\d\d)?"
-_DATE = re.compile(
+DATE = re.compile(
     rf"(?i)([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
     rf"|{_DAY}[- ]{_MONTH},?[- ]\d\d(\d\d)?|{_MONTH} {_DAY},? \d{{4}})((,? |t){_TIME})?|{_TIME}"
 )
@@ -49,7 +50,7 @@ class Profile:
         """Where each sort of value was first seen: "." or "," for a number that needs that
         decimal mark, "either ." or "either ," for one like 1.234, and "word"."""
 
-    def read(self, cells: Any, missing: Sequence[str], batch: Batch) -> None:
+    def read(self, cells: Any, missing: Sequence[numbers.Mark], batch: Batch) -> None:
         """`cells` are strings as the file has them, or Parquet's numbers."""
         if self._is_plain and not numbers.has_codes(missing):
             self._is_plain = numbers.are_plain(cells)
@@ -143,7 +144,7 @@ class Profile:
     def is_date(self) -> bool:
         is_named = bool(_DATE_NAME.search(self.name))
         values = self.sample[:200] if is_named or not self.is_numeric else []
-        dates = sum(len(v) < 50 and bool(_DATE.fullmatch(v)) for v in values)
+        dates = sum(len(v) < 50 and bool(DATE.fullmatch(v)) for v in values)
         if dates or is_named:
             dates += sum(bool(_SERIAL_DATE.fullmatch(v)) for v in values)
         return dates > 0.9 * len(values)
@@ -168,7 +169,10 @@ class Profile:
 
     @property
     def is_named_identifier(self) -> bool:
-        return bool(_ROW_NAME.fullmatch(self.name)) and self.is_distinct
+        if not (_ROW_NAME.fullmatch(self.name) and self.is_distinct):
+            return False
+        # Fractions are measurements, such as a price index.
+        return not (self.is_numeric and any(map(_FRACTION.search, self.sample)))
 
     @property
     def is_numeric(self) -> bool:

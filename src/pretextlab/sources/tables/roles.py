@@ -18,6 +18,8 @@ _WHY = {
     "list": "lists of unequal length",
     "image": "images or other bytes",
 }
+LACKING = "lacking"
+_LACKING = "empty or constant in the rows without a label (`source.keep` overrides this)"
 
 
 def role_of(profile: Profile, declared: str | None) -> str:
@@ -80,6 +82,7 @@ def choose_inputs(
     for name, role in roles.items():
         if role in _WHY:
             left_out.setdefault(f"{_WHY[role]} (`source.types` overrides this)", []).append(name)
+    left_out[_LACKING] = [name for name, role in roles.items() if role == LACKING]
     if text is not None:
         wanted, why = (
             [name for name in prose if name in text or name in typed],

@@ -1,8 +1,8 @@
 """The key by which a file of labels finds rows that have no identifier of their own.
 
 It is a row's position and a checksum of its content, such as r17-9f3a01c2. A spreadsheet leaves
-that alone, whatever it does to the other cells, and a label never lands on another row when the
-data has changed. A bare position is taken on trust.
+that alone, whatever it does to the other cells, and the checksum finds a row that has
+moved. A bare position is taken on trust.
 """
 
 import hashlib
@@ -27,6 +27,10 @@ def checksum_of_cells(cells: Iterable[str]) -> str:
 
 def row_id(position: int, check: str) -> str:
     return f"r{position}-{check}"
+
+
+def is_row_id(cell: str) -> bool:
+    return bool(_FORM.fullmatch(cell.lower()))
 
 
 def parse_row_id(cell: str, place: object) -> tuple[int, str | None]:

@@ -12,7 +12,9 @@ from pretextlab.progress import advance
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.label_files import merged
-from pretextlab.sources.tables.leaks import LabelledSample
+from pretextlab.sources.tables.leaks import RowSample
+from pretextlab.sources.tables.missing_labels import LabelCounts
+from pretextlab.sources.tables.numbers import Mark
 from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.read import Batch, TableFile, as_text
 from pretextlab.sources.tables.source_table import SourceTable
@@ -25,7 +27,10 @@ from pretextlab.threads import cores, in_threads
 class Findings:
     staging: Staging
     profiles: dict[str, Profile]
-    sample: LabelledSample
+    labelled: RowSample
+    unlabelled: RowSample
+    own_labels: LabelCounts
+    """Of the data's own column, even where files of labels replace it."""
     overruled: int = 0
     files: list[TableFile] = field(default_factory=list)
     """As reading left them, with their counts."""
@@ -47,7 +52,9 @@ def scan(table: SourceTable, identifier: str | None, scratch: Path | None, seed:
         shift += sum(file.n_rows for file in found.files)
         for name, profile in whole.profiles.items():
             profile.merge(found.profiles[name])
-        whole.sample.merge(found.sample)
+        whole.labelled.merge(found.labelled)
+        whole.unlabelled.merge(found.unlabelled)
+        whole.own_labels.merge(found.own_labels)
         whole.overruled += found.overruled
         whole.files += found.files
         for number, used in found.used_labels:
@@ -65,7 +72,8 @@ class _Scanner:
 
     def nothing(self, first_file: int) -> Findings:
         profiles = {name: Profile(name) for name in self.table.candidates}
-        return Findings(self.staging(), profiles, LabelledSample(first_file))
+        own = LabelCounts(f"{self.table.spec.path}: column {self.table.own_label!r}")
+        return Findings(self.staging(), profiles, RowSample(first_file), RowSample(first_file), own)
 
     def scan(self, piece: range) -> Findings:
         table, found = self.table, self.nothing(piece.start)
@@ -77,9 +85,14 @@ class _Scanner:
                     columns[role] = self._labels(given, piece, found)
                 else:
                     columns[role] = as_text(given.cells[name])
+            if table.own_label and LABEL in table.roles:
+                found.own_labels.update(as_text(given.cells[table.own_label]))
             batch = replace(given, cells=pa.table(columns))
             _profile(list(found.profiles.values()), batch, found.staging.missing)
-            found.sample.add(batch.cells, found.staging.add(batch, table.is_test(batch.path)))
+            labelled = found.staging.add(batch, table.is_test(batch.path))
+            if LABEL in table.roles:
+                found.labelled.add(batch.cells, labelled)
+                found.unlabelled.add(batch.cells, ~labelled)
             advance("Reading", piece.start + found.files.index(file) + 1, len(table.files))
         return found
 
@@ -91,12 +104,12 @@ class _Scanner:
             labels, used = file.labels(batch, filled + found.staging.rows)
             columns.append(labels)
             found.used_labels.append((number, used))
-        labels, overruled = merged(columns, found.staging.missing)
+        labels, overruled = merged(columns, found.staging.label_marks)
         found.overruled += overruled
         return labels
 
 
-def _profile(profiles: list[Profile], batch: Batch, missing: list[str]) -> None:
+def _profile(profiles: list[Profile], batch: Batch, missing: list[Mark]) -> None:
     def update(some: list[Profile]) -> None:
         for profile in some:
             profile.read(batch.cells[profile.name], missing, batch)

@@ -32,8 +32,10 @@ class _Labelled(Reader):
     """Keep the part of each label before this text: `:` turns `LOC:city` into `LOC`."""
     keep_case: bool = False
     """Keep labels apart that differ only in letter case."""
-    missing: tuple[str | int, ...] = MISSING
+    missing: tuple[str | int | float, ...] = MISSING
     """Values that mean "missing", besides an empty cell. Letter case does not matter."""
+    missing_labels: tuple[str | int | float, ...] | None = None
+    """All labels that mean "no label". By default those of `missing`, and clear placeholders."""
 
     @property
     def names_label(self) -> bool:
@@ -72,11 +74,14 @@ class Table(_Labelled):
     labels: str | list[str] | None = None
     """Other files that hold the label column: a file, a glob or a list of them."""
     key: Column | None = None
-    """The column that names a row, in both files. By default the one column that they share."""
+    """The column that names a row, in both files. By default the one column that they share.
+    For a sheet whose cells and ids disagree, the column to believe."""
     test: str | None = None
     """A file, folder or glob of test rows with the same columns."""
     ignore: tuple[Column, ...] = ()
     """Columns that are not inputs."""
+    keep: tuple[Column, ...] = ()
+    """Columns that stay inputs although only the labelled rows have them."""
     mixed: bool = False
     """Use text and the other columns together. Without it, one of the two is left out."""
     types: dict[Column, Role] | Literal["number"] = Field(default_factory=dict)

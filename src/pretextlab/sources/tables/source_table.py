@@ -1,7 +1,9 @@
 """A table source, opened: its files, and what each column is for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from pretextlab.errors import InputError
@@ -12,10 +14,12 @@ from pretextlab.sources.tables.folders import open_tables
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.label_files import LabelFile
 from pretextlab.sources.tables.layout import Hints
+from pretextlab.sources.tables.missing_labels import label_marks
 from pretextlab.sources.tables.names import find_column, match
 from pretextlab.sources.tables.numbers import without_missing
 from pretextlab.sources.tables.read import Batch, TableFile
 from pretextlab.sources.tables.row_ids import ROW_ID
+from pretextlab.sources.tables.sheet_rows import Data, Row
 from pretextlab.sources.tables.source import Arrays, Column, Table
 from pretextlab.spreading import spread
 
@@ -83,6 +87,7 @@ class SourceTable:
         elif spec.label is None:
             self.own_label = next(iter(match(USUAL_LABEL, self.names)), None)
         self.key = next((file.key for file in self.label_files if file.key), declared.get("name"))
+        self._declared_key = declared.get("name")
         if spec.key is not None and (spec.key != ROW_ID or ROW_ID in self.names):
             self.key = self._find(spec.key, "key")
         self.text = None if text is None else [self._find(column, "text") for column in text]
@@ -92,6 +97,9 @@ class SourceTable:
         self.pieces = in_pieces([file.path for file in self.files])
         self.starts = dict.fromkeys(self.pieces, (0, 0))
         """The filled rows and all rows before each piece, if labels are matched by position."""
+
+    def place_labels(self) -> None:
+        """Find the rows of labels that go by position. Call this before the labels are read."""
         row_by_row = [file for file in self.label_files if file.row_by_row]
         if row_by_row or (len(self.pieces) > 1 and any(it.by_row_id for it in self.label_files)):
             filled = every = 0
@@ -101,6 +109,20 @@ class SourceTable:
                 filled, every = filled + count[0], every + count[1]
             for file in row_by_row:
                 file.count_rows(filled, every)
+        for file in self.label_files:
+            columns = [name for name in self.names if name != file.own_column]
+            file.find_rows(Data(self._search, columns, file.own_column))
+
+    def _search(self, select: Callable[[Batch], list[Row]]) -> Iterator[Row]:
+        found = spread(partial(self._search_piece, select), self.pieces, "Finding labelled rows")
+        return chain.from_iterable(found)
+
+    def _search_piece(self, select: Callable[[Batch], list[Row]], piece: range) -> list[Row]:
+        start = self.starts[piece][1]
+        batches = (batch for _, batch in self.batches(piece, typed=True))
+        return [
+            row for it in batches for row in select(replace(it, positions=start + it.positions))
+        ]
 
     def _count(self, piece: range) -> tuple[int, int]:
         filled = sum(len(batch.cells) for _, batch in self.batches(piece, typed=True))
@@ -114,7 +136,8 @@ class SourceTable:
                 f"{spec.path}: column {clash.pop()!r} is the text, and also the label or another "
                 "setting's column. Name different columns."
             )
-        free = [name for name in self.names if name not in reserved and name != self.key]
+        free = [n for n in self.names if n not in reserved and n != self._declared_key]
+        self.kept = {self._find(column, "keep") for column in spec.keep}
         named = spec.types if isinstance(spec.types, dict) else {}
         self.types: dict[str, str] = {self._find(n, "types"): role for n, role in named.items()}
         self.mixed = spec.mixed or "text" in self.types.values()
@@ -123,9 +146,9 @@ class SourceTable:
         """The columns among which the inputs are chosen."""
         self.candidates = list(dict.fromkeys([*self.candidates, *(self.text or ())]))
         chosen = set(self.candidates)
-        self.spare = [name for name in free if name not in chosen]
+        self.spare = [name for name in free if name not in chosen and name != self.key]
         if isinstance(spec.types, str):
-            self.types = dict.fromkeys(self.candidates, spec.types)
+            self.types = {name: spec.types for name in self.candidates if name != self.key}
 
     def _find(self, column: Column, setting: str) -> str:
         return find_column(column, self.names, self.spec.path, f"source.{setting}")
@@ -153,6 +176,5 @@ class SourceTable:
             return False
         if all(file.by_row_id for file in self.label_files):
             return True
-        missing = [str(mark) for mark in self.spec.missing]
         own = (batch.cells[self.own_label] for _, batch in self.batches())
-        return any(without_missing(cells, missing).null_count for cells in own)
+        return any(without_missing(cells, label_marks(self.spec)).null_count for cells in own)

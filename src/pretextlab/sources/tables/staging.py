@@ -21,12 +21,12 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import GROUP, LABEL, LATENT, NAME, ROW, Split, write_part
 from pretextlab.sources.tables.labels import Labels
-from pretextlab.sources.tables.names import listing
-from pretextlab.sources.tables.numbers import without_missing
+from pretextlab.sources.tables.missing_labels import label_marks
+from pretextlab.sources.tables.numbers import marks_of, without_missing
 from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.repeats import count_repeats, row_hashes
-from pretextlab.sources.tables.source import MISSING, Arrays, Table
+from pretextlab.sources.tables.source import Arrays, Table
 from pretextlab.sources.tables.source_table import SPLIT
 from pretextlab.sources.tables.split import RandomSplit, named_test_rows
 from pretextlab.sources.tables.vectors import as_matrix
@@ -69,7 +69,8 @@ class Staging:
         self.rows = 0
         self.notes: list[str] = []
         self.warnings: list[str] = []
-        self.missing = [str(mark) for mark in spec.missing]
+        self.missing = marks_of(spec.missing)
+        self.label_marks = label_marks(spec)
         self.labels = {
             role: Labels(roles[role], task, spec.keep_case)
             for role, task in {LABEL: spec.task, LATENT: None}.items()
@@ -80,26 +81,24 @@ class Staging:
         self._random_split = RandomSplit(seed)
         self.drawn = SPLIT not in roles and getattr(spec, "test", None) is None
         self._parked: list[_Parked] = []
-        self._marked_labels = 0
 
     def label_cells(self, cells: Any) -> Any:
-        """The part of each label that counts."""
+        """The part of each label that counts, and null where there is none."""
+        cells = without_missing(cells, self.label_marks)
         if not (mark := self._spec.label_before):
             return cells
         before = pc.list_element(pc.split_pattern(cells, mark, max_splits=1), 0)
-        return without_missing(pc.utf8_trim_whitespace(before), ())
+        return without_missing(pc.utf8_trim_whitespace(before), self.label_marks)
 
     def add(self, batch: Batch, is_test: bool = False) -> Array:
         """`batch` holds the inputs, and a column of strings for each role. Returns which of its
         rows have a label."""
         rows_before, self.rows = self.rows, self.rows + len(batch.cells)
         columns = dict(zip(batch.cells.column_names, batch.cells.columns, strict=True))
-        for role in self.label_names:
+        for role in self.label_names.keys() - {LABEL}:
             columns[role] = without_missing(columns[role], self.missing)
         labelled = np.zeros(len(batch.cells), bool)
         if LABEL in columns:
-            empty = pc.sum(pc.equal(batch.cells[LABEL], "")).as_py() or 0
-            self._marked_labels += columns[LABEL].null_count - empty
             columns[LABEL] = self.label_cells(columns[LABEL])
             labelled = np.asarray(columns[LABEL].is_valid())
         if GROUP in columns:
@@ -131,10 +130,9 @@ class Staging:
             replace(parked, rows_before=self.rows + parked.rows_before, shift=shift)
             for parked in later._parked
         ]
-        self._marked_labels += later._marked_labels
         self.rows += later.rows
 
-    def settle(self, decimal: Callable[[Profile], str]) -> None:
+    def settle(self, decimal: Callable[[Profile], str], follows_inputs: Callable[[], bool]) -> None:
         spec = self._spec
         if not self.rows:
             raise InputError(f"{spec.path} has no rows. Check that it is the right file.")
@@ -145,15 +143,10 @@ class Staging:
             said = self.warnings if spec.names_label else self.notes
             said.append(f"{self.label_names.pop(LABEL)!r} is empty, so no row has a label yet.")
             del self.labels[LABEL]
-        for labels in self.labels.values():
-            labels.settle(spec.path, decimal)
+        for role, labels in self.labels.items():
+            labels.settle(spec.path, decimal, follows_inputs if role == LABEL else None)
             self.notes += labels.notes
             self.warnings += labels.warnings
-        if self._marked_labels and spec.missing == MISSING:
-            self.warnings.append(
-                f"{self._marked_labels:,} labels are one of {listing(MISSING)}, and count as "
-                "missing. If that is a class, set `source.missing: []`."
-            )
 
     def write(self, folder: Path, convert: Convert) -> tuple[list[str], list[str]]:
         """Write the dataset's parts, and return notes and warnings about them."""

@@ -1,0 +1,51 @@
+"""Copies of data that was given in memory, each in a folder that is named by its content."""
+
+import re
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pretextlab.home import home
+from pretextlab.store.digests import digest_of_file
+
+_COPY = re.compile(r"given[/\\]+([0-9a-f]{32})")
+
+
+def given_folder() -> Path:
+    return home() / "given"
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """For copies that no run will name. If the process is killed, `remove_copies` takes it."""
+    given_folder().mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=given_folder()) as folder:
+        yield Path(folder)
+
+
+def keep_copy(draft: Path, folder: Path) -> Path:
+    """Move `draft` to its place in `folder`."""
+    path = folder / digest_of_file(draft)[:32] / draft.name
+    path.parent.mkdir(exist_ok=True)
+    if not path.exists():
+        draft.replace(path)
+    path.parent.touch()  # Its time tells when it was last used.
+    return path
+
+
+def remove_copies(specs: Iterable[Path], *, keep_days: float, dry_run: bool) -> list[int]:
+    """Remove those that none of `specs` names and that were not used in `keep_days`.
+
+    Returns the bytes of each.
+    """
+    named = {name for spec in specs for name in _COPY.findall(spec.read_text(errors="replace"))}
+    limit, sizes = time.time() - keep_days * 86400, []
+    for folder in filter(Path.is_dir, given_folder().glob("*")):
+        if folder.name not in named and folder.stat().st_mtime <= limit:
+            sizes.append(sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()))
+            if not dry_run:
+                shutil.rmtree(folder)
+    return sizes
