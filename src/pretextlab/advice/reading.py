@@ -6,7 +6,6 @@ from typing import TypeGuard
 import numpy as np
 
 from pretextlab.advice.request import OwnSource
-from pretextlab.advice.sample import labelled_rows
 from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import METRICS, Metric, default_metric
 from pretextlab.pipeline.data import read_source
@@ -33,7 +32,7 @@ def read_own(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSource, Da
     dataset = run.site.dataset(data)
     if (
         _is_ours(source, dataset.info)
-        and len(labelled_rows(dataset)) + data.test < MIN_LABELS_TO_SPLIT
+        and len(dataset.labelled_rows("train")) + data.test < MIN_LABELS_TO_SPLIT
     ):
         source = source.model_copy(update={"test_fraction": 0})
         data = read_source(run, source, seed)
@@ -87,7 +86,7 @@ def _is_ours(source: OwnSource, info: DatasetInfo) -> bool:
 
 def main_metric(dataset: Dataset) -> Metric:
     """The one that a run would choose for these training labels. Without any, accuracy."""
-    rows = labelled_rows(dataset)
+    rows = dataset.labelled_rows("train")
     if not len(rows):
         return METRICS["accuracy"]
     values, classes = label_values(dataset.take("train", rows, [LABEL])[LABEL])

@@ -13,12 +13,14 @@ from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Labels
 from pretextlab.pipeline.results import Data
 from pretextlab.pipeline.site import Site
-from pretextlab.seeds import generator
-from pretextlab.sources.classes import group_codes, label_values
+from pretextlab.seeds import generator, sample_rows
+from pretextlab.sources.classes import group_codes, label_columns, label_values
 from pretextlab.sources.dataset import LABEL, LATENT, Dataset, write_part
+from pretextlab.sources.repeats import input_keys, without_copies
 from pretextlab.store.store import Draft
 
 MIN_LABELS = 12
+MAX_SEARCHED = 100_000
 MAX_PIXEL_BYTES = 2**29
 
 
@@ -37,14 +39,6 @@ class PilotSample:
     """The number of labelled training rows in the whole dataset."""
 
 
-def labelled_rows(dataset: Dataset) -> Array:
-    """Their positions among the training rows."""
-    if LABEL not in dataset.schema.names:
-        return np.zeros(0, int)
-    present = [rows[LABEL].is_valid().to_numpy() for rows in dataset.batches("train", [LABEL])]
-    return np.flatnonzero(np.concatenate(present))
-
-
 def draw_sample(site: Site, data: Data, max_labels: int, max_rows: int, seed: int) -> PilotSample:
     dataset, title, count = site.dataset(data), data.title, data.train
     if not data.has_labels:
@@ -52,7 +46,14 @@ def draw_sample(site: Site, data: Data, max_labels: int, max_rows: int, seed: in
             f"{title} has no labels to judge a pretext by. Name them with --label, or get a spec "
             "that needs none from `pretextlab init`."
         )
-    with_label = labelled_rows(dataset)
+    with_label = dataset.labelled_rows("train")
+    available, random = len(with_label), generator(seed, "pilot rows")
+    with_label = with_label[sample_rows(available, MAX_SEARCHED, seed, "pilot labels")]
+    known = dataset.take("train", with_label, label_columns(dataset))
+    kept, groups = without_copies(
+        input_keys(dataset, "train", with_label), label_values(known[LABEL])[0], group_codes(known)
+    )
+    with_label = with_label[kept]
     wanted = min(max_labels, len(with_label), count // 2)
     if wanted < MIN_LABELS:
         raise InputError(
@@ -60,7 +61,6 @@ def draw_sample(site: Site, data: Data, max_labels: int, max_rows: int, seed: in
             f"{2 * MIN_LABELS} rows and {MIN_LABELS} labels, and is vague below 100 labels."
         )
     max_rows = min(max_rows, MAX_PIXEL_BYTES // prod(dataset.info.image_shape or [1]))
-    random = generator(seed, "pilot rows")
     chosen = np.sort(random.choice(with_label, wanted, replace=False))
     others = np.setdiff1d(random.choice(count, min(count, max_rows + wanted), False), chosen)
     others = np.sort(random.permutation(others)[:max_rows])
@@ -71,7 +71,9 @@ def draw_sample(site: Site, data: Data, max_labels: int, max_rows: int, seed: in
             f"All {wanted} labels drawn from {title} are {rows[LABEL][0].as_py()!r}. "
             "Label more rows of another class, or raise --max-labels."
         )
-    labels = Labels(chosen, values, chosen[:0], values[:0], classes, _groups(rows, title))
+    if groups is not None:
+        groups = _enough(groups[np.searchsorted(with_label, chosen)], title)
+    labels = Labels(chosen, values, chosen[:0], values[:0], classes, groups)
     has_latent = LATENT in rows.column_names and not rows[LATENT].null_count
     small = _stored(site, data, others, chosen)
     return PilotSample(
@@ -80,7 +82,7 @@ def draw_sample(site: Site, data: Data, max_labels: int, max_rows: int, seed: in
         site.dataset(small).read("train"),
         labels,
         label_values(rows[LATENT])[0] if has_latent else None,
-        len(with_label),
+        available,
     )
 
 
@@ -101,9 +103,8 @@ def _stored(site: Site, data: Data, train: Array, test: Array) -> Data:
     return Data(ref, data.title, len(train), len(test), False, *digests)
 
 
-def _groups(rows: pa.Table, title: str) -> Array | None:
-    groups = group_codes(rows)
-    if groups is not None and (count := len(np.unique(groups))) < 3:
+def _enough(groups: Array, title: str) -> Array:
+    if (count := len(np.unique(groups))) < 3:
         raise InputError(
             f"The labelled training rows of {title} are in {count} groups, and advice "
             "needs 3. Label rows of more groups, or leave out `source.group`."

@@ -8,8 +8,9 @@ import pyarrow as pa
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.seeds import sample_rows
-from pretextlab.sources.classes import group_codes, label_values
-from pretextlab.sources.dataset import GROUP, Dataset, Split
+from pretextlab.sources.classes import group_codes, label_columns, label_values
+from pretextlab.sources.dataset import Dataset, Split
+from pretextlab.sources.repeats import input_keys, without_copies
 from pretextlab.state import State
 
 
@@ -57,30 +58,38 @@ class Labels:
 
 
 def select_labels(dataset: Dataset, column: str, max_rows: int, seed: int) -> Labels:
+    """Copies of a row count once, and a test row that repeats a training row is not scored."""
     title = dataset.info.title
     train_rows, test_rows = (
         _labelled_rows(dataset, split, column, max_rows, seed) for split in ("train", "test")
     )
-    if len(train_rows) < (2 if len(test_rows) else 4):
-        raise InputError(
-            f"{title} has {len(train_rows)} labelled training rows and {len(test_rows)} labelled "
-            "test rows; at least 2 and 1 are needed, or 4 to cross-validate. Label more rows."
-        )
-    columns = [column, *[GROUP] * (GROUP in dataset.schema.names)]
+    train_keys = input_keys(dataset, "train", train_rows)
+    test_keys = input_keys(dataset, "test", test_rows)
+    unseen = ~np.isin(test_keys, train_keys)
+    test_rows, test_keys = test_rows[unseen], test_keys[unseen]
+    columns = label_columns(dataset, column)
     both = [dataset.take("train", train_rows, columns), dataset.take("test", test_rows, columns)]
     labels = pa.concat_tables(both)[column]
     values, classes = label_values(labels)
     train, test = np.split(values, [len(train_rows)])
+    trained, train_groups = without_copies(train_keys, train, group_codes(both[0]))
+    tested, test_groups = without_copies(test_keys, test, group_codes(both[1]))
+    if len(trained) < (2 if len(tested) else 4):
+        raise InputError(
+            f"{title} has {len(trained)} labelled training rows and {len(tested)} labelled "
+            "test rows; at least 2 and 1 are needed, or 4 to cross-validate. Label more rows."
+        )
     if (train == train[0]).all():
         raise InputError(
             f"Every labelled training row of {title} has the label {labels[0].as_py()!r}, so "
             "there is nothing to predict. Check the label column."
         )
-    groups = group_codes(both[1] if len(test_rows) else both[0])
-    return Labels(train_rows, train, test_rows, test, classes, groups)
+    groups = test_groups if len(tested) else train_groups
+    return Labels(
+        train_rows[trained], train[trained], test_rows[tested], test[tested], classes, groups
+    )
 
 
 def _labelled_rows(dataset: Dataset, split: Split, column: str, limit: int, seed: int) -> Array:
-    present = [batch[column].is_valid().to_numpy() for batch in dataset.batches(split, [column])]
-    rows = np.flatnonzero(np.concatenate([np.zeros(0, bool), *present]))
+    rows = dataset.labelled_rows(split, column)
     return np.asarray(rows[sample_rows(len(rows), limit, seed, f"labelled {split}")])

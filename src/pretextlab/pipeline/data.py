@@ -11,6 +11,7 @@ from pretextlab.pipeline.site import Site
 from pretextlab.relay import on_every_worker, without_other_workers
 from pretextlab.sources.base import PATH_KEYS, Reader, SourcePart
 from pretextlab.sources.dataset import LABEL, Dataset
+from pretextlab.sources.repeats_in_split import separate_repeats
 from pretextlab.sources.sight import first_unseen, sightings
 from pretextlab.spilling import spill
 from pretextlab.store.copies import Copies
@@ -62,6 +63,8 @@ def _ingested(site: Site, reader: Reader, seed: int) -> Data:
     def build(draft: Draft) -> dict[str, Any]:
         with _sharing_files(site) if reader.pieces_share_files else nullcontext():
             reader.write(draft.folder, seed)
+        with _sharing_files(site):
+            separate_repeats(draft.folder)
         dataset = Dataset(draft.folder)
         return {
             "title": dataset.info.title,
@@ -74,7 +77,7 @@ def _ingested(site: Site, reader: Reader, seed: int) -> Data:
 
     with _sharing_files(site):
         digest = digest_of_files(files, partial(spill, label="Hashing the files"))
-    recipe |= {"version": 2, "files": digest, "seed": seed * reader.seeded}
+    recipe |= {"version": 3, "files": digest, "seed": seed * reader.seeded}
     ref = site.store.make("dataset", recipe, build)
     return Data(ref, **ref.facts)
 

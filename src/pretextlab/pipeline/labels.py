@@ -33,7 +33,7 @@ def select_labels(
         return {}
 
     recipe = {"data": data.digest, "column": column, "rows": evaluation.max_rows, "seed": seed}
-    ref = site.store.make("labels", {"version": 2, **recipe}, build)
+    ref = site.store.make("labels", {"version": 3, **recipe}, build)
     labels = Labels.from_state(site.state(ref))
     metric = "mse"
     if column == LABEL:

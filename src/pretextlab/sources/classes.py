@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
-from pretextlab.sources.dataset import GROUP
+from pretextlab.sources.dataset import GROUP, LABEL, Dataset
 
 
 def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
@@ -18,6 +18,11 @@ def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
 def label_values(column: pa.ChunkedArray) -> tuple[Array, list[str] | None]:
     """Numbers (n,) and None, or class codes (n,) and the classes' names."""
     return (column.to_numpy(), None) if pa.types.is_floating(column.type) else class_codes(column)
+
+
+def label_columns(dataset: Dataset, label: str = LABEL) -> list[str]:
+    """The label's column, and that of the groups if there is one."""
+    return [label, GROUP] if GROUP in dataset.schema.names else [label]
 
 
 def group_codes(rows: pa.Table) -> Array | None:

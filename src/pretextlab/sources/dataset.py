@@ -130,6 +130,13 @@ class Dataset:
     def count(self, split: Split) -> int:
         return sum(self._sizes(split).values())
 
+    def labelled_rows(self, split: Split, column: str = LABEL) -> Array:
+        """The positions of the rows that have a label."""
+        if column not in self.schema.names:
+            return np.zeros(0, np.int64)
+        present = [rows[column].is_valid().to_numpy() for rows in self.batches(split, [column])]
+        return np.flatnonzero(np.concatenate([np.zeros(0, bool), *present]))
+
     def batches(self, split: Split, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         columns = self._no_rows(columns).column_names
         for part in self.parts(split):

@@ -80,4 +80,3 @@ def test_trec_as_it_stands(real_data, tmp_path):
     assert (dataset.count("train"), dataset.count("test")) == (5452, 500)
     labels = {row["@label"] for row in all_rows(dataset)}
     assert labels == {"ABBR", "DESC", "ENTY", "HUM", "LOC", "NUM"}
-    assert "repeat a training row" in dataset.info.warnings[0]

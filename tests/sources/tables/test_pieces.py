@@ -102,5 +102,4 @@ def test_workers_write_the_dataset_that_this_process_writes(tmp_path):
         done = client.run(lambda dask_worker: dask_worker.state.executed_count)
     here = ingested(folder, encoding="utf-8")
     assert content(Dataset(tmp_path / "spread")) == content(here)
-    assert any("repeat a training row" in warning for warning in here.info.warnings)
     assert min(done.values()) > 2

@@ -1,5 +1,5 @@
 import pytest
-from table_files import ingested, people, reviews, saved
+from table_files import ingested, people, saved
 
 from pretextlab.errors import InputError
 
@@ -53,12 +53,3 @@ def test_a_latent_is_kept_beside_the_label(tmp_path):
     dataset = ingested(saved(tmp_path, with_column("stars", lambda n: n % 5)), latent="stars")
     assert column(dataset, "train", "@latent") == set("01234")
     assert dataset.info.label_names == {"@label": "label", "@latent": "stars"}
-
-
-@pytest.mark.parametrize("table", [people, reviews])
-def test_rows_that_repeat_across_the_split_are_counted(tmp_path, table):
-    header, *rows = [row for row in table(40) if row[-1]]
-    train = saved(tmp_path, [header, *rows[:20]])
-    test = saved(tmp_path, [header, *rows[17:27]], "test.csv")
-    assert ingested(train, test=str(test)).info.warnings[0].startswith("3 of 10 test rows repeat")
-    assert ingested(train).info.warnings == []

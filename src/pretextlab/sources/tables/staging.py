@@ -25,7 +25,6 @@ from pretextlab.sources.tables.missing_labels import label_marks
 from pretextlab.sources.tables.numbers import marks_of, without_missing
 from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.read import Batch
-from pretextlab.sources.tables.repeats import count_repeats, row_hashes
 from pretextlab.sources.tables.source import Arrays, Table
 from pretextlab.sources.tables.source_table import SPLIT
 from pretextlab.sources.tables.split import RandomSplit, named_test_rows
@@ -48,15 +47,10 @@ class _Parked:
     shift: int = 0
     """What its positions lack, since a piece counts them from 0."""
 
-    @property
-    def hashes(self) -> Path:
-        return self.file.with_suffix(".npy")
-
 
 @dataclass(frozen=True)
 class _Written:
     counts: Counter[str]
-    test_hashes: Array
     groups: dict[Split, set[str]]
 
 
@@ -150,7 +144,7 @@ class Staging:
 
     def write(self, folder: Path, convert: Convert) -> tuple[list[str], list[str]]:
         """Write the dataset's parts, and return notes and warnings about them."""
-        spec, counts, tested = self._spec, Counter[str](), []
+        spec, counts = self._spec, Counter[str]()
         cut = self._random_split.cut(spec.test_fraction, spec.path) if self.drawn else 0.0
         groups: dict[Split, set[str]] = {"train": set(), "test": set()}
         write = partial(self._write_batch, folder, convert, cut)
@@ -158,15 +152,9 @@ class Staging:
             # Not in the piece, which is done again if its worker is lost.
             self._parked[number].file.unlink()
             counts.update(written.counts)
-            tested.append(written.test_hashes)
             for split, found in written.groups.items():
                 groups[split] |= found
         notes, warnings = self._account(counts)
-        if repeats := count_repeats(np.concatenate(tested), [it.hashes for it in self._parked]):
-            warnings.append(
-                f"{repeats:,} of {counts['test']:,} test rows repeat a training row, "
-                "which flatters the test scores."
-            )
         if shared := groups["train"] & groups["test"]:
             warnings.append(f"{len(shared):,} groups have both training and test rows.")
         return notes, warnings
@@ -194,15 +182,14 @@ class Staging:
         counts["no input"] = int((~filled).sum())
         counts["no label"] = int((filled & held_out & ~labelled).sum())
         counts["labelled"] = int((sides["train"] & labelled).sum())
-        hashes, groups = row_hashes(inputs), {}
-        np.save(parked.hashes, hashes[sides["train"]])
+        groups = {}
         for split, chosen in sides.items():
             if len(part := rows.filter(chosen)):
                 write_part(folder, split, number, part)
                 counts[split] = len(part)
                 if GROUP in self._roles and not self.drawn:
                     groups[split] = set(pc.unique(part[GROUP].drop_null()).to_pylist())
-        return _Written(counts, hashes[sides["test"]], groups)
+        return _Written(counts, groups)
 
     def _account(self, counts: Counter[str]) -> tuple[list[str], list[str]]:
         if not counts["train"]:

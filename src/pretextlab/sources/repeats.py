@@ -1,0 +1,90 @@
+"""Rows with equal inputs. A copy of a training row says nothing about how a model does on new rows.
+
+Texts are equal whatever their case and spacing.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pretextlab.arrays import Array
+from pretextlab.sources.dataset import ColumnKind, Dataset, Split
+from pretextlab.sources.tables.vectors import as_matrix
+
+# A column of whole numbers with more values than this is a measurement, and no set of answers.
+FEW_VALUES = 20
+MAX_JUDGED = 10_000
+
+
+def input_keys(dataset: Dataset, split: Split, rows: Array) -> Array:
+    """(n,) for sorted positions. Copies have the same key, in either split."""
+    inputs = dataset.info.inputs
+    if repeats_by_chance(dataset):
+        return np.asarray(2 * rows + (split == "test"), np.uint64)
+    found = [hash_inputs(piece, inputs) for piece in dataset.pieces(split, rows, list(inputs))]
+    return np.concatenate([np.zeros(0, np.uint64), *found])
+
+
+def hash_inputs(rows: pa.Table, inputs: Mapping[str, ColumnKind]) -> Array:
+    """(n,) in 64 bits. They are the same in every process, which Python's `hash` is not."""
+    from pandas.util import hash_array
+
+    total = np.zeros(len(rows), np.uint64)
+    for name, kind in inputs.items():
+        column = rows[name]
+        if kind == "number":
+            cells = column.to_numpy() + 0.0  # So that -0.0 is 0.0.
+        elif kind == "vector":
+            cells = np.fromiter(map(bytes, as_matrix(column) + 0.0), object)
+        elif kind == "image":
+            cells = column.to_numpy()
+        else:
+            column = column.fill_null("")
+            if kind == "text":
+                words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_lower(column)))
+                column = pc.binary_join(words, " ")
+            cells = column.cast("binary").to_numpy()
+        total = (total ^ hash_array(cells, categorize=False)) * np.uint64(0x9E3779B97F4A7C15)
+        total ^= total >> np.uint64(29)
+    return total
+
+
+def repeats_by_chance(dataset: Dataset) -> bool:
+    """Whether equal rows are separate cases, as they are among the answers to a few questions.
+
+    New rows will then equal the training rows just as often, so none is a copy. That is so if every
+    column has few values, and the labelled rows are equal about as often as independent columns
+    would make them, or are all of a few common kinds.
+    """
+    inputs = dataset.info.inputs
+    if not set(inputs.values()) <= {"number", "category"}:
+        return False
+    first = dataset.labelled_rows("train")[: min(MAX_JUDGED, 2**22 // len(inputs))]
+    rows = dataset.take("train", first, list(inputs))
+    if not len(rows):
+        return False
+    chance = 1.0
+    for name, kind in inputs.items():
+        values, counts = pc.value_counts(rows[name]).flatten()
+        if kind == "number" and (len(values) > FEW_VALUES or (np.asarray(values) % 1 > 0).any()):
+            return False
+        chance *= np.square(np.asarray(counts) / len(rows)).sum()
+    counts = np.unique_counts(hash_inputs(rows, inputs))[1]
+    equal_pairs, pairs = (counts * (counts - 1)).sum(), len(rows) * (len(rows) - 1)
+    return bool(equal_pairs <= 2 * chance * pairs or len(counts) <= min(FEW_VALUES, len(rows) / 10))
+
+
+def without_copies(keys: Array, labels: Array, groups: Array | None) -> tuple[Array, Array | None]:
+    """The positions of the labels that count, and their groups. All arguments are (n,).
+
+    Copies with one label count once. Copies whose labels differ all stay, in one group.
+    """
+    _, firsts, same = np.unique(keys, return_index=True, return_inverse=True)
+    first = firsts[same]
+    disputed = np.isin(first, first[labels != labels[first]])
+    kept = np.flatnonzero(disputed | (first == np.arange(len(keys))))
+    if groups is None:
+        return kept, first[kept] if disputed.any() else None
+    return kept, groups[first[kept]]
