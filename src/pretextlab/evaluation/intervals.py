@@ -47,6 +47,8 @@ class Jackknife:
     """(n,) the block of each test row."""
     seed: int
     cross_validated: bool
+    row_weights: Array | float = 1.0
+    """(n,), where the rows are no random sample of their classes."""
 
     @classmethod
     def of(
@@ -64,7 +66,7 @@ class Jackknife:
     @cached_property
     def weights(self) -> Array:
         """(1 + blocks, n): all rows, and then all but each block."""
-        return np.asarray(1.0 * (self.blocks != np.arange(-1, self.count)[:, None]))
+        return np.asarray(self.row_weights * (self.blocks != np.arange(-1, self.count)[:, None]))
 
     def replicates(
         self, metric: Metric, scores: Array, probabilities: Array | None = None
@@ -81,6 +83,10 @@ class Jackknife:
             if metric.is_share and np.isfinite(stderr):
                 interval = _wilson(value, stderr, critical, self._rows(metric))
                 found.append(Estimate(value, stderr, interval))
+            elif metric.direction < 0 < value and np.isfinite(stderr):
+                # An error is positive, and its noise grows with it.
+                factor = float(np.exp(min(critical * stderr / value, 20)))
+                found.append(Estimate(value, stderr, (value / factor, value * factor)))
             else:
                 found.append(_symmetric(value, stderr, critical))
         return found

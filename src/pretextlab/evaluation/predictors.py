@@ -29,7 +29,7 @@ def head_predictor(
         state = head.fit(Examples(*known, labels.n_classes, others, seed))
         scored = test if split.held_out is None else train[split.held_out]
         rows, outputs = scored.shape[0], labels.n_classes or 1
-        if rows * outputs <= MANY_SCORES:
+        if rows * outputs <= MANY_SCORES or labels.n_classes is None:
             return _predicted(head, state, scored, labels.n_classes)
         both, step = np.empty((2, rows, outputs), np.float32), max(MANY_SCORES // outputs, 1)
         for batch in (slice(start, start + step) for start in range(0, rows, step)):

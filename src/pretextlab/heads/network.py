@@ -77,7 +77,9 @@ class Supervised(Trained, EndToEndHead):
         outputs = run_training(
             lambda: fit(backbone()).with_best_rate(budget, test), self, examples.client
         )
-        return np.asarray(softmax(outputs, axis=1) if n_classes else centre + scale * outputs[:, 0])
+        return np.asarray(
+            softmax(outputs, axis=1) if n_classes else centre + scale * outputs[:, 0].astype(float)
+        )
 
 
 @dataclass(frozen=True)

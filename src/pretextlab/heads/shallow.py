@@ -58,7 +58,11 @@ class ShallowHead(Head):
                     f"The {self.kind} head predicts classes, but the labels are numbers. Use "
                     "ridge, svm, forest or neighbours, or read the labels as classes."
                 )
-            return self._fit(examples, Targets(examples.labels.astype(np.float64), None))
+            values = examples.labels.astype(np.float64)
+            offset, unit = _offset_and_unit(values)
+            values = (values - offset) / unit
+            state = self._fit(replace(examples, labels=values), Targets(values, None))
+            return replace(state, settings=state.settings | {"offset": offset, "unit": unit})
         seen, codes, counts = np.unique(examples.labels, return_inverse=True, return_counts=True)
         targets = Targets(codes, counts, self._weights(codes, counts))
         state = self._fit(examples, targets) if len(seen) > 1 else State()
@@ -77,6 +81,8 @@ class ShallowHead(Head):
         # A head names the width of its largest temporary, such as a row of a kernel matrix.
         for rows in batches(len(scores), max(len(seen), state.settings.get("width", 1))):
             scores[rows, seen] = self._predict(state, features[rows])
+        if "offset" in state.settings:
+            scores = state.settings["offset"] + state.settings["unit"] * scores
         return scores
 
     def probabilities(self, state: State, scores: Array) -> Array:
@@ -86,6 +92,16 @@ class ShallowHead(Head):
         result = np.full(scores.shape, 1 / scores.shape[1] / (count + 1))
         result[:, seen] += known * (count / (count + 1))
         return result
+
+
+def _offset_and_unit(values: Array) -> tuple[float, float]:
+    """Squares of numbers such as 1.7e9 or 1e-9 lose the digits in which the labels differ.
+
+    Ordinary labels are left as they are, so that a head gives scikit-learn's very result.
+    """
+    mean, deviation = float(values.mean()), float(values.std())
+    offset = mean if abs(mean) > 1e3 * deviation else 0.0
+    return offset, deviation if deviation and not 1e-3 < deviation < 1e9 else 1.0
 
 
 class WeightedHead(ShallowHead):

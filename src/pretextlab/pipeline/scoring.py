@@ -128,7 +128,7 @@ def train_network(
         return {}
 
     inputs = [data.digest, labels.digest, encoder.digest]
-    recipe = {"version": 2, "inputs": inputs, "head": head.recipe(), "seed": seed}
+    recipe = {"version": 3, "inputs": inputs, "head": head.recipe(), "seed": seed}
     return Stored(site.store.make("predictions", recipe | {"rows": digest_of_json(rows)}, build))
 
 
@@ -171,7 +171,7 @@ def budgets_of(labels: Labels, evaluation: Evaluation) -> list[Budget]:
 
 def _protocol(labels: LabelledRows, draws: Draws, budgets: list[Budget]) -> dict[str, Any]:
     return {
-        "version": 3,
+        "version": 4,
         "metric": labels.metric,
         "budgets": [list(astuple(budget)) for budget in budgets],
         "draws": [draws.count, draws.sampling, draws.folds, draws.seed],
