@@ -52,9 +52,9 @@ def fitted(data, chosen):
     model = pretextlab.FewLabelClassifier().fit(inputs, labels)
     seconds = time.perf_counter() - started
     probabilities = test_probabilities(data, model)
-    predicted = model.classes_[probabilities.argmax(axis=1)]
+    predicted = model.classes_[model.predictor_.decide(probabilities)]
     score, (low, high) = data.score(predicted), 100 * np.array(model.estimate_["interval"])
-    correct = predicted == data.labels[~data.is_train]
+    correct = model.classes_[probabilities.argmax(axis=1)] == data.labels[~data.is_train]
     return {
         "pretextlab": score,
         "covered": float(low <= score <= high),

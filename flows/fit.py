@@ -24,6 +24,7 @@ def fit(
     seed: int = 0,
     overrides: list[str] | None = None,
     cluster: str | None = None,
+    metric: str | None = None,
 ) -> dict[str, Any]:
     """Learn encoders from all rows, weigh them by the labels at hand, and log the model.
 
@@ -37,11 +38,14 @@ def fit(
         seed: Decides every draw.
         overrides: Keys of `source` or `methods`, as KEY=VALUE.
         cluster: The address of a Dask scheduler, or slurm.
+        metric: What decisions maximise: balanced_accuracy (the default), accuracy or f1.
     """
     claim_current_run()
     close_abandoned_runs()
     column, texts = None if label is None else str(label), [] if text is None else [str(text)]
-    request = Request.of_files(data, column, texts, labels or (), overrides or (), encoder, seed)
+    request = Request.of_files(
+        data, column, texts, labels or (), overrides or (), encoder, seed, metric
+    )
     with running(name_of(request.source), cluster) as (run, recorder):
         summary = run_fit(run, request, recorder, check or ())
     model = f"Model: `runs:/{summary['mlflow_run_id']}/model`"

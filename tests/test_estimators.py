@@ -7,6 +7,8 @@ from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import RidgeClassifier
+from sklearn.metrics import balanced_accuracy_score, f1_score, r2_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from topic_texts import topic_texts
@@ -88,6 +90,74 @@ def test_a_regressor_takes_a_mixed_table_with_gaps():
     model = FewLabelRegressor().fit(frame[:300], truth[:300].where(frame.index[:300] < 50))
     error = np.abs(model.predict(frame[300:]) - truth[300:]).mean()
     assert error < 4 and model.estimate_["interval"][0] < error < model.estimate_["interval"][1]
+
+
+def skewed(count, seed):
+    random = np.random.default_rng(seed)
+    labels = (random.random(count) < 0.1).astype(int)
+    return random.normal(size=(count, 4)) + 0.8 * labels[:, None], labels
+
+
+def test_each_metric_gets_its_own_decisions_from_the_same_probabilities(tmp_path):
+    (X, y), (new, truth) = skewed(900, 0), skewed(5000, 1)
+    names = ["balanced_accuracy", "accuracy", "f1"]
+    models = [FewLabelClassifier(metric=name).fit(X, some(y, 300)) for name in names]
+    scores = np.array(
+        [
+            [balanced_accuracy_score(truth, own), np.mean(truth == own), f1_score(truth, own)]
+            for own in (model.predict(new) for model in models)
+        ]
+    )
+    assert scores.argmax(axis=0).tolist() == [0, 1, 2]
+    # No rule can have more than 78.8%.
+    assert scores[0, 0] > 0.74
+    for name, model, own in zip(names, models, np.diag(scores), strict=True):
+        low, high = model.estimate_["interval"]
+        assert model.estimate_["metric"] == name and low < own < high
+        np.testing.assert_array_equal(model.predict_proba(new), models[0].predict_proba(new))
+        model.save(tmp_path / name)
+        loaded = pretextlab.load(tmp_path / name)
+        assert loaded.get_params() == model.get_params()
+        np.testing.assert_array_equal(loaded.predict(new), model.predict(new))
+    assert models[0].predict_proba(new)[:, 1].mean() == pytest.approx(0.1, abs=0.03)
+    with pytest.raises(InputError, match="balanced_accuracy, accuracy, f1"):
+        FewLabelClassifier(metric="auc").fit(X, y)
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, "", -1])
+def test_only_labelled_rows_are_scored(model, missing):
+    labels = np.array([*NAMES[NEW_TOPICS[:40]], *[missing] * 160], object)
+    weights, hits = np.arange(200), model.predict(NEW[:40]) == labels[:40]
+    assert model.score(NEW, labels) == hits.mean()
+    assert model.score(NEW, labels, weights) == np.average(hits, weights=weights[:40])
+
+
+@pytest.mark.filterwarnings("ignore:The label can be read off")
+def test_scikit_learn_cross_validates_and_searches_partly_labelled_rows():
+    X = np.random.default_rng(0).normal(size=(90, 2))
+    numbers, folds = np.array(some(X[:, 0], 45), float), KFold(2, shuffle=True, random_state=0)
+    assert cross_val_score(FewLabelRegressor(), X, numbers, cv=folds).min() > 0.8
+    search = GridSearchCV(FewLabelClassifier(), {"metric": ["accuracy", "f1"]}, cv=folds)
+    assert search.fit(X, some(np.where(X[:, 0] > 0, "up", "down"), 45)).best_score_ > 0.8
+    model = FewLabelRegressor().fit(X, numbers)
+    assert model.score(X, numbers) == r2_score(X[:45, 0], model.predict(X[:45]))
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(1.7e9, 1), (0, 1e-9), (-3e15, 1e6)])
+def test_targets_keep_their_precision(offset, unit):
+    X = np.random.default_rng(0).normal(size=(190, 2))
+    targets = 10 * np.sign(X[:, 0]) + X[:, 1]
+    plain = FewLabelRegressor().fit(X[:90], targets[:90])
+    moved = FewLabelRegressor().fit(X[:90], offset + unit * targets[:90])
+    errors = [plain.predict(X[90:]), (moved.predict(X[90:]) - offset) / unit] - targets[90:]
+    assert np.abs(errors[1]).mean() == pytest.approx(np.abs(errors[0]).mean(), rel=0.25)
+    assert moved.estimate_["value"] / unit == pytest.approx(plain.estimate_["value"], rel=0.25)
+
+
+def test_the_interval_of_an_error_starts_above_zero():
+    X = np.random.default_rng(0).normal(size=(12, 2))
+    found = FewLabelRegressor().fit(X, np.r_[X[:11, 0], 1000]).estimate_
+    assert 0 < found["interval"][0] < found["value"] < found["interval"][1]
 
 
 @pytest.mark.slow

@@ -12,12 +12,14 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
-from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.few_labels.decision import metric_to_maximise
 from pretextlab.few_labels.fitting import fit_model
 from pretextlab.few_labels.model import Predictor
 from pretextlab.few_labels.request import Prepared, Request, prepare, with_defaults
@@ -59,10 +61,26 @@ class _FewLabels(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _fit(self, X: Any, labels: Array, task: str) -> Predictor:
+    def _labelled(
+        self, X: Any, y: Any, weights: Any, task: str, classes: Array | None = None
+    ) -> tuple[Array, Array, Array | None]:
+        """The labels, the predictions and the weights of the rows that have a label."""
+        predicted = self.predict(X)
+        y, known = _known_labels(X, y, "score", task, self.missing_labels, classes)
+        check_consistent_length(predicted, y, weights)
+        if not known.any():
+            raise InputError(
+                "None of the rows to score has a label. Shuffle the folds, as "
+                "cv=KFold(shuffle=True) does, or use fewer."
+            )
+        weights = None if weights is None else np.asarray(weights)[known]
+        return np.array(y[known].tolist()), predicted[known], weights
+
+    def _fit(self, X: Any, labels: Array, task: str, metric: str | None = None) -> Predictor:
+        metric_to_maximise(metric, classes=True)  # A wrong name is refused before the work.
         X = self._checked(X, reset=True)
         with _prepared(X, labels, task, self.encoder, self.random_state) as (run, prepared):
-            fit = fit_model(run, prepared.data, prepared.candidates, prepared.spec.seed)
+            fit = fit_model(run, prepared.data, prepared.candidates, prepared.spec.seed, metric)
         for text in fit.predictor.info.warnings:
             warnings.warn(text, stacklevel=3)
         return fit.predictor
@@ -98,8 +116,20 @@ class FewLabelClassifier(ClassifierMixin, _FewLabels):  # type: ignore[misc]
     X is a DataFrame, an (n, d) array, n texts, or n images (paths, encoded bytes, PIL images or
     arrays). y is None or NaN where a row has no label. `encoder` names a pretrained model.
     `missing_labels` lists what else means "no label" in y; by default, clear placeholders do.
-    After `fit`, `estimate_` holds the `metric`, the `value` to expect and its 95% `interval`.
+    `predict` maximises `metric`: balanced_accuracy, accuracy or f1. After `fit`, `estimate_` holds
+    that `metric`, the `value` to expect and its 95% `interval`.
     """
+
+    def __init__(
+        self,
+        encoder: str | None = None,
+        random_state: Any = 0,
+        metric: str = "balanced_accuracy",
+        *,
+        missing_labels: Sequence[Any] | None = None,
+    ) -> None:
+        super().__init__(encoder, random_state, missing_labels=missing_labels)
+        self.metric = metric
 
     def fit(self, X: Any, y: Any) -> Self:
         y, known = _known_labels(X, y, type(self).__name__, "classes", self.missing_labels)
@@ -114,7 +144,8 @@ class FewLabelClassifier(ClassifierMixin, _FewLabels):  # type: ignore[misc]
         # The readers would merge spellings and sort them as text, so they get plain codes.
         labels = np.full(len(y), None, object)
         labels[known] = [f"c{code:06d}" for code in codes]
-        return self._adopt(replace(self._fit(X, labels, "classes"), classes=classes.tolist()))
+        predictor = self._fit(X, labels, "classes", self.metric)
+        return self._adopt(replace(predictor, classes=classes.tolist()))
 
     def predict_proba(self, X: Any) -> Array:
         """(n, classes), calibrated out of fold."""
@@ -122,8 +153,15 @@ class FewLabelClassifier(ClassifierMixin, _FewLabels):  # type: ignore[misc]
         return self.predictor_.outputs(rows)
 
     def predict(self, X: Any) -> Array:
-        chosen = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[chosen])
+        """(n,): the best class for `metric`. A rare class need not be the most probable one."""
+        probabilities = self.predict_proba(X)
+        return np.asarray(self.classes_[self.predictor_.decide(probabilities)])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that have a label, whatever `metric` is."""
+        check_is_fitted(self)
+        truth, predicted, weights = self._labelled(X, y, sample_weight, "classes", self.classes_)
+        return float(accuracy_score(truth, predicted, sample_weight=weights))
 
     def _adopt(self, predictor: Predictor) -> Self:
         self.classes_ = np.array(predictor.classes)
@@ -142,6 +180,11 @@ class FewLabelRegressor(RegressorMixin, _FewLabels):  # type: ignore[misc]
     def predict(self, X: Any) -> Array:
         rows = self._rows(X)
         return self.predictor_.outputs(rows)[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on the rows that have a label."""
+        truth, predicted, weights = self._labelled(X, y, sample_weight, "numbers")
+        return float(r2_score(truth, predicted, sample_weight=weights))
 
 
 def suggest(
@@ -168,8 +211,11 @@ def suggest(
 
 
 def estimator_of(predictor: Predictor) -> FewLabelClassifier | FewLabelRegressor:
-    kind = FewLabelRegressor if predictor.classes is None else FewLabelClassifier
-    return kind()._adopt(predictor)
+    """With the parameters that it was fitted with, so that a clone fits in the same way."""
+    encoder, seed = predictor.pretrained, predictor.seed
+    if predictor.classes is None:
+        return FewLabelRegressor(encoder, seed)._adopt(predictor)
+    return FewLabelClassifier(encoder, seed, predictor.estimate["metric"])._adopt(predictor)
 
 
 @contextmanager

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
+from pretextlab.evaluation.metrics import METRICS
 from pretextlab.few_labels.blend import fit_blend
+from pretextlab.few_labels.combining import Outputs
 from pretextlab.few_labels.estimate import CrossValidation, estimate
 from pretextlab.few_labels.labelled import Labelled
 
@@ -61,8 +63,11 @@ def test_choosing_among_many_useless_methods_promises_nothing():
     labels, covered = np.arange(40) % 2, []
     for seed in range(20):
         outputs = softmax(np.random.default_rng(seed).normal(size=(12, 40, 2)), axis=2)
-        validation = CrossValidation(Labelled(np.arange(40), labels, ["a", "b"], None), seed)
-        found = estimate(validation, validation.blended(outputs, np.ones(12)), {}, "unclear")
+        validation = CrossValidation(
+            Labelled(np.arange(40), labels, ["a", "b"], None), METRICS["balanced_accuracy"], seed
+        )
+        decided = validation.predicted(Outputs(outputs, outputs[:, :0], np.ones(12)))
+        found = estimate(validation, decided, {}, "unclear")
         covered.append((found.value, found.interval[0] < 0.5 < found.interval[1]))
     values, inside = zip(*covered, strict=True)
     assert np.mean(values) == pytest.approx(0.5, abs=0.05) and sum(inside) >= 19

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from pretextlab.few_labels.choosing import typical_rows, uncertain_rows, uncertainty_of
+from pretextlab.few_labels.decision import Decision
 
 BLOBS = np.repeat(np.arange(4), [200, 100, 50, 20])
 POINTS = 10 * np.eye(4)[BLOBS] + np.random.default_rng(0).normal(size=(370, 4))
@@ -28,9 +29,12 @@ def test_uncertain_rows_are_unlike_each_other():
 
 def test_uncertainty_is_a_small_margin_or_disagreement():
     probabilities = np.array([[0.5, 0.4, 0.1], [0.6, 0.2, 0.2]])
-    assert uncertainty_of(probabilities, probabilities[None]).argmax() == 0
+    assert (
+        uncertainty_of(probabilities, probabilities[None], Decision.weighted(np.ones(3))).argmax()
+        == 0
+    )
     numbers = np.array([[[1.0], [1.0]], [[1.0], [5.0]]])
-    assert uncertainty_of(numbers.mean(axis=0), numbers).argmax() == 1
+    assert uncertainty_of(numbers.mean(axis=0), numbers, None).argmax() == 1
 
 
 @given(st.lists(st.integers(0, 3), min_size=1, max_size=12), st.data())

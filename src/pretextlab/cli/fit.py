@@ -21,6 +21,13 @@ Encoder = Annotated[
     str | None,
     typer.Option(metavar="MODEL", help="A pretrained text or image model: a hub name or a folder."),
 ]
+Metric = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="What decisions maximise: balanced_accuracy (the default), accuracy or f1.",
+    ),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A key of `source` or `methods`. Repeatable."),
@@ -42,6 +49,7 @@ def fit(
         list[str] | None,
         typer.Option(metavar="FILE", help="Labels of a random sample, to score the model on."),
     ] = None,
+    metric: Metric = None,
     encoder: Encoder = None,
     seed: Seed = 0,
     settings: Settings = None,
@@ -60,7 +68,7 @@ def fit(
         from pretextlab.pipeline.site import open_site
 
         request = Request.of_files(
-            path, label, text or (), labels or (), settings or (), encoder, seed
+            path, label, text or (), labels or (), settings or (), encoder, seed, metric
         )
         with open_site(cluster := named_cluster(cluster), dask=False) as site:
             summary = run_fit(Executor(site, workers=bool(cluster)), request, recorder, check or ())

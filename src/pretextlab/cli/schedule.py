@@ -41,6 +41,7 @@ def schedule(
     label: Column = None,
     text: Column = None,
     labels: Annotated[list[str] | None, typer.Option(metavar="FILE", help="As for `fit`.")] = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="As for `fit`.")] = None,
     encoder: Annotated[str | None, typer.Option(metavar="MODEL", help="As for `fit`.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="The seed.")] = None,
     settings: Settings = None,
@@ -55,6 +56,7 @@ def schedule(
         "label": label,
         "text": text,
         "labels": list(map(absolute, labels)) if labels else None,
+        "metric": metric,
         "encoder": encoder and _found(encoder),
         "seed": seed,
         "overrides": settings or None,
@@ -95,7 +97,8 @@ def checked(job: Job, path: str, parameters: dict[str, Any]) -> dict[str, Any]:
             raise InputError("`fit` takes its data as PATH. Leave out --data.")
         texts = [parameters["text"]] if "text" in parameters else []
         label, labels = parameters.get("label"), parameters.get("labels", [])
-        source = Request.of_files(path, label, texts, labels, overrides, None, 0).source
+        metric = parameters.get("metric")
+        source = Request.of_files(path, label, texts, labels, overrides, None, 0, metric).source
         with Copies(Store()) as copies:
             source.on_this_machine(copies).files()
         return {"data": absolute(path)}

@@ -56,10 +56,25 @@ def _balanced_accuracy(found: Predictions) -> Array:
     return _mean_over_classes(recall_by_class(found))
 
 
-def _macro_f1(found: Predictions) -> Array:
+def _f1_by_class(found: Predictions) -> Array:
     hits = found.sum_by_class(found.chosen == found.truth)
     chosen = found.sum_by_class(np.ones(len(found.truth)), found.chosen)
-    return _mean_over_classes(2 * hits / (found.class_sizes + chosen))
+    return np.asarray(2 * hits / (found.class_sizes + chosen))
+
+
+def _macro_f1(found: Predictions) -> Array:
+    return _mean_over_classes(_f1_by_class(found))
+
+
+def classes_in_f1(sizes: Array) -> Array:
+    """Whether each class counts in `f1`. Of two, only the rarer does, or else the second."""
+    if len(sizes) > 2:
+        return np.ones(len(sizes), bool)
+    return np.asarray(np.arange(2) == int(sizes[1] <= sizes[0] * (1 + 1e-9)))
+
+
+def _f1(found: Predictions) -> Array:
+    return _mean_over_classes(_f1_by_class(found)[:, classes_in_f1(found.class_sizes[0])])
 
 
 def _roc_auc(found: Predictions) -> Array:
@@ -113,6 +128,7 @@ METRICS = {
         Metric("accuracy", "accuracy", 1, _accuracy, is_share=True),
         Metric("balanced_accuracy", "balanced accuracy", 1, _balanced_accuracy, is_share=True),
         Metric("macro_f1", "macro F1", 1, _macro_f1, is_share=True),
+        Metric("f1", "F1", 1, _f1, is_share=True),
         Metric("roc_auc", "ROC AUC", 1, _roc_auc, is_share=True),
         Metric("average_precision", "average precision", 1, _average_precision, is_share=True),
         Metric("log_loss", "log loss", -1, _log_loss),

@@ -1,9 +1,9 @@
 """Several methods' outputs as one, weighed by how they did out of fold (stacking).
 
-Class probabilities are pooled as  softmax(sum_m w_m log p_m + b log shares),  and numbers as
+Class probabilities are pooled as  softmax(sum_m w_m log p_m + b log shares + c),  and numbers as
 sum_m w_m y_m.  The weights start from a prior, and a few labels cannot move them far: so with few
 labels the methods are blended, and only many labels single one out. The weights' sum is an inverse
-temperature, so the same fit calibrates the probabilities.
+temperature, and c has an offset for each class, so the same fit calibrates the probabilities.
 """
 
 from dataclasses import dataclass
@@ -13,10 +13,13 @@ from scipy import optimize, special
 
 from pretextlab.arrays import Array
 
-# The priors' standard deviations: of each weight's logarithm, of that of their sum, and of b.
+# The priors' standard deviations: of each weight's logarithm, of that of their sum, of b and of c.
 WEIGHT_DEVIATION = 0.7
 SHARPNESS_DEVIATION = 0.5
-SHARES_DEVIATION = 0.3
+SHARES_DEVIATION = 0.5
+OFFSET_DEVIATION = 0.5
+# The prior mean of b. Heads that weigh the classes alike still keep a part of their shares.
+SHARES_POWER = 0.5
 SMALLEST_PROBABILITY = 1e-6
 
 
@@ -48,28 +51,31 @@ def fit_blend(outputs: Array, labels: Array, prior: Array, class_sizes: Array | 
         return Blend(_weights_for_numbers(outputs[:, :, 0], labels, prior), None)
     log_shares = np.log(np.maximum(class_sizes, 0.5) / class_sizes.mean())
     logs = _logarithms(outputs)
-    rows = np.arange(len(labels))
-    deviations = np.array([*[WEIGHT_DEVIATION] * len(prior), SHARPNESS_DEVIATION, SHARES_DEVIATION])
+    rows, methods = np.arange(len(labels)), len(prior)
+    deviations = np.repeat(
+        [WEIGHT_DEVIATION, SHARPNESS_DEVIATION, SHARES_DEVIATION, OFFSET_DEVIATION],
+        [methods, 1, 1, len(class_sizes)],
+    )
 
-    def unpacked(steps: Array) -> tuple[Array, float]:
-        shares = special.softmax(np.log(prior) + steps[:-2])
-        return shares * np.exp(steps[-2]), steps[-1]
+    def unpacked(steps: Array) -> tuple[Array, Array]:
+        of_weights, sharpness, power, offsets = np.split(steps, methods + np.arange(3))
+        shares = special.softmax(np.log(prior) + of_weights)
+        return shares * np.exp(sharpness), (SHARES_POWER + power) * log_shares + offsets
 
     def loss(steps: Array) -> tuple[float, Array]:
-        weights, pull = unpacked(steps)
-        pooled = special.log_softmax(np.tensordot(weights, logs, 1) + pull * log_shares, axis=1)
+        weights, offsets = unpacked(steps)
+        pooled = special.log_softmax(np.tensordot(weights, logs, 1) + offsets, axis=1)
         residuals = np.exp(pooled)
         residuals[rows, labels] -= 1
-        by_weight = weights * np.tensordot(logs, residuals, 2)
+        by_weight, by_class = weights * np.tensordot(logs, residuals, 2), residuals.sum(axis=0)
         of_shares = by_weight - weights / weights.sum() * by_weight.sum()
-        gradient = np.array([*of_shares, by_weight.sum(), residuals.sum(axis=0) @ log_shares])
+        gradient = np.hstack([of_shares, by_weight.sum(), by_class @ log_shares, by_class])
         penalty = np.square(steps / deviations).sum() / 2
         return float(penalty - pooled[rows, labels].sum()), gradient + steps / deviations**2
 
-    limits = [(-8, 8)] * len(prior) + [(-4, 4), (0, 1.5)]
-    best = optimize.minimize(loss, np.zeros(len(deviations)), jac=True, bounds=limits)
-    weights, pull = unpacked(best.x)
-    return Blend(weights, pull * log_shares)
+    limits = [(-8, 8)] * len(deviations)
+    best = optimize.minimize(loss, np.zeros(len(deviations)), jac=True, bounds=limits, tol=1e-7)
+    return Blend(*unpacked(best.x))
 
 
 def _weights_for_numbers(outputs: Array, labels: Array, prior: Array) -> Array:

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.intervals import Jackknife
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.few_labels.estimate import Score
 from pretextlab.few_labels.fitting import Fit
-from pretextlab.few_labels.labelled import Labelled
-from pretextlab.sources.classes import class_codes
-from pretextlab.sources.dataset import GROUP, LABEL, Dataset
+from pretextlab.sources.classes import group_codes
+from pretextlab.sources.dataset import LABEL, Dataset
+from pretextlab.sources.repeats import input_keys, without_copies
 
 
 @dataclass(frozen=True)
@@ -21,27 +22,12 @@ class Check(Score):
     rows: int
 
 
-def rows_to_check(fit: Fit, dataset: Dataset, with_sample: Dataset | None) -> pa.Table:
-    """The labelled test rows, and those that only `with_sample` has labels for."""
-    found = [dataset.read("test")]
-    if with_sample:
-        further = np.setdiff1d(Labelled.of(with_sample).rows, fit.labelled.rows)
-        if not len(further) or with_sample.schema != dataset.schema:
-            raise InputError(
-                "--check holds no label of the fit's kind that the fit has not used. "
-                "Give it the filled file of `pretextlab suggest --random`, and leave that out of "
-                "--labels."
-            )
-        found.append(with_sample.take("train", further))
-    rows = pa.concat_tables(found)
-    return rows.filter(rows[LABEL].is_valid())
-
-
-def check_model(fit: Fit, rows: pa.Table, seed: int) -> Check | None:
+def check_model(fit: Fit, dataset: Dataset, with_sample: Dataset | None, seed: int) -> Check | None:
+    """On the labelled test rows, and on those that only `with_sample` has labels for."""
+    rows, keys = _unseen_rows(dataset, with_sample)
     if not len(rows):
         return None
     predictor, metric = fit.predictor, METRICS[fit.estimate.metric]
-    outputs = predictor.outputs(rows)
     if predictor.classes is None:
         truth = rows[LABEL].to_numpy()
     else:
@@ -51,8 +37,35 @@ def check_model(fit: Fit, rows: pa.Table, seed: int) -> Check | None:
             name: code for code, name in enumerate(dict.fromkeys([*predictor.classes, *given]))
         }
         truth = np.array([names[label] for label in given])
-        outputs = np.pad(outputs, ((0, 0), (0, len(names) - outputs.shape[1])))
-    has_groups = GROUP in rows.column_names and not rows[GROUP].null_count
-    jackknife = Jackknife.of(truth, class_codes(rows[GROUP])[0] if has_groups else None, seed)
+    kept, groups = without_copies(keys, truth, group_codes(rows))
+    outputs = predictor.outputs(rows.take(kept))
+    if predictor.classes is not None:
+        outputs = np.equal.outer(predictor.decide(outputs), np.arange(len(names))).astype(np.int8)
+    jackknife = Jackknife.of(truth[kept], groups, seed)
     (found,) = jackknife.scores(metric, [jackknife.replicates(metric, outputs)[None]])
-    return Check(found.value, found.interval and list(found.interval), metric.name, len(rows))
+    return Check(found.value, found.interval and list(found.interval), metric.name, len(kept))
+
+
+def _unseen_rows(dataset: Dataset, with_sample: Dataset | None) -> tuple[pa.Table, Array]:
+    """Those that are no copy of a row that the fit has a label for, and their keys."""
+    trained, tested = dataset.labelled_rows("train"), dataset.labelled_rows("test")
+    rows, keys = dataset.take("test", tested), input_keys(dataset, "test", tested)
+    if with_sample:
+        further = np.setdiff1d(with_sample.labelled_rows("train"), trained)
+        if not len(further) or with_sample.schema != dataset.schema:
+            raise InputError(
+                "--check holds no label of the fit's kind that the fit has not used. "
+                "Give it the filled file of `pretextlab suggest --random`, and leave that out of "
+                "--labels."
+            )
+        rows = pa.concat_tables([rows, with_sample.take("train", further)])
+        keys = np.concatenate([keys, input_keys(dataset, "train", further)])
+    if not len(rows):
+        return rows, keys
+    unseen = ~np.isin(keys, input_keys(dataset, "train", trained))
+    if with_sample and not unseen.any():
+        raise InputError(
+            "Every row of --check repeats a row that the fit has a label for, so none can score "
+            "it. Label the rows of `pretextlab suggest --random`."
+        )
+    return rows.filter(unseen), keys[unseen]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.few_labels.decision import Decision
 from pretextlab.seeds import generator
 
 # Uncertain rows are chosen among this many times as many of the most uncertain.
@@ -51,12 +52,14 @@ def uncertain_rows(features: Matrix, uncertainty: Array, count: int, seed: int) 
     return np.asarray(shortlist[typical_rows(features[shortlist], count, seed)])
 
 
-def uncertainty_of(outputs: Array, each_output: Array) -> Array:
+def uncertainty_of(outputs: Array, each_output: Array, decision: Decision | None) -> Array:
     """(n,), from the blend's outputs (n, outputs) and those of its members (members, n, outputs).
 
-    For classes it is minus the margin between the best two, and for numbers the members' spread.
+    For numbers it is the members' spread. For classes it is minus the margin between the best two
+    as the `decision` weighs them: by probabilities alone, a rare class is hardly ever second best.
     """
-    if outputs.shape[1] == 1:
+    if decision is None:
         return np.asarray(each_output[:, :, 0].std(axis=0))
-    second, first = np.partition(outputs, -2, axis=1)[:, -2:].T
-    return np.asarray(second - first)
+    gains = decision.gains(outputs)
+    second, first = np.partition(gains, -2, axis=1)[:, -2:].T
+    return np.asarray((second - first) / gains.sum(axis=1))

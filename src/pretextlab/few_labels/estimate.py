@@ -1,7 +1,7 @@
 """The score to expect of a fitted model, from its labels alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from pretextlab.arrays import Array
 from pretextlab.evaluation.intervals import Jackknife
 from pretextlab.evaluation.metrics import METRICS, Metric
-from pretextlab.few_labels.blend import fit_blend
+from pretextlab.few_labels.combining import Combination, Outputs, combine
 from pretextlab.few_labels.labelled import Labelled
 
 # More labels are "unlikely" to help if the last doubling surely cut the squared error by less.
@@ -43,12 +43,12 @@ class Estimate(Score):
 class CrossValidation:
     """Scores the outputs of the labelled rows that were held out."""
 
-    def __init__(self, labelled: Labelled, seed: int) -> None:
+    def __init__(self, labelled: Labelled, metric: Metric, seed: int) -> None:
         folds = labelled.folds(seed)
         held_out = folds >= 0
         self.folds, self.labels = folds[held_out], labelled.values[held_out]
         groups = None if labelled.groups is None else labelled.groups[held_out]
-        self.metric = METRICS["balanced_accuracy" if labelled.classes else "mae"]
+        self.metric = metric
         self.class_sizes = None
         self.scored_share = 1.0
         if labelled.classes:
@@ -56,14 +56,30 @@ class CrossValidation:
             self.scored_share = len(np.unique(self.labels)) / len(labelled.classes)
         self.jackknife = Jackknife.of(self.labels, groups, seed, True) if held_out.any() else None
 
-    def blended(self, outputs: Array, prior: Array) -> Array:
-        """Each fold under weights that were fitted on the others, so the choosing is scored too."""
-        blended = np.zeros(outputs.shape[1:])
+    def fit(self, outputs: Outputs, rows: Array | slice = slice(None)) -> Combination:
+        some = replace(outputs, held_out=outputs.held_out[:, rows])
+        return combine(some, self.labels[rows], self.class_sizes, self.metric)
+
+    def weigh_classes(self, weights: Array | None) -> None:
+        """Score the labelled rows as a sample of all rows: `Combination.class_weights`."""
+        if self.jackknife and weights is not None:
+            self.jackknife = replace(self.jackknife, row_weights=weights[self.labels])
+
+    def predicted(self, outputs: Outputs) -> Array:
+        """One-hot decisions (n, classes), or numbers (n, 1).
+
+        Each fold's come from a combination that was fitted on the others, so that is scored too.
+        """
+        found = np.zeros(outputs.held_out.shape[1:])
         for fold in np.unique(self.folds):
             inside = self.folds == fold
-            blend = fit_blend(outputs[:, ~inside], self.labels[~inside], prior, self.class_sizes)
-            blended[inside] = blend(outputs[:, inside])
-        return blended
+            fitted = self.fit(outputs, ~inside)
+            blended = fitted.blend(outputs.held_out[:, inside])
+            if fitted.decision:
+                found[np.flatnonzero(inside), fitted.decision(blended)] = 1
+            else:
+                found[inside] = blended
+        return found
 
     def score(self, outputs: Array) -> Score:
         if self.jackknife is None:
@@ -102,7 +118,7 @@ class CrossValidation:
 def estimate(
     validation: CrossValidation, blended: Array, baselines: Mapping[str, Array], more: MoreLabels
 ) -> Estimate:
-    """`blended` and each of `baselines` are out-of-fold outputs, (n, outputs)."""
+    """`blended` and each of `baselines` are from `CrossValidation.predicted`."""
     own, metric = validation.score(blended), validation.metric
     baseline = gain = None
     if own.value is not None and baselines:

@@ -9,22 +9,26 @@ from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder
 from pretextlab.errors import InputError
 from pretextlab.export.saving import SavedMethod
-from pretextlab.few_labels.blend import fit_blend
+from pretextlab.few_labels.combining import Outputs
+from pretextlab.few_labels.decision import metric_to_maximise
 from pretextlab.few_labels.estimate import CrossValidation, Estimate, Score, estimate
 from pretextlab.few_labels.labelled import Labelled
 from pretextlab.few_labels.model import Member, Predictor
 from pretextlab.few_labels.steps import (
+    FittedHead,
     OutOfFold,
     cross_validate,
     embed_labelled,
     fit_head,
+    labelled_in,
+    predict_unlabelled,
 )
 from pretextlab.heads.base import Head
 from pretextlab.pipeline.executor import Executor
 from pretextlab.pipeline.fitting import fit_with_inputs
 from pretextlab.pipeline.planning.plan import plan_fitting
 from pretextlab.pipeline.publishing import saved_part
-from pretextlab.pipeline.results import Data, Features, Fitted
+from pretextlab.pipeline.results import Data, Features, Fitted, Stored
 from pretextlab.spec.method import Method
 from pretextlab.state import State
 
@@ -60,13 +64,23 @@ class _Tried:
     features: Features
     head: Head
     out_of_fold: OutOfFold
+    fitted: FittedHead
+    unlabelled: Stored
 
 
-def fit_model(run: Executor, data: Data, candidates: Mapping[str, Candidate], seed: int) -> Fit:
+def fit_model(
+    run: Executor,
+    data: Data,
+    candidates: Mapping[str, Candidate],
+    seed: int,
+    metric: str | None = None,
+) -> Fit:
+    """Decisions maximise `metric`, by default balanced accuracy, and the estimate states it."""
     site = run.site
     dataset = site.dataset(data)
-    labelled = Labelled.of(dataset)
+    labelled = labelled_in(site, data)
     labelled.require_variety(data.title)
+    maximised = metric_to_maximise(metric, classes=labelled.classes is not None)
     plan_fitting(run, {name: one.method for name, one in candidates.items()}, data, seed).adopt(run)
 
     def tried(name: str) -> _Tried:
@@ -78,47 +92,52 @@ def fit_model(run: Executor, data: Data, candidates: Mapping[str, Candidate], se
             )
         with run.for_method(name):
             features = run(embed_labelled, data, fit_with_inputs(run, data, encoder, seed))
-            return _Tried(features, head, run(cross_validate, data, features, head, seed))
+            out_of_fold = run(cross_validate, data, features, head, seed)
+            fitted = run(fit_head, data, features, head, seed)
+            unlabelled = run(predict_unlabelled, data, features, head, fitted, seed)
+            return _Tried(features, head, out_of_fold, fitted, unlabelled)
 
-    def outputs_in(stored: OutOfFold) -> Array:
+    def outputs_in(stored: Stored) -> Array:
         return np.asarray(site.state(stored.ref).arrays["outputs"])
 
-    def member(name: str) -> Member:
-        features, head = found[name].features, found[name].head
-        with run.for_method(name):
-            state = site.state(run(fit_head, data, features, head, seed).ref)
-        return Member(
-            name,
-            SavedMethod(saved_part(site, features.encoder, states), features.width),
-            head,
-            state,
+    def outputs_of(names: list[str]) -> Outputs:
+        return Outputs(
+            np.stack([outputs_in(found[name].out_of_fold) for name in names]),
+            np.stack([outputs_in(found[name].unlabelled) for name in names]),
+            np.array([candidates[name].prior or 1.0 for name in names]),
         )
+
+    def member(name: str) -> Member:
+        features, head, fitted = found[name].features, found[name].head, found[name].fitted
+        encoder = SavedMethod(saved_part(site, features.encoder, states), features.width)
+        return Member(name, encoder, head, site.state(fitted.ref))
 
     found = dict(zip(candidates, run.each(tried, candidates), strict=True))
-    outputs = {name: outputs_in(one.out_of_fold) for name, one in found.items()}
     blended = [name for name, one in candidates.items() if one.prior] or list(candidates)
-    stacked = np.stack([outputs[name] for name in blended])
-    prior = np.array([candidates[name].prior or 1.0 for name in blended])
-    validation = CrossValidation(labelled.cross_validated(seed)[1], seed)
-    blend = fit_blend(stacked, validation.labels, prior, validation.class_sizes)
+    validation = CrossValidation(labelled.cross_validated(seed)[1], maximised, seed)
+    combination = validation.fit(together := outputs_of(blended))
+    validation.weigh_classes(combination.class_weights)
+    blend, decision = combination.blend, combination.decision
 
     leader = blended[int(blend.weights.argmax())]
-    states: dict[str, State] = {}
     with run.for_method(leader):
         best = found[leader]
-        halved, members = run.both(
-            lambda: run(cross_validate, data, best.features, best.head, seed, True),
-            lambda: run.each(member, blended),
-        )
+        halved = run(cross_validate, data, best.features, best.head, seed, True)
+    # Each method alone is calibrated and decides as the blend does, so that none is a straw man.
+    alone = {name: validation.predicted(outputs_of([name])) for name in found}
     roles = {name: candidate.method.plays for name, candidate in candidates.items()}
     expected = estimate(
         validation,
-        validation.blended(stacked, prior),
-        {name: own for name, own in outputs.items() if roles[name] == "baseline"},
-        validation.more_labels(outputs[leader], outputs_in(halved)),
+        validation.predicted(together),
+        {name: own for name, own in alone.items() if roles[name] == "baseline"},
+        validation.more_labels(outputs_in(best.out_of_fold), outputs_in(halved)),
     )
 
-    predictor = Predictor(dataset.info, members, blend, labelled.classes, asdict(expected))
+    states: dict[str, State] = {}
+    members = list(map(member, blended))
+    predictor = Predictor(
+        dataset.info, members, blend, labelled.classes, asdict(expected), decision, seed
+    )
     shares = dict(zip(blended, blend.shares.tolist(), strict=True))
     weighed = [
         Weighed(
@@ -127,7 +146,7 @@ def fit_model(run: Executor, data: Data, candidates: Mapping[str, Candidate], se
             role=roles[name],
             weight=shares.get(name, 0.0),
         )
-        for name, own in outputs.items()
+        for name, own in alone.items()
     ]
     encoders = [found[name].features.encoder for name in blended]
     warnings = list(dict.fromkeys(text for encoder in encoders for text in encoder.warnings))

@@ -8,8 +8,10 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.folds import assign_folds
 from pretextlab.seeds import sample_rows
-from pretextlab.sources.classes import group_codes, label_values
-from pretextlab.sources.dataset import GROUP, LABEL, Dataset
+from pretextlab.sources.classes import group_codes, label_columns, label_values
+from pretextlab.sources.dataset import LABEL, Dataset
+from pretextlab.sources.repeats import input_keys, without_copies
+from pretextlab.state import State
 
 FOLDS = 5
 MAX_CROSS_VALIDATED = 5000
@@ -22,17 +24,28 @@ class Labelled:
     values: Array
     """Class codes or numbers, (n,)."""
     classes: list[str] | None
-    groups: Array | None
+    groups: Array | None = None
+    copies: int = 0
+    """How many more rows repeat one of these, label and all."""
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Labelled":
         if LABEL not in dataset.schema.names:
             return cls(np.zeros(0, np.int64), np.zeros(0), None, None)
-        columns = [name for name in (LABEL, GROUP) if name in dataset.schema.names]
-        table = dataset.read("train", columns)
-        rows = np.flatnonzero(table[LABEL].is_valid().to_numpy())
-        table = table.take(rows)
-        return cls(rows, *label_values(table[LABEL]), group_codes(table))
+        rows = dataset.labelled_rows("train")
+        table = dataset.take("train", rows, label_columns(dataset))
+        values, classes = label_values(table[LABEL])
+        keys = input_keys(dataset, "train", rows)
+        kept, groups = without_copies(keys, values, group_codes(table))
+        return cls(rows[kept], values[kept], classes, groups, len(rows) - len(kept))
+
+    def state(self) -> State:
+        arrays = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return State({"classes": self.classes, "copies": self.copies}, arrays)
+
+    @classmethod
+    def from_state(cls, state: State) -> "Labelled":
+        return cls(**state.arrays, **state.settings)
 
     @property
     def n_classes(self) -> int | None:

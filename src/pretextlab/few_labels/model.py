@@ -15,6 +15,7 @@ from pretextlab.errors import InputError
 from pretextlab.export.parts import Restored, SavedPart, guarding_code
 from pretextlab.export.saving import Model, SavedMethod, reading_model, writing_model
 from pretextlab.few_labels.blend import Blend
+from pretextlab.few_labels.decision import Decision
 from pretextlab.few_labels.steps import outputs_of
 from pretextlab.formats import require_format
 from pretextlab.heads.base import Head
@@ -22,7 +23,7 @@ from pretextlab.parts.registry import resolve
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.state import State
 
-FORMAT = 1
+FORMAT = 2
 PREDICTOR = "predictor.json"
 
 
@@ -48,6 +49,9 @@ class Predictor:
     classes: list[Any] | None
     """As the user gave them. None for numbers."""
     estimate: dict[str, Any]
+    decision: Decision | None = None
+    """None for numbers. Without one, the most probable class is named."""
+    seed: int = 0
     encoders: Restored = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -77,8 +81,21 @@ class Predictor:
         outputs = self.outputs(rows)
         if self.classes is None:
             return {"prediction": outputs[:, 0]}
-        chosen = [self.classes[code] for code in outputs.argmax(axis=1)]
-        return {"prediction": chosen, "confidence": outputs.max(axis=1)}
+        codes = self.decide(outputs)
+        chosen = [self.classes[code] for code in codes]
+        return {"prediction": chosen, "confidence": outputs[np.arange(len(codes)), codes]}
+
+    def decide(self, probabilities: Array) -> Array:
+        """(n, classes) -> the class codes (n,) that are best for the estimate's metric."""
+        return self.decision(probabilities) if self.decision else probabilities.argmax(axis=1)
+
+    @property
+    def pretrained(self) -> str | None:
+        """The name of the pretrained model among its encoders."""
+        saved = [member.encoder.encoder for member in self.members]
+        while saved and saved[0].part.kind != "pretrained":
+            saved += saved.pop(0).inputs
+        return str(saved[0].part.model_dump()["model"]) if saved else None
 
     @property
     def embedding(self) -> Model:
@@ -94,6 +111,8 @@ class Predictor:
             "weights": self.blend.weights.tolist(),
             "offsets": None if self.blend.offsets is None else self.blend.offsets.tolist(),
             "estimate": self.estimate,
+            "decision": self.decision and {k: v.tolist() for k, v in vars(self.decision).items()},
+            "seed": self.seed,
         }
         with writing_model(folder, self.info, methods, self.members[0].name) as draft:
             for position, member in enumerate(self.members):
@@ -125,4 +144,7 @@ class Predictor:
                 members.append(Member(name, encoder, head, State.load(folder / f"head-{position}")))
         offsets = header["offsets"] and np.array(header["offsets"])
         blend = Blend(np.array(header["weights"]), offsets)
-        return cls(DatasetInfo.load(folder), members, blend, header["classes"], header["estimate"])
+        rule = header.get("decision")
+        decision = rule and Decision(np.array(rule["weights"]), np.array(rule["thresholds"]))
+        fitted = blend, header["classes"], header["estimate"], decision, header.get("seed", 0)
+        return cls(DatasetInfo.load(folder), members, *fitted)

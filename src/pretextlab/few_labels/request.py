@@ -10,6 +10,7 @@ from pretextlab.advice.reading import read_all_kinds
 from pretextlab.advice.request import OwnSource, source_for
 from pretextlab.advice.spec_text import name_of
 from pretextlab.errors import InputError
+from pretextlab.few_labels.decision import metric_to_maximise
 from pretextlab.few_labels.fitting import Candidate
 from pretextlab.pipeline.executor import Executor
 from pretextlab.pipeline.results import Data
@@ -32,6 +33,11 @@ class Request:
     seed: int = 0
     overrides: Sequence[str] = ()
     """KEY=VALUE, for `name` and `methods`."""
+    metric: str | None = None
+    """What decisions among classes maximise."""
+
+    def __post_init__(self) -> None:
+        metric_to_maximise(self.metric, classes=True)  # A wrong name is refused before the work.
 
     @classmethod
     def of_files(
@@ -43,6 +49,7 @@ class Request:
         settings: Sequence[str],
         encoder: str | None,
         seed: int,
+        metric: str | None = None,
     ) -> "Request":
         """`labels` are files. `settings` are the source's, but for `name` and `methods`."""
         of_spec = [one for one in settings if re.match(r"\s*(name|methods)\b", one)]
@@ -53,6 +60,7 @@ class Request:
             encoder,
             seed,
             of_spec,
+            metric,
         )
 
 

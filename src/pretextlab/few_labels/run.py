@@ -9,7 +9,7 @@ import numpy as np
 
 from pretextlab.errors import InputError, RunError
 from pretextlab.few_labels import wording
-from pretextlab.few_labels.checking import Check, check_model, rows_to_check
+from pretextlab.few_labels.checking import Check, check_model
 from pretextlab.few_labels.fitting import Fit, fit_model
 from pretextlab.few_labels.request import Prepared, Request, prepare
 from pretextlab.few_labels.suggestion import Suggestion, suggest_rows
@@ -42,10 +42,8 @@ def run_fit(
         "start", spec.name, head["id"], settings, {"title": data.title, "digest": data.digest}
     )
 
-    fit = fit_model(run, data, prepared.candidates, request.seed)
-    checked = check_model(
-        fit, rows_to_check(fit, run.site.dataset(data), with_sample), request.seed
-    )
+    fit = fit_model(run, data, prepared.candidates, request.seed, request.metric)
+    checked = check_model(fit, run.site.dataset(data), with_sample, request.seed)
     summary = head | _summary(request, prepared, fit, checked)
     with writing_run(Path(head["folder"]), summary) as draft:
         (draft / "spec.yaml").write_text(spec_yaml(spec), encoding="utf-8")
@@ -81,7 +79,7 @@ def _summary(request: Request, prepared: Prepared, fit: Fit, check: Check | None
         "data": {
             "title": info.title,
             "rows": data.train + data.test,
-            "labelled": len(labelled.rows),
+            "labelled": len(labelled.rows) + labelled.copies,
             "classes": sizes and dict(zip(labelled.classes or (), sizes, strict=True)),
             "notes": [*info.notes, *wording.notes_on(labelled)],
             "warnings": list(dict.fromkeys([*info.warnings, *fit.warnings])),

@@ -18,6 +18,8 @@ from pretextlab.state import State
 from pretextlab.store.store import Draft
 
 UNLABELLED_ROWS = 10_000
+# The unlabelled rows that tell the base rates: at most and at least this many.
+SAMPLE_ROWS, FEWEST_SAMPLE_ROWS = 2000, 100
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,25 @@ def outputs_of(head: Head, state: State, features: Matrix, n_classes: int | None
     return scores if n_classes is None else head.probabilities(state, scores)
 
 
+def labelled_in(site: Site, data: Data) -> Labelled:
+    """Stored, since finding the copies among them reads all their inputs."""
+
+    def build(draft: Draft) -> dict[str, Any]:
+        Labelled.of(site.dataset(data)).state().save(draft.folder)
+        return {}
+
+    ref = site.store.make("labels", {"version": 1, "fitted_on": data.digest}, build)
+    return Labelled.from_state(site.state(ref))
+
+
 def embed_labelled(site: Site, data: Data, encoder: Fitted[Encoder]) -> Features:
     def build(draft: Draft) -> dict[str, Any]:
-        rows = site.dataset(data, labels=False).take("train", Labelled.of(site.dataset(data)).rows)
+        rows = site.dataset(data, labels=False).take("train", labelled_in(site, data).rows)
         features = checked_features(site.restore(encoder), encoder.part, rows)
         State(arrays={"features": features}).save(draft.folder)
         return {"width": features.shape[1]}
 
-    recipe = {"version": 1, "labelled": [data.digest, encoder.digest]}
+    recipe = {"version": 2, "labelled": [data.digest, encoder.digest]}
     ref = site.store.make("features", recipe, build)
     return Features(ref, encoder, ref.facts["width"])
 
@@ -54,7 +67,7 @@ def cross_validate(
     """With `halved`, each fit sees half of the other folds, to show what more labels are worth."""
 
     def build(draft: Draft) -> dict[str, Any]:
-        kept, labelled = Labelled.of(site.dataset(data)).cross_validated(seed)
+        kept, labelled = labelled_in(site, data).cross_validated(seed)
         folds = labelled.folds(seed)
         numbers = np.unique(folds[folds >= 0])
 
@@ -73,7 +86,8 @@ def cross_validate(
             held_out = rows[np.flatnonzero(folds == numbers[position])]
             return outputs_of(head, head.fit(examples), held_out, labelled.n_classes)
 
-        outputs = np.zeros((len(folds), labelled.n_classes or 1), np.float32)
+        precision = np.float32 if labelled.classes else np.float64
+        outputs = np.zeros((len(folds), labelled.n_classes or 1), precision)
         for position, own in enumerate(spill(of_fold, range(len(numbers)), "Cross-validating")):
             outputs[folds == numbers[position]] = own
         State(arrays={"outputs": outputs[folds >= 0]}).save(draft.folder)
@@ -85,10 +99,7 @@ def cross_validate(
 
 def fit_head(site: Site, data: Data, features: Features, head: Head, seed: int) -> FittedHead:
     def build(draft: Draft) -> dict[str, Any]:
-        labelled, rows = (
-            Labelled.of(site.dataset(data)),
-            site.state(features.ref).arrays["features"],
-        )
+        labelled, rows = labelled_in(site, data), site.state(features.ref).arrays["features"]
         unlabelled = _unlabelled(site, data, features, head, seed)
         head.fit(Examples(rows, labelled.values, labelled.n_classes, unlabelled, seed)).save(
             draft.folder
@@ -98,9 +109,37 @@ def fit_head(site: Site, data: Data, features: Features, head: Head, seed: int) 
     return FittedHead(site.store.make("head", _recipe(data, features, head, seed), build))
 
 
+def predict_unlabelled(
+    site: Site, data: Data, features: Features, head: Head, fitted: FittedHead, seed: int
+) -> Stored:
+    """A method's probabilities for a sample of the rows without a label, if there are enough."""
+    encoder, sample = features.encoder, sample_rows(data.train, SAMPLE_ROWS, seed, "base rates")
+
+    def embed(draft: Draft) -> dict[str, Any]:
+        rows = site.dataset(data, labels=False).take("train", sample)
+        found = checked_features(site.restore(encoder), encoder.part, rows)
+        State(arrays={"features": found}).save(draft.folder)
+        return {}
+
+    def build(draft: Draft) -> dict[str, Any]:
+        n_classes = labelled_in(site, data).n_classes
+        open_rows = np.flatnonzero(~np.isin(sample, site.dataset(data).labelled_rows("train")))
+        outputs = np.zeros((0, n_classes or 1))
+        if n_classes and len(open_rows) >= FEWEST_SAMPLE_ROWS:
+            # Keyed without the labels, so that a fit with more of them encodes no row again.
+            recipe = {"version": 1, "sample": [data.train_inputs, encoder.digest, seed]}
+            rows = site.state(site.store.make("features", recipe, embed)).arrays["features"]
+            outputs = outputs_of(head, site.state(fitted.ref), rows[open_rows], n_classes)
+        State(arrays={"outputs": outputs.astype(np.float32)}).save(draft.folder)
+        return {}
+
+    recipe = _recipe(data, features, head, seed) | {"unlabelled": fitted.digest}
+    return Stored(site.store.make("predictions", recipe, build))
+
+
 def _recipe(data: Data, features: Features, head: Head, seed: int) -> dict[str, Any]:
     inputs = [data.digest, features.digest, features.encoder.digest]
-    return {"version": 1, "inputs": inputs, "head": head.recipe(), "seed": seed}
+    return {"version": 2, "inputs": inputs, "head": head.recipe(), "seed": seed}
 
 
 def _unlabelled(site: Site, data: Data, features: Features, head: Head, seed: int) -> Matrix | None:

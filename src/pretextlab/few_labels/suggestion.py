@@ -12,12 +12,13 @@ from pretextlab.encoders.base import in_batches
 from pretextlab.errors import InputError
 from pretextlab.few_labels.choosing import typical_rows, uncertain_rows, uncertainty_of
 from pretextlab.few_labels.fitting import Candidate, fit_model
-from pretextlab.few_labels.labelled import Labelled
+from pretextlab.few_labels.steps import labelled_in
 from pretextlab.pipeline.executor import Executor
 from pretextlab.pipeline.fitting import fit_with_inputs
 from pretextlab.pipeline.results import Data
-from pretextlab.seeds import generator, sample_rows
-from pretextlab.sources.dataset import ROW
+from pretextlab.seeds import generator
+from pretextlab.sources.dataset import ROW, Dataset
+from pretextlab.sources.repeats import input_keys
 
 MAX_CONSIDERED = 20_000
 
@@ -39,21 +40,23 @@ def suggest_rows(
     at_random: bool = False,
 ) -> Suggestion:
     """The first candidate's encoder says which rows are alike."""
-    dataset, labelled = run.site.dataset(data, labels=False), Labelled.of(run.site.dataset(data))
-    open_rows = np.setdiff1d(np.arange(data.train), labelled.rows)
+    whole, labelled = run.site.dataset(data), labelled_in(run.site, data)
+    dataset, with_label = run.site.dataset(data, labels=False), whole.labelled_rows("train")
+    open_rows = np.setdiff1d(np.arange(data.train), with_label)
     if not 1 <= count <= len(open_rows):
         remedy = f"Ask for 1 to {len(open_rows):,}." if len(open_rows) else "There is none to add."
         raise InputError(
             f"{count:,} rows were asked for, and {data.title} has {len(open_rows):,} without a "
             f"label. {remedy}"
         )
+    # Seeded by the labels so far too, so that each round gets a sample of its own.
+    random = generator(seed, "random rows", len(with_label))
+    considered = _distinct(whole, open_rows, labelled.rows, count, random)
     if at_random:
-        # Seeded by the labels so far too, so that each round gets a sample of its own.
-        chosen = generator(seed, "random rows", len(labelled.rows)).choice(open_rows, count, False)
+        chosen = random.choice(considered, count, False)
         return Suggestion(dataset.read("train", [ROW])[ROW].to_numpy()[chosen], "random")
 
-    considered = sample_rows(len(open_rows), max(MAX_CONSIDERED, count), seed, "considered")
-    rows = dataset.take("train", open_rows[considered])
+    rows = dataset.take("train", considered)
     encoder = fit_with_inputs(run, data, next(iter(candidates.values())).method.features, seed)
     transform = run.site.restore(encoder)
     features, positions = in_batches(transform, rows), rows[ROW].to_numpy()
@@ -68,7 +71,20 @@ def suggest_rows(
 
     def uncertainty(batch: pa.Table) -> Array:
         each = predictor.each_output(batch, transforms)
-        return uncertainty_of(predictor.blend(each), each)[:, None]
+        return uncertainty_of(predictor.blend(each), each, predictor.decision)[:, None]
 
     unsure = in_batches(uncertainty, rows)[:, 0]
     return Suggestion(positions[uncertain_rows(features, unsure, count, seed)], "uncertain")
+
+
+def _distinct(
+    dataset: Dataset, open_rows: Array, labelled: Array, count: int, random: np.random.Generator
+) -> Array:
+    """A sorted sample of `open_rows`, with no copy of each other or of a `labelled` row, unless
+    only copies can make up `count`."""
+    rows = np.sort(random.choice(open_rows, min(max(MAX_CONSIDERED, count), len(open_rows)), False))
+    keys = input_keys(dataset, "train", rows)
+    is_new = np.zeros(len(rows), bool)
+    is_new[np.unique(keys, return_index=True)[1]] = True
+    is_new &= ~np.isin(keys, input_keys(dataset, "train", labelled))
+    return np.sort(rows[np.argsort(~is_new, kind="stable")[: max(count, int(is_new.sum()))]])

@@ -51,6 +51,8 @@ def conclusion(estimate: Estimate, labels: int, check: Check | None) -> str:
 
 def notes_on(labelled: Labelled) -> list[str]:
     notes = []
+    if labelled.copies:
+        notes.append(f"{labelled.copies:,} labelled rows repeat another, and count once with it.")
     if labelled.classes:
         sizes = np.bincount(labelled.values)
         if alone := [labelled.classes[code] for code in np.flatnonzero(sizes == 1)]:

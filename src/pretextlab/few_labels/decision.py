@@ -1,0 +1,72 @@
+"""From calibrated probabilities to the class that is best for a metric."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pretextlab.arrays import Array
+from pretextlab.errors import InputError
+from pretextlab.evaluation.metrics import METRICS, Metric, classes_in_f1
+
+FOR_DECISIONS = ("balanced_accuracy", "accuracy", "f1")
+F1_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Decision:
+    """It names the class with the highest  weight * (probability - threshold).  Both (classes,)."""
+
+    weights: Array
+    thresholds: Array
+
+    @classmethod
+    def weighted(cls, weights: Array) -> "Decision":
+        return cls(weights, np.zeros(len(weights)))
+
+    def __call__(self, probabilities: Array) -> Array:
+        """(n, classes) -> class codes (n,)."""
+        return np.asarray(self.gains(probabilities).argmax(axis=1))
+
+    def gains(self, probabilities: Array) -> Array:
+        return np.asarray(self.weights * (probabilities - self.thresholds))
+
+
+def metric_to_maximise(name: str | None, *, classes: bool) -> Metric:
+    if name is not None and name not in FOR_DECISIONS:
+        raise InputError(f"{name!r} is no metric of a fit. Use one of {', '.join(FOR_DECISIONS)}.")
+    if name is not None and not classes:
+        raise InputError(
+            f"The metric {name} is for classes, and the labels are numbers. Leave the metric out, "
+            "or read them as classes with `source.task: classes`."
+        )
+    return METRICS[name or ("balanced_accuracy" if classes else "mae")]
+
+
+def best_decision(metric: Metric, probabilities: Array, rates: Array) -> Decision:
+    """For rows like those with these `probabilities` (m, classes), and these base `rates`."""
+    if metric.name == "balanced_accuracy":
+        return Decision.weighted(1 / rates)
+    if metric.name == "f1" and len(probabilities):
+        return _for_f1(probabilities, rates)
+    return Decision.weighted(np.ones(len(rates)))
+
+
+def _for_f1(probabilities: Array, rates: Array) -> Decision:
+    """One more row in a class changes its F1 by  (2 p - F1) / (its rows + those named so).
+
+    So the best decision is a fixed point (Lipton et al. 2014), and it is approached in half steps.
+    """
+    count, sizes = len(rates), probabilities.sum(axis=0) + 1e-12
+    counts_in_f1 = classes_in_f1(rates)
+    best = decision = Decision.weighted(1 / rates)
+    highest, f1, named = -1.0, np.zeros(count), sizes
+    for _ in range(F1_STEPS):
+        chosen = decision(probabilities)
+        named_now = np.bincount(chosen, minlength=count)
+        hits = np.bincount(chosen, probabilities[np.arange(len(chosen)), chosen], count)
+        f1_now = 2 * hits / (sizes + named_now)
+        if f1_now @ counts_in_f1 > highest:
+            best, highest = decision, f1_now @ counts_in_f1
+        f1, named = (f1 + f1_now) / 2, (named + named_now) / 2
+        decision = Decision(counts_in_f1 / (sizes + named), f1 / 2)
+    return best
