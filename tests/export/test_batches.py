@@ -119,9 +119,9 @@ def test_bad_input_on_a_worker_is_named_and_leaves_no_output(client, model, part
 def test_images_are_embedded_by_workers_with_a_released_model(client, tmp_path, monkeypatch):
     monkeypatch.setattr(decode, "MOST_IN_A_PIECE", 8)
     model, images = read_model(RELEASED / "images" / "model"), pack(tmp_path / "a.zip", SHADES)
-    assert embed_file(model, images, tmp_path / "there.parquet", lambda: client) == 40
+    assert embed_file(model, images, tmp_path / "there.parquet", lambda: client) == 41
     embed_file(model, images, tmp_path / "here.parquet")
-    assert pq.read_table(tmp_path / "there.parquet") == pq.read_table(tmp_path / "here.parquet")
+    assert (tmp_path / "there.parquet").read_bytes() == (tmp_path / "here.parquet").read_bytes()
 
 
 @pytest.mark.parametrize("form", ["folder", "a.tar.gz", "a.parquet"])

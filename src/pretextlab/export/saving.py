@@ -21,6 +21,7 @@ from pretextlab.formats import require_format
 from pretextlab.matrices import dense
 from pretextlab.runs import find_run
 from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.sources.new_data import readable_rows
 from pretextlab.store.manifest import MANIFEST, DamagedError, checked_manifest, write_manifest
 
 FORMAT = 3
@@ -43,11 +44,12 @@ class Model:
     """Its own is the first."""
 
     def embed(self, rows: pa.Table) -> Array:
-        """(n, width) in float32."""
-        if not len(rows):
-            return np.empty((0, self.width), np.float32)
-        features = in_batches(self.encoders.transforms()[0], rows)
-        return np.asarray(dense(features), np.float32)
+        """(n, width) in float32. The row of an image that could not be read is NaN."""
+        features = np.full((len(rows), self.width), np.nan, np.float32)
+        if (readable := readable_rows(rows, self.info)).any():
+            some = rows if readable.all() else rows.filter(readable)
+            features[readable] = dense(in_batches(self.encoders.transforms()[0], some))
+        return features
 
 
 @contextmanager

@@ -17,14 +17,17 @@ class _Served:
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
         import pandas as pd
 
+        from pretextlab.few_labels.streaming import predictions_of
         from pretextlab.sources.new_data import rows_of_objects
 
         info = self.predictor.info
         given = list(model_input[IMAGE]) if info.modality == "image" else model_input
-        found = pd.DataFrame(
-            self.predictor.predictions(rows_of_objects(given, info, from_request=True))
-        )
-        return found if self.predictor.classes is None else found.astype({"prediction": str})
+        rows = rows_of_objects(given, info, from_request=True)
+        found = predictions_of(self.predictor, rows).to_pydict()
+        if self.predictor.classes is not None:
+            found["prediction"] = [None if it is None else str(it) for it in found["prediction"]]
+        # Otherwise a gap would become NaN, which is not JSON.
+        return pd.DataFrame(found, dtype=object if None in found["prediction"] else None)
 
 
 def _load_pyfunc(data_path: str) -> _Served:

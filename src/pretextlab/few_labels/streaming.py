@@ -18,6 +18,7 @@ from pretextlab.export.batches import in_order
 from pretextlab.few_labels.model import Predictor
 from pretextlab.outputs import Output
 from pretextlab.sources.dataset import NAME
+from pretextlab.sources.new_data import readable_rows
 from pretextlab.sources.sheets import as_spreadsheet_text
 
 FORMAT = 1
@@ -55,8 +56,16 @@ def predict_file(
     return count
 
 
+def predictions_of(predictor: Predictor, rows: pa.Table) -> pa.Table:
+    """`prediction` and, for classes, `confidence`. Both are null for an unreadable image."""
+    if (readable := readable_rows(rows, predictor.info)).all():
+        return pa.table(predictor.predictions(rows))
+    found = pa.table(predictor.predictions(rows.filter(readable)))
+    return found.take(pa.array(readable.cumsum() - 1, mask=~readable))
+
+
 def _predicted(predictor: Predictor, schema: pa.Schema, rows: pa.Table) -> pa.Table:
-    return pa.table({"name": rows[NAME], **predictor.predictions(rows)}, schema)
+    return pa.table([rows[NAME], *predictions_of(predictor, rows).columns], schema=schema)
 
 
 def _csv_lines(predictor: Predictor, schema: pa.Schema, rows: pa.Table) -> pa.Table:

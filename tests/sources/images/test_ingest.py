@@ -118,7 +118,8 @@ def test_unreadable_images_are_reported_by_name(read, tmp_path, caplog):
     assert "'pets/cat/empty.png' (empty), 'pets/dog/cut.png'" in dataset.info.warnings[0]
 
     (rows,) = read_new_images(tmp_path / "a.zip", dataset.info)
-    assert {row[NAME]: row[PIXELS] for row in rows.to_pylist()} == column_of(dataset, PIXELS)
+    expected = column_of(dataset, PIXELS) | {"pets/cat/empty.png": None, "pets/dog/cut.png": None}
+    assert {row[NAME]: row[PIXELS] for row in rows.to_pylist()} == expected
     assert "pets/dog/cut.png" in caplog.text
 
 

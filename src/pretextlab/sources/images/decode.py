@@ -80,7 +80,7 @@ class Decoder:
             return ImageOps.fit(plain, size, method).tobytes()
         return plain.resize(size, method).tobytes()
 
-    def table(self, names: Sequence[str], images: Sequence[bytes]) -> pa.Table:
+    def table(self, names: Sequence[str], images: Sequence[bytes | None]) -> pa.Table:
         # A file name may hold bytes that are no UTF-8.
         text = [name.encode(errors="backslashreplace").decode() for name in names]
         pixels = pa.array(images, pa.binary(self.row_bytes))

@@ -31,36 +31,31 @@ def read_new_images(
 ) -> Iterator[pa.Table]:
     """A batch at a time: image files in order of name, and the rows of Parquet in their own.
 
-    Each batch goes through `then` in the place where `spread` has it decoded.
+    An unreadable image keeps its row, with null as its pixels. Each batch goes through `then` in
+    the place where `spread` has it decoded.
     """
     path, unreadable = Path(path), dict[str, str]()
     tables, column = parquet_images(path), info.reader.get("image")
     if not all(column in pq.read_schema(table).names for table in tables):
         column = None
     with open_images(path, column=column) as files:
-        # Rows are known by their position, so none may be left out.
-        work = partial(_decoded, decoder := Decoder.of(info), path, bool(tables), then)
+        work = partial(_decoded, decoder := Decoder.of(info), path, then)
         for rows, failed in spread(work, encoded_pieces(files, files.images, decoder)):
             unreadable |= failed
-            if rows is not None:
-                yield rows
-    named = describe_unreadable(unreadable)
-    if len(unreadable) == len(files.images):
+            yield rows
+    count, total, named = len(unreadable), len(files.images), describe_unreadable(unreadable)
+    if count == total:
         raise InputError(f"{path} holds no readable image: {named}. Repair or replace them.")
-    if unreadable:
-        fate = "taken as black" if tables else "left out"
-        log.warning("%d unreadable images of %s were %s: %s.", len(unreadable), path, fate, named)
+    if count:
+        message = "%d unreadable images, of %d in %s, have empty results: %s."
+        log.warning(message, count, total, path, named)
 
 
 def _decoded(
-    decoder: Decoder, path: Path, blank: bool, then: Callable[[pa.Table], pa.Table], piece: Piece
-) -> tuple[pa.Table | None, dict[str, str]]:
-    """The unreadable images are left out, or else `blank`. They are returned with their causes."""
+    decoder: Decoder, path: Path, then: Callable[[pa.Table], pa.Table], piece: Piece
+) -> tuple[pa.Table, dict[str, str]]:
+    """With the cause for each unreadable image."""
     images = decode_piece(decoder, path, piece)
-    found = {
-        name: pixels if isinstance(pixels, bytes) else bytes(decoder.row_bytes)
-        for name, pixels in images
-        if blank or isinstance(pixels, bytes)
-    }
-    rows = then(decoder.table(list(found), list(found.values()))) if found else None
+    pixels = [found if isinstance(found, bytes) else None for _, found in images]
+    rows = then(decoder.table([name for name, _ in images], pixels))
     return rows, {name: cause for name, cause in images if isinstance(cause, str)}

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +21,8 @@ from pretextlab.sources.tables.profile import identifier_among
 from pretextlab.sources.tables.read import Batch, as_strings
 
 _IMAGES_AT_ONCE = 64
+# So many filled cells without an image make a column one of other bytes.
+_CELLS_TRIED = 1024
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
@@ -31,7 +34,9 @@ def parquet_images(path: Path) -> list[Path]:
         found = [file for file in table_files(path) if is_parquet(file)]
     except InputError:
         return []
-    return [file for file in found if _image_columns(file)]
+    # A file whose images are all unreadable still has its rows.
+    known = {name for file in found for name in _image_columns(file)}
+    return [file for file in found if known & set(_byte_columns(file))] if known else []
 
 
 @contextmanager
@@ -47,11 +52,11 @@ def open_images(
         yield _spooled(path, found, column, content)
 
 
-def _batches(path: Path) -> Any:
+def _batches(path: Path, columns: list[str] | None = None) -> Any:
     try:
         # Buffered, since one row group may hold all of the images.
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-            yield from file.iter_batches(_IMAGES_AT_ONCE)
+            yield from file.iter_batches(_IMAGES_AT_ONCE, columns=columns)
     except (pa.ArrowException, OSError) as error:
         raise unreadable_parquet(path, error) from None
 
@@ -60,25 +65,31 @@ def _encoded(column: Any) -> Any | None:
     """The bytes that a column holds, if any."""
     if pa.types.is_struct(column.type) and "bytes" in column.type.names:
         column = column.flatten()[column.type.get_field_index("bytes")]
-    return column if column.type in _BINARY else None
+    return column if column.type in (*_BINARY, pa.null()) else None
+
+
+def _byte_columns(path: Path) -> list[str]:
+    with closing(_batches(path)) as batches:
+        first = next(batches, pa.record_batch({}))
+    columns = zip(first.column_names, first.columns, strict=True)
+    return [name for name, column in columns if _encoded(column) is not None]
 
 
 def _image_columns(path: Path) -> list[str]:
-    with closing(_batches(path)) as batches:
-        first = next(batches, pa.record_batch({}))
-    columns = zip(first.column_names, map(_encoded, first.columns), strict=True)
-    return [
-        name
-        for name, encoded in columns
-        if encoded is not None and any(map(suffix_of, encoded.drop_null().to_pylist()))
-    ]
+    def holds_images(name: str) -> bool:
+        with closing(_batches(path, [name])) as batches:
+            columns: Iterator[Any] = (_encoded(rows[name]) for rows in batches)
+            cells = (cell for column in columns for cell in column.to_pylist() if cell)
+            return any(map(suffix_of, islice(cells, _CELLS_TRIED)))
+
+    return list(filter(holds_images, _byte_columns(path)))
 
 
 def _spooled(path: Path, found: list[Path], wanted: str | int | None, content: IO[bytes]) -> Files:
     places: list[tuple[int, int]] = []
-    batches, column = [], ""
+    batches, column, readable = [], "", next(filter(_image_columns, found))
     for file in found:
-        column = _image_column(file, wanted)
+        column = _image_column(file if _image_columns(file) else readable, wanted)
         others, start = [], len(places)
         for rows in _batches(file):
             for image in _encoded(rows[column]).to_pylist():  # type: ignore[union-attr]
