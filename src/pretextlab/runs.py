@@ -94,6 +94,6 @@ def fingerprint(settings: dict[str, Any], data: dict[str, Any]) -> str:
 
 
 def run_with_fingerprint(wanted: str) -> dict[str, Any] | None:
-    """The latest such run that reached MLflow."""
-    logged = (summary for summary in list_runs() if summary["mlflow_run_id"])
+    """The latest such run whose record is in MLflow, or waits for it."""
+    logged = (summary for summary in list_runs() if "mlflow_view" in summary)
     return next((summary for summary in logged if summary.get("fingerprint") == wanted), None)

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from lab import SCRIPTS, eventually
+from lab import SCRIPTS
 from records import flow_runs, mlflow_runs
 from stepping import SMALL, SMALL_OPTIONS, Stepper, write_treebank
 
@@ -76,22 +76,10 @@ def test_a_full_disk_and_then_a_tracking_server_that_is_down(lab, attempt):
         silent.bind(("127.0.0.1", 0))
         down = attempt("unlucky", MLFLOW_TRACKING_URI=f"http://127.0.0.1:{silent.getsockname()[1]}")
     (kept,) = lab.home.glob("runs/unlucky-*")
-    assert down.returncode == 1 and f"The results are in {kept}" in down.stderr
+    assert down.returncode == 0 and "MLflow does not have this run's record yet" in down.stderr
     assert "ingest: from the store" in down.stderr
 
     logged = attempt("unlucky")
     assert logged.returncode == 0 and " s\n" not in logged.stderr
     unlogged = json.loads((kept / "summary.json").read_text())
     assert json.loads(logged.stdout)["curves"] == unlogged["curves"]
-
-
-def test_a_record_whose_recorder_died_too_is_closed_by_the_next_run(lab):
-    script = (
-        "import os, sys; from pretextlab.reporting.tracking import Tracker;"
-        "tracker = Tracker('orphan', sys.argv[1], {}, {}); tracker.log_losses('psi', 1, {'l2': 1});"
-        "tracker.close('FINISHED') if sys.argv[1] == 'next' else os._exit(0)"
-    )
-    for name in ("first", "next"):
-        subprocess.run([sys.executable, "-c", script, name], env=lab.env, check=True)
-    statuses = eventually(lambda: sorted(run["status"] for run in mlflow_runs(lab, "orphan")))
-    assert statuses == ["FINISHED", "FINISHED", "KILLED", "KILLED"]

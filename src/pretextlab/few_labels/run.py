@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pretextlab.errors import InputError, RunError
+from pretextlab.errors import InputError
 from pretextlab.few_labels import wording
 from pretextlab.few_labels.checking import Check, check_model
 from pretextlab.few_labels.fitting import Fit, fit_model
@@ -16,10 +16,9 @@ from pretextlab.few_labels.suggestion import Suggestion, suggest_rows
 from pretextlab.outputs import Output
 from pretextlab.pipeline.data import read_source
 from pretextlab.pipeline.executor import Executor
-from pretextlab.reporting.links import mlflow_view
 from pretextlab.reporting.recorder import Recorder
 from pretextlab.reporting.tables import markdown_text
-from pretextlab.runs import new_run, save_summary, writing_run
+from pretextlab.runs import new_run, writing_run
 from pretextlab.sources.sheets import allowing_no_labels, chosen_rows, write_sheet
 from pretextlab.spec.loading import spec_yaml
 from pretextlab.store.copies import Copies
@@ -98,7 +97,7 @@ def result_markdown(summary: dict[str, Any]) -> str:
 
 
 def _logged(recorder: Recorder, summary: dict[str, Any]) -> dict[str, Any]:
-    folder, estimate = Path(summary["folder"]), summary["estimate"]
+    estimate = summary["estimate"]
     metric = estimate["metric"]
     for one in summary["methods"]:
         numbers = {metric: one["value"], "weight": one["weight"]}
@@ -108,21 +107,6 @@ def _logged(recorder: Recorder, summary: dict[str, Any]) -> dict[str, Any]:
     low, high = estimate["interval"] or (None, None)
     numbers = {metric: estimate["value"], f"{metric}_low": low, f"{metric}_high": high}
     recorder.tell("log_child", "the blend", {"method": "the blend"}, [], numbers)
-    try:
-        experiment, run_id = recorder.ask("ids")
-        logged = summary | {"mlflow_run_id": run_id, "mlflow_view": mlflow_view(experiment, run_id)}
-        save_summary(folder, logged)
-        recorder.tell(
-            "save_view",
-            [metric],
-            ["params.`role`", "metrics.`weight`", f"metrics.`{metric}`"],
-            False,
-        )
-        recorder.tell("log_folder", folder, result_markdown(summary))
-        recorder.ask("close", "FINISHED")
-    except RunError as error:
-        save_summary(folder, summary)
-        raise RunError(
-            f"{error} The model is in {folder}, and `pretextlab predict` takes it."
-        ) from None
-    return logged
+    columns = ["params.`role`", "metrics.`weight`", f"metrics.`{metric}`"]
+    recorder.tell("save_view", [metric], columns, False)
+    return recorder.finish(summary, result_markdown(summary), "FINISHED")

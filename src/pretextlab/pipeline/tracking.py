@@ -1,13 +1,9 @@
 """What a finished run sends to MLflow."""
 
-from pathlib import Path
 from typing import Any
 
-from pretextlab.errors import RunError
 from pretextlab.reporting import tables
-from pretextlab.reporting.links import mlflow_view
 from pretextlab.reporting.recorder import Recorder
-from pretextlab.runs import save_summary
 from pretextlab.spec.experiment import Experiment, Spec
 
 
@@ -72,23 +68,8 @@ def _numbers(summary: dict[str, Any], name: str) -> dict[str, Any]:
 
 def finish_record(recorder: Recorder, summary: dict[str, Any], status: str) -> dict[str, Any]:
     """Log the run's folder, and note in its summary where the record is."""
-    folder = Path(summary["folder"])
-    try:
-        experiment, run_id = recorder.ask("ids")
-        logged = summary | {"mlflow_run_id": run_id, "mlflow_view": mlflow_view(experiment, run_id)}
-        save_summary(folder, logged)
-        recorder.tell(
-            "save_view", tables.metrics_of(summary), _columns(summary), "points" in summary
-        )
-        recorder.tell("log_folder", folder, result_markdown(summary))
-        recorder.ask("close", status)
-    except RunError as error:
-        save_summary(folder, summary)
-        raise RunError(
-            f"{error} The results are in {folder}, and the same command logs them without "
-            "computing them again."
-        ) from None
-    return logged
+    recorder.tell("save_view", tables.metrics_of(summary), _columns(summary), "points" in summary)
+    return recorder.finish(summary, result_markdown(summary), status)
 
 
 def _columns(summary: dict[str, Any]) -> list[str]:

@@ -1,65 +1,99 @@
-"""The process behind `recorder.Recorder`. It reads calls until its parent's pipe closes."""
+"""The process behind `recorder.Recorder`. It reads calls until its parent's pipe closes.
+
+It then prints, as JSON, why the record is not in MLflow and whether it is kept for later, or null.
+"""
 
 import gc
+import json
 import logging
 import os
-import pickle
 import signal
 import sys
+import threading
 from contextlib import suppress
-from queue import SimpleQueue
-from threading import Thread
-from typing import Any
 
-from pretextlab.errors import InputError, RunError
+from pretextlab.reporting.pending import Call, Pending
 from pretextlab.services.environment import quiet_defaults
 
-
-def _receive(calls: "SimpleQueue[Any]") -> None:
-    """In a thread, so that the run never waits for a slow server."""
-    with suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            calls.put(pickle.load(sys.stdin.buffer))
-    calls.put(None)
+SECONDS_BETWEEN_TRIES = 5
 
 
-def main() -> None:
-    # Ctrl-C reaches the whole group, and this process must stay to close the record.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    calls: SimpleQueue[Any] = SimpleQueue()
-    Thread(target=_receive, args=(calls,), daemon=True).start()
-    quiet_defaults()
-    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+class _Receiver(threading.Thread):
+    """A thread, so that the run never waits for a slow server, and each call is stored at once."""
+
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self.record: Pending | None = None
+        self.arrived, self.ended = threading.Event(), threading.Event()
+
+    def run(self) -> None:
+        for line in sys.stdin.buffer:
+            if line.endswith(b"\n"):
+                self._take(Call(*json.loads(line)))
+        if self.record:
+            self.record.end()
+        self.ended.set()
+        self.arrived.set()
+
+    def _take(self, call: Call) -> None:
+        if call.method == "start":
+            self.record = Pending(call.arguments[1])
+            self.record.begin()
+        if self.record:
+            self.record.add(call)
+            self.arrived.set()
+
+
+def _send(receiver: _Receiver) -> tuple[str, bool] | None:
     gc.disable()
-    from pretextlab.reporting.tracking import Tracker
+    from pretextlab.reporting import tracking
 
     gc.freeze()
     gc.enable()
     for name in ("mlflow", "alembic", "urllib3"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    tracker, failure = None, None
-    for method, arguments, wants_answer in iter(calls.get, None):
-        answer = None
+    with suppress(Exception):  # They can wait for another run.
+        tracking.close_abandoned_runs()
+    tracker, is_last = None, False
+    while not is_last:
+        receiver.arrived.wait()
+        receiver.arrived.clear()
+        is_last = receiver.ended.is_set()
+        if not (record := receiver.record) or not record.calls:
+            continue
         try:
-            if method == "start":
-                tracker = Tracker(*arguments)
-            elif tracker and method == "close":
-                tracker.close("FAILED" if failure else arguments[0])
-            elif tracker and not failure:
-                answer = getattr(tracker, method)(*arguments)
-        except (InputError, RunError) as error:
-            failure = failure or str(error)
+            tracker = tracker or tracking.Tracker(record)
+            tracker.catch_up()
         except Exception as error:
-            failure = failure or f"Logging to MLflow failed: {str(error).splitlines()[0][:300]}"
-        if wants_answer:
-            with suppress(BrokenPipeError):
-                answers.write(pickle.dumps((failure, answer)))
-                answers.flush()
-    if tracker and tracker.open:
-        with suppress(Exception):
-            tracker.close("KILLED")
+            if tracking.is_refusal(error):
+                receiver.ended.wait()
+                tracking.give_up(record, tracker)
+                return tracking.cause_of(error), False
+            if is_last:
+                return tracking.cause_of(error), record.is_stored
+            tracker = None
+            receiver.ended.wait(SECONDS_BETWEEN_TRIES)
+            receiver.arrived.set()
+    if receiver.record:
+        receiver.record.remove()
+    with suppress(Exception):  # The server may have come back since the start.
+        tracking.close_abandoned_runs()
+    return None
+
+
+def main() -> None:
+    # Ctrl-C reaches the whole group, and this process must stay to close the record.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    answer = os.dup(1)
+    os.dup2(2, 1)
+    quiet_defaults()
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+    # Without its receiver, this process and the run would wait for ever.
+    threading.excepthook = lambda failure: (threading.__excepthook__(failure), os._exit(1))
+    (receiver := _Receiver()).start()
+    outcome = _send(receiver)
+    with suppress(BrokenPipeError):
+        os.write(answer, json.dumps(outcome).encode())
     # Nothing is left to flush, and unloading MLflow would keep the run waiting.
     os._exit(0)
 
