@@ -2,7 +2,10 @@
 
 import base64
 import csv
+import json
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -81,10 +84,6 @@ def test_an_estimator_names_it(model, bad):
 
 @pytest.mark.slow
 def test_a_served_model_answers_for_the_other_images(model, tmp_path):
-    import json
-    import shutil
-    from types import SimpleNamespace
-
     from mlflow.pyfunc import load_model, scoring_server
 
     from pretextlab.reporting.mlflow_model import log_model
@@ -94,10 +93,8 @@ def test_a_served_model_answers_for_the_other_images(model, tmp_path):
 
     def answer(images):
         records = [{"image": base64.b64encode(image).decode() or None} for image in images]
-        body, schema = (
-            json.dumps({"dataframe_records": records}),
-            served.metadata.get_input_schema(),
-        )
+        body = json.dumps({"dataframe_records": records})
+        schema = served.metadata.get_input_schema()
         reply = scoring_server.invocations(body, "application/json", served, schema)
         return json.loads(reply.response, parse_constant=pytest.fail)["predictions"]
 
@@ -106,5 +103,5 @@ def test_a_served_model_answers_for_the_other_images(model, tmp_path):
     found = np.array(answer(IMAGES))
     assert found[~READABLE].tolist() == [{"prediction": None, "confidence": None}] * 3
     assert [row["prediction"] for row in found[READABLE]] == model.predict(GOOD).tolist()
-    with pytest.raises(Exception, match="not an image file in base64"):
-        answer([b"junk"])
+    with pytest.raises(InputError, match="not an image file in base64"):
+        served.predict(pd.DataFrame({"image": ["/a/path.png"]}))
