@@ -8,6 +8,7 @@ import pytest
 from encoding import fit, image_rows, images_of, number_rows, table_of, texts_of
 from safetensors.numpy import load_file, save_file
 
+import pretextlab
 from pretextlab.encoders.pretext.views.sentence_encoder import SentenceEncoder
 from pretextlab.encoders.pretext.views.text import Sentences
 from pretextlab.encoders.pretrained.encoder import Pretrained
@@ -100,6 +101,13 @@ def test_a_classifier_gives_its_class_token_after_its_own_preprocessing(models, 
     larger, state = fit(Pretrained(model=str(models / "vit"), size=48), images_of(tmp_path, grey))
     assert larger(image_rows(grey)).shape == (3, 8)
     assert "set `source.size` to 48" in state.warnings[0]
+
+
+def test_a_loaded_model_knows_its_encoder(models, tmp_path, monkeypatch):
+    monkeypatch.setenv("PRETEXTLAB_HOME", str(tmp_path / "home"))
+    model = pretextlab.FewLabelClassifier(str(models / "bert"), random_state=3)
+    model.fit(["red apple", "green apple", "red", "green"], [0, 1, 0, 1]).save(tmp_path / "model")
+    assert pretextlab.load(tmp_path / "model").get_params() == model.get_params()
 
 
 def test_changed_weights_change_the_key_and_stop_a_saved_model(models, tmp_path, monkeypatch):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from pretextlab.few_labels.choosing import typical_rows, uncertain_rows, uncertainty_of
+from pretextlab.few_labels.choosing import rarity_of, typical_rows, uncertain_rows, uncertainty_of
 from pretextlab.few_labels.decision import Decision
 
 BLOBS = np.repeat(np.arange(4), [200, 100, 50, 20])
@@ -25,6 +25,14 @@ def test_uncertain_rows_are_unlike_each_other():
     uncertainty = np.zeros(370)
     uncertainty[:20], uncertainty[350:] = 2, 1
     assert sorted(BLOBS[uncertain_rows(POINTS, uncertainty, 2, 0)]) == [0, 3]
+
+
+def test_where_a_class_is_rare_some_rows_are_drawn_among_its_likely_members():
+    rare = np.where(BLOBS == 3, 0.7, 0.002)
+    rarity, uncertainty = rarity_of(np.column_stack([1 - rare, rare])), 1.0 * (BLOBS == 0)
+    chosen = uncertain_rows(POINTS, uncertainty, 9, 0, rarity)
+    assert len(set(chosen)) == 9 and set(BLOBS[chosen[:6]]) == {0} and 3 in BLOBS[chosen[6:]]
+    assert rarity_of(np.array([[0.9, 0.1], [0.2, 0.8]])) is None
 
 
 def test_uncertainty_is_a_small_margin_or_disagreement():

@@ -12,6 +12,9 @@ from pretextlab.seeds import generator
 # Uncertain rows are chosen among this many times as many of the most uncertain.
 SHORTLIST = 20
 RESTARTS = 4
+# Where a class is rare: the shortlist's least share of all rows, and the share of the chosen rows
+# that are drawn outside it.
+WIDE_SHORTLIST, DRAWN_SHARE = 0.2, 1 / 3
 
 
 def typical_rows(features: Matrix, count: int, seed: int, covered: Matrix | None = None) -> Array:
@@ -46,10 +49,32 @@ def typical_rows(features: Matrix, count: int, seed: int, covered: Matrix | None
     return np.lexsort((means.labels_, -sizes[means.labels_], rank))[:count]
 
 
-def uncertain_rows(features: Matrix, uncertainty: Array, count: int, seed: int) -> Array:
-    """Typical rows among the most uncertain, so that they are unlike each other (Zhdanov 2019)."""
-    shortlist = np.argsort(-uncertainty, kind="stable")[: SHORTLIST * count]
-    return np.asarray(shortlist[typical_rows(features[shortlist], count, seed)])
+def uncertain_rows(
+    features: Matrix, uncertainty: Array, count: int, seed: int, rarity: Array | None = None
+) -> Array:
+    """Typical rows among the most uncertain, so that they are unlike each other (Zhdanov 2019).
+
+    A few labels misplace the border of a rare class, and rows along it alone cannot correct that.
+    So with the `rarity` (n,) of each row the shortlist is wider, and some rows are drawn by it.
+    """
+    rows, drawn = len(uncertainty), 0 if rarity is None else int(DRAWN_SHARE * count)
+    length = max(SHORTLIST * count, 0 if rarity is None else int(WIDE_SHORTLIST * rows))
+    shortlist = np.argsort(-uncertainty, kind="stable")[:length]
+    chosen = np.asarray(shortlist[typical_rows(features[shortlist], count - drawn, seed)])
+    if rarity is None or not drawn:
+        return chosen
+    others = np.setdiff1d(np.arange(rows), chosen)
+    chances = rarity[others] / rarity[others].sum()
+    return np.append(chosen, generator(seed, "rare rows").choice(others, drawn, False, chances))
+
+
+def rarity_of(probabilities: Array) -> Array | None:
+    """(n,), high for rows that seem to be of a rare class. None if the classes are about even."""
+    rates = probabilities.mean(axis=0) + 1e-12
+    if rates.max() < 2 * rates.min():
+        return None
+    even = probabilities / rates
+    return np.asarray(np.square(even / even.sum(axis=1, keepdims=True)) @ (1 / rates))
 
 
 def uncertainty_of(outputs: Array, each_output: Array, decision: Decision | None) -> Array:

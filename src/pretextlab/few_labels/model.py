@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Transform, in_batches
+from pretextlab.encoders.pretrained.encoder import Pretrained
 from pretextlab.errors import InputError
 from pretextlab.export.parts import Restored, SavedPart, guarding_code
 from pretextlab.export.saving import Model, SavedMethod, reading_model, writing_model
@@ -93,9 +94,12 @@ class Predictor:
     def pretrained(self) -> str | None:
         """The name of the pretrained model among its encoders."""
         saved = [member.encoder.encoder for member in self.members]
-        while saved and saved[0].part.kind != "pretrained":
-            saved += saved.pop(0).inputs
-        return str(saved[0].part.model_dump()["model"]) if saved else None
+        while saved:
+            one = saved.pop(0)
+            if isinstance(one.part, Pretrained):
+                return one.part.model
+            saved += one.inputs
+        return None
 
     @property
     def embedding(self) -> Model:

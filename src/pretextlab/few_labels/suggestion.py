@@ -10,7 +10,7 @@ import pyarrow as pa
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import in_batches
 from pretextlab.errors import InputError
-from pretextlab.few_labels.choosing import typical_rows, uncertain_rows, uncertainty_of
+from pretextlab.few_labels.choosing import rarity_of, typical_rows, uncertain_rows, uncertainty_of
 from pretextlab.few_labels.fitting import Candidate, fit_model
 from pretextlab.few_labels.steps import labelled_in
 from pretextlab.pipeline.executor import Executor
@@ -69,12 +69,15 @@ def suggest_rows(
     # Through the store's encoders, which have a costly one's features of these rows already.
     predictor, transforms = fit.predictor, [run.site.restore(one) for one in fit.encoders]
 
-    def uncertainty(batch: pa.Table) -> Array:
+    def judged(batch: pa.Table) -> Array:
+        """Each row's uncertainty, and then its outputs."""
         each = predictor.each_output(batch, transforms)
-        return uncertainty_of(predictor.blend(each), each, predictor.decision)[:, None]
+        outputs = predictor.blend(each)
+        return np.column_stack([uncertainty_of(outputs, each, predictor.decision), outputs])
 
-    unsure = in_batches(uncertainty, rows)[:, 0]
-    return Suggestion(positions[uncertain_rows(features, unsure, count, seed)], "uncertain")
+    found = in_batches(judged, rows)
+    chosen = uncertain_rows(features, found[:, 0], count, seed, rarity_of(found[:, 1:]))
+    return Suggestion(positions[chosen], "uncertain")
 
 
 def _distinct(
