@@ -11,6 +11,7 @@ from pretextlab.evaluation.metrics import METRICS, Metric, default_metric
 from pretextlab.pipeline.data import read_source
 from pretextlab.pipeline.executor import Executor
 from pretextlab.pipeline.results import Data
+from pretextlab.sources.base import SourcePart
 from pretextlab.sources.classes import label_values
 from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.tables.ingest import Survey, survey_table
@@ -48,6 +49,24 @@ def read_all_kinds(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSour
         with suppress(InputError):
             return mixed, read_source(run, mixed, seed)
     return source, data
+
+
+def with_other_labels(source: SourcePart, files: list[str], dataset: Dataset) -> SourcePart:
+    """The source of `dataset`, with other files of labels but the same inputs and task.
+
+    Both are detected with the help of the labels, so they could otherwise come out differently.
+    """
+    info, settings = dataset.info, source.given_settings() | {"labels": files}
+    if LABEL in dataset.schema.names:
+        settings["task"] = "numbers" if dataset.schema.field(LABEL).type == "double" else "classes"
+    if isinstance(source, Table):
+        settings["ignore"] = [name for name in info.reader["columns"] if name not in info.inputs]
+        settings |= {
+            "types": info.inputs,
+            "keep": [*info.inputs],
+            "missing": info.reader["missing"],
+        }
+    return source.model_validate(settings)
 
 
 def _may_mix(source: OwnSource, info: DatasetInfo) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pretextlab.advice.reading import with_other_labels
 from pretextlab.errors import InputError
 from pretextlab.few_labels import wording
 from pretextlab.few_labels.checking import Check, check_model
@@ -34,7 +35,7 @@ def run_fit(
     head, with_sample = new_run(spec.name), None
     if check:
         files = list(map(absolute, check))
-        source = spec.source.model_validate(spec.source.given_settings() | {"labels": files})
+        source = with_other_labels(spec.source, files, run.site.dataset(data))
         with_sample = run.site.dataset(read_source(run, source, request.seed))
     settings = spec.model_dump(mode="json", include={"name", "seed", "source"})
     recorder.tell(

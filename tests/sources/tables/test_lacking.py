@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import fisher_exact
-from table_files import ingested
+from table_files import by_row, ingested
 
+from pretextlab.advice.reading import with_other_labels
+from pretextlab.sources.dataset import LABEL, Dataset
 from pretextlab.sources.tables.lacking import _chance
+from pretextlab.sources.tables.source import Table
 
 ROWS = 400
 RANDOM = np.random.default_rng(0)
@@ -74,3 +77,18 @@ def test_the_chance_is_that_of_fishers_test(counts):
     having, labelled, exceptions, unlabelled = counts
     table = [[having, labelled - having], [exceptions, unlabelled - exceptions]]
     assert _chance(*counts) == pytest.approx(fisher_exact(table, "greater").pvalue, rel=1e-9)
+
+
+def test_labels_to_check_on_are_read_with_the_fits_inputs_and_task(tmp_path):
+    frame = pd.DataFrame({"id": range(ROWS), "a": np.sin(range(ROWS)), "b": filled("number", 40)})
+    frame.to_csv(path := tmp_path / "data.csv", index=False)
+    labels = pd.DataFrame({"id": range(ROWS), "label": 18 + 7 * np.arange(ROWS) % 60})
+    labels[:40].to_csv(tmp_path / "fit.csv", index=False)
+    labels[40:45].to_csv(tmp_path / "check.csv", index=False)
+    settings = {"labels": str(tmp_path / "fit.csv"), "test_fraction": 0}
+    fitted = ingested(path, **settings)
+    source = Table(path=str(path), **settings)
+    with_other_labels(source, [str(tmp_path / "check.csv")], fitted).write(tmp_path / "out", 0)
+    checked = Dataset(tmp_path / "out")
+    assert checked.schema == fitted.schema and list(checked.info.inputs) == ["a"]
+    assert by_row(checked, LABEL) == labels["label"][40:45].to_dict()
