@@ -21,6 +21,7 @@ from pretextlab.sources.images.source import Images
 from pretextlab.sources.sheets import allowing_no_labels, chosen_rows, write_sheet
 from pretextlab.sources.tables import files as table_files
 from pretextlab.sources.tables.source import Table
+from pretextlab.sources.tables.spreadsheet import plain_cell
 
 TYPED = {7: "Café", 2: "b", 15: "Café"}
 
@@ -222,6 +223,22 @@ def test_a_corrected_text_keeps_its_label_and_another_text_is_noticed(tmp_path, 
         assert by_row(ingested(path, labels=sheet), LABEL) == {0: "a"}
 
 
+@pytest.mark.parametrize(
+    ("forms", "other"),
+    [
+        (["1910.5", "1910.50", "1,910.50", "1.910,5", "1\xa0910,5", "$1,910.50"], "1910.6"),
+        (["1234", "1234.0", "01234", "1,234", "1.234"], "1235"),
+        (["12345678", "12,345,678", "12.345.678"], "12345679"),
+        (["0.123456789012", "0,123456789"], "0.1235"),
+        (["123456789012345", "1.23457E+14", "1,23457E+14"], "223456789012345"),
+        (["True", "TRUE", "1"], "False"),
+        (["=A1 is  a cell", "'=A1 is a cell"], "=A2 is a cell"),
+    ],
+)
+def test_a_cell_is_known_in_the_forms_that_spreadsheets_give_it(forms, other):
+    assert {plain_cell(form) for form in forms} == {plain_cell(forms[0])} != {plain_cell(other)}
+
+
 def test_a_sheet_of_release_0_2_is_read(tmp_path):
     rows = "text,size\nan empty box came,3\n=1+1 is a sum,1.50\nthe fee is wrong,\n"
     written = (
@@ -251,6 +268,11 @@ LISTED = "file,topic,size\n" + "".join(f"{n:02}.png,{'b' * (n < 2)},3\n" for n i
         (FLAT, "in", {}),
         (FLAT, "in.zip", {}),
         (SORTED, "in", {0: "b", 1: "b"}),
+        (
+            {n.replace("unlabelled", "no_label"): it for n, it in SORTED.items()},
+            "in",
+            {0: "b", 1: "b"},
+        ),
         (FLAT | {"labels.csv": LISTED}, "in", {0: "b", 1: "b"}),
         (FLAT | {"labels.csv": LISTED}, "in/labels.csv", {0: "b", 1: "b"}),
     ],

@@ -56,7 +56,7 @@ def from_folders(files: Files, spec: ImageSource) -> Catalog:
     cells = batch.cells["folder"]
     is_sorted = spec.task != "none" and len(set(classes.values())) > 1
     if is_sorted:
-        cells = _without_placeholders(cells, catalog, spec)
+        cells, catalog.warnings = without_placeholders(cells, len(files.images), spec)
     if not is_sorted or cells.null_count == len(cells):
         catalog.notes.append("The images have no labels, so psi is learned but cannot be scored.")
         return catalog
@@ -74,14 +74,14 @@ def from_folders(files: Files, spec: ImageSource) -> Catalog:
     return catalog
 
 
-def _without_placeholders(folders: Any, catalog: Catalog, spec: ImageSource) -> Any:
+def without_placeholders(folders: Any, images: int, spec: ImageSource) -> tuple[Any, list[str]]:
+    """Null for a folder such as `TODO` or `-1` that holds the images without a label. Warnings."""
     if spec.missing == MISSING:  # No program writes these as folders, so one called NA is a class.
         spec = spec.model_copy(update={"missing": tuple(_UNLABELLED)})
     counts = LabelCounts(f"{spec.path}: the column of folders' names")
     counts.update(folders)
-    further, warnings = review_labels([counts], len(catalog.names), spec)
-    catalog.warnings += warnings
-    return without_missing(folders, label_marks(spec) + further)
+    further, warnings = review_labels([counts], images, spec)
+    return without_missing(folders, label_marks(spec) + further), warnings
 
 
 def folder_classes(names: Sequence[str]) -> dict[str, str]:

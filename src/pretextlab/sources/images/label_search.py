@@ -5,7 +5,13 @@ from posixpath import basename
 
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import LABEL
-from pretextlab.sources.images.catalog import Catalog, folder_classes, folder_rows, from_folders
+from pretextlab.sources.images.catalog import (
+    Catalog,
+    folder_classes,
+    folder_rows,
+    from_folders,
+    without_placeholders,
+)
 from pretextlab.sources.images.files import Files, is_archive, is_image
 from pretextlab.sources.images.image_table import ImageTable, read_image_table
 from pretextlab.sources.images.labels_table import add_tables
@@ -66,11 +72,14 @@ def find_catalog(files: Files, spec: ImageSource) -> tuple[Catalog, ImageTable |
 def _partly_sorted(files: Files, given: list[ImageTable], spec: ImageSource) -> ImageTable | None:
     """Class folders count beside suggested rows if some images are in none of them."""
     classes = folder_classes(files.images)
-    if not (0 < len(classes) < len(files.images) and all(table.by_row_id for table in given)):
+    if not (classes and all(table.by_row_id for table in given)):
         return None
     name = spec.label if isinstance(spec.label, str) else "label"
-    notes = ["Labels are also the folders' names."]
-    return ImageTable([folder_rows(classes, name, files.path)], list(classes), notes=notes)
+    rows = folder_rows(classes, name, files.path)
+    known, _ = without_placeholders(rows.cells[name], len(files.images), spec)
+    if len(known) - known.null_count == len(files.images):
+        return None
+    return ImageTable([rows], list(classes), notes=["Labels are also the folders' names."])
 
 
 def _without_a_table(files: Files, spec: ImageSource) -> Catalog:

@@ -51,7 +51,7 @@ def find_placeholders(counts: Mapping[str, int], task: str | None = None) -> Pla
     vague = [text for text in words if text not in sure and is_placeholder_word(text)]
     if "+" in counts:
         vague = [text for text in vague if text != "-"]
-    classes = [counts[text] for text in words if text not in sure and text not in vague]
+    classes = [counts[text] for text in words if text not in sure + vague and _bare(text) != "inf"]
     numbers: Counter[float] = Counter()
     for text, value in values.items():
         if value is not None:
@@ -96,13 +96,15 @@ def _dominates(count: int, others: Collection[int]) -> bool:
 
 
 def _among_words(numbers: Counter[float], classes: list[int]) -> dict[float | None, _Verdict]:
-    """Only a lone number stands out among classes that have names."""
-    if len(numbers) != 1:
+    """A lone number, or a code, stands out among classes that have names."""
+    if not numbers:
         return {}
-    ((value, count),) = numbers.items()
-    if value < 0 and is_placeholder_number(value):
+    (value, count), *others = numbers.most_common()
+    if value < 0 and is_placeholder_number(value) and not others:
         return {value: "sure" if len(classes) > 1 else "doubtful"}
-    return {value: "doubtful"} if _dominates(count, classes) else {}
+    stands_out = is_placeholder_number(value) or not others
+    dominates = _dominates(count, classes + [size for _, size in others])
+    return {value: "doubtful"} if stands_out and dominates else {}
 
 
 def _among_numbers(numbers: Counter[float], few: bool) -> dict[float | None, _Verdict]:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pretextlab.errors import InputError
 from pretextlab.sources.tables.read import Batch, as_text, as_text_table
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum_of_cells, parse_row_id
-from pretextlab.sources.tables.spreadsheet import plain_cell
+from pretextlab.sources.tables.spreadsheet import ANY_DATE, plain_cell
 
 _WORD = re.compile(r"[a-z]{2,}")
 
@@ -74,7 +74,8 @@ def find_rows(entries: list[Entry], data: Data, key: str | None) -> None:
         select = partial(_with_checksum, {check for _, check in moved}, len(entries), data.label)
         _assign(moved, _grouped(data.search(select), lambda row: row.checksum), entries)
 
-    columns = list(entries[0].cells)
+    # A date comes back in any form, or as a count of days, so it tells nothing.
+    columns = [n for n in entries[0].cells if {it.cells[n] for it in entries} - {ANY_DATE, ""}]
     displaced = {} if key == ROW_ID else {name: _displaced(entries, name) for name in columns}
     if key is not None and displaced.get(key):
         _follow(entries, key)

@@ -6,6 +6,8 @@ from unicodedata import normalize
 from pretextlab.sources.tables.profile import DATE
 
 NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
+ANY_DATE = "a date"
+_DECORATION = re.compile(r"[$€£¥ ]")
 _SAME = {"true": "1", "false": "0", "nan": "", "#n/a": "", "na": ""}
 # Longer whole numbers come back in scientific notation, with six digits.
 _LARGEST_EXACT = 1e11
@@ -15,11 +17,19 @@ def plain_cell(cell: str) -> str:
     """The same for a cell before and after: 1.50 and 1,5, or TRUE and True. All dates are alike."""
     text = " ".join(normalize("NFKC", cell).lstrip("' ").casefold().split())
     if len(text) < 50 and DATE.fullmatch(text):
-        return "date"
-    if not NUMBER.fullmatch(text):
+        return ANY_DATE
+    if not NUMBER.fullmatch(digits := _DECORATION.sub("", text)):
         return _SAME.get(text, text)
+    whole, _, fraction = digits.replace(",", ".").rpartition(".")
     try:
-        value = float(text.replace(",", "" if "." in text else "."))
+        value = float(f"{whole.replace('.', '')}.{fraction}" if whole else digits.replace(",", "."))
     except ValueError:
         return text
-    return str(int(value)) if value.is_integer() and abs(value) < _LARGEST_EXACT else f"{value:.6g}"
+    # 1,234 may be 1234 or 1.234, so those two are spelt alike.
+    if value.is_integer() and 1000 <= abs(value) < _LARGEST_EXACT:
+        value /= 1000
+    return (
+        f"{value:.11g}"
+        if 1 <= abs(value) < _LARGEST_EXACT and value == round(value, 3)
+        else f"{value:.6g}"
+    )
