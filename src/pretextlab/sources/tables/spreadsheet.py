@@ -26,10 +26,7 @@ def plain_cell(cell: str) -> str:
     except ValueError:
         return text
     # 1,234 may be 1234 or 1.234, so those two are spelt alike.
-    if value.is_integer() and 1000 <= abs(value) < _LARGEST_EXACT:
+    while value.is_integer() and 1000 <= abs(value) < _LARGEST_EXACT:
         value /= 1000
-    return (
-        f"{value:.11g}"
-        if 1 <= abs(value) < _LARGEST_EXACT and value == round(value, 3)
-        else f"{value:.6g}"
-    )
+    is_exact = abs(value) < _LARGEST_EXACT and value == round(value, 3)
+    return f"{value:.11g}" if is_exact else f"{value:.6g}"
