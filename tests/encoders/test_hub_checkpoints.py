@@ -104,6 +104,14 @@ def test_a_weight_that_the_features_need_must_be_in_the_checkpoint(models, tmp_p
             features_of(*user)
 
 
+def test_a_model_without_its_vocabulary_is_refused(models, tmp_path):
+    folder = shutil.copytree(models / "bert", tmp_path / "model")
+    (folder / "vocab.txt").unlink()
+    for user in users_of(folder, tmp_path):
+        with pytest.raises(InputError, match="has no vocabulary"):
+            features_of(*user)
+
+
 def test_a_missing_pooler_does_no_harm(models, tmp_path):
     from transformers import BertForMaskedLM
 

@@ -13,7 +13,13 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Training, Transform, in_batches
 from pretextlab.encoders.joint_embedding.settings import JointSettings
 from pretextlab.encoders.pixels import pixels_of
-from pretextlab.encoders.pretrained.files import ModelFiles, find_model, loading, locate_model
+from pretextlab.encoders.pretrained.files import (
+    ModelFiles,
+    find_model,
+    loading,
+    locate_model,
+    require_vocabulary,
+)
 from pretextlab.errors import InputError
 
 MAX_TOKENS = 128
@@ -86,7 +92,9 @@ def _tokenizer(files: ModelFiles) -> Any:
     from transformers import AutoTokenizer
 
     with loading(files.name):
-        return AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
+    require_vocabulary(files, tokenizer)
+    return tokenizer
 
 
 def _tokens(tokenizer: Any, columns: list[str], rows: pa.Table) -> Array:

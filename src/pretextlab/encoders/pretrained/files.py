@@ -12,6 +12,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from itertools import chain, combinations, islice
 from pathlib import Path
+from typing import Any
 
 from pretextlab.errors import InputError
 from pretextlab.store.digests import digest_of_file, digest_of_json
@@ -89,6 +90,14 @@ def as_it_was(files: ModelFiles, digest: str) -> ModelFiles:
         f"The files of the model {files.name} have changed since it was used here, so its "
         "features would mean something else. Put the old files back, or fit again."
     )
+
+
+def require_vocabulary(files: ModelFiles, tokenizer: Any) -> None:
+    """Where a tokenizer's files are missing, transformers makes one that knows no word."""
+    if tokenizer is not None and len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise InputError(
+            f"The model {files.name} has no vocabulary. Save its tokenizer into the same folder."
+        )
 
 
 def _require_stock_network(model: str, config: Path) -> None:

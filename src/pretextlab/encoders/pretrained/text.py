@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.pretrained.files import ModelFiles, loading
+from pretextlab.encoders.pretrained.files import ModelFiles, loading, require_vocabulary
 from pretextlab.errors import InputError
 from pretextlab.global_generators import between_turns, global_stream
 from pretextlab.progress import advance
@@ -64,17 +64,20 @@ def _load(files: ModelFiles) -> Any:
             model = SentenceTransformer(
                 str(files.folder), trust_remote_code=False, model_kwargs=options
             )
+        modules = [one for one in model.modules() if hasattr(one, "auto_model")]
+        for module in modules:
+            require_vocabulary(files, module.tokenizer)
         features = partial(model.encode, ["a"], show_progress_bar=False)
-        require_unused(files.name, _missing_weights(model, files.folder), features)
+        require_unused(files.name, _missing_weights(modules, files.folder), features)
     return model
 
 
-def _missing_weights(model: Any, folder: Path) -> list[tuple[str, Any]]:
+def _missing_weights(modules: list[Any], folder: Path) -> list[tuple[str, Any]]:
     """sentence-transformers does not pass on what transformers reports, so that is asked again."""
     from pretextlab.nn.hub_models import load_network, weights_named
 
     missing: list[tuple[str, Any]] = []
-    networks = [one.auto_model for one in model.modules() if hasattr(one, "auto_model")]
+    networks = [module.auto_model for module in modules]
     for network, path in product(networks, folder.rglob("config.json")):
         is_its_kind = json.loads(path.read_bytes()).get("model_type") == network.config.model_type
         if is_its_kind and any(path.parent.glob("*.safetensors")):

@@ -49,5 +49,5 @@ def digest_of_tensors(model: nn.Module) -> str:
     digest = hashlib.sha256()
     for tensor in filter(torch.is_tensor, (*model.parameters(), *model.buffers(), *others)):
         flat = tensor.detach().cpu().to_dense().flatten().contiguous()
-        digest.update(flat.view(torch.uint8).numpy())
+        digest.update(flat.view(torch.uint8).numpy().data)
     return digest.hexdigest()
