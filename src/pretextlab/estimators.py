@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.few_labels.decision import metric_to_maximise
-from pretextlab.few_labels.fitting import fit_model
+from pretextlab.few_labels.fitting import fit_model, warnings_on_rows
 from pretextlab.few_labels.model import Predictor
 from pretextlab.few_labels.request import Prepared, Request, prepare, with_defaults
 from pretextlab.few_labels.suggestion import suggest_rows
@@ -54,6 +54,8 @@ class _FewLabels(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Write the model, without pickle, for `pretextlab.load` and `pretextlab predict`."""
         check_is_fitted(self)
         self.predictor_.save(Path(folder))
+        for text in warnings_on_rows(self.predictor_.members):
+            warnings.warn(text, stacklevel=2)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

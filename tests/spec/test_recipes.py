@@ -5,8 +5,9 @@ from encoding import fit, number_rows, table_of
 from sklearn.datasets import load_digits, make_circles
 
 from pretextlab.heads.base import Examples
+from pretextlab.spec.loading import load_spec
 from pretextlab.spec.method import Method
-from pretextlab.spec.recipes import recipes_for
+from pretextlab.spec.recipes import for_a_fit, recipes_for
 
 KINDS = [("text", None), ("text", "m"), ("image", None), ("image", "m")]
 KINDS += [("table", None), ("arrays", None)]
@@ -63,3 +64,26 @@ def test_neighbours_tell_two_rings_apart_from_two_columns(tmp_path):
     features = fit(method.features, table_of(tmp_path, rows[:600]))[0](rows)
     state = method.head.fit(Examples(features[:50], labels[:50], 2))
     assert np.mean(method.head.predict(state, features[600:]).argmax(axis=1) == labels[600:]) > 0.95
+
+
+@pytest.mark.parametrize("classes", [True, False])
+@pytest.mark.parametrize(("modality", "model"), [*KINDS, ("vectors", None), ("mixed", "m")])
+def test_a_fit_saves_no_part_that_keeps_rows_and_compares_the_exact_baselines(
+    modality, model, classes
+):
+    usual = recipes_for(modality, model, classes=classes)
+    recipes = for_a_fit(usual, classes=classes)
+    assert sum(one.weight for one in recipes.values()) == pytest.approx(1)
+    for recipe in recipes.values():
+        method = Method.model_validate(recipe.method)
+        assert not recipe.weight or not (method.features.keeps_rows or method.head.keeps_rows)
+    for name, exact in usual.items():
+        assert exact.learned or (
+            recipes[name].method == exact.method and "pooled" not in str(exact)
+        )
+
+
+@pytest.mark.parametrize("name", ["digits", "walk", "sst", "yearbook-small", "images-small"])
+def test_built_in_specs_export_no_part_that_keeps_rows(name):
+    spec = load_spec(name, data="some-data" if "images" in name else None)
+    assert not any(spec.methods[one].features.keeps_rows for one in spec.exportable)

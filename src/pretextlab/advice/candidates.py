@@ -14,6 +14,7 @@ from pretextlab.sources.dataset import DatasetInfo, Modality
 from pretextlab.spec.experiment import SHARED
 from pretextlab.spec.loading import validated
 from pretextlab.spec.method import Method, method_over
+from pretextlab.spec.pooled import pooled
 from pretextlab.spec.recipes import recipes_for
 
 # A method as it stands in a spec.
@@ -75,10 +76,12 @@ class Menu:
             Candidate(
                 name,
                 _suited(
-                    {
-                        "views": [keys_of(views[part]) for part in parts],
-                        "learner": {"kind": learner},
-                    },
+                    pooled(
+                        {
+                            "views": [keys_of(views[part]) for part in parts],
+                            "learner": {"kind": learner},
+                        }
+                    ),
                     self.metric,
                 ),
                 {part: views[part] for part in parts},

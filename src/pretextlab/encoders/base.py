@@ -84,6 +84,11 @@ class FittedOnRows(Part):
         """Whether it applies to rows that the run has not seen."""
         return all(part.exportable for part in self.inputs())
 
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether training rows can be read from a model that holds it."""
+        return any(part.keeps_rows for part in self.inputs())
+
     @abstractmethod
     def fit(self, training: Training) -> State: ...
 

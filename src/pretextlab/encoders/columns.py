@@ -30,6 +30,9 @@ class ColumnFeatures(Encoder):
     """The most frequent values of a categorical column that get a feature each."""
     only: list[Literal["number", "category", "vector"]] | None = Field(default=None, min_length=1)
     """The kinds of column to take. By default all three."""
+    pooled: bool = False
+    """Whether to store nothing of a single row: no category that only it has, and no exact
+    quantile, least or greatest value."""
 
     def fit(self, training: Training) -> State:
         info = training.dataset.info
@@ -41,16 +44,15 @@ class ColumnFeatures(Encoder):
                 f"The encoder `columns` needs numbers, vectors or categories, and {info.title} "
                 f"was read as {info.modality}. `pretextlab init` prints a spec that suits it."
             )
-        rows = scaling.statistics_sample(training.dataset, training.seed)
+        rows = scaling.statistics_sample(training.dataset, training.seed, pooled=self.pooled)
         values = scaling.numbers_of(rows, numbers)
-        found = scaling.NumberStatistics.of(values)
+        found = scaling.NumberStatistics.of(values, pooled=self.pooled)
         if numbers and training.dealt:
             found = _of_all_rows(training, numbers, found, values)
         arrays = asdict(found)
         if self.numbers == "quantile":
-            arrays["quantiles"] = scaling.quantiles_of(
-                without_strays(values, found.low, found.high)
-            )
+            knots_of = scaling.pooled_quantiles_of if self.pooled else scaling.quantiles_of
+            arrays["quantiles"] = knots_of(without_strays(values, found.low, found.high))
         levels = [
             [name, scaling.frequent_levels(rows[name], self.max_categories)] for name in categories
         ]

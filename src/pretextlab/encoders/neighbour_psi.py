@@ -33,16 +33,18 @@ class NeighbourPsi(Encoder):
     """The longest walk of the first round."""
     rounds: Literal[1, 2] = 2
     """With 2, the second round's psi stands beside the first's."""
+    pooled: bool = False
+    """Whether its SVDs are `pooled`."""
 
     def inputs(self) -> Sequence[Encoder]:
         walk = Neighbours(steps=self.steps, stop=0.05, normalise=True)
-        first = self._round(_on_sphere(self.of, self.components), walk)
-        psi = _on_sphere(first, self.components)
+        first = self._round(self._on_sphere(self.of, self.components), walk)
+        psi = self._on_sphere(first, self.components)
         if self.rounds == 1:
             return [psi]
-        coarse = _on_sphere(first, min(self.components, SECOND_COMPONENTS))
+        coarse = self._on_sphere(first, min(self.components, SECOND_COMPONENTS))
         second = self._round(coarse, SECOND_WALK.model_copy(update={"features": coarse}))
-        return [SideBySide(of=[psi, _on_sphere(second, coarse.components)])]
+        return [SideBySide(of=[psi, self._on_sphere(second, coarse.components)])]
 
     def blocks(self) -> Sequence[int]:
         return [0]
@@ -57,6 +59,5 @@ class NeighbourPsi(Encoder):
         views = Features(x1=self.of, x2=targets)
         return Pretext(views=views, pairing=pairing, learner=Ridge(alphas=[1]))
 
-
-def _on_sphere(encoder: Encoder, components: int) -> Svd:
-    return Svd(of=encoder, components=components, centre=True)
+    def _on_sphere(self, encoder: Encoder, components: int) -> Svd:
+        return Svd(of=encoder, components=components, centre=True, pooled=self.pooled)

@@ -37,6 +37,14 @@ def usual_range(values: Array) -> tuple[float, float]:
     return float(low[last] - reach[last]), float(high[last] + reach[last])
 
 
+def coarse(low: Array, high: Array) -> tuple[Array, Array]:
+    """Limits (d,) rounded inwards, since exact ones give a column's least and greatest value."""
+    span = (high - low) / (2 * GAP + 1)
+    step = 2 ** np.floor(np.log2(np.where(span > 0, span, 1)))
+    rounded = np.ceil(low / step) * step, np.floor(high / step) * step
+    return np.where(span > 0, rounded[0], low), np.where(span > 0, rounded[1], high)
+
+
 def without_strays(values: Array, low: Array | float, high: Array | float) -> Array:
     return np.where((values >= low) & (values <= high), values, np.nan)
 

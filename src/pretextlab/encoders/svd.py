@@ -11,6 +11,7 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import BATCH_ROWS, AnyEncoder, Encoder, Role, Training, Transform
+from pretextlab.encoders.pooling import POOL, distinct_rows, most_directions
 from pretextlab.encoders.projection import Projection
 from pretextlab.matrices import dense
 from pretextlab.neighbours.search import unit_rows
@@ -41,6 +42,9 @@ class Svd(Encoder):
     """Each direction is divided by its spread to this power. 1 gives all one spread."""
     normalise: bool = True
     """Whether each row is then scaled to unit length."""
+    pooled: bool = False
+    """Whether at most one direction is kept for five distinct rows. If not, the directions of a
+    small set span its rows."""
 
     def inputs(self) -> Sequence[Encoder]:
         return [self.of]
@@ -55,10 +59,17 @@ class Svd(Encoder):
     def fit(self, training: Training) -> State:
         if training.dealt:
             mean, axes, spreads = self._of_blocks(training)
+            if self.pooled:
+                sample = training.features(0, max(BATCH_ROWS, 2 * POOL * self.components))
+                count = most_directions(len(distinct_rows(sample)))
+                axes, spreads = axes[:, :count], spreads[:count]
         else:
-            X = training.features()
+            X, count = training.features(), self.components
+            if self.pooled:
+                X = X[distinct_rows(X)]
+                count = min(count, most_directions(X.shape[0]))
             mean = np.asarray(X.mean(axis=0, dtype=np.float64)).ravel() * self.centre
-            axes, spreads = leading_axes(X, mean, self.components, training.seed)
+            axes, spreads = leading_axes(X, mean, count, training.seed)
         axes = axes * (spreads / spreads[0]) ** -self.whiten
         arrays = {"axes": axes.astype(np.float32), "mean": mean.astype(np.float32)}
         return State(arrays=arrays, facts={"components": len(spreads)})

@@ -9,10 +9,12 @@ from pydantic import Field
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders import pooling
 from pretextlab.encoders.base import Encoder, Training, Transform
 from pretextlab.errors import InputError
 from pretextlab.neighbours.search import unit_rows
 from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.sources.repeats import hash_inputs
 from pretextlab.state import State
 from pretextlab.words import vocabulary
 from pretextlab.words.terms import Terms, find_terms, merge_terms
@@ -35,13 +37,16 @@ class Tfidf(Encoder):
     """Terms in fewer training rows are left out, unless that leaves none."""
     max_terms: int = Field(default=100_000, ge=1)
     """Only so many of the most common terms are kept."""
+    pooled: bool = False
+    """Whether the terms of one text and its copies are left out, even if that leaves none."""
 
     def fit(self, training: Training) -> State:
         dataset = training.dataset
         columns = self._columns(dataset.info)
+        merge = pooling.merged if self.pooled else vocabulary.merge_counts
         total = training.blocks.merged(
             lambda block: self._tally(block.dataset.read("train", columns), columns),
-            lambda so_far, more: vocabulary.merge_counts([so_far, more]),
+            lambda so_far, more: merge([so_far, more]),
             "Counting terms",
         )
         return self.state_of(total, dataset.count("train"), columns)
@@ -53,6 +58,10 @@ class Tfidf(Encoder):
                 f"The training rows hold no word in {' or '.join(map(repr, columns))}. "
                 "Name a column that holds text."
             )
+        if self.pooled:
+            tally = pooling.shared(tally, n_rows)
+            # Features need a column. No text has the empty term.
+            tally = tally if len(tally) else pa.table({"word": [""], "count": [n_rows]})
         common = vocabulary.most_frequent(tally, self.max_terms)
         if (repeated := common["count"].to_numpy() >= self.min_texts).any():
             common = common.filter(repeated)
@@ -79,6 +88,10 @@ class Tfidf(Encoder):
     def _tally(self, rows: pa.Table, columns: Sequence[str]) -> pa.Table:
         terms = self._terms(rows, columns)
         counts = _counts(terms.texts, terms.ids, (len(rows), len(terms.names)))
+        if self.pooled:
+            keys = hash_inputs(rows, dict.fromkeys(columns, "text"))
+            found = pooling.tally(counts.indices, np.repeat(keys, np.diff(counts.indptr)))
+            return found.set_column(0, "word", terms.names.take(found["word"]))
         in_rows = np.bincount(counts.indices, minlength=len(terms.names))
         return pa.table({"word": terms.names, "count": in_rows}).filter(pa.array(in_rows > 0))
 

@@ -1,6 +1,6 @@
 """A fit: encoders from all rows, then heads and their blend from the labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -30,6 +30,7 @@ from pretextlab.pipeline.planning.plan import plan_fitting
 from pretextlab.pipeline.publishing import saved_part
 from pretextlab.pipeline.results import Data, Features, Fitted, Stored
 from pretextlab.spec.method import Method
+from pretextlab.spec.pooled import rows_kept_warnings
 from pretextlab.state import State
 
 
@@ -66,6 +67,11 @@ class _Tried:
     out_of_fold: OutOfFold
     fitted: FittedHead
     unlabelled: Stored
+
+
+def warnings_on_rows(members: Sequence[Member]) -> list[str]:
+    kept = (one for one in members if one.head.keeps_rows or one.encoder.encoder.part.keeps_rows)
+    return rows_kept_warnings(one.name for one in kept)
 
 
 def fit_model(
@@ -150,4 +156,5 @@ def fit_model(
     ]
     encoders = [found[name].features.encoder for name in blended]
     warnings = list(dict.fromkeys(text for encoder in encoders for text in encoder.warnings))
+    warnings += warnings_on_rows(members)
     return Fit(predictor, encoders, labelled, expected, weighed, warnings)

@@ -19,7 +19,7 @@ from pretextlab.sources.images.source import Images
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.loading import load_spec
 from pretextlab.spec.overlay import overlay
-from pretextlab.spec.recipes import image_side, recipes_for
+from pretextlab.spec.recipes import for_a_fit, image_side, recipes_for
 
 # Of a method that the user adds, where the usual ones have 1 together.
 ADDED_PRIOR = 0.5
@@ -94,16 +94,13 @@ def prepare(run: Executor, request: Request) -> Prepared:
         rows=data.train,
         kinds=dataset.info.inputs.values(),
     )
+    usual = for_a_fit(usual, classes=classes)
     # The blend brings the classes' shares back, as far as the labels bear them out.
     even = {"head": {"balanced": True}} if classes else {}
     document = {
         "name": name_of(request.source),
         "source": source,
-        "methods": {
-            name: overlay(recipe.method, even)
-            for name, recipe in usual.items()
-            if recipe.weight or not recipe.learned
-        },
+        "methods": {name: overlay(recipe.method, even) for name, recipe in usual.items()},
     }
     spec = load_spec(document, seed=request.seed, overrides=request.overrides)
     assert isinstance(spec, Experiment)

@@ -6,6 +6,7 @@ BUILT_IN = {
     "logistic": "logistic:LogisticHead",
     "svm": "svm:SvmHead",
     "forest": "forest:ForestHead",
+    "distilled_forest": "distilled_forest:DistilledForestHead",
     "boosting": "boosting:BoostingHead",
     "neighbours": "neighbours:NeighboursHead",
     "prototypes": "prototypes:PrototypesHead",

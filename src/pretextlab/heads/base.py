@@ -37,6 +37,8 @@ class Examples:
 
 class HeadPart(Part):
     family = "head"
+    keeps_rows: ClassVar[bool] = False
+    """Whether labelled rows can be read from its state."""
 
     kind: str = ""
 

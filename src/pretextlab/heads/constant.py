@@ -13,6 +13,8 @@ from pretextlab.state import State
 class ConstantHead(ShallowHead):
     """Ignores the features: the most frequent class among the labels, or their mean."""
 
+    keeps_rows = False
+
     kind: Literal["constant"] = "constant"
 
     def _fit(self, examples: Examples, targets: Targets) -> State:

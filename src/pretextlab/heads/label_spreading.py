@@ -20,7 +20,10 @@ MANY_CLASSES = 100
 
 
 class LabelSpreadingHead(WeightedHead):
-    """Labels spread to the unlabelled rows, and a new row takes the mean of its neighbours."""
+    """Labels spread to the unlabelled rows, and a new row takes the mean of its neighbours.
+
+    The model holds the labelled rows and the sampled ones.
+    """
 
     sees_unlabelled: ClassVar[bool] = True
 

@@ -9,12 +9,13 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import softmax
+from pretextlab.heads.pooled_weights import PoolingHead, pooled_weights
 from pretextlab.heads.scikit import fitted
-from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.heads.shallow import Targets
 from pretextlab.state import State
 
 
-class LogisticHead(WeightedHead):
+class LogisticHead(PoolingHead):
     """scikit-learn's `LogisticRegression`, with its defaults. For classes only."""
 
     takes_numbers: ClassVar[bool] = False
@@ -37,7 +38,8 @@ class LogisticHead(WeightedHead):
         tolerance = 1e-4 * min(1, 100 / (targets.values.max() + 1))
         model = LogisticRegression(C=self.C, max_iter=self.max_iter, tol=tolerance)
         fitted(model, features, targets)
-        return State(arrays=arrays | {"weights": model.coef_.T, "intercept": model.intercept_})
+        weights = pooled_weights(model.coef_.T, features, targets) if self.pooled else model.coef_.T
+        return State(arrays=arrays | {"weights": weights, "intercept": model.intercept_})
 
     def _predict(self, state: State, features: Matrix) -> Array:
         if "columns" in state.arrays:

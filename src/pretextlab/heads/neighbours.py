@@ -17,7 +17,7 @@ USUAL_K = 5
 
 
 class NeighboursHead(WeightedHead):
-    """The vote, or the mean, of the nearest labelled rows."""
+    """The vote, or the mean, of the nearest labelled rows. The model holds those rows."""
 
     kind: Literal["neighbours"] = "neighbours"
     k: int | None = Field(default=None, ge=1)

@@ -19,7 +19,10 @@ USUAL_SHARPNESS = 3.0
 
 
 class PrototypesHead(ShallowHead):
-    """The class whose mean is nearest, as in scikit-learn's `NearestCentroid`. For classes only."""
+    """The class whose mean is nearest, as in scikit-learn's `NearestCentroid`. For classes only.
+
+    The model holds the means, and so the row of a class that has one label.
+    """
 
     takes_numbers: ClassVar[bool] = False
 

@@ -37,6 +37,7 @@ class ShallowHead(Head):
     """A subclass sees numbers, or at least two classes that all have a row."""
 
     takes_numbers: ClassVar[bool] = True
+    keeps_rows = True
 
     @abstractmethod
     def _fit(self, examples: Examples, targets: Targets) -> State: ...

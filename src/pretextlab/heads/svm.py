@@ -27,6 +27,7 @@ class SvmHead(WeightedHead):
     """scikit-learn's `SVC`, with its defaults, or `SVR` on standardised numbers.
 
     `SVC` fits every pair of classes, so above 200 classes a least-squares SVM takes its place.
+    The model holds labelled rows, as support vectors.
     """
 
     kind: Literal["svm"] = "svm"

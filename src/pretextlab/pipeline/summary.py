@@ -16,6 +16,7 @@ from pretextlab.pipeline.samples import describe_view
 from pretextlab.pipeline.site import Site
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.spec.experiment import Experiment
+from pretextlab.spec.pooled import rows_kept_warnings
 
 
 def contest_of(site: Site, spec: Experiment, outcomes: dict[str, Outcome]) -> Contest:
@@ -89,6 +90,9 @@ def _without_scores(
     warnings = [
         f"{name}: {text}" for name, one in outcomes.items() for text in one.encoder.warnings
     ]
+    warnings += rows_kept_warnings(
+        n for n in spec.exportable if spec.methods[n].features.keeps_rows
+    )
     return {
         "name": spec.name,
         "data": {

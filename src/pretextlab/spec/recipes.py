@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from pretextlab.sources.dataset import Modality
+from pretextlab.spec.pooled import pooled
 
 Keys: TypeAlias = dict[str, Any]
 
 # With fewer rows, a row's ten nearest are a large part of the data, and say little of its class.
 FEWEST_ROWS_FOR_NEIGHBOURS = 100
-_PATCH_SIDE, _PRETRAINED_SIDE = 32, 224
+_THUMBNAIL_SIDE, _PATCH_SIDE, _PRETRAINED_SIDE = 8, 32, 224
 _RIDGE = {"kind": "ridge", "alpha": 1}
 
 
@@ -60,9 +61,46 @@ def recipes_for(
         found = {name: one for name, one in found.items() if "neighbours" not in name}
     total = sum(one.weight for one in found.values())
     return {
-        name: Recipe(one.encoder, one.head, one.learned, one.weight / total)
+        # A run saves the encoders of its learned methods.
+        name: Recipe(
+            pooled(one.encoder) if one.learned else one.encoder,
+            one.head,
+            one.learned,
+            one.weight / total,
+        )
         for name, one in found.items()
     }
+
+
+def for_a_fit(recipes: dict[str, Recipe], *, classes: bool) -> dict[str, Recipe]:
+    """Those that a fit blends or compares.
+
+    It saves all that it blends. So a baseline that would keep something of single rows is only
+    compared, and its weight goes to a pooled form of it.
+    """
+    found: dict[str, Recipe] = {}
+    for name, one in recipes.items():
+        if one.weight and not one.learned and one.encoder["kind"] != "pretrained":
+            found |= {
+                name: replace(one, weight=0),
+                f"{name}_pooled": _pooled_baseline(one, classes=classes),
+            }
+        elif one.weight or not one.learned:
+            found[name] = one
+    return found
+
+
+def _pooled_baseline(exact: Recipe, *, classes: bool) -> Recipe:
+    encoder, head = pooled(exact.encoder), pooled(exact.head)
+    if encoder["kind"] == "pixels":  # A class's weights look like its few images.
+        encoder["size"] = _THUMBNAIL_SIDE
+    if head["kind"] == "forest":
+        head = {"kind": "distilled_forest"}
+    elif head["kind"] == "svm":
+        bandwidth = 1.0 if classes else 1.5
+        encoder = {"kind": "fourier", "of": encoder, "components": 2048, "bandwidth": bandwidth}
+        head = {"kind": "ridge"}
+    return replace(exact, encoder=encoder, head=head)
 
 
 def image_side(model: str | None = None) -> int:
@@ -128,7 +166,7 @@ def _columns(*, classes: bool, **settings: Any) -> dict[str, Recipe]:
     # With the columns alone as X2, a narrow table's psi is too narrow for curved boundaries.
     widened = views | {"x2": {"kind": "fourier", "of": ranks}}
     pairing = {"given": "neighbours", "k": 10, "steps": 12, "stop": 0.02}
-    local = _pretext(widened, pairing, {"kind": "nearest", "metric": "euclidean"})
+    local = _pretext(widened, pairing, {"kind": "nearest_means", "metric": "euclidean"})
     psi = _side_by_side([local, _pretext(views, pairing, {"kind": "rbf", "alphas": [0.01]})])
     head = {"kind": "logistic", "C": 15} if classes else {"kind": "ridge"}
     return {
@@ -178,11 +216,14 @@ def _several_kinds(kinds: set[str], model: str | None, *, classes: bool) -> dict
 
 
 def _neighbours_among(encoder: Keys) -> Keys:
-    """psi on dense features. The nearest rows keep fine classes apart; ridge removes more noise."""
-    views = {"kind": "features", "x1": _on_sphere(encoder)}
-    pairing = {"given": "neighbours", "k": 10}
-    learners: list[Keys] = [{"kind": "nearest"}, {"kind": "ridge", "alphas": [1]}]
-    return _on_sphere(_side_by_side([_pretext(views, pairing, learner) for learner in learners]))
+    """psi on dense features. The nearest means keep fine classes apart; rbf removes more noise."""
+    given = _on_sphere(encoder)
+    views = {"kind": "features", "x1": given}
+    pairing = {"given": "neighbours", "k": 10, "normalise": True}
+    learners: list[Keys] = [{"kind": "nearest_means"}, {"kind": "rbf", "alphas": [0.01]}]
+    psi = [_pretext(views, pairing, learner) for learner in learners]
+    # The features themselves bring back some of the detail that means of five rows lose.
+    return _on_sphere(_side_by_side([*psi, given]) | {"weights": [1, 1, 0.5]})
 
 
 def _pretext(views: Keys, pairing: Keys, learner: Keys) -> Keys:

@@ -40,6 +40,10 @@ class Pretext(EncoderOnViews):
         return "learned" if self.learner.trains else "control"
 
     @property
+    def keeps_rows(self) -> bool:
+        return self.learner.keeps_rows or super().keeps_rows
+
+    @property
     def needs_gpu(self) -> bool:
         return self.learner.needs_gpu
 

@@ -3,7 +3,7 @@
 name: digits
 source: {kind: digits}
 views: {kind: half, hide: bottom}
-learner: {kind: rbf}
+learner: {kind: rbf, pooled: true}
 methods:
   raw: {use: x1}
   whole: {use: whole}

@@ -4,7 +4,7 @@ name: walk
 source: {kind: digits}
 views: {kind: features, x1: {kind: pixels}}
 pairing: {given: neighbours, k: 10, stop: 0}
-learner: {kind: rbf}
+learner: {kind: rbf, pooled: true}
 methods:
   raw: {use: x1}
   steps_0: {pairing: {steps: 0}}

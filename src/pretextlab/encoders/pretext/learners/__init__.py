@@ -5,6 +5,7 @@ BUILT_IN = {
     "rbf": "kernel:Rbf",
     "kernel_ridge": "kernel:KernelRidge",
     "nearest": "nearest:Nearest",
+    "nearest_means": "nearest_means:NearestMeans",
     "ace": "ace:Ace",
     "mlp": "mlp:Mlp",
     "context_encoder": "context_encoder:ContextEncoder",

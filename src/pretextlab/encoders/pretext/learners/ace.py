@@ -95,7 +95,7 @@ class Ace(Learner):
 
     kind: Literal["ace"] = "ace"
     features: Literal["linear", "rbf"] = "rbf"
-    """The functions of each view to search among."""
+    """The functions of each view to search among. With `rbf`, the model holds training rows."""
     rank: int = Field(32, ge=1)
     """The most dimensions that psi may have."""
     directions: int = Field(1000, ge=1)
@@ -106,6 +106,10 @@ class Ace(Learner):
     """Added to the variance of every direction, as a share of the view's total variance."""
     max_rows: int = Field(20_000, ge=10)
     """A larger training set is sampled down to this many rows."""
+
+    @property
+    def keeps_rows(self) -> bool:
+        return self.features == "rbf"
 
     def fit(self, task: PretextTask) -> State:
         return learn_ace(self, task).state()

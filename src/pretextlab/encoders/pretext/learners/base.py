@@ -63,6 +63,11 @@ class Learner(Part):
         """False for an untrained control."""
         return True
 
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether training rows can be read from its state."""
+        return False
+
     @abstractmethod
     def fit(self, task: PretextTask) -> State:
         """Its facts may hold `pretext_loss`, the held-out mean of |X2 - prediction|^2."""

@@ -76,6 +76,7 @@ def fit_rbf(
     weights: Array | None = None,
     *,
     landmarks: int = 1000,
+    pooled: bool = False,
     bandwidth: float = 1.0,
     alphas: Sequence[float] = ALPHAS,
     slack: float = 0.0,
@@ -83,7 +84,7 @@ def fit_rbf(
 ) -> KernelFit:
     """Ridge from Nystroem features of X1 (n, d1) to targets (n, d2), with row weights (n,)."""
     weights = np.ones(len(targets)) if weights is None else weights
-    kernel = fit_kernel(X1, landmarks, generator(seed, "landmarks"), bandwidth)
+    kernel = fit_kernel(X1, landmarks, generator(seed, "landmarks"), bandwidth, pooled=pooled)
     basis, columns = kernel.nystroem_basis(), kernel(X1)
     mean = weights @ columns / weights.sum()
     columns -= mean
@@ -136,20 +137,30 @@ class Rbf(_KernelLearner):
 
     kind: Literal["rbf"] = "rbf"
     landmarks: int = Field(1000, ge=1)
-    """Training rows that the features are built on."""
+    """How many points the features are built on."""
+    pooled: bool = False
+    """Whether each is the mean of five distinct rows. If not, the model holds training rows."""
     max_rows: int | None = Field(None, ge=10)
     """A larger training set is sampled down to this many rows. By default all rows are used."""
+
+    @property
+    def keeps_rows(self) -> bool:
+        return not self.pooled
 
     def fit(self, task: PretextTask) -> State:
         return learn_rbf(self, task).state()
 
 
 class KernelRidge(_KernelLearner):
-    """Exact ridge with a Gaussian kernel. Its time grows as the cube of the rows."""
+    """Exact ridge with a Gaussian kernel. The model holds the rows. Time grows as their cube."""
 
     kind: Literal["kernel_ridge"] = "kernel_ridge"
     max_rows: int = Field(4000, ge=10)
     """A larger training set is sampled down to this many rows."""
+
+    @property
+    def keeps_rows(self) -> bool:
+        return True
 
     def fit(self, task: PretextTask) -> State:
         return learn_kernel_ridge(self, task).state()

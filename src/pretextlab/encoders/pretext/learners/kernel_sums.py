@@ -13,7 +13,12 @@ from pretextlab.encoders.pretext.learners.pretext_sample import (
     sample_x1,
     sampling_warnings,
 )
-from pretextlab.encoders.pretext.learners.rbf_features import BANDWIDTH_ROWS, RbfKernel, fit_kernel
+from pretextlab.encoders.pretext.learners.rbf_features import (
+    BANDWIDTH_ROWS,
+    ROWS_A_POOLED_LANDMARK,
+    RbfKernel,
+    fit_kernel,
+)
 from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.solvers.cross_validation import Fit, first_fold
 from pretextlab.ridge.solvers.moments import Moments
@@ -30,14 +35,17 @@ def fit_rbf_from_sums(
     pretext: PretextTask,
     *,
     landmarks: int,
+    pooled: bool,
     bandwidth: float,
     alphas: list[float],
     max_rows: int | None,
 ) -> tuple[RbfKernel, Fit, list[str]]:
     """The kernel, a fit on its columns with alpha chosen on a held-out fifth, and any warning."""
     count, seed = pretext.dataset.count("train"), pretext.seed
-    sample = sample_x1(pretext, 2 * max(landmarks, BANDWIDTH_ROWS))
-    kernel = fit_kernel(sample, landmarks, generator(seed, "landmarks"), bandwidth)
+    sample = sample_x1(
+        pretext, (ROWS_A_POOLED_LANDMARK if pooled else 2) * max(landmarks, BANDWIDTH_ROWS)
+    )
+    kernel = fit_kernel(sample, landmarks, generator(seed, "landmarks"), bandwidth, pooled=pooled)
     problems, used = pretext.blocks.through(read_problem), min(max_rows or count, count)
     if used < count:
         problems = Blocks.whole(read_problem(pretext, used))

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Annotated, Any, Literal
 
@@ -10,14 +10,16 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from pretextlab.arrays import Array
+from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Transform
+from pretextlab.encoders.pooling import distinct_rows, most_directions
 from pretextlab.encoders.pretext.learners.base import Learned, Learner, PretextTask
 from pretextlab.encoders.pretext.learners.pretext_sample import read_problem, views_of
 from pretextlab.encoders.pretext.pairing.base import AveragedPairs
 from pretextlab.encoders.pretext.pairing.within_class import ClassPairs
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.encoders.projection import Projection
+from pretextlab.encoders.svd import leading_axes
 from pretextlab.errors import InputError
 from pretextlab.ridge.alpha_grid import DEFAULT_ALPHAS, AlphaAtEdgeWarning, alpha_at_edge
 from pretextlab.sources.dataset import GROUP, Dataset
@@ -54,6 +56,9 @@ class Ridge(Learner):
     """Choose alpha on held-out source rows, or by exact leave-one-out."""
     out_of_core: bool | None = None
     """Leave the rows on the Dask workers. By default, past 200,000 rows or 4 GB of pixels."""
+    pooled: bool = False
+    """Whether the weights are cut to one direction for five distinct rows. At full rank, those of
+    a small set span its rows."""
 
     def fit(self, task: PretextTask) -> State:
         if task.dealt and task.pairs and self.out_of_core is not False and self.selection != "loo":
@@ -80,12 +85,26 @@ def learn_ridge(spec: Ridge, pretext: PretextTask) -> Learned:
     if spec.alphas:
         ridge.set_params(alphas=spec.alphas)
     if pretext.pairs is None:
-        return _learned(lambda: ridge.fit(x1, x2, groups=groups))
-    if isinstance(pretext.pairs, AveragedPairs):
-        targets = pretext.pairs.targets(x2)
-        return _learned(lambda: ridge.fit(x1, targets, groups=groups))
-    left, right = pretext.pairs.indices()
-    return _learned(lambda: ridge.fit_pairs(x1, x2, left, right, groups=groups))
+        fit = partial(ridge.fit, x1, x2)
+    elif isinstance(pretext.pairs, AveragedPairs):
+        fit = partial(ridge.fit, x1, pretext.pairs.targets(x2))
+    else:
+        fit = partial(ridge.fit_pairs, x1, x2, *pretext.pairs.indices())
+    learned = _learned(partial(fit, groups=groups))
+    assert isinstance(learned.psi, LinearPsi)
+    return replace(learned, psi=_of_low_rank(learned.psi, x1)) if spec.pooled else learned
+
+
+def _of_low_rank(psi: LinearPsi, x1: Matrix) -> LinearPsi:
+    """The directions in which the distinct rows' psi varies most, about the same mean."""
+    x1 = x1[distinct_rows(x1)]
+    if (rank := most_directions(x1.shape[0])) >= min(psi.weights.shape):
+        return psi
+    predicted = Projection(psi.weights)(x1)
+    mean = predicted.mean(axis=0, dtype=np.float64)
+    axes = leading_axes(predicted, mean, rank, seed=0)[0]
+    weights = np.ascontiguousarray(psi.weights @ axes @ axes.T)
+    return LinearPsi(weights, (psi.intercept + mean - mean @ axes @ axes.T).astype(weights.dtype))
 
 
 def learn_ridge_on_workers(spec: Ridge, pretext: PretextTask) -> Learned:

@@ -33,6 +33,10 @@ class Nearest(Learner):
     max_rows: int = Field(default=50_000, ge=10)
     """The most rows that are kept. Each of the others adds its target to the nearest kept row's."""
 
+    @property
+    def keeps_rows(self) -> bool:
+        return True
+
     def fit(self, task: PretextTask) -> State:
         if task.dataset.count("train") <= self.max_rows:
             rows, means, _ = task.examples()

@@ -7,8 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.pooling import POOL
+from pretextlab.encoders.pretext.learners.microaggregation import pooling_matrix
 
 BANDWIDTH_ROWS = 500
+# Some rows end in no mean.
+ROWS_A_POOLED_LANDMARK = POOL + 1
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,17 @@ class RbfKernel:
 
 
 def fit_kernel(
-    X: Matrix, landmarks: int, rng: np.random.Generator, bandwidth: float = 1.0
+    X: Matrix,
+    landmarks: int,
+    rng: np.random.Generator,
+    bandwidth: float = 1.0,
+    *,
+    pooled: bool = False,
 ) -> RbfKernel:
-    """A kernel on random rows of X (n, d), with gamma = 1 / (bandwidth^2 * median |x - x'|^2)."""
+    """A kernel on random rows of X (n, d), with gamma = 1 / (bandwidth^2 * median |x - x'|^2).
+
+    If `pooled`, it is on means of five rows.
+    """
     X = sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X)
     order = rng.permutation(X.shape[0])
     sample = X[order[:BANDWIDTH_ROWS]]
@@ -57,6 +69,10 @@ def fit_kernel(
     # Copies of a row say nothing about the scale, and may be most of the pairs.
     distinct = distances[distances > 1e-12 * distances.max()]
     median = float(np.median(distinct)) if len(distinct) else 1.0
+    if pooled:
+        some = X[order[: ROWS_A_POOLED_LANDMARK * landmarks]]
+        X = pooling_matrix(some) @ some
+        order = rng.permutation(X.shape[0])
     return RbfKernel(X[np.sort(order[:landmarks])].astype(np.float64), 1 / (bandwidth**2 * median))
 
 

@@ -95,6 +95,8 @@ class Columns(View):
     """Which of the input columns make X2, in the file's order, unless `hide` names them."""
     max_categories: int = Field(default=50, ge=2)
     """The most frequent values of a categorical column that get a feature each."""
+    pooled: bool = False
+    """As for the encoder `columns`."""
 
     def fit(self, training: Training) -> State:
         self.require_input(training.dataset, "number", "category")
@@ -114,9 +116,9 @@ def fit_table_view(spec: Columns, dataset: Dataset, seed: int) -> TableView:
         )
     hidden = _hidden_columns(spec, dataset)
     numbers = [name for name, kind in info.inputs.items() if kind == "number"]
-    rows = scaling.statistics_sample(dataset, seed)
+    rows = scaling.statistics_sample(dataset, seed, pooled=spec.pooled)
     values = scaling.numbers_of(rows, numbers)
-    found = scaling.NumberStatistics.of(values)
+    found = scaling.NumberStatistics.of(values, pooled=spec.pooled)
     encodings = {
         name: Encoding(
             name,

@@ -36,6 +36,8 @@ class TextPretext(View):
     """Hash words into this many features, and keep no vocabulary."""
     target: Annotated[WordVectors | SentenceEncoder, Field(discriminator="kind")] = WordVectors()
     """How the predicted text becomes X2."""
+    pooled: bool = False
+    """Whether the vocabulary drops punctuation, and the words of one text and its copies."""
 
     def similarity_features(self) -> Encoder:
         return Tfidf()
@@ -44,15 +46,24 @@ class TextPretext(View):
         return self.target.content() if isinstance(self.target, SentenceEncoder) else None
 
     def fit(self, training: Training) -> State:
+        self.require_input(training.dataset, "text")
+        view = self._counted(training)
+        if self.pooled and not self.hashing:
+            terms = Tfidf(columns=view.columns, prefix=None, pooled=True).fit(training)
+            shared = set(terms.settings["terms"])
+            words = [word for word in view.words.to_pylist() if word in shared]
+            view = TextView(self, view.columns, words or [""], view.seed)
+        return view.state()
+
+    def _counted(self, training: Training) -> "TextView":
         dataset, seed = training.dataset, training.seed
-        self.require_input(dataset, "text")
         if dataset.is_large():
             from pretextlab.ridge.distributed.corpus.word_counts import fit_text_view_on_cluster
             from pretextlab.ridge.distributed.local import cluster_at_hand
 
             with cluster_at_hand(training.client) as client:
-                return fit_text_view_on_cluster(client, self, dataset, seed).state()
-        return fit_text_view(self, dataset, seed).state()
+                return fit_text_view_on_cluster(client, self, dataset, seed)
+        return fit_text_view(self, dataset, seed)
 
     def restore(self, state: State, inputs: Sequence[Any]) -> "TextView":
         return TextView(self, **{key: state.settings[key] for key in ("columns", "words", "seed")})

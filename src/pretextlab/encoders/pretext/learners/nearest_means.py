@@ -1,0 +1,72 @@
+"""psi by nearest-neighbour regression among means of rows, so that the model holds no row."""
+
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.base import Transform
+from pretextlab.encoders.blocks import Blocks
+from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
+from pretextlab.encoders.pretext.learners.microaggregation import pooling_matrix
+from pretextlab.encoders.pretext.learners.pretext_sample import read_problem
+from pretextlab.encoders.pretext.views.base import FittedView
+from pretextlab.matrices import stacked
+from pretextlab.neighbours.search import MISSING, Metric, nearest
+from pretextlab.state import State
+
+# From the nearest mean to the first that is left out, a weight falls by e to this power.
+_DECAY = 3.0
+
+
+class NearestMeans(Learner):
+    """As `nearest`, among means of five distinct rows. The model holds those means and no row."""
+
+    kind: Literal["nearest_means"] = "nearest_means"
+    k: int = Field(default=12, ge=1, le=1000)
+    """How many means to average over. The nearer ones count for more."""
+    metric: Metric = "cosine"
+    """How near two rows' X1 are."""
+    max_rows: int = Field(default=100_000, ge=10)
+    """The means are of at most this many training rows."""
+
+    def fit(self, task: PretextTask) -> State:
+        blocks, count = task.blocks, task.dataset.count("train")
+        used = Blocks(blocks.open, min(blocks.count, -(-self.max_rows * blocks.count // count)))
+
+        def means_of(block: PretextTask) -> tuple[Matrix, Array]:
+            problem = read_problem(block, self.max_rows // used.count)
+            pooling = pooling_matrix(problem.X, self.metric)
+            return pooling @ problem.X, pooling @ problem.Y
+
+        means, targets = map(stacked, zip(*used.map(means_of, "Pooling rows"), strict=True))
+        centre = targets.mean(axis=0, dtype=np.float64).astype(np.float32)
+        offsets = np.asarray(targets - centre, np.float32)
+        return State(arrays={"means": means, "offsets": offsets, "centre": centre})
+
+    def restore(self, state: State, view: FittedView) -> Transform:
+        arrays = state.arrays
+
+        def transform(rows: pa.Table) -> Array:
+            # A row with no neighbour, such as an empty text, gets the mean of all.
+            shares = self._shares(arrays["means"], view.visible(rows))
+            return np.asarray(shares @ arrays["offsets"] + arrays["centre"], np.float32)
+
+        return transform
+
+    def _shares(self, means: Matrix, queries: Matrix) -> Matrix:
+        """Sparse (queries, means). A weight ends at 0, so that rounding decides nothing."""
+        found = nearest(means, self.k + 1, self.metric, queries)
+        present = found.rows != MISSING
+        squared = np.where(present, found.distances, 0) ** (1 if self.metric == "cosine" else 2)
+        first, last = squared[:, :1], squared.max(axis=1, keepdims=True)
+        # With the margin, a lone mean and means that tie keep a weight.
+        places = (squared - first).clip(0) / (last - first + 1e-4 * last + 1e-12)
+        weights = present * (np.exp(_DECAY * (1 - places)) - 1)
+        query, place = np.nonzero(weights)
+        shares = weights[query, place] / weights.sum(axis=1)[query]
+        entries = shares.astype(np.float32), (query, found.rows[query, place])
+        return sparse.csr_array(entries, shape=(queries.shape[0], means.shape[0]))

@@ -1,0 +1,78 @@
+"""Extra trees that hold no row. In a full tree, the walls of a leaf close in on a labelled row."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.pooling import POOL, distinct_rows
+from pretextlab.heads.base import Examples
+from pretextlab.heads.forest import ForestHead
+from pretextlab.heads.scikit import fitted
+from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.heads.trees import Tree, ensemble
+from pretextlab.matrices import stacked
+from pretextlab.seeds import sample_rows
+from pretextlab.state import State
+
+# Rows x classes. Beyond it, the trees learn each row's likeliest class.
+MAX_PROBABILITIES = 2**17
+
+
+class DistilledForestHead(WeightedHead):
+    """Extra trees with five distinct rows or more in each leaf.
+
+    Full trees, which are not kept, first predict for unlabelled rows, and those fill the leaves.
+    """
+
+    sees_unlabelled = True
+    keeps_rows = False
+
+    kind: Literal["distilled_forest"] = "distilled_forest"
+    trees: int = Field(default=30, ge=1)
+    """How many trees are kept."""
+    unlabelled: int = Field(default=2000, ge=0)
+    """At most this many unlabelled rows are sampled."""
+
+    def _fit(self, examples: Examples, targets: Targets) -> State:
+        rows, values = examples.features, targets.values
+        weights = np.ones(len(values)) if targets.weights is None else targets.weights
+        if examples.unlabelled is not None:
+            count = examples.unlabelled.shape[0]
+            drawn = sample_rows(count, self.unlabelled, examples.seed, "distilled rows")
+            rows = stacked([rows, examples.unlabelled[drawn]])
+        distinct = distinct_rows(rows)
+        rows, labelled = rows[distinct], distinct[distinct < len(values)]
+        weights = np.append(weights[labelled], np.ones(len(distinct) - len(labelled)))
+        # Unless these are the labelled rows themselves, whose labels full trees would repeat.
+        if not len(labelled) == len(distinct) == len(values):
+            teacher = ForestHead(split="random", balanced=self.balanced)
+            classes = None if targets.counts is None else len(targets.counts)
+            state = teacher.fit(replace(examples, labels=values, n_classes=classes))
+            scores = teacher.predict(state, rows)
+            if targets.counts is not None and scores.size <= MAX_PROBABILITIES:
+                return self._of_probabilities(rows, Targets(scores, None, weights), examples.seed)
+            values = scores[:, 0] if targets.counts is None else scores.argmax(axis=1)
+        taught = Targets(values, targets.counts, weights)
+        return self._student._fit(replace(examples, features=rows), taught)
+
+    def _of_probabilities(self, rows: Matrix, targets: Targets, seed: int) -> State:
+        """The likeliest class alone would make the trees too sure, and lose a rare class."""
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        model = ExtraTreesRegressor(
+            self.trees, min_samples_leaf=POOL, max_features="sqrt", random_state=seed % 2**32
+        )
+        trees = fitted(model, rows, targets).estimators_
+        return ensemble(
+            Tree.of(tree, tree.tree_.value[:, :, 0].astype(np.float32)) for tree in trees
+        )
+
+    def _predict(self, state: State, features: Matrix) -> Array:
+        return self._student._predict(state, features)
+
+    @property
+    def _student(self) -> ForestHead:
+        return ForestHead(split="random", trees=self.trees, min_leaf=POOL)
