@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import pretextlab
 from pretextlab import FewLabelClassifier, FewLabelRegressor
 from pretextlab.cli.main import app
+from pretextlab.drafts import DRAFTS, draft_folder
 from pretextlab.errors import InputError
 from pretextlab.sources.given_labels import which_are_labels
 from pretextlab.sources.in_memory import stored_source
@@ -96,3 +97,13 @@ def test_clean_removes_the_copies_that_no_run_names(home):
         assert len(list(home.glob("given/*"))) == left and old.exists() == (left == 3)
     assert set(home.glob("given/*")) == named
     assert pretextlab.run(f"{folder}/spec.yaml").summary["curves"]
+
+
+def test_clean_removes_what_a_killed_process_left(home):
+    for parent in (home / "given", home / "runs" / DRAFTS, home / "store" / DRAFTS):
+        with draft_folder(parent) as folder:
+            lock = folder.with_suffix(".lock")
+        folder.mkdir()
+        lock.touch()
+    assert CliRunner().invoke(app, ["clean"]).exit_code == 0
+    assert not list(home.rglob(".pretextlab-*"))

@@ -80,16 +80,19 @@ def clean(
     """
     import shutil
 
-    from pretextlab.runs import DRAFTS, runs_folder
+    from pretextlab.drafts import DRAFTS, remove_abandoned_drafts
+    from pretextlab.runs import runs_folder
     from pretextlab.store import cleaning
     from pretextlab.store.given import remove_copies
     from pretextlab.store.store import Store
 
-    drafts = list((runs_folder() / DRAFTS).glob("*"))
+    drafts = list((runs_folder() / DRAFTS).glob("[!.]*"))  # As release 0.2 named them.
     freed = cleaning.clean(Store(), keep_days=keep_days, checkpoints=checkpoints, dry_run=dry_run)
     # No run was under way, so these were left by runs that were killed.
-    for draft in () if dry_run else drafts:
-        shutil.rmtree(draft, ignore_errors=True)
+    if not dry_run:
+        remove_abandoned_drafts(runs_folder() / DRAFTS)
+        for draft in drafts:
+            shutil.rmtree(draft, ignore_errors=True)
     copies = remove_copies(runs_folder().glob("[!.]*/*.yaml"), keep_days=keep_days, dry_run=dry_run)
     verb, size = "Would free" if dry_run else "Freed", freed.size + sum(copies)
     also = f" and {len(copies)} copies of data from Python" if copies else ""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from pretextlab.drafts import DRAFTS, remove_abandoned_drafts
 from pretextlab.errors import RunError
 from pretextlab.store.manifest import MANIFEST
 from pretextlab.store.store import RUNS, Store
@@ -29,13 +30,15 @@ def clean(store: Store, *, keep_days: float, checkpoints: bool, dry_run: bool) -
                 pass
         except Timeout:
             raise RunError("A run is using the store. Clean up when it has ended.") from None
+    if not dry_run:
+        remove_abandoned_drafts(root / DRAFTS)
     limit = time.time() - keep_days * 86400
     # Only what has a lock is ours, should the store share its folder with other files.
     names = [path.relative_to(root / ".locks") for path in root.glob(f".locks/*/{_KEY}")]
     names += [path.parent.relative_to(root) for path in root.glob(f"[!.]*/{_KEY}/{MANIFEST}")]
     folders = size = 0
     for name in sorted(set(names)):
-        doomed = [root / ".drafts" / name]
+        doomed = [root / DRAFTS / name]  # Where release 0.2 kept them.
         if checkpoints:
             doomed.append(root / ".checkpoints" / name)
         if _last_use(root / name) <= limit:

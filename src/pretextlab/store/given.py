@@ -3,11 +3,11 @@
 import re
 import shutil
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from pretextlab.drafts import draft_folder, remove_abandoned_drafts
 from pretextlab.home import home
 from pretextlab.store.digests import digest_of_file
 
@@ -18,12 +18,9 @@ def given_folder() -> Path:
     return home() / "given"
 
 
-@contextmanager
-def temporary_folder() -> Iterator[Path]:
-    """For copies that no run will name. If the process is killed, `remove_copies` takes it."""
-    given_folder().mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=given_folder()) as folder:
-        yield Path(folder)
+def temporary_folder() -> AbstractContextManager[Path]:
+    """For copies that no run will name."""
+    return draft_folder(given_folder())
 
 
 def keep_copy(draft: Path, folder: Path) -> Path:
@@ -43,7 +40,9 @@ def remove_copies(specs: Iterable[Path], *, keep_days: float, dry_run: bool) -> 
     """
     named = {name for spec in specs for name in _COPY.findall(spec.read_text(errors="replace"))}
     limit, sizes = time.time() - keep_days * 86400, []
-    for folder in filter(Path.is_dir, given_folder().glob("*")):
+    if not dry_run:
+        remove_abandoned_drafts(given_folder())
+    for folder in filter(Path.is_dir, given_folder().glob("[!.]*")):
         if folder.name not in named and folder.stat().st_mtime <= limit:
             sizes.append(sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()))
             if not dry_run:
