@@ -79,7 +79,7 @@ class Output:
         if not self.size:
             return None
         with self.existing() as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         if digest == new_digest or _mark(digest).exists():
             return None
         return f"{self.place} is not as pretextlab wrote it here, and may hold your corrections"

@@ -6,6 +6,7 @@ is drawn at random from those which an unbroken victim runs in the files that wr
 The parent does none of the work, since a fork would wait for thread pools that it lacks.
 """
 
+import gc
 import json
 import os
 import random
@@ -116,7 +117,13 @@ class Run:
             shutil.copytree("../first/home/store/figures", "home/store/figures")
 
     def work(self):
-        return pretextlab.run(RELEASED / "grids/spec.yaml").summary["folder"]
+        spec = {
+            "source": {"kind": "table", "path": str(RELEASED / "data/table.csv")},
+            "methods": {"psi": {"encoder": {"kind": "columns"}, "role": "learned"}},
+            "head": {"kind": "prototypes"},
+            "evaluation": {"budgets": [10], "draws": 2},
+        }
+        return pretextlab.run(spec).summary["folder"]
 
     def result(self):
         return list(map(self.content, Path().glob("home/runs/[!.]*")))
@@ -171,6 +178,7 @@ def main(name, folder):
     for module in modules:
         with suppress(ImportError):
             import_module(module)
+    gc.freeze()
     start_in("counted")
     _, lines = forked(case.work)
     moments, report = random.Random(0), []
