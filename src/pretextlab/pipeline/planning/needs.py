@@ -111,10 +111,8 @@ def _to_learn(pretext: Pretext, size: Size, memory: float) -> Need:
             return Need(min(held, sampled) * row + kernel, "lower learner.landmarks")
         case "ace":
             return Need(sampled * (row + 48 * min(settings["directions"], sampled)), fewer)
-        case "nearest":
+        case "nearest" | "nearest_means":
             return Need((sampled + held * (sampled < size.rows)) * row, fewer)
-        case "nearest_means":
-            return Need(min(held, sampled) * row, fewer)
         case "mlp":
             weights = settings["hidden"][0] * x1.columns + settings["hidden"][-1] * x2.columns
             targets = 0 if own_pairs else 3 * size.rows * x2.row_bytes

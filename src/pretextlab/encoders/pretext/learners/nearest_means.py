@@ -30,19 +30,20 @@ class NearestMeans(Learner):
     """How many means to average over. The nearer ones count for more."""
     metric: Metric = "cosine"
     """How near two rows' X1 are."""
-    max_rows: int = Field(default=100_000, ge=10)
+    max_rows: int = Field(default=50_000, ge=10)
     """The means are of at most this many training rows."""
 
     def fit(self, task: PretextTask) -> State:
         blocks, count = task.blocks, task.dataset.count("train")
         used = Blocks(blocks.open, min(blocks.count, -(-self.max_rows * blocks.count // count)))
 
-        def means_of(block: PretextTask) -> tuple[Matrix, Array]:
+        def examples(block: PretextTask) -> tuple[Matrix, Array]:
             problem = read_problem(block, self.max_rows // used.count)
-            pooling = pooling_matrix(problem.X, self.metric)
-            return pooling @ problem.X, pooling @ problem.Y
+            return problem.X, problem.Y
 
-        means, targets = map(stacked, zip(*used.map(means_of, "Pooling rows"), strict=True))
+        X1, X2 = map(stacked, zip(*used.map(examples, "Sampling rows"), strict=True))
+        pooling = pooling_matrix(X1, self.metric)
+        means, targets = pooling @ X1, pooling @ X2
         centre = targets.mean(axis=0, dtype=np.float64).astype(np.float32)
         offsets = np.asarray(targets - centre, np.float32)
         return State(arrays={"means": means, "offsets": offsets, "centre": centre})
