@@ -42,7 +42,7 @@ def run(folder, n_rows, n_workers):
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     size = {"n_workers": n_workers, "threads_per_worker": 1, "memory_limit": 6e9 / n_workers}
     disable_profiler()
-    with Client(**size, **local) as client:
+    with Client(**size, **local, security=True) as client:
         # Imports and compiled kernels are loaded before the clock starts.
         learn(client, corpus(folder, WARM_UP_ROWS), alphas=[1e4])
 

@@ -28,6 +28,8 @@ from measure import hardware, measuring, print_table
 
 from pretextlab.ridge.distributed.profiler import disable_profiler
 from pretextlab.seeds import generator
+from pretextlab.services.certificate import security, write_certificate
+from pretextlab.services.credentials import tls_variables
 from pretextlab.sources.dataset import LATENT
 
 FILE_ROWS, CLASSES, LABELS_A_CLASS = 50_000, 20, 5
@@ -82,7 +84,9 @@ def run(folder, kind, n_rows, n_workers, memory):
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     size = {"n_workers": n_workers, "threads_per_worker": 1, "memory_limit": memory / n_workers}
     disable_profiler()
-    with LocalCluster(**size, **local) as cluster:
+    write_certificate(certificate := folder / "dask.pem")
+    os.environ.update(tls_variables(certificate))
+    with LocalCluster(**size, **local, security=security(certificate)) as cluster:
         on_cluster = ["--cluster", cluster.scheduler_address]
 
         def command(*words):
