@@ -19,6 +19,7 @@ from prefect.client.schemas.actions import (
 )
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound, ObjectUnsupported
+from prefect.settings import get_current_settings
 from prefect.utilities.callables import parameter_schema
 from prefect.workers.process import ProcessWorker
 from pydantic import BaseModel, ConfigDict
@@ -130,6 +131,8 @@ def _register(client: SyncPrefectClient, deployment: Deployment) -> None:
 
 
 if __name__ == "__main__":
+    if not get_current_settings().api.url:  # Prefect would start a server without a password
+        sys.exit("Error: set PREFECT_API_URL to your server. `pretextlab up` needs no such step.")
     try:
         register(load_deployments())
     except RunError as error:

@@ -86,7 +86,11 @@ class Connection:
             return self._client
 
     def _new_client(self) -> Client:
-        client = Client(self._target, security=self._security, set_as_default=False)
+        # The worker of `up` is within reach, and by way of the scheduler data is encrypted twice.
+        direct = True if self._security else None
+        client = Client(
+            self._target, security=self._security, direct_to_workers=direct, set_as_default=False
+        )
         rosters[client] = self._roster
         return client
 
