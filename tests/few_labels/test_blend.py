@@ -7,7 +7,7 @@ from scipy.special import softmax
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.few_labels.blend import fit_blend
 from pretextlab.few_labels.combining import Outputs
-from pretextlab.few_labels.estimate import CrossValidation, estimate
+from pretextlab.few_labels.estimate import CrossValidation, Score, estimate
 from pretextlab.few_labels.labelled import Labelled
 
 EVEN = np.ones(2)
@@ -67,10 +67,23 @@ def test_choosing_among_many_useless_methods_promises_nothing():
             Labelled(np.arange(40), labels, ["a", "b"], None), METRICS["balanced_accuracy"], seed
         )
         decided = validation.predicted(Outputs(outputs, outputs[:, :0], np.ones(12)))
-        found = estimate(validation, decided, {}, "unclear")
+        found = estimate(
+            validation, decided, {}, Outputs(outputs[:1], outputs[:1, :0], EVEN[:1]), outputs[1]
+        )
         covered.append((found.value, found.interval[0] < 0.5 < found.interval[1]))
     values, inside = zip(*covered, strict=True)
     assert np.mean(values) == pytest.approx(0.5, abs=0.05) and sum(inside) >= 19
+
+
+def test_an_interval_reaches_higher_while_more_labels_still_help():
+    (good, useless), labels = good_and_useless(90)
+    labelled = Labelled(np.arange(90), labels, [*"abc"])
+    validation = CrossValidation(labelled, METRICS["accuracy"], 0)
+    score = Score(0.5, [0.4, 0.6])
+    gain = np.mean(good.argmax(1) == labels) - np.mean(useless.argmax(1) == labels)
+    found = validation.with_last_fold(score, good, useless).interval
+    assert found == pytest.approx([0.4, 0.6 + gain * np.log(5 / 4) / np.log(2)])
+    assert validation.with_last_fold(score, useless, good) == score
 
 
 @given(st.lists(st.integers(0, 5), min_size=2, max_size=40), st.booleans(), st.integers(0, 9))

@@ -46,7 +46,8 @@ class Jackknife:
     blocks: Array
     """(n,) the block of each test row."""
     seed: int
-    cross_validated: bool
+    inflation: float
+    """Of the variance that the rows show."""
     row_weights: Array | float = 1.0
     """(n,), where the rows are no random sample of their classes."""
 
@@ -57,7 +58,7 @@ class Jackknife:
         """`truth` holds the test rows' class codes or numbers, and `groups` their group codes."""
         units = np.arange(len(truth)) if groups is None else np.unique_inverse(groups)[1]
         dealt = generator(seed, "jackknife").permutation(int(units.max()) + 1) % MAX_BLOCKS
-        return cls(truth, dealt[units], seed, cross_validated)
+        return cls(truth, dealt[units], seed, BOTH_ROLES if cross_validated else 1.0)
 
     @cached_property
     def count(self) -> int:
@@ -120,7 +121,7 @@ class Jackknife:
     def _deviations(self, family: Sequence[Array]) -> Array:
         """D (family, blocks + draws), such that D D' is the covariance of the replicates' means."""
         blocks = self.count
-        scale = (1 - 1 / blocks) * (BOTH_ROLES if self.cross_validated else 1) or np.nan
+        scale = (1 - 1 / blocks) * self.inflation or np.nan
         deviations = np.zeros((len(family), blocks + max(map(len, family), default=0)))
         for own, replicates in zip(deviations, family, strict=True):
             left_out, draws = replicates[:, 1:].mean(axis=0), replicates[:, 0]

@@ -1,5 +1,6 @@
 """The score to expect of a fitted model, from its labels alone."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,11 +11,15 @@ from pretextlab.arrays import Array
 from pretextlab.evaluation.intervals import Jackknife
 from pretextlab.evaluation.metrics import METRICS, Metric
 from pretextlab.few_labels.combining import Combination, Outputs, combine
-from pretextlab.few_labels.labelled import Labelled
+from pretextlab.few_labels.labelled import FOLDS, Labelled
 
 # More labels are "unlikely" to help if the last doubling surely cut the squared error by less.
 SMALL_GAIN = 0.05
 VERDICT_LEVEL = 0.8
+# Less than BOTH_ROLES, since a single round of folds shows the noise of its own fits as well.
+SCORE_INFLATION = 1.5
+# The model has a quarter more labels than a fold's fit, which is this share of a doubling.
+LAST_FOLD = math.log2(FOLDS / (FOLDS - 1))
 
 MoreLabels = Literal["likely", "unclear", "unlikely"]
 
@@ -84,12 +89,26 @@ class CrossValidation:
     def score(self, outputs: Array) -> Score:
         if self.jackknife is None:
             return Score(None, [0.0, 1.0] if self.metric.is_share else None)
-        (found,) = self.jackknife.scores(self.metric, [self._replicates(self.metric, outputs)])
+        jackknife = replace(self.jackknife, inflation=SCORE_INFLATION)
+        (found,) = jackknife.scores(self.metric, [self._replicates(self.metric, outputs)])
         if found.interval is None:
             return Score(found.value, [0.0, 1.0] if self.metric.is_share else None)
         # Nothing is known of the classes that could not be held out.
         low, high = (self.scored_share * end for end in found.interval)
         return Score(found.value, [max(low, 0.0), max(high + (1 - self.scored_share), found.value)])
+
+    def with_last_fold(self, score: Score, outputs: Array, with_half: Array) -> Score:
+        """Its interval, reaching as much further as the fold that each fit lacks may be worth.
+
+        That is judged by a method's `outputs` beside those `with_half` of the labels.
+        """
+        now, before = self.score(outputs).value, self.score(with_half).value
+        if not (score.interval and now and before):
+            return score
+        low, high = score.interval
+        if self.metric.is_share:
+            return replace(score, interval=[low, min(high + LAST_FOLD * max(now - before, 0), 1)])
+        return replace(score, interval=[low * min(now / before, 1) ** LAST_FOLD, high])
 
     def gain(self, outputs: Array, others: Sequence[Array]) -> list[Score]:
         """Over each of `others`, with intervals that hold together. Positive is better."""
@@ -116,10 +135,21 @@ class CrossValidation:
 
 
 def estimate(
-    validation: CrossValidation, blended: Array, baselines: Mapping[str, Array], more: MoreLabels
+    validation: CrossValidation,
+    blended: Array,
+    baselines: Mapping[str, Array],
+    leader: Outputs,
+    with_half: Array,
 ) -> Estimate:
-    """`blended` and each of `baselines` are from `CrossValidation.predicted`."""
-    own, metric = validation.score(blended), validation.metric
+    """`blended` and each of `baselines` are from `CrossValidation.predicted`.
+
+    `with_half` (n, outputs) are the held-out outputs of the `leader` when it has half the labels.
+    """
+    halved, metric = replace(leader, held_out=with_half[None]), validation.metric
+    own = validation.with_last_fold(
+        validation.score(blended), validation.predicted(leader), validation.predicted(halved)
+    )
+    more = validation.more_labels(leader.held_out[0], with_half)
     baseline = gain = None
     if own.value is not None and baselines:
         gains = dict(zip(baselines, validation.gain(blended, [*baselines.values()]), strict=True))

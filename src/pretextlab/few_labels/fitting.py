@@ -136,7 +136,8 @@ def fit_model(
         validation,
         validation.predicted(together),
         {name: own for name, own in alone.items() if roles[name] == "baseline"},
-        validation.more_labels(outputs_in(best.out_of_fold), outputs_in(halved)),
+        outputs_of([leader]),
+        outputs_in(halved),
     )
 
     states: dict[str, State] = {}
