@@ -106,6 +106,13 @@ def test_label_spreading(form):
     np.testing.assert_allclose(found, reference.label_distributions_[nearest].mean(1), atol=1e-9)
 
 
+def test_an_svm_of_numbers_on_wide_rows(form):
+    rows, labels, new = problem(form, 5, 90)
+    numbers = (labels - labels.mean()) / labels.std()
+    found = predicted({"kind": "svm"}, rows, numbers, new, None)[:, 0]
+    np.testing.assert_allclose(found, svm.SVR().fit(rows, numbers).predict(new), atol=2e-3)
+
+
 def test_the_svm_of_many_classes_is_kernel_ridge(form, monkeypatch):
     monkeypatch.setattr(svm_head, "MAX_PAIRWISE_CLASSES", 3)
     monkeypatch.setattr(matrices, "BATCH_VALUES", 1000)

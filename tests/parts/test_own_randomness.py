@@ -13,7 +13,8 @@ from image_sets import noise_images
 
 import pretextlab
 from pretextlab.global_generators import global_stream
-from pretextlab.heads.base import Examples
+from pretextlab.heads import BUILT_IN
+from pretextlab.heads.base import Examples, Head
 from pretextlab.parts.registry import resolve
 from pretextlab.spreading import spread
 from pretextlab.threads import in_threads
@@ -111,3 +112,15 @@ def test_a_failure_ends_the_turn():
     done = Event()
     ThreadPoolExecutor(1).submit(global_stream(0, "second")(done.set))
     assert done.wait(60)
+
+
+@pytest.mark.parametrize("classes", [2, None])
+def test_built_in_heads_leave_the_global_generators_alone(classes):
+    rows = np.random.default_rng(0).normal(size=(20, 3))
+    examples, drew = Examples(rows, np.arange(20) % 2, classes, rows), []
+    for kind in set(BUILT_IN) - {"resnet18", "finetune"}:
+        head, before = resolve("head", {"kind": kind}), states()
+        if isinstance(head, Head) and (classes or getattr(head, "takes_numbers", True)):
+            head.predict(head.fit(examples), rows)
+            drew += [kind] * (states() != before)
+    assert not drew

@@ -1,7 +1,7 @@
 """Support vector machines with the RBF kernel, exp(-gamma |x - x'|^2)."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -19,6 +19,8 @@ from pretextlab.state import State
 
 MAX_PAIRWISE_CLASSES = 200
 MAX_LANDMARKS = 2000
+# libsvm takes one pair of rows at a time. For wide rows BLAS is far faster, if the kernel fits.
+WIDE, MAX_WHOLE_KERNEL = 64, 12_000
 # Of the softmax over each class's worst margin. Platt's own fit would need five more SVMs.
 SHARPNESS, TWO_CLASS_SHARPNESS = 5.0, 2.0
 
@@ -46,7 +48,7 @@ class SvmHead(WeightedHead):
         if targets.counts is None:
             centre, unit = targets.values.mean(), targets.values.std() or 1.0
             standard = replace(targets, values=(targets.values - centre) / unit)
-            model = fitted(SVR(C=self.C, gamma=gamma), rows, standard)
+            model = _solved(SVR(C=self.C, gamma=gamma), rows, standard)
             # With one more row, there is one even if every label lies within the tube.
             support = np.append(model.support_, 0)
             arrays = {
@@ -54,7 +56,7 @@ class SvmHead(WeightedHead):
                 "intercept": centre + unit * model.intercept_,
             }
         else:
-            model = fitted(SVC(C=self.C, gamma=gamma), rows, targets)
+            model = _solved(SVC(C=self.C, gamma=gamma), rows, targets)
             # scikit-learn turns the signs of libsvm round for two classes.
             sign = -1 if len(targets.counts) == 2 else 1
             support = model.support_
@@ -106,6 +108,16 @@ class SvmHead(WeightedHead):
     def _probabilities(self, state: State, scores: Array) -> Array:
         least_squares = "ends" not in state.arrays
         return softmax(usual_sharpness(scores.shape[1]) * scores) if least_squares else scores
+
+
+def _solved(model: Any, rows: Matrix, targets: Targets) -> Any:
+    from sklearn.metrics.pairwise import rbf_kernel
+
+    # The seed has no effect, but would be drawn from NumPy's global generator.
+    model.random_state = 0
+    if rows.shape[1] > WIDE and rows.shape[0] <= MAX_WHOLE_KERNEL:
+        model.kernel, rows = "precomputed", rbf_kernel(rows, gamma=model.gamma)
+    return fitted(model, rows, targets)
 
 
 def _scale_gamma(rows: Matrix) -> float:
