@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pretextlab.arrays import Array
+from pretextlab.neighbours.k_means import k_means
 from pretextlab.threads import in_threads
 
 PATCH = 6
@@ -41,24 +42,12 @@ class PatchDictionary:
     @classmethod
     def learn(cls, images: Array, size: int, rng: np.random.Generator) -> "PatchDictionary":
         """From images (n, side, side, channels) in uint8. `size` is even."""
-        import faiss
-
         patches = random_patches(images, rng.integers(len(images), size=_SAMPLED_PATCHES), rng)
         both = np.vstack([patches, mirrored(patches)])
         whitening = Whitening(
             both.mean(axis=0, dtype=np.float64), *np.linalg.eigh(np.cov(both, rowvar=False))
         )
-        white = whitening(patches)
-        kmeans = faiss.Kmeans(
-            white.shape[1],
-            size // 2,
-            niter=10,
-            seed=int(rng.integers(2**31)),
-            min_points_per_centroid=1,
-            max_points_per_centroid=_SAMPLED_PATCHES,
-        )
-        kmeans.train(white)
-        return cls.of(whitening, np.asarray(kmeans.centroids))
+        return cls.of(whitening, k_means(whitening(patches), size // 2, rng))
 
     @classmethod
     def of(cls, whitening: Whitening, centres: Array) -> "PatchDictionary":

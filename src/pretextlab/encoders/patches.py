@@ -33,6 +33,7 @@ _MOST_HANDEDNESS = 0.01
 class Patches(Encoder):
     """Distances to a k-means dictionary of 6 x 6 patches, pooled on a grid, then half whitened."""
 
+    version = 2
     costly = True
 
     kind: Literal["patches"] = "patches"
