@@ -11,6 +11,7 @@ from pretextlab.few_labels.run import result_markdown, run_fit
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
 from pretextlab.flows.running import running
 from pretextlab.tasks.policy import timeout_seconds
+from pretextlab.tasks.results import WAITING
 
 
 @flow(name="fit", persist_result=False, timeout_seconds=timeout_seconds())
@@ -48,6 +49,7 @@ def fit(
     )
     with running(name_of(request.source), cluster) as (run, recorder):
         summary = run_fit(run, request, recorder, check or ())
-    model = f"Model: `runs:/{summary['mlflow_run_id']}/model`"
+    run_id = summary["mlflow_run_id"]
+    model = f"Model: `runs:/{run_id}/model`" if run_id else WAITING
     create_markdown_artifact(f"{result_markdown(summary)}\n\n{model}", key="result")
     return summary

@@ -36,10 +36,11 @@ async def work() -> None:
     from prefect.workers.process import ProcessWorker
 
     from pretextlab.services.schedules import WORK_POOL
+    from pretextlab.threads import cores
 
     stop = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-    worker = ProcessWorker(WORK_POOL, limit=max(2, os.cpu_count() or 1), prefetch_seconds=1)
+    worker = ProcessWorker(WORK_POOL, limit=max(2, cores()), prefetch_seconds=1)
     working = asyncio.create_task(worker.start())
     stopping = asyncio.create_task(stop.wait())
     announce_ready()

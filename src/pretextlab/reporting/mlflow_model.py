@@ -1,7 +1,6 @@
 """An exported psi or a fitted model as an MLflow model that takes raw inputs, with no pickle."""
 
 import os
-import tempfile
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import yaml
 
 from pretextlab.arrays import Array
+from pretextlab.drafts import draft_folder
 from pretextlab.reporting.mlflow_requirements import requirements_of
 from pretextlab.reporting.mlflow_signature import describe
 
@@ -28,12 +28,12 @@ def log_model(client: Any, run_id: str, folder: Path) -> None:
         "flavors": {"python_function": {"loader_module": loader, "data": "data"}},
         "metadata": {"pretextlab_version": version("pretextlab")},
     }
-    with tempfile.TemporaryDirectory() as temporary:
-        description |= describe(folder, Path(temporary)) if is_fit else {}
-        (Path(temporary) / "MLmodel").write_text(yaml.safe_dump(description))
-        (Path(temporary) / "requirements.txt").write_text("\n".join(requirements_of(folder)) + "\n")
+    with draft_folder() as temporary:
+        description |= describe(folder, temporary) if is_fit else {}
+        (temporary / "MLmodel").write_text(yaml.safe_dump(description))
+        (temporary / "requirements.txt").write_text("\n".join(requirements_of(folder)) + "\n")
         client.log_artifacts(run_id, str(folder), "model/data")
-        client.log_artifacts(run_id, temporary, "model")
+        client.log_artifacts(run_id, str(temporary), "model")
 
 
 class _Predictor:

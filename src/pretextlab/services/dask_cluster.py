@@ -53,8 +53,9 @@ def gpu_resources() -> dict[str, float]:
 
 async def serve(port: int, resources: dict[str, float]) -> None:
     import dask
-    from dask.system import CPU_COUNT
     from distributed import Scheduler, Worker
+
+    from pretextlab.threads import cores
 
     dask.config.set(_QUIET_WHEN_IDLE | NO_PAGES)
     tls = {"protocol": "tls", "security": security(certificate_path())}
@@ -64,7 +65,7 @@ async def serve(port: int, resources: dict[str, float]) -> None:
         Worker(
             scheduler.address,
             name=SHARED_GPU_WORKER,
-            nthreads=CPU_COUNT,
+            nthreads=cores(),
             resources=resources,
             local_directory=str(services_folder()),
             **local,

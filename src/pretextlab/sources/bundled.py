@@ -1,9 +1,9 @@
 """The small tables that ship with scikit-learn."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
+from pretextlab.drafts import draft_folder
 from pretextlab.sources.base import Reader
 from pretextlab.sources.tables.source import Table
 
@@ -23,7 +23,7 @@ class Bundled(Reader):
 
         table = getattr(datasets, f"load_{self.name}")(as_frame=True)
         labels = table.target_names[table.target] if "target_names" in table else table.target
-        with TemporaryDirectory() as scratch:
-            path = Path(scratch, f"{self.name}.parquet")
+        with draft_folder() as scratch:
+            path = scratch / f"{self.name}.parquet"
             table.data.assign(label=labels).to_parquet(path)
             Table(path=str(path), test_fraction=0.3).reader().write(folder, seed)

@@ -6,13 +6,13 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-import psutil
 from dask.delayed import delayed
 from dask.sizeof import sizeof
 from distributed import Client, KilledWorker, as_completed
 from distributed.comm.core import CommClosedError
 
 from pretextlab.errors import RunError, TransientError
+from pretextlab.memory import machine_memory
 from pretextlab.progress import advance
 from pretextlab.ridge.solvers.auto import Memory
 
@@ -51,7 +51,7 @@ class Cluster:
                     "Start one with `dask worker ADDRESS`."
                 ) from error
             workers = client.scheduler_info(n_workers=-1)["workers"].values()
-        limits = [worker["memory_limit"] or psutil.virtual_memory().total for worker in workers]
+        limits = [worker["memory_limit"] or machine_memory() for worker in workers]
         threads = [worker["nthreads"] for worker in workers]
         self.memory = Memory(min(limits), sum(limits), max(threads))
         self.n_threads: int = sum(threads)

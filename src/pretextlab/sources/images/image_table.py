@@ -1,12 +1,12 @@
 """A table with a row for each image, and which image each row is about."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from posixpath import basename, dirname, splitext
 
+from pretextlab.drafts import draft_folder
 from pretextlab.errors import InputError
 from pretextlab.sources.images.files import DAMAGE, Files, is_image
 from pretextlab.sources.images.names import NameIndex
@@ -125,7 +125,7 @@ def _checked(
 def _read(files: Files, table: Path | str, spec: ImageSource) -> ImageTable:
     given = [name for name in (spec.label, spec.second_label, spec.group) if isinstance(name, str)]
     hints = Hints(spec.separator, None, spec.skip_lines, spec.encoding, (*given, ROW_ID), True)
-    with tempfile.TemporaryDirectory() as folder:
+    with draft_folder() as folder:
         path = table if isinstance(table, Path) else Path(folder, basename(table))
         shown = table if isinstance(table, Path) else files.path / table
         try:
