@@ -11,6 +11,7 @@ from row_reading import what_is_readable
 import pretextlab
 from pretextlab.advice.consultation import starter_spec
 from pretextlab.advice.request import source_for
+from pretextlab.encoders.pretext.learners import kernel
 from pretextlab.few_labels import request
 from pretextlab.sources import blocks
 from pretextlab.spec.recipes import Recipe
@@ -91,6 +92,7 @@ def test_no_row_is_read_from_a_default_fit(tmp_path, kind, count, numbers):
 @pytest.mark.slow
 def test_no_row_is_read_from_a_fit_in_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 100)
+    monkeypatch.setattr(kernel, "MOST_LEFT_OUT_ROWS", 200)
     assert readable_after_a_fit(tmp_path, "table", 300) == set()
 
 

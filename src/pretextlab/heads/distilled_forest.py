@@ -31,9 +31,9 @@ class DistilledForestHead(WeightedHead):
     keeps_rows = False
 
     kind: Literal["distilled_forest"] = "distilled_forest"
-    trees: int = Field(default=30, ge=1)
-    """How many trees are kept."""
-    unlabelled: int = Field(default=2000, ge=0)
+    trees: int = Field(default=20, ge=1)
+    """How many trees are kept. Twice as many full ones teach them."""
+    unlabelled: int = Field(default=1000, ge=0)
     """At most this many unlabelled rows are sampled."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
@@ -48,7 +48,7 @@ class DistilledForestHead(WeightedHead):
         weights = np.append(weights[labelled], np.ones(len(distinct) - len(labelled)))
         # Unless these are the labelled rows themselves, whose labels full trees would repeat.
         if not len(labelled) == len(distinct) == len(values):
-            teacher = ForestHead(split="random", balanced=self.balanced)
+            teacher = ForestHead(split="random", trees=2 * self.trees, balanced=self.balanced)
             classes = None if targets.counts is None else len(targets.counts)
             state = teacher.fit(replace(examples, labels=values, n_classes=classes))
             scores = teacher.predict(state, rows)
@@ -60,14 +60,13 @@ class DistilledForestHead(WeightedHead):
 
     def _of_probabilities(self, rows: Matrix, targets: Targets, seed: int) -> State:
         """The likeliest class alone would make the trees too sure, and lose a rare class."""
-        from sklearn.ensemble import ExtraTreesRegressor
+        from sklearn.tree import ExtraTreeRegressor
 
-        model = ExtraTreesRegressor(
-            self.trees, min_samples_leaf=POOL, max_features="sqrt", random_state=seed % 2**32
-        )
-        trees = fitted(model, rows, targets).estimators_
+        random = np.random.RandomState(seed % 2**32)
+        tree = ExtraTreeRegressor(min_samples_leaf=POOL, max_features="sqrt", random_state=random)
         return ensemble(
-            Tree.of(tree, tree.tree_.value[:, :, 0].astype(np.float32)) for tree in trees
+            Tree.of(fitted(tree, rows, targets), tree.tree_.value[:, :, 0].astype(np.float32))
+            for _ in range(self.trees)
         )
 
     def _predict(self, state: State, features: Matrix) -> Array:
