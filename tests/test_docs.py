@@ -10,7 +10,7 @@ from pretextlab.spec.loading import load_spec
 from pretextlab.spec.sweep import load_sweep
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("data/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("data/*.md")]
 
 
 def test_the_spec_page_matches_the_models():
