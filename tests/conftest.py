@@ -23,6 +23,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_real_home(tmp_path_factory):
+    """For the tests that set none of their own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PRETEXTLAB_HOME", str(tmp_path_factory.mktemp("default-home")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real data sets, which are not ours to commit."""

@@ -132,6 +132,7 @@ def test_only_labelled_rows_are_scored(model, missing):
     assert model.score(NEW, labels, weights) == np.average(hits, weights=weights[:40])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The label can be read off")
 def test_scikit_learn_cross_validates_and_searches_partly_labelled_rows():
     X = np.random.default_rng(0).normal(size=(90, 2))

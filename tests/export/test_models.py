@@ -73,7 +73,8 @@ def test_mistakes_are_explained_and_destroy_nothing(text_run, tmp_path, monkeypa
         embed_file(model, data, data)
     with pytest.raises(InputError, match=r"missing\.csv"):
         embed_file(model, tmp_path / "missing.csv", tmp_path / "out.parquet")
-    assert list(tmp_path.iterdir()) == [data] and data.read_text() == "text\ngood1 word2\n"
+    assert set(tmp_path.iterdir()) == {data, tmp_path / "home"}
+    assert data.read_text() == "text\ngood1 word2\n"
 
 
 @pytest.mark.slow

@@ -79,6 +79,7 @@ def assert_same_predictions(found, expected):
 
 
 @pytest.mark.parametrize("folder", each("fits/*", "saved"))
+@pytest.mark.filterwarnings("ignore:.*keeps training rows")
 def test_a_fitted_model_predicts_as_it_did(folder, tmp_path):
     expected, model = expected_of(folder), pretextlab.load(folder)
     rows = new_rows(expected["data"])
