@@ -49,7 +49,7 @@ def ingest_images(spec: ImageSource, folder: Path, seed: int) -> None:
         [spec.size, spec.size, channels],
         catalog.notes,
         catalog.warnings,
-        reader | {"unreadable": unreadable},
+        reader,
     ).save(folder)
 
 
