@@ -17,10 +17,13 @@ RESTARTS = 4
 WIDE_SHORTLIST, DRAWN_SHARE = 0.2, 1 / 3
 
 
-def typical_rows(features: Matrix, count: int, seed: int, covered: Matrix | None = None) -> Array:
+def typical_rows(
+    features: Matrix, count: int, seed: int, covered: Matrix | None = None, *, central: bool = True
+) -> Array:
     """The rows of `features` (n, d) nearest to the centres of k-means, largest cluster first.
 
     With rows that are `covered` already, there is a cluster more for each, and theirs come last.
+    Unless `central`, a cluster gives a random one of its rows.
     """
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
@@ -36,14 +39,15 @@ def typical_rows(features: Matrix, count: int, seed: int, covered: Matrix | None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # Fewer distinct rows than clusters.
         means.fit(features)
-    starts = range(0, rows, 4096)
-    distances = np.concatenate(
-        [means.transform(features[at : at + 4096]).min(axis=1) for at in starts]
-    )
-    by_distance = np.lexsort((distances, means.labels_))
+    if central:
+        batches = (features[at : at + 4096] for at in range(0, rows, 4096))
+        order = np.concatenate([means.transform(batch).min(axis=1) for batch in batches])
+    else:
+        order = generator(seed, "cluster members").random(rows)
+    by_cluster = np.lexsort((order, means.labels_))
     sizes = np.bincount(means.labels_, minlength=clusters)
     rank = np.empty(rows, np.int64)
-    rank[by_distance] = np.arange(rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    rank[by_cluster] = np.arange(rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     if covered is not None:
         rank += np.bincount(means.predict(covered), minlength=clusters)[means.labels_]
     return np.lexsort((means.labels_, -sizes[means.labels_], rank))[:count]
@@ -54,13 +58,15 @@ def uncertain_rows(
 ) -> Array:
     """Typical rows among the most uncertain, so that they are unlike each other (Zhdanov 2019).
 
-    A few labels misplace the border of a rare class, and rows along it alone cannot correct that.
-    So with the `rarity` (n,) of each row the shortlist is wider, and some rows are drawn by it.
+    A few labels misplace the border of a rare class, and ordinary rows along it cannot correct
+    that. So with the `rarity` (n,) of each row the shortlist is wider, its clusters give random
+    rows, and some rows are drawn by their rarity.
     """
     rows, drawn = len(uncertainty), 0 if rarity is None else int(DRAWN_SHARE * count)
     length = max(SHORTLIST * count, 0 if rarity is None else int(WIDE_SHORTLIST * rows))
     shortlist = np.argsort(-uncertainty, kind="stable")[:length]
-    chosen = np.asarray(shortlist[typical_rows(features[shortlist], count - drawn, seed)])
+    spread = typical_rows(features[shortlist], count - drawn, seed, central=rarity is None)
+    chosen = np.asarray(shortlist[spread])
     if rarity is None or not drawn:
         return chosen
     others = np.setdiff1d(np.arange(rows), chosen)
