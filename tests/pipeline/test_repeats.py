@@ -93,6 +93,12 @@ def test_curves_on_copies_of_noise_stay_at_chance(tmp_path, fraction):
     assert summary["data"]["scored"] == pytest.approx(200 * fraction or 200, abs=15)
 
 
+def test_a_budget_that_only_copies_would_fill_takes_all_labels(tmp_path):
+    overrides = ["source.test_fraction=0", "evaluation.budgets=[100]"]
+    spec = load_spec(SPEC, data=written(noise(30, 5), tmp_path / "rows.csv"), overrides=overrides)
+    assert Stepper(spec, tmp_path / "store").summary["n_labels"] == 30
+
+
 def test_a_drawn_split_keeps_every_row_and_its_copies_together(tmp_path):
     dataset = stored(tmp_path, Table(path=written(noise(200, 5), tmp_path / "rows.csv")))
     train, test = (dataset.read(side).to_pandas() for side in ("train", "test"))

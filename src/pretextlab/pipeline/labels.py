@@ -37,7 +37,8 @@ def select_labels(
     labels = Labels.from_state(site.state(ref))
     metric = "mse"
     if column == LABEL:
-        _check_budgets(labels, evaluation, seed)
+        given = len(site.dataset(data).labelled_rows("train"))
+        _check_budgets(labels, min(given, evaluation.max_rows), evaluation, seed)
         metric = _main_metric(labels, evaluation, data.title)
     counts = len(labels.train), len(labels.test), labels.n_classes
     return LabelledRows(ref, *counts, labels.variance, column, metric)
@@ -58,13 +59,14 @@ def require_test_rows(name: str, method: Method, labels: LabelledRows) -> None:
     )
 
 
-def _check_budgets(labels: Labels, evaluation: Evaluation, seed: int) -> None:
+def _check_budgets(labels: Labels, given: int, evaluation: Evaluation, seed: int) -> None:
+    """`given` counts copies too. A budget that only they would fill takes all the other labels."""
     draws = draws_of(labels, evaluation, seed)
     draws.of(draws.budgets(evaluation.budgets, evaluation.per_class)[0])
     largest = max((size for size in evaluation.budgets or () if size != "all"), default=0)
-    if largest > len(labels.train) and not evaluation.per_class:
+    if largest > given and not evaluation.per_class:
         raise InputError(
-            f"evaluation.budgets asks for {largest} labels, but there are {len(labels.train)} "
+            f"evaluation.budgets asks for {largest} labels, but there are {given} "
             "labelled training rows. Lower that budget, or write all."
         )
 
