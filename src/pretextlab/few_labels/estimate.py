@@ -12,6 +12,7 @@ from pretextlab.evaluation.intervals import Jackknife
 from pretextlab.evaluation.metrics import METRICS, Metric
 from pretextlab.few_labels.combining import Combination, Outputs, combine
 from pretextlab.few_labels.labelled import FOLDS, Labelled
+from pretextlab.threads import one_blas_thread
 
 # More labels are "unlikely" to help if the last doubling surely cut the squared error by less.
 SMALL_GAIN = 0.05
@@ -61,6 +62,8 @@ class CrossValidation:
             self.scored_share = len(np.unique(self.labels)) / len(labelled.classes)
         self.jackknife = Jackknife.of(self.labels, groups, seed, True) if held_out.any() else None
 
+    # BLAS's threads make these many small products several times as slow.
+    @one_blas_thread()
     def fit(self, outputs: Outputs, rows: Array | slice = slice(None)) -> Combination:
         some = replace(outputs, held_out=outputs.held_out[:, rows])
         return combine(some, self.labels[rows], self.class_sizes, self.metric)
@@ -70,6 +73,7 @@ class CrossValidation:
         if self.jackknife and weights is not None:
             self.jackknife = replace(self.jackknife, row_weights=weights[self.labels])
 
+    @one_blas_thread()
     def predicted(self, outputs: Outputs) -> Array:
         """One-hot decisions (n, classes), or numbers (n, 1).
 
