@@ -14,13 +14,13 @@ from measure import print_table
 from scipy.stats import spearmanr
 
 import pretextlab
-from pretextlab.advice.candidates import WHOLE, keys_of, menu_for
-from pretextlab.advice.masks import Masks
-from pretextlab.advice.ranking import rank
-from pretextlab.advice.reading import main_metric
-from pretextlab.pipeline.data import ingest
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.site import open_site
+from pretextlab.pipeline.advice.candidates import WHOLE, keys_of, menu_for
+from pretextlab.pipeline.advice.masks import Masks
+from pretextlab.pipeline.advice.ranking import rank
+from pretextlab.pipeline.advice.reading import main_metric
+from pretextlab.pipeline.steps.data import ingest
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import open_workspace
 from pretextlab.sources.images.source import Images
 from pretextlab.spec.loading import load_spec
 
@@ -43,10 +43,10 @@ def full_runs(source, candidates, metric, budgets, seed):
 
 
 def one_seed(source, seed):
-    with open_site(dask=False) as site:
-        run = Executor(site)
+    with open_workspace() as workspace:
+        run = Executor(workspace)
         data = run(ingest, source, seed)
-        menu = menu_for(site.dataset(data).info, main_metric(site.dataset(data)))
+        menu = menu_for(workspace.dataset(data).info, main_metric(workspace.dataset(data)))
         views = {name: view for name, view in menu.masks.views.items() if name not in NO_MASKS}
         only_whole = {WHOLE: menu.baselines[WHOLE]}
         menu = replace(menu, baselines=only_whole, recipes=[], masks=Masks(views, {}, ("rbf",)))

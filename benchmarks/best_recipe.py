@@ -20,12 +20,12 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, normalize
 from sklearn.svm import SVC
 
-from pretextlab.pipeline.benchmark import run_set
-from pretextlab.pipeline.data import ingest
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.labels import select_labels
-from pretextlab.pipeline.scoring import budgets_of, draws_of
-from pretextlab.pipeline.site import open_site
+from pretextlab.pipeline.grid.benchmark import run_set
+from pretextlab.pipeline.steps.data import ingest
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.labels import select_labels
+from pretextlab.pipeline.steps.scoring import budgets_of, draws_of
+from pretextlab.pipeline.steps.workspace import open_workspace
 from pretextlab.sources.dataset import LABEL, ROW
 from pretextlab.spec.benchmark import load_benchmark
 
@@ -56,8 +56,8 @@ def drawn_rows(run, benchmark, name):
     """For each budget and draw, the labelled rows as positions in the file."""
     evaluation, seed = benchmark.evaluation_of(name), benchmark.seeds[0]
     data = run(ingest, benchmark.source(name), seed)
-    labels = run.site.labels(run(select_labels, data, LABEL, evaluation, seed))
-    in_file = run.site.dataset(data).take("train", labels.train_rows, [ROW])[ROW].to_numpy()
+    labels = run.workspace.labels(run(select_labels, data, LABEL, evaluation, seed))
+    in_file = run.workspace.dataset(data).take("train", labels.train_rows, [ROW])[ROW].to_numpy()
     draws = draws_of(labels, evaluation, seed)
     return {
         budget: [in_file[split.train] for (split,) in draws.of(budget)]
@@ -101,8 +101,10 @@ def main():
     given = parser.parse_args()
     benchmark = load_benchmark("suite", str(given.suite), given.only, ["defaults=baselines"])
     benchmark = benchmark.model_copy(update={"methods": {}})
-    with open_site(dask=False) as site:
-        rows = [row for name in benchmark.sets for row in compare(Executor(site), benchmark, name)]
+    with open_workspace() as workspace:
+        rows = [
+            row for name in benchmark.sets for row in compare(Executor(workspace), benchmark, name)
+        ]
     table = pd.DataFrame(rows)
     means = table.groupby(["kind", "a class"], as_index=False).mean(numeric_only=True)
     table = pd.concat([table, means.assign(set="mean", recipe="", baseline="")])

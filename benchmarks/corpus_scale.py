@@ -16,10 +16,10 @@ from generated_text import TextGenerator
 from measure import hardware, measuring, print_table, relative_error
 
 from pretextlab.encoders.pretext.views.text import SentenceHalves
+from pretextlab.execution.dask_profiler import disable_profiler
 from pretextlab.progress import listening
 from pretextlab.ridge.distributed.corpus.fit import fit_corpus
 from pretextlab.ridge.distributed.corpus.word_counts import fit_text_view_on_cluster
-from pretextlab.ridge.distributed.profiler import disable_profiler
 from pretextlab.sources.dataset import Dataset
 
 WARM_UP_ROWS = 4000

@@ -11,12 +11,12 @@ from scipy import sparse
 
 from pretextlab.diagnostics.dependence import conditional_dependence
 from pretextlab.seeds import generator
-from pretextlab.studies.two_views import TwoViews
+from pretextlab.studies.two_views import TwoViewModel
 
 
 def mixture(rows, leak, d1=50, d2=40):
     def draw(rng):
-        model = TwoViews.gaussian_mixture(5, d1, d2, 10, rng)
+        model = TwoViewModel.gaussian_mixture(5, d1, d2, 10, rng)
         X1, X2, Y = model.draw(rows, leak, rng)
         return X1, X2, {"y": Y.argmax(axis=1)}, model.eps_ci_squared(leak)
 
@@ -25,7 +25,7 @@ def mixture(rows, leak, d1=50, d2=40):
 
 def gaussian(rows, leak):
     def draw(rng):
-        model = TwoViews.jointly_gaussian(2, 3, 50, 40, rng)
+        model = TwoViewModel.jointly_gaussian(2, 3, 50, 40, rng)
         X1, X2, ybar = model.draw(rows, leak, rng)
         return X1, X2, {"y": ybar[:, :2], "latent": ybar[:, 2:]}, model.eps_ci_squared(leak)
 

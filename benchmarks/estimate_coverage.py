@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from pretextlab.evaluation.metrics import METRICS
-from pretextlab.few_labels.decision import FOR_DECISIONS
-from pretextlab.few_labels.fitting import fit_model
-from pretextlab.few_labels.request import Request, prepare
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.site import open_site
+from pretextlab.model.decision import FOR_DECISIONS
+from pretextlab.pipeline.fit.fitting import fit_model
+from pretextlab.pipeline.fit.request import Request, prepare
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import open_workspace
 from pretextlab.sources.new_data import rows_of_objects
 
 WIDTH, UNLABELLED, NEW = 8, 400, 5000
@@ -57,8 +57,8 @@ def trials(seed, folder):
     population = Population(seed)
     population.training_rows().to_csv(path := folder / "rows.csv", index=False)
     new, settings = population.rows(NEW), ["group=site"] if population.group_size > 1 else []
-    with open_site(dask=False) as site:
-        run = Executor(site)
+    with open_workspace() as workspace:
+        run = Executor(workspace)
         prepared = prepare(run, Request.of_files(str(path), "label", (), (), settings, None, 0))
         fits = [fit_model(run, prepared.data, prepared.candidates, 0, one) for one in FOR_DECISIONS]
     model = fits[0].predictor

@@ -17,8 +17,8 @@ import pandas as pd
 from measure import hardware
 from suite_sets import suite_sets
 
-import pretextlab.estimators
-from pretextlab.export.parts import restored_together
+import pretextlab.api.estimators
+from pretextlab.model.parts import restored_together
 from pretextlab.sources.new_data import rows_of_objects
 
 BINS = 10

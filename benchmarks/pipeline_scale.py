@@ -26,10 +26,10 @@ from distributed import LocalCluster
 from generated_text import TextGenerator
 from measure import hardware, measuring, print_table
 
-from pretextlab.ridge.distributed.profiler import disable_profiler
+from pretextlab.endpoints.certificate import security, write_certificate
+from pretextlab.endpoints.credentials import tls_variables
+from pretextlab.execution.dask_profiler import disable_profiler
 from pretextlab.seeds import generator
-from pretextlab.services.certificate import security, write_certificate
-from pretextlab.services.credentials import tls_variables
 from pretextlab.sources.dataset import LATENT
 
 FILE_ROWS, CLASSES, LABELS_A_CLASS = 50_000, 20, 5

@@ -34,8 +34,8 @@ def timed(reader, path):
     if reader == "init":
         import pandas  # noqa: F401  (pyarrow imports it on first use)
 
-        from pretextlab.advice.consultation import starter_spec
-        from pretextlab.advice.request import source_for
+        from pretextlab.pipeline.advice.consultation import starter_spec
+        from pretextlab.pipeline.advice.request import source_for
 
     wall, cpu = time.perf_counter(), time.process_time()
     if reader == "init":

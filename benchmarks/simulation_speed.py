@@ -20,9 +20,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_limits
 
-from pretextlab.cluster import connect
 from pretextlab.spec.studies import Simulation
-from pretextlab.studies.repeats import Point, Results, run_repeats
+from pretextlab.studies.repeats import Measurement, Results, run_repeats
 from pretextlab.studies.simulation import draw_figures
 from pretextlab.studies.sweeps import KERNEL_ALPHA, draws, kernel_gamma, simulate
 
@@ -83,7 +82,9 @@ def plain_repeat(spec, seed, repeat):
                 found |= {"raw_rbf": baseline, "psi_closed_form": closed_form_fit(draw, setting)}
             if setting.sweep == "leak":
                 found["eps_ci_squared"] = draw.model.eps_ci_squared(setting.leak)
-            results |= {Point(draw.name, setting.sweep, setting.value, n): found[n] for n in found}
+            results |= {
+                Measurement(draw.name, setting.sweep, setting.value, n): found[n] for n in found
+            }
     return results
 
 
@@ -114,9 +115,7 @@ def main():
     threads = faster_blas_threads(spec, cores)
     with threadpool_limits(threads):
         plain, plain_seconds, plain_cpu = timed(lambda: plain_loop(spec))
-    with connect(None) as client:
-        one = partial(simulate, spec, 0)
-        ours, seconds, cpu = timed(lambda: run_repeats(one, spec.repeats, client))
+    ours, seconds, cpu = timed(lambda: run_repeats(partial(simulate, spec, 0), spec.repeats))
     with tempfile.TemporaryDirectory() as folder:
         _, drawing, _ = timed(lambda: draw_figures(spec, ours, Path(folder)))
     difference = max(

@@ -12,7 +12,7 @@ from pretextlab.nn.joint.augmentations.words import WordDropout
 from pretextlab.nn.joint.backbones.convnet import WIDTHS, ConvNet
 from pretextlab.nn.joint.backbones.mlp import MlpNet
 from pretextlab.nn.joint.backbones.resnet18 import ResNetBackbone
-from pretextlab.nn.joint.objective import Agreement, Loss
+from pretextlab.nn.joint.objective import JointObjective, Loss
 from pretextlab.nn.masks import make_mask
 from pretextlab.nn.perceptron import Regression
 from pretextlab.nn.resnet import resnet_features
@@ -49,7 +49,7 @@ def texts(count):
 
 
 def joint(backbone, augmentation, objective="simclr"):
-    return partial(Agreement, backbone, augmentation, Loss(objective))
+    return partial(JointObjective, backbone, augmentation, Loss(objective))
 
 
 def cases(size):

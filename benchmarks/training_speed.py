@@ -25,8 +25,8 @@ from pretextlab import progress
 from pretextlab.nn.batches import InMemory
 from pretextlab.nn.devices import choose_device, count_processes
 from pretextlab.nn.hardware import Hardware
-from pretextlab.nn.objective import Draws, seeded
-from pretextlab.nn.trainer import Settings, place
+from pretextlab.nn.objective import RandomNumbers, seeded
+from pretextlab.nn.trainer import TrainingSettings, place
 from pretextlab.nn.training import Job, train
 
 RATE, TOLERANCE = 0.0005, 0.02
@@ -36,7 +36,7 @@ ON_ALL_GPUS = ("adversarial", "simclr resnet18")
 
 def agrees_with_the_cpu(build, columns, device):
     batch = tuple(torch.tensor(column[:16]) for column in columns)
-    inputs, results = seeded(build, 0).prepare(batch, Draws(0, CPU)), []
+    inputs, results = seeded(build, 0).prepare(batch, RandomNumbers(0, CPU)), []
     for where in (CPU, device):
         objective = seeded(build, 0)
         place(objective, where)
@@ -49,7 +49,7 @@ def agrees_with_the_cpu(build, columns, device):
 def plain_loop(build, columns, size, device):
     """Seconds for the second epoch."""
     torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = False, True
-    objective, draws = seeded(build, 0).to(device), Draws(0, device)
+    objective, draws = seeded(build, 0).to(device), RandomNumbers(0, device)
     optimizer = torch.optim.Adam(objective.parameters(), RATE, betas=objective.betas)
     rows = TensorDataset(*map(torch.from_numpy, columns))
     loader = DataLoader(rows, size, shuffle=True, pin_memory=device.type == "cuda")
@@ -92,7 +92,7 @@ def main():
     arguments = parse_arguments()
     device = choose_device(arguments.device)
     steps = arguments.steps or (10 if device == CPU else 50)
-    shared = Settings(2, 0, RATE, device=arguments.device, compile=arguments.compile)
+    shared = TrainingSettings(2, 0, RATE, device=arguments.device, compile=arguments.compile)
     hardware, gpus = Hardware.for_training(shared), count_processes(None, device)
     print(*hardware.warnings, f"{hardware.device}, {hardware.precision}", sep="\n", end=", ")
     print(f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}")

@@ -11,8 +11,8 @@ from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.context import FlowRunContext
 from prefect.states import Crashed
 
-from pretextlab.services.processes import is_gone, is_local, process_token
-from pretextlab.services.record import Record
+from pretextlab.endpoints.processes import is_gone, is_local, process_token
+from pretextlab.endpoints.record import Record
 
 log = logging.getLogger(__name__)
 

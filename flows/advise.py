@@ -5,11 +5,11 @@ from typing import Any
 from prefect import flow, get_run_logger
 from prefect.artifacts import create_table_artifact
 
-from pretextlab.advice.request import source_for
-from pretextlab.advice.spec_text import name_of
-from pretextlab.advice.wording import tables_of
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
 from pretextlab.flows.running import name_current_run
+from pretextlab.pipeline.advice.request import source_for
+from pretextlab.pipeline.advice.spec_text import name_of
+from pretextlab.pipeline.advice.wording import tables_of
 from pretextlab.tasks.advice import try_pretexts
 from pretextlab.tasks.policy import timeout_seconds
 

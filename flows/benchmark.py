@@ -7,7 +7,7 @@ from prefect import flow
 from pretextlab.errors import PointsFailedError
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
 from pretextlab.flows.running import running
-from pretextlab.pipeline.benchmark import run_benchmark
+from pretextlab.pipeline.grid.benchmark import run_benchmark
 from pretextlab.spec.benchmark import load_benchmark
 from pretextlab.tasks.policy import timeout_seconds
 from pretextlab.tasks.results import show_result

@@ -6,7 +6,7 @@ from prefect import flow
 
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
 from pretextlab.flows.running import running
-from pretextlab.pipeline.run import run_spec
+from pretextlab.pipeline.experiment.run import run_spec
 from pretextlab.spec.loading import load_spec
 from pretextlab.tasks.policy import timeout_seconds
 from pretextlab.tasks.results import show_result

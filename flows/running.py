@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 from prefect.context import FlowRunContext
 
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.site import open_site
-from pretextlab.reporting.recorder import Recorder, recording
-from pretextlab.services.addresses import dask_address
+from pretextlab.endpoints.addresses import dask_address
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import open_workspace
 from pretextlab.tasks.policy import as_task, shown_in_prefect
+from pretextlab.tracking.recorder import Recorder, recording
 
 
 def name_current_run(name: str) -> None:
@@ -32,5 +32,9 @@ def running(
     """
     name_current_run(name)
     cluster = cluster or (dask_address() if many else os.environ.get("DASK_SCHEDULER_ADDRESS"))
-    with recording() as recorder, shown_in_prefect(), open_site(cluster, dask=not many) as site:
-        yield Executor(site, as_task, workers=bool(cluster)), recorder
+    with (
+        recording() as recorder,
+        shown_in_prefect(),
+        open_workspace(cluster, dask=not many) as workspace,
+    ):
+        yield Executor(workspace, as_task), recorder

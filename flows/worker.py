@@ -10,10 +10,10 @@ import time
 
 import psutil
 
+from pretextlab.endpoints.network import is_http, why_unreachable
+from pretextlab.endpoints.processes import descendants, stop_processes
+from pretextlab.endpoints.record import Record
 from pretextlab.services.child import announce_ready, exit_with_parent, gc_paused
-from pretextlab.services.network import is_http, why_unreachable
-from pretextlab.services.processes import descendants, stop_processes
-from pretextlab.services.record import Record
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ _SECONDS_BETWEEN_SWEEPS = 30
 def close_abandoned() -> None:
     """Close the Prefect and MLflow runs of dead processes. A server that is down can wait."""
     from pretextlab.flows import abandoned
-    from pretextlab.reporting import tracking
+    from pretextlab.tracking import mlflow_run as tracking
 
     for close in (abandoned.close_abandoned_runs, tracking.close_abandoned_runs):
         try:
@@ -35,8 +35,8 @@ def close_abandoned() -> None:
 async def work() -> None:
     from prefect.workers.process import ProcessWorker
 
+    from pretextlab.execution.threads import cores
     from pretextlab.services.schedules import WORK_POOL
-    from pretextlab.threads import cores
 
     stop = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
@@ -68,7 +68,7 @@ def main() -> None:
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "2")
     with gc_paused():
         from pretextlab.flows.deployments import load_deployments, register
-        from pretextlab.reporting import tracking  # noqa: F401 (while the servers start)
+        from pretextlab.tracking import mlflow_run  # noqa: F401 (while the servers start)
 
         deployments = load_deployments()
     _wait_for(os.environ["PREFECT_API_URL"])

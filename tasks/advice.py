@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any
 
-from pretextlab.advice import consultation
-from pretextlab.advice.request import OwnSource
 from pretextlab.home import home
-from pretextlab.pipeline.executor import Call
+from pretextlab.pipeline.advice import consultation
+from pretextlab.pipeline.advice.request import OwnSource
+from pretextlab.pipeline.steps.executor import StepCall
 from pretextlab.tasks.policy import as_task
 
 
@@ -22,6 +22,6 @@ def try_pretexts(
         encoder=encoder,
         seed=seed,
     )
-    advice, spec = as_task(Call("try_pretexts", "", (), consult))
+    advice, spec = as_task(StepCall("try_pretexts", "", (), consult))
     path = consultation.save_spec(spec, source, home() / "advice", None)
     return advice | {"spec": path}

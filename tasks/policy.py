@@ -15,8 +15,8 @@ from prefect.cache_policies import NO_CACHE
 
 from pretextlab import progress
 from pretextlab.errors import TransientError
-from pretextlab.pipeline.executor import Call
-from pretextlab.pipeline.results import Stored
+from pretextlab.pipeline.steps.executor import StepCall
+from pretextlab.pipeline.steps.results import Stored
 
 Result = TypeVar("Result")
 RETRY_SECONDS = [2.0, 15.0]
@@ -38,7 +38,7 @@ def is_transient(error: object) -> bool:
     )
 
 
-def as_task(call: Call[Result]) -> Result:
+def as_task(call: StepCall[Result]) -> Result:
     """Run one step as a task run of the current flow.
 
     The store does the caching: Prefect's own cannot tell that an entry is gone or damaged.

@@ -4,9 +4,9 @@ from typing import Any
 
 from prefect.artifacts import create_markdown_artifact
 
-from pretextlab.pipeline.tracking import result_markdown
-from pretextlab.reporting.links import mlflow_link
+from pretextlab.pipeline.experiment.tracking import result_markdown
 from pretextlab.reporting.tables import markdown_text
+from pretextlab.tracking.links import mlflow_link
 
 WAITING = "MLflow did not answer. It gets the record of this run when it is back."
 

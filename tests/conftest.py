@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from lab import lab  # noqa: F401
 from remote_files import s3, s3_variables, url  # noqa: F401
 
-from pretextlab.ridge.distributed.profiler import disable_profiler
+from pretextlab.execution.dask_profiler import disable_profiler
 
 disable_profiler()  # for the clusters that tests start themselves
 settings.register_profile(

@@ -9,10 +9,10 @@ import yaml
 from row_reading import what_is_readable
 
 import pretextlab
-from pretextlab.advice.consultation import starter_spec
-from pretextlab.advice.request import source_for
 from pretextlab.encoders.pretext.learners import kernel
-from pretextlab.few_labels import request
+from pretextlab.pipeline.advice.consultation import starter_spec
+from pretextlab.pipeline.advice.request import source_for
+from pretextlab.pipeline.fit import request
 from pretextlab.sources import blocks
 from pretextlab.spec.recipes import Recipe
 

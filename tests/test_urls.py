@@ -15,17 +15,17 @@ from stepping import write_treebank
 from typer.testing import CliRunner
 
 from pretextlab import FewLabelClassifier
-from pretextlab.advice.request import source_for
 from pretextlab.cli.main import app
 from pretextlab.errors import InputError
-from pretextlab.export.streaming import embed_file
-from pretextlab.few_labels.streaming import predict_file
-from pretextlab.outputs import Output
-from pretextlab.pipeline.data import ingest
-from pretextlab.pipeline.site import Site
+from pretextlab.model.embedding import embed_file
+from pretextlab.model.prediction import predict_file
+from pretextlab.pipeline.advice.request import source_for
+from pretextlab.pipeline.steps.data import ingest
+from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.spec.benchmark import load_benchmark
 from pretextlab.spec.loading import load_spec, spec_yaml
 from pretextlab.spec.sweep import load_sweep
+from pretextlab.store.outputs import Output
 from pretextlab.store.store import Store
 from pretextlab.urls import SecretInUrlError, absolute
 
@@ -56,7 +56,7 @@ def read(source):
     spec = load_spec({"source": source, "methods": {"x": {"encoder": {"kind": "columns"}}}})
     stored = yaml.safe_load(spec_yaml(spec))
     assert stored["source"].items() >= source.items()
-    return ingest(Site(Store()), load_spec(stored).source, 0)
+    return ingest(Workspace(Store()), load_spec(stored).source, 0)
 
 
 @pytest.mark.parametrize("kind", ["table", "images", "sst"])

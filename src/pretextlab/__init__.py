@@ -7,12 +7,12 @@ __version__ = "0.2.0"
 
 # Resolved on first use, so that the torch code imports on a host without scikit-learn.
 _PUBLIC = {
-    "run": "pretextlab.notebook",
-    "FewLabelClassifier": "pretextlab.estimators",
-    "FewLabelRegressor": "pretextlab.estimators",
-    "suggest": "pretextlab.estimators",
-    "advise": "pretextlab.advice.notebook",
-    "load": "pretextlab.loading",
+    "run": "pretextlab.api.run",
+    "FewLabelClassifier": "pretextlab.api.estimators",
+    "FewLabelRegressor": "pretextlab.api.estimators",
+    "suggest": "pretextlab.api.estimators",
+    "advise": "pretextlab.api.advise",
+    "load": "pretextlab.api.load",
     "InputError": "pretextlab.errors",
     "PretextRidge": "pretextlab.ridge.estimator",
     "conditional_dependence": "pretextlab.diagnostics.dependence",
@@ -23,7 +23,7 @@ _PUBLIC = {
     "Learner": "pretextlab.encoders.pretext.learners.base",
     "Head": "pretextlab.heads.base",
     "Source": "pretextlab.sources.own",
-    "State": "pretextlab.state",
+    "State": "pretextlab.store.state",
 }
 __all__ = list(_PUBLIC)
 

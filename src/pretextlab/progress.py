@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from pretextlab.arrays import Array
+if TYPE_CHECKING:  # The command line starts without NumPy and SciPy.
+    from pretextlab.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Losses:
 class Picture:
     name: str
     step: int
-    pixels: Array  # (height, width, channels), uint8
+    pixels: "Array"  # (height, width, channels), uint8
 
 
 @dataclass(frozen=True)

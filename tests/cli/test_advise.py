@@ -8,7 +8,7 @@ from lab import Lab
 from PIL import Image
 from table_files import csv_text, noisy_classes, numeric_table, saved
 
-from pretextlab.advice.candidates import method_of
+from pretextlab.pipeline.advice.candidates import method_of
 from pretextlab.spec.loading import load_spec
 
 pytestmark = pytest.mark.slow

@@ -24,7 +24,7 @@ from servers import (
     wait_for_server,
 )
 
-from pretextlab.services.environment import quiet_defaults
+from pretextlab.endpoints.environment import quiet_defaults
 
 RECIPES = Path(__file__).parents[2] / "deployments"
 COMPOSE = RECIPES / "docker" / "compose.yaml"

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
+from pretextlab.encoders.outliers import coarse, usual_range
 from pretextlab.encoders.pretext.learners.microaggregation import pooling_matrix
 from pretextlab.encoders.scaling import pooled_quantiles_of, ranked
-from pretextlab.encoders.strays import coarse, usual_range
 from pretextlab.parts.registry import resolve
 
 

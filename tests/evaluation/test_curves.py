@@ -16,7 +16,7 @@ from pretextlab.evaluation.metrics import METRICS
 from pretextlab.evaluation.predictors import head_predictor
 from pretextlab.heads.base import Head
 from pretextlab.heads.ridge import RidgeHead
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 def labels_of(train, test, classes):

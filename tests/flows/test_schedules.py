@@ -8,7 +8,7 @@ from lab import TINY_SPEC, eventually
 from prefect.exceptions import ObjectUnsupported
 from servers import refusing_port
 
-from pretextlab.cli.schedule import Job, schedule
+from pretextlab.cli.schedule import ScheduledCommand, schedule
 from pretextlab.errors import InputError, RunError
 from pretextlab.flows import deployments, schedules
 from pretextlab.services.schedules import active_schedules
@@ -29,12 +29,12 @@ def spec(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("job", "path", "message"),
     [
-        (Job.run, None, "Say what to run"),
-        (Job.run, "absent.yaml", "absent.yaml"),
-        (Job.sweep, "mine.yaml", "mine.yaml"),
-        (Job.benchmark, "absent.yaml", "absent.yaml"),
-        (Job.fit, "absent.csv", "absent.csv"),
-        (Job.run, "mine.yaml", "pretextlab up"),
+        (ScheduledCommand.run, None, "Say what to run"),
+        (ScheduledCommand.run, "absent.yaml", "absent.yaml"),
+        (ScheduledCommand.sweep, "mine.yaml", "mine.yaml"),
+        (ScheduledCommand.benchmark, "absent.yaml", "absent.yaml"),
+        (ScheduledCommand.fit, "absent.csv", "absent.csv"),
+        (ScheduledCommand.run, "mine.yaml", "pretextlab up"),
     ],
 )
 def test_a_mistake_shows_now_and_not_at_night(spec, job, path, message):

@@ -17,14 +17,14 @@ from typer.testing import CliRunner
 
 import pretextlab
 from pretextlab.cli.main import app
-from pretextlab.runs import read_summary
-from pretextlab.services.record import Record
+from pretextlab.endpoints.record import Record
 from pretextlab.sources.dataset import Dataset
 from pretextlab.spec.benchmark import load_benchmark
 from pretextlab.spec.loading import load_spec
 from pretextlab.spec.sweep import load_sweep
-from pretextlab.state import State
 from pretextlab.store.manifest import read_whole_manifest
+from pretextlab.store.runs import read_summary
+from pretextlab.store.state import State
 
 V2 = Path(__file__).parent / "v2"
 
@@ -203,13 +203,15 @@ def test_the_labels_of_a_filled_sheet_reach_their_rows(sheet, tmp_path):
 
 def labels_read(source):
     from pretextlab.parts.registry import resolve
-    from pretextlab.pipeline.data import read_source
-    from pretextlab.pipeline.executor import Executor
-    from pretextlab.pipeline.site import open_site
+    from pretextlab.pipeline.steps.data import read_source
+    from pretextlab.pipeline.steps.executor import Executor
+    from pretextlab.pipeline.steps.workspace import open_workspace
     from pretextlab.sources.dataset import LABEL, ROW
 
-    with open_site(dask=False) as site:
-        rows = site.dataset(read_source(Executor(site), resolve("source", source), 0)).read("train")
+    with open_workspace() as workspace:
+        rows = workspace.dataset(
+            read_source(Executor(workspace), resolve("source", source), 0)
+        ).read("train")
     return dict(zip(rows[ROW].to_pylist(), rows[LABEL].to_pylist(), strict=True))
 
 

@@ -13,11 +13,11 @@ from typer.testing import CliRunner
 
 import pretextlab
 from pretextlab.cli.main import app
-from pretextlab.runs import read_summary
 from pretextlab.sources.dataset import Dataset
 from pretextlab.spec.loading import load_spec
 from pretextlab.spec.sweep import load_sweep
 from pretextlab.store.manifest import read_whole_manifest
+from pretextlab.store.runs import read_summary
 
 HERE = Path(__file__).parent
 RUNS = sorted(path.parent for path in HERE.glob("v1/*/summary.json"))

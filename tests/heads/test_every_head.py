@@ -12,7 +12,7 @@ from scipy import sparse
 from pretextlab.errors import InputError
 from pretextlab.heads.base import Examples
 from pretextlab.parts.registry import resolve
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 QUICK = {"forest": {"trees": 8}, "boosting": {"rounds": 5, "learning_rate": 0.5}}
 FOR_NUMBERS = ["ridge", "pcr", "svm", "forest", "boosting", "neighbours", "label_spreading"]

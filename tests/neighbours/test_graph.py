@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import kneighbors_graph
 
-from pretextlab import threads
+from pretextlab.execution import local
 from pretextlab.neighbours.graph import neighbour_graph
 
 FORMS = pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
@@ -57,7 +57,7 @@ def test_the_graph_depends_on_the_seed_and_not_on_the_threads(form, monkeypatch)
 
     def edges(seed, count):
         with ThreadPoolExecutor(count) as pool:
-            monkeypatch.setattr(threads, "_pool", lambda _: pool)
+            monkeypatch.setattr(local, "_shared_threads", lambda _: pool)
             return between_rows(neighbour_graph(X, 5, "cosine", seed))
 
     assert np.array_equal(edges(0, 1), edges(0, 3))

@@ -21,12 +21,12 @@ from pretextlab.nn.inpainting import Inpainting
 from pretextlab.nn.joint.augmentations.columns import ColumnCorruption
 from pretextlab.nn.joint.augmentations.words import WordDropout
 from pretextlab.nn.joint.backbones.mlp import MlpNet
-from pretextlab.nn.joint.objective import Agreement, Loss
-from pretextlab.nn.objective import Draws
+from pretextlab.nn.joint.objective import JointObjective, Loss
+from pretextlab.nn.objective import RandomNumbers
 from pretextlab.nn.perceptron import Regression
 from pretextlab.nn.resnet import resnet_features
 from pretextlab.nn.supervised import Supervision
-from pretextlab.nn.trainer import Settings, Trainer
+from pretextlab.nn.trainer import Trainer, TrainingSettings
 
 META, CUDA = torch.device("meta"), torch.device("cuda")
 IMAGES = np.zeros((4, 16, 16, 3), np.uint8)
@@ -37,11 +37,13 @@ CASES = {
     **{kind: (partial(Inpainting, mask_of(kind), TINY, 0.01, True), (IMAGES,)) for kind in VIEWS},
     **{name: (partial(agreement, name), (IMAGES,)) for name in OBJECTIVES},
     "table": (
-        partial(Agreement, partial(MlpNet, 5, [4]), partial(ColumnCorruption, ROWS, 0.3), Loss()),
+        partial(
+            JointObjective, partial(MlpNet, 5, [4]), partial(ColumnCorruption, ROWS, 0.3), Loss()
+        ),
         (ROWS,),
     ),
     "terms": (
-        partial(Agreement, partial(MlpNet, 5, [4], True), partial(WordDropout, 0.3), Loss()),
+        partial(JointObjective, partial(MlpNet, 5, [4], True), partial(WordDropout, 0.3), Loss()),
         (np.ones((4, 2, 3), "f4"),),
     ),
     "resnet": (
@@ -67,10 +69,10 @@ class NothingOnTheHost(TorchDispatchMode):
 
 
 def step_on_meta(objective, columns, monkeypatch):
-    draws = Draws(0, torch.device("cpu"))
+    draws = RandomNumbers(0, torch.device("cpu"))
     draws.device = META  # Which has no generator of its own.
-    monkeypatch.setattr("pretextlab.nn.trainer.Draws", lambda *_: draws)
-    trainer = Trainer(objective, Settings(1, 4, 0.1), META)
+    monkeypatch.setattr("pretextlab.nn.trainer.RandomNumbers", lambda *_: draws)
+    trainer = Trainer(objective, TrainingSettings(1, 4, 0.1), META)
     batch = tuple(to_device(column, META) for column in columns)
     with NothingOnTheHost():
         return trainer.step(batch, 0.1)
@@ -130,7 +132,7 @@ def test_each_gpu_gets_a_process(monkeypatch):
 @pytest.mark.parametrize("case", [case for case in CASES if case not in ("sparse", "terms")])
 def test_a_step_on_cuda_never_waits_for_the_device(case):
     build, columns = CASES[case]
-    trainer = Trainer(build(), Settings(1, 4, 0.001), CUDA)
+    trainer = Trainer(build(), TrainingSettings(1, 4, 0.001), CUDA)
     batch = tuple(to_device(column, CUDA) for column in columns)
     trainer.step(batch, 0.001)
     torch.cuda.set_sync_debug_mode("error")

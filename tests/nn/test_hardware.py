@@ -8,11 +8,11 @@ from torch import nn
 from training_jobs import TINY, mask_of, regression_job
 
 from pretextlab import progress
-from pretextlab.gpu import has_workstation_gpu
+from pretextlab.execution.gpu import has_workstation_gpu
 from pretextlab.nn import hardware, trainer, training
 from pretextlab.nn.batches import Rank
 from pretextlab.nn.inpainting import Inpainting
-from pretextlab.nn.trainer import Settings, Trainer
+from pretextlab.nn.trainer import Trainer, TrainingSettings
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,9 @@ def test_the_hardware_is_recorded_and_an_unusable_gpu_warned_of(
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     events = []
     with progress.listening(events.append):
-        found = training.announced(Settings(1, 4, 0.1, 0, 0, device, "bfloat16", False, 3), "It")
+        found = training.announced(
+            TrainingSettings(1, 4, 0.1, 0, 0, device, "bfloat16", False, 3), "It"
+        )
     assert progress.Facts({"device": "cpu", "precision": "bfloat16", "processes": 3}) in events
     assert bool(found.warnings) == ("RUNS ON THE CPU" in caplog.text) == warned
 
@@ -67,7 +69,7 @@ def test_only_the_generator_is_synchronised_and_only_on_small_shares(
         trainer, "synchronise_norms", lambda part, _: convert(part, torch.device("cuda"))
     )
     objective = Inpainting(mask_of("center", (32, 32, 3)), TINY, adversarial=0.01)
-    Trainer(objective, Settings(1, batch, 0.1), torch.device("cpu"), Rank(0, 4))
+    Trainer(objective, TrainingSettings(1, batch, 0.1), torch.device("cpu"), Rank(0, 4))
     generator, discriminator = (
         {type(one) for one in part.modules()} for part in objective.children()
     )

@@ -12,12 +12,11 @@ from encoding import fit, image_rows, images_of
 from image_sets import noise_images
 
 import pretextlab
-from pretextlab.global_generators import global_stream
+from pretextlab.execution.global_generators import global_stream
+from pretextlab.execution.local import LOCAL
 from pretextlab.heads import BUILT_IN
 from pretextlab.heads.base import Examples, Head
 from pretextlab.parts.registry import resolve
-from pretextlab.spreading import spread
-from pretextlab.threads import in_threads
 
 IMAGES = noise_images(8)
 SMALL = {"epochs": 1, "batch_size": 4, "projector": [4, 4], "device": "cpu"}
@@ -90,15 +89,14 @@ def test_each_result_is_the_same_alone_and_beside_the_others(tmp_path):
         np.testing.assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("each", [in_threads, lambda *given: spread(*given, "Drawing")])
-def test_code_that_waits_for_other_threads_lets_them_draw_and_keeps_its_stream(each):
+def test_code_that_waits_for_other_threads_lets_them_draw_and_keeps_its_stream():
     def piece(seed):
         with global_stream(seed, "piece"):
             return drawn(1)
 
     def whole():
         with global_stream(0, "whole"):
-            return drawn(1), list(each(piece, range(4))), drawn(1)
+            return drawn(1), list(LOCAL.map(piece, range(4))), drawn(1)
 
     first, pieces, second = ThreadPoolExecutor(1).submit(whole).result(timeout=60)
     with global_stream(0, "whole"):

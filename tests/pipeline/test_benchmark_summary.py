@@ -1,7 +1,7 @@
-from pretextlab.pipeline.benchmark_summary import write_benchmark
-from pretextlab.pipeline.tracking import result_markdown
-from pretextlab.runs import new_run, read_summary
+from pretextlab.pipeline.experiment.tracking import result_markdown
+from pretextlab.pipeline.grid.benchmark_summary import write_benchmark
 from pretextlab.spec.benchmark import load_benchmark
+from pretextlab.store.runs import new_run, read_summary
 
 
 def test_a_benchmark_whose_sets_all_failed_still_says_why(tmp_path):

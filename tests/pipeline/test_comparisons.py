@@ -5,10 +5,10 @@ from PIL import Image
 from stepping import Stepper, mean_of
 
 from pretextlab.errors import InputError
-from pretextlab.pipeline.comparison import compare
-from pretextlab.runs import new_run
+from pretextlab.pipeline.grid.comparison import compare
 from pretextlab.spec.loading import load_spec
 from pretextlab.spec.sweep import load_sweep
+from pretextlab.store.runs import new_run
 
 SPEC = {
     "name": "made",

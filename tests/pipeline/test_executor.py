@@ -1,16 +1,15 @@
 import logging
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 from threading import Barrier, Event
 
 import pytest
 
 from pretextlab import progress
-from pretextlab.pipeline import executor
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.site import Site
+from pretextlab.pipeline.steps import executor
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.store.store import Store
 
 PATIENCE = 60
@@ -19,13 +18,13 @@ PATIENCE = 60
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.setattr(executor, "cores", lambda: 2)
-    return Executor(Site(Store(str(tmp_path))))
+    return Executor(Workspace(Store(str(tmp_path))))
 
 
 def test_independent_steps_overlap_and_keep_their_own_log_and_progress(run):
     both, heard = Barrier(2, timeout=PATIENCE), {}
 
-    def step(site, name):
+    def step(workspace, name):
         both.wait()
         logging.getLogger("pretextlab.step").info("from %s", name)
         progress.advance(name, 1, 2)
@@ -54,7 +53,7 @@ def test_independent_steps_overlap_and_keep_their_own_log_and_progress(run):
 def test_a_step_runs_once_however_many_branches_ask(run):
     calls = []
 
-    def step(site, number):
+    def step(workspace, number):
         calls.append(number)
         return number**2
 
@@ -65,7 +64,7 @@ def test_a_step_runs_once_however_many_branches_ask(run):
 def test_a_failure_stops_its_own_branches_and_no_others(run):
     started, attempts = Event(), []
 
-    def long_step(site):
+    def long_step(workspace):
         attempts.append(len(attempts))
         started.set()
         for _ in range(100 * PATIENCE if attempts == [0] else 0):
@@ -91,7 +90,7 @@ def test_a_failure_stops_its_own_branches_and_no_others(run):
 @pytest.mark.slow
 def test_mypy_refuses_swapped_arguments(tmp_path):
     root = Path(__file__).parents[2]
-    source = (root / "src/pretextlab/pipeline/experiment.py").read_text()
+    source = (root / "src/pretextlab/pipeline/experiment/methods.py").read_text()
     swapped = source.replace("run(embed, data, labels,", "run(embed, labels, data,")
     assert swapped != source
     (tmp_path / "swapped.py").write_text(swapped)
@@ -101,15 +100,3 @@ def test_mypy_refuses_swapped_arguments(tmp_path):
     )
     assert 'has incompatible type "LabelledRows"; expected "Data"' in found.stdout
     assert "Found 2 errors" in found.stdout
-
-
-def test_branches_can_enter_a_circle_of_imports_at_both_ends(run, tmp_path, monkeypatch):
-    # If two threads shared the circle, one of them would be handed a half-made module.
-    for own, other in (("circle_a", "circle_b"), ("circle_b", "circle_a")):
-        (tmp_path / f"{own}.py").write_text(
-            f"import time\ntime.sleep(0.1)\nimport {other}\ntime.sleep(0.1)\n"
-            f"import threading\nTHREAD = threading.get_ident()\n"
-        )
-    monkeypatch.syspath_prepend(tmp_path)
-    first, second = run.each(import_module, ["circle_a", "circle_b"])
-    assert first.THREAD == second.THREAD

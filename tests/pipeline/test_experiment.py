@@ -36,7 +36,7 @@ def test_a_changed_setting_recomputes_only_what_depends_on_it(run, tmp_path):
 
 def test_a_deleted_entry_is_rebuilt_and_nothing_after_it(run):
     first = run()
-    shutil.rmtree(first.site.store.folder(first.outcomes["psi_exact"].encoder.ref))
+    shutil.rmtree(first.workspace.store.folder(first.outcomes["psi_exact"].encoder.ref))
     again = run()
     assert again.computed == {"learn psi_exact"} and again.summary == first.summary
 
@@ -67,7 +67,7 @@ def test_every_way_to_learn_and_use_psi_is_open_to_a_spec(run, setting):
 
 @pytest.mark.slow
 def test_rows_can_stay_on_the_workers(run):
-    from pretextlab.cluster import connect
+    from pretextlab.execution.connection import connect
 
     with connect(None) as client:
         summary = run("learner.out_of_core=true", client=lambda: client).summary

@@ -15,12 +15,13 @@ from stepping import Stepper, mean_of
 from table_files import noisy_classes, numeric_table, saved
 
 from pretextlab.encoders.pretext.learners import kernel
+from pretextlab.execution.cluster import DaskBackend
 from pretextlab.parts.registry import resolve
-from pretextlab.pipeline.data import ingest
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.fitting import fit_with_inputs
-from pretextlab.pipeline.results import Data
-from pretextlab.pipeline.site import Site
+from pretextlab.pipeline.steps.data import ingest
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.fitting import fit_with_inputs
+from pretextlab.pipeline.steps.results import Data
+from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.sources import blocks
 from pretextlab.spec.loading import load_spec
 from pretextlab.spec.recipes import recipes_for
@@ -44,20 +45,20 @@ class Fitter:
                 path.rename(draft.folder / path.name)
             return {}
 
-        self.site, count = Site(Store(f"{dataset.folder}-store")), dataset.count("train")
-        ref = self.site.store.make("dataset", {}, build)
+        self.workspace, count = Workspace(Store(f"{dataset.folder}-store")), dataset.count("train")
+        ref = self.workspace.store.make("dataset", {}, build)
         self.data = Data(ref, "rows", count, 0, False, "train", "test")
-        self.rows = self.site.dataset(self.data).read("train")
-        assert blocks.count_blocks(self.site.dataset(self.data)) > 2
+        self.rows = self.workspace.dataset(self.data).read("train")
+        assert blocks.count_blocks(self.workspace.dataset(self.data)) > 2
 
     def fit(self, settings):
-        return fit_with_inputs(Executor(self.site), self.data, resolve("encoder", settings), 0)
+        return fit_with_inputs(Executor(self.workspace), self.data, resolve("encoder", settings), 0)
 
     def features(self, fitted):
-        return self.site.restore(fitted)(self.rows)
+        return self.workspace.restore(fitted)(self.rows)
 
     def arrays(self, fitted):
-        return self.site.state(fitted.ref).arrays
+        return self.workspace.state(fitted.ref).arrays
 
 
 def numbers(folder, values):
@@ -121,8 +122,8 @@ def test_ridge_on_blocks_predicts_as_ridge_on_all_their_pairs(tmp_path, monkeypa
         "learner": {"kind": "ridge", "alphas": [1]},
     }
     fitted = fitter.fit({"kind": "pretext", **pretext})
-    X1, X2 = fitter.site.restore(fitted.inputs[0]).split(fitter.rows)
-    pairs = fitter.site.restore(fitted.fit_inputs[0])
+    X1, X2 = fitter.workspace.restore(fitted.inputs[0]).split(fitter.rows)
+    pairs = fitter.workspace.restore(fitted.fit_inputs[0])
     wanted = Ridge(1).fit(X1.toarray(), pairs.targets(X2)).predict(X1.toarray())
     error = np.linalg.norm(fitter.features(fitted) - wanted) / np.linalg.norm(wanted)
     assert error < (1e-5 if solver == "sums" else 0.01)
@@ -141,7 +142,7 @@ def test_dask_ml_agrees_with_scikit_learn(tmp_path):
     random = np.random.default_rng(0)
     values = random.normal(size=(1000, 5)) + 4 * random.normal(size=(3, 5))[np.arange(1000) % 3]
     fitter = numbers(tmp_path, values)
-    training = fitter.site.training(fitter.data, [], 0, labels=False)
+    training = fitter.workspace.training(fitter.data, [], 0, labels=False)
     with all_rows(training, lambda block: block.rows().to_pandas().to_numpy(), values) as X:
         (mean, variances, axes), centres = principal_axes(X), k_means(X, values[:3].copy())
     pca = PCA(svd_solver="full").fit(values)
@@ -166,7 +167,7 @@ def test_the_patch_dictionary_tells_stripes_apart_and_learns_from_unsampled_imag
         fitted = fitter.fit({"kind": "patches", "entries": 16, "components": 4})
         means.append(fitter.arrays(fitted)["mean"])
     assert not np.array_equal(*means)
-    features = fitter.site.restore(fitted)(image_rows(images))
+    features = fitter.workspace.restore(fitted)(image_rows(images))
     probe = Ridge().fit(features[:100], upright[:100])
     assert np.mean((probe.predict(features[100:]) > 0.5) == upright[100:]) > 0.95
 
@@ -207,14 +208,14 @@ def test_the_default_psi_for_text_beats_tfidf_and_is_the_same_on_workers(tmp_pat
     assert mean_of(here.summary, "neighbours", 9) > mean_of(here.summary, "tfidf", 9) + 0.2
     with worker_processes(2) as client:
         client.run(with_small_blocks)
-        site = Site(Store(str(tmp_path / "theirs")), lambda: client)
-        run = Executor(site, workers=True)
+        workspace = Workspace(Store(str(tmp_path / "theirs")), DaskBackend(lambda: client))
+        run = Executor(workspace)
         data = run.here(ingest, spec.source, spec.seed)
         there = fit_with_inputs(run, data, spec.methods["neighbours"].features, spec.seed)
     new = pa.table({"text": rare_word_texts(50, seed=9)[0]})
     found, wanted = (
-        site.restore(there)(new),
-        here.site.restore(here.outcomes["neighbours"].encoder)(new),
+        workspace.restore(there)(new),
+        here.workspace.restore(here.outcomes["neighbours"].encoder)(new),
     )
     # Directions of nearly equal spread may turn, which no head sees.
     np.testing.assert_allclose(found @ found.T, wanted @ wanted.T, atol=0.02)

@@ -1,6 +1,7 @@
 import json
 import threading
 import tracemalloc
+from itertools import chain, repeat
 
 import pytest
 from ridge_cases import threaded_cluster
@@ -10,15 +11,16 @@ from typer.testing import CliRunner
 
 from pretextlab.cli.main import app
 from pretextlab.errors import InputError
-from pretextlab.memory import VARIABLE, machine_memory
-from pretextlab.pipeline.data import ingest
-from pretextlab.pipeline.executor import Executor
+from pretextlab.execution.cluster import DaskBackend
+from pretextlab.execution.memory import VARIABLE, machine_memory
 from pretextlab.pipeline.planning.dry_run import describe, plan_spec
 from pretextlab.pipeline.planning.plan import plan_fitting
 from pretextlab.pipeline.planning.steps import Planner
 from pretextlab.pipeline.planning.widths import Size, width_of
-from pretextlab.pipeline.results import LabelledRows
-from pretextlab.pipeline.site import Site
+from pretextlab.pipeline.steps.data import ingest
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.results import LabelledRows
+from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.spec.loading import load_spec
 from pretextlab.spec.recipes import recipes_for
 from pretextlab.store.store import Store
@@ -36,7 +38,7 @@ def table_spec(folder, rows=200, columns=10, **methods):
 
 
 def states(spec, store):
-    steps = describe(plan_spec(Executor(Site(Store(str(store)))), load_spec(spec)))["steps"]
+    steps = describe(plan_spec(Executor(Workspace(Store(str(store)))), load_spec(spec)))["steps"]
     return {(step["method"], step["step"]): step["stored"] for step in steps}
 
 
@@ -86,10 +88,10 @@ def test_a_memory_that_is_no_number_is_named(given, monkeypatch):
 @pytest.mark.parametrize(("gigabytes", "together"), [(3, 1), (5, 2)])
 def test_steps_run_side_by_side_only_where_they_fit_together(gigabytes, together, monkeypatch):
     monkeypatch.setenv(VARIABLE, str(gigabytes))
-    monkeypatch.setattr("pretextlab.pipeline.executor.cores", lambda: 2)
-    run, running, seen, met = Executor(None), set(), [], threading.Event()
+    monkeypatch.setattr("pretextlab.pipeline.steps.executor.cores", lambda: 2)
+    run, running, seen, met = Executor(Workspace(None)), set(), [], threading.Event()
 
-    def heavy(site, number):
+    def heavy(workspace, number):
         running.add(number)
         seen.append(len(running))
         met.set() if len(running) > 1 else met.wait(0.2 if together == 1 else 30)
@@ -129,9 +131,9 @@ def test_the_papers_yearbook_spec_fits_64_gb_and_not_8():
 )
 def test_the_estimate_of_a_learner_is_within_three_times_its_traced_peak(tmp_path, learner):
     settings = table_spec(tmp_path, 2000, 200, psi={"learner": learner})
-    spec, run = load_spec(settings), Executor(Site(Store(str(tmp_path / "store"))))
+    spec, run = load_spec(settings), Executor(Workspace(Store(str(tmp_path / "store"))))
     (step,) = [step for step in plan_spec(run, spec).steps if step.name == "learn"]
-    step.take(Executor(Site(run.site.store)))  # Imports and compiles.
+    step.take(Executor(Workspace(run.workspace.store)))  # Imports and compiles.
     (entry,) = (tmp_path / "store" / "encoder").iterdir()
     (entry / "manifest.json").unlink()
     tracemalloc.start()
@@ -148,7 +150,7 @@ def test_the_widths_of_a_tables_default_methods_are_known_beforehand(tmp_path):
     methods = {name: recipe.method for name, recipe in recipes_for("table").items()}
     settings = table_spec(tmp_path, neighbours=methods["neighbours"], plain=methods["columns"])
     done = Stepper(load_spec(settings), tmp_path / "store")
-    size = Size.of(done.site.dataset(done.data))
+    size = Size.of(done.workspace.dataset(done.data))
     for name, method in done.spec.methods.items():
         assert width_of(method.features, size).columns == done.outcomes[name].features.width
 
@@ -168,9 +170,9 @@ def test_the_command_lists_the_steps_and_then_refuses(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_the_plan_takes_the_workers_memory_and_outlives_a_lost_scheduler(tmp_path):
     spec, store = load_spec(table_spec(tmp_path)), Store(str(tmp_path / "store"))
-    data = ingest(Site(store), spec.source, spec.seed)
+    data = ingest(Workspace(store), spec.source, spec.seed)
     with threaded_cluster() as lost:
         pass
     with threaded_cluster(memory_limit=3e9) as client:
-        run = Executor(Site(store, iter([lost, client]).__next__), workers=True)
+        run = Executor(Workspace(store, DaskBackend(chain([lost], repeat(client)).__next__)))
         assert plan_fitting(run, spec.methods, data, 0).memory == 3e9

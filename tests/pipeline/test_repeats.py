@@ -10,12 +10,12 @@ from PIL import Image
 from stepping import Stepper
 
 import pretextlab
-from pretextlab.few_labels.checking import check_model
-from pretextlab.few_labels.fitting import fit_model
-from pretextlab.few_labels.request import Request, prepare
-from pretextlab.pipeline.data import ingest
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.site import Site
+from pretextlab.pipeline.fit.checking import check_model
+from pretextlab.pipeline.fit.fitting import fit_model
+from pretextlab.pipeline.fit.request import Request, prepare
+from pretextlab.pipeline.steps.data import ingest
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.sources.images.source import Images
 from pretextlab.sources.repeats import without_copies
 from pretextlab.sources.tables.source import Table
@@ -50,8 +50,8 @@ def written(rows, path):
 
 
 def stored(folder, source):
-    site = Site(Store(str(folder / "store")))
-    return site.dataset(ingest(site, source, 0))
+    workspace = Workspace(Store(str(folder / "store")))
+    return workspace.dataset(ingest(workspace, source, 0))
 
 
 def fitted(rows):
@@ -125,10 +125,10 @@ def test_own_test_rows_that_repeat_training_rows_are_not_scored(tmp_path):
     assert summary["data"]["scored"] == 30
     assert any(text.startswith("40 of 80 test rows repeat") for text in summary["warnings"])
 
-    run = Executor(Site(Store(str(tmp_path / "store"))))
+    run = Executor(Workspace(Store(str(tmp_path / "store"))))
     prepared = prepare(run, Request.of_files(train, None, (), (), [f"test={test}"], None, 0))
     fit = fit_model(run, prepared.data, prepared.candidates, 0)
-    check = check_model(fit, run.site.dataset(prepared.data), None, 0)
+    check = check_model(fit, run.workspace.dataset(prepared.data), None, 0)
     assert check.rows == 30 and check.interval[0] < 0.5
 
 

@@ -9,15 +9,16 @@ import pytest
 from remote_files import put
 from servers import worker_processes
 
-from pretextlab import progress, spilling
-from pretextlab.few_labels.fitting import fit_model
-from pretextlab.few_labels.request import Request, prepare
-from pretextlab.pipeline import data as reading
-from pretextlab.pipeline.data import read_source
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.experiment import run_methods
-from pretextlab.pipeline.site import Site
-from pretextlab.relay import on_worker
+from pretextlab import progress
+from pretextlab.execution import offloading
+from pretextlab.execution.cluster import DaskBackend
+from pretextlab.pipeline.experiment.methods import run_methods
+from pretextlab.pipeline.fit.fitting import fit_model
+from pretextlab.pipeline.fit.request import Request, prepare
+from pretextlab.pipeline.steps import data as reading
+from pretextlab.pipeline.steps.data import read_source
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.sources.sight import first_unseen, sightings
 from pretextlab.sources.tables.source import Table
 from pretextlab.spec.loading import load_spec
@@ -31,18 +32,18 @@ PARTS = {f"{n}.csv": ROWS[n::3].to_csv(index=False) for n in range(3)}
 @pytest.fixture(scope="module")
 def client():
     with worker_processes(2) as client:
-        client.run(setattr, spilling, "SECONDS_IN_PLACE", 0)
+        client.run(setattr, offloading, "SECONDS_IN_PLACE", 0)
         yield client
 
 
 @pytest.fixture
 def there(client, tmp_path):
-    return Executor(Site(Store(str(tmp_path / "there")), lambda: client), workers=True)
+    return Executor(Workspace(Store(str(tmp_path / "there")), DaskBackend(lambda: client)))
 
 
 @pytest.fixture
 def here(tmp_path):
-    return Executor(Site(Store(str(tmp_path / "here"))))
+    return Executor(Workspace(Store(str(tmp_path / "here"))))
 
 
 @pytest.fixture
@@ -116,13 +117,15 @@ def test_files_are_read_on_a_worker_if_all_see_them(
 @pytest.mark.slow
 def test_with_a_store_at_a_url_the_pieces_that_share_files_keep_to_one_worker(client, tmp_path):
     def labels_of(store):
-        def work():
+        def work(backend):
             os.environ["PRETEXTLAB_HOME"] = str(tmp_path / "home")
-            return reading.ingest(Site(Store(store)), Table(path=str(tmp_path / "parts")), 0)
+            return reading.ingest(
+                Workspace(Store(store), backend), Table(path=str(tmp_path / "parts")), 0
+            )
 
         events = []
         with progress.listening(events.append):
-            on_worker(client, work, gpu=False)
+            DaskBackend(lambda: client).run(work)
         return {event.label for event in events if isinstance(event, progress.Advance)}
 
     put(tmp_path / "parts", PARTS)

@@ -4,7 +4,7 @@ from pathlib import Path
 from pretextlab.cli.results import print_summary
 from pretextlab.reporting.diagnostic_tables import bound_table, dependence_table
 from pretextlab.reporting.tables import main_tables
-from pretextlab.runs import read_summary
+from pretextlab.store.runs import read_summary
 
 DIAGNOSIS = {
     "features": "psi",

@@ -17,9 +17,9 @@ from servers import dask_pages, is_let_into_dask, listening_ports
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from pretextlab.cluster import connect as connect_to_dask
-from pretextlab.services.certificate import write_certificate
-from pretextlab.services.processes import descendants
+from pretextlab.endpoints.certificate import write_certificate
+from pretextlab.endpoints.processes import descendants
+from pretextlab.execution.connection import connect as connect_to_dask
 
 pytestmark = pytest.mark.slow
 

@@ -3,10 +3,10 @@ import os
 
 import pytest
 
+from pretextlab.endpoints import addresses
+from pretextlab.endpoints.processes import process_token
+from pretextlab.endpoints.record import Record, services_folder
 from pretextlab.errors import InputError
-from pretextlab.services import addresses
-from pretextlab.services.processes import process_token
-from pretextlab.services.record import Record, services_folder
 
 
 @pytest.fixture(autouse=True)

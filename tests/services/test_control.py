@@ -14,8 +14,8 @@ from lab import ANY_PORTS, Lab, eventually
 from records import journal_mode, mlflow_runs
 from servers import refusing_port
 
-from pretextlab.services.processes import descendants, is_gone, process_token
-from pretextlab.services.record import Record, supervisor_lock_path
+from pretextlab.endpoints.processes import descendants, is_gone, process_token
+from pretextlab.endpoints.record import Record, supervisor_lock_path
 
 pytestmark = pytest.mark.slow
 

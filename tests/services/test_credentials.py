@@ -9,11 +9,12 @@ from cryptography import x509
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pretextlab.services import addresses, control
-from pretextlab.services.certificate import write_certificate
-from pretextlab.services.credentials import export_lines
-from pretextlab.services.processes import process_token
-from pretextlab.services.record import Record, forget_exports, services_folder
+from pretextlab.endpoints import addresses
+from pretextlab.endpoints.certificate import write_certificate
+from pretextlab.endpoints.credentials import export_lines
+from pretextlab.endpoints.processes import process_token
+from pretextlab.endpoints.record import Record, forget_exports, services_folder
+from pretextlab.services import control
 
 ALL = ("prefect", "mlflow", "dask")
 

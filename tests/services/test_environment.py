@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from pretextlab.services.environment import quiet_defaults
+from pretextlab.endpoints.environment import quiet_defaults
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_loopback_is_added_once_to_the_hosts_that_skip_a_proxy(variables):
 
 def test_the_way_to_a_run_imports_nothing_heavy():
     script = (
-        "import sys, pretextlab.services.session, pretextlab.services.addresses,"
+        "import sys, pretextlab.services.session, pretextlab.endpoints.addresses,"
         "pretextlab.services.control;"
         "print(*{'prefect', 'mlflow', 'dask', 'numpy'} & set(sys.modules))"
     )

@@ -4,7 +4,7 @@ import sys
 import psutil
 from lab import eventually
 
-from pretextlab.services.processes import find_process, is_gone, process_token, stop_processes
+from pretextlab.endpoints.processes import find_process, is_gone, process_token, stop_processes
 
 
 def test_a_killed_process_is_gone_even_before_it_is_reaped():

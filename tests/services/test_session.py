@@ -11,9 +11,9 @@ import pytest
 from lab import TINY_SPEC, Lab, environment, eventually
 from servers import refusing_port
 
+from pretextlab.endpoints.processes import is_gone, process_token
+from pretextlab.endpoints.record import Record, services_folder
 from pretextlab.errors import RunError
-from pretextlab.services.processes import is_gone, process_token
-from pretextlab.services.record import Record, services_folder
 from pretextlab.services.session import run_services, users_prefect_server
 
 HOLD_A_SERVER = """

@@ -14,10 +14,10 @@ from lab import eventually
 from servers import dask_pages, is_let_into_dask
 from slurm import slurm_server
 
-from pretextlab import progress, roster
-from pretextlab.cluster import connect
+from pretextlab import progress
 from pretextlab.errors import InputError, RunError
-from pretextlab.services import slurm
+from pretextlab.execution import slurm, workers
+from pretextlab.execution.connection import connect
 
 RECIPE = Path(__file__).parents[2] / "deployments" / "slurm" / "jobqueue.yaml"
 
@@ -112,7 +112,7 @@ def test_a_refused_job_is_reported_in_slurms_words(real_slurm, tmp_path):
 
 @pytest.mark.slow
 def test_the_wait_in_the_queue_is_shown_and_has_a_limit(real_slurm, tmp_path, monkeypatch):
-    monkeypatch.setattr(roster, "REMINDER_SECONDS", 0)
+    monkeypatch.setattr(workers, "REMINDER_SECONDS", 0)
 
     def give_up_once_the_reason_is_shown(event):
         if event.level == logging.INFO and "SLURM jobs pending (PartitionDown): 1" in event.message:

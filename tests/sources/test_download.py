@@ -31,7 +31,7 @@ def served(tmp_path, monkeypatch):
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         checksum = f"sha256:{hashlib.sha256(CONTENT).hexdigest()}"
         yield (
-            download.Remote(f"http://127.0.0.1:{server.server_port}/a", "a.zip", checksum),
+            download.RemoteFile(f"http://127.0.0.1:{server.server_port}/a", "a.zip", checksum),
             answers,
         )
         server.shutdown()

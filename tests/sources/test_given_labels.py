@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 import pretextlab
 from pretextlab import FewLabelClassifier, FewLabelRegressor
 from pretextlab.cli.main import app
-from pretextlab.drafts import DRAFTS, draft_folder
 from pretextlab.errors import InputError
 from pretextlab.sources.given_labels import which_are_labels
 from pretextlab.sources.in_memory import stored_source
+from pretextlab.store.drafts import DRAFTS, draft_folder
 
 RANDOM = np.random.default_rng(0)
 TRUTH = RANDOM.integers(2, size=150)

@@ -42,7 +42,7 @@ def test_a_set_gets_the_default_methods_of_its_kind(tmp_path, defaults, roles):
     methods = benchmark.experiment(
         "a", "text", 0, classes=True, rows=500, metric="accuracy"
     ).methods
-    assert {method.plays for method in methods.values()} - {"control"} == roles
+    assert {method.effective_role for method in methods.values()} - {"control"} == roles
 
 
 @pytest.mark.parametrize(("only", "names"), [(["a"], "a"), (["text/*"], "a"), (["b", "a"], "ab")])

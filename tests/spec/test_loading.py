@@ -118,7 +118,7 @@ def test_a_misshapen_name_is_explained_in_words(setting, remedy):
 def test_a_role_comes_from_the_parts_and_never_from_a_name():
     settings = ["methods.psi_plain={use: x1}", "methods.mine={}", "methods.psi.role=control"]
     methods = load_spec("yearbook-small", overrides=settings).methods
-    roles = {role: {n for n, m in methods.items() if m.plays == role} for role in ROLES}
+    roles = {role: {n for n, m in methods.items() if m.effective_role == role} for role in ROLES}
     assert roles["baseline"] == {"raw", "resnet18", "psi_plain"}
     assert roles["control"] == {"center_pixels", "untrained", "psi"}
     assert roles["learned"] == {"mine", "psi_decoder", "psi_linear", "psi_finetuned"}

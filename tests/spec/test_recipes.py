@@ -19,7 +19,7 @@ def test_recipes_are_label_free_methods_of_the_stated_role(modality, model, clas
     recipes = recipes_for(modality, model, classes=classes)
     for recipe in recipes.values():
         method = Method.model_validate(recipe.method)
-        assert method.plays == ("learned" if recipe.learned else "baseline")
+        assert method.effective_role == ("learned" if recipe.learned else "baseline")
         assert not method.uses_labels
         assert classes or method.head.takes_numbers
     first, *_, last = recipes.values()

@@ -8,9 +8,10 @@ from PIL import Image
 from pydantic import ValidationError
 from sklearn.kernel_ridge import KernelRidge
 
-from pretextlab.cluster import connect
+from pretextlab.execution.cluster import DaskBackend
+from pretextlab.execution.connection import connect
 from pretextlab.spec.studies import Simulation, Topics
-from pretextlab.studies.repeats import Point, run_repeats
+from pretextlab.studies.repeats import Measurement, run_repeats
 from pretextlab.studies.run import run_study
 from pretextlab.studies.sweeps import KERNEL_ALPHA, draws, kernel_gamma, simulate
 from pretextlab.studies.topic_model import TopicModel
@@ -63,10 +64,10 @@ def test_the_simulation_bears_out_the_theory(tmp_path):
 def test_dask_gives_the_results_of_a_plain_loop():
     one = partial(simulate, SMALL, 3)
     with connect(None) as client:
-        spread = run_repeats(one, 4, client).samples
-    for point, sample in run_repeats(one, 4, None).samples.items():
+        spread = run_repeats(one, 4, DaskBackend(lambda: client)).samples
+    for point, sample in run_repeats(one, 4).samples.items():
         assert spread[point] == pytest.approx(sample, rel=1e-9)
-    assert len(set(spread[Point("mixture", "n2", 50, "raw")])) == 4
+    assert len(set(spread[Measurement("mixture", "n2", 50, "raw")])) == 4
 
 
 def test_the_single_precision_baseline_is_kernel_ridge():
@@ -76,7 +77,7 @@ def test_the_single_precision_baseline_is_kernel_ridge():
         X, Y - Y.mean(axis=0)
     )
     expected = draw.nonlinear_risk(ridge.predict(draw.test) + Y.mean(axis=0))
-    found = simulate(SMALL, 0, 0)[Point("mixture", "k", 2, "raw_rbf")]
+    found = simulate(SMALL, 0, 0)[Measurement("mixture", "k", 2, "raw_rbf")]
     assert found == pytest.approx(expected, rel=0.01)
 
 

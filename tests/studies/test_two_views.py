@@ -7,15 +7,15 @@ from sklearn.linear_model import LinearRegression
 
 from pretextlab import conditional_dependence
 from pretextlab.studies.moments import prefix_moments
-from pretextlab.studies.two_views import TwoViews
+from pretextlab.studies.two_views import TwoViewModel
 
 
 @given(k=st.integers(2, 5), latents=st.integers(0, 4), seed=st.integers(0, 999))
 def test_under_ci_the_true_psi_loses_nothing_unless_x2_misses_a_direction(k, latents, seed):
     rng = np.random.default_rng(seed)
-    model = TwoViews.jointly_gaussian(k, latents, 30, 12, rng)
+    model = TwoViewModel.jointly_gaussian(k, latents, 30, 12, rng)
     assert model.approximation_error(0) < 1e-18
-    assert TwoViews.gaussian_mixture(k, 30, 12, 10, rng).approximation_error(0) < 1e-18
+    assert TwoViewModel.gaussian_mixture(k, 30, 12, 10, rng).approximation_error(0) < 1e-18
     assert model.beta(0) > 0
     blind = model.blind_to_first_label()
     assert blind.approximation_error(0) > 0.1
@@ -24,7 +24,7 @@ def test_under_ci_the_true_psi_loses_nothing_unless_x2_misses_a_direction(k, lat
 
 @given(leak=st.floats(0.01, 1), seed=st.integers(0, 999))
 def test_approximation_error_is_within_eps_ci_over_beta(leak, seed):
-    model = TwoViews.jointly_gaussian(2, 3, 30, 12, np.random.default_rng(seed))
+    model = TwoViewModel.jointly_gaussian(2, 3, 30, 12, np.random.default_rng(seed))
     assert 0 < model.approximation_error(leak) <= model.eps_ci_squared(leak) / model.beta(leak) ** 2
 
 
@@ -32,9 +32,9 @@ def test_approximation_error_is_within_eps_ci_over_beta(leak, seed):
 def test_population_quantities_are_the_limits_of_a_large_sample(mixture, d2):
     rng = np.random.default_rng(0)
     if mixture:
-        model = TwoViews.gaussian_mixture(3, 7, d2, 2, rng)
+        model = TwoViewModel.gaussian_mixture(3, 7, d2, 2, rng)
     else:
-        model = TwoViews.jointly_gaussian(2, 1, 7, d2, rng)
+        model = TwoViewModel.jointly_gaussian(2, 1, 7, d2, rng)
     X1, X2, ybar = model.draw(100_000, 0.4, rng)
     Y = ybar[:, : model.k]
     assert pytest.approx(model.true_psi(0.4), abs=0.01) == LinearRegression().fit(X1, X2).coef_.T

@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from pretextlab.advice.candidates import menu_for
-from pretextlab.advice.ranking import rank
-from pretextlab.advice.reading import main_metric, read_own
-from pretextlab.advice.request import source_for
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.site import Site
+from pretextlab.pipeline.advice.candidates import menu_for
+from pretextlab.pipeline.advice.ranking import rank
+from pretextlab.pipeline.advice.reading import main_metric, read_own
+from pretextlab.pipeline.advice.request import source_for
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.store.store import Store
 
 
 def read(path, *settings):
     """The executor, the source and the data. The store lies beside the file."""
-    run = Executor(Site(Store(str(path.parent / "store"))))
+    run = Executor(Workspace(Store(str(path.parent / "store"))))
     return run, *read_own(run, source_for(path, None, (), settings), 0)
 
 
@@ -33,7 +33,7 @@ def quick_menu(dataset):
 def ranking_of(path, *settings, **options):
     run, _, data = read(path, *settings)
     options = {"max_labels": 300, "budget": 15} | options
-    return rank(run, data, quick_menu(run.site.dataset(data)), **options)
+    return rank(run, data, quick_menu(run.workspace.dataset(data)), **options)
 
 
 def topical_texts(count, labelled=200, names=("[red]", "{b}: #")):

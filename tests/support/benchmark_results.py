@@ -1,6 +1,6 @@
 """Made-up results of a benchmark."""
 
-from pretextlab.evaluation.standings import Pooled, Result
+from pretextlab.evaluation.standings import Pooled, SetScore
 
 
 def result(name, method, score, gap=None, metric="accuracy", kind="table"):
@@ -9,7 +9,7 @@ def result(name, method, score, gap=None, metric="accuracy", kind="table"):
     def estimate(value):
         return Pooled(value, (value - 0.02, value + 0.02))
 
-    return Result(
+    return SetScore(
         set=name,
         kind=kind,
         budget="5 labels a class",

@@ -7,9 +7,8 @@ import os
 import signal
 import sys
 
-from pretextlab import runs
 from pretextlab.cli.main import main
-from pretextlab.store import store
+from pretextlab.store import runs, store
 
 sent, left = signal.Signals[sys.argv.pop(1)], int(sys.argv.pop(1))
 # On one core the steps run one at a time, so that those before the Nth are published.

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pretextlab.encoders.base import Training
 from pretextlab.sources.dataset import PIXELS, Dataset, DatasetInfo, write_part
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 def _kind(field):

@@ -11,8 +11,8 @@ import yaml
 
 import pretextlab
 from pretextlab import progress
-from pretextlab.torch_jobs import workers
-from pretextlab.torch_jobs.settings import Trained
+from pretextlab.encoders.networks import workers
+from pretextlab.encoders.networks.settings import Trained
 
 
 def wait_at(gate):
@@ -58,10 +58,10 @@ class Network(Trained):
         return Network, ()
 
 
-def train(site, network, gate, number):
+def train(workspace, network, gate, number):
     """A step that takes a training's locks, as on a machine with a GPU."""
     workers.has_gpu = lambda: True
-    return workers.run_training(lambda: wait_at(gate), network, site.client)
+    return workers.run_training(lambda: wait_at(gate), network, workspace.backend)
 
 
 def write_sweep(folder, widths):

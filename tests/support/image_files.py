@@ -6,6 +6,7 @@ import zipfile
 
 from PIL import Image
 
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import NAME, Dataset
 from pretextlab.sources.images.ingest import ingest_images
 from pretextlab.sources.images.source import Images
@@ -37,8 +38,8 @@ def pack(path, files):
     return path
 
 
-def ingested(path, out, source=Images, seed=0, **options):
-    ingest_images(source(path=path, **{"size": 4, "color": "grey"} | options), out, seed)
+def ingested(path, out, source=Images, seed=0, backend=LOCAL, **options):
+    ingest_images(source(path=path, **{"size": 4, "color": "grey"} | options), out, seed, backend)
     return Dataset(out)
 
 

@@ -10,17 +10,17 @@ from torch import nn
 from pretextlab.nn.batches import InMemory
 from pretextlab.nn.joint.augmentations.images import ImageAugmentation
 from pretextlab.nn.joint.backbones.convnet import ConvNet
-from pretextlab.nn.joint.objective import Agreement, Loss
+from pretextlab.nn.joint.objective import JointObjective, Loss
 from pretextlab.nn.objective import seeded
 from pretextlab.nn.partners import PairedBatches, Partners
-from pretextlab.nn.trainer import Settings, Trainer
+from pretextlab.nn.trainer import Trainer, TrainingSettings
 
 OBJECTIVES = ("simclr", "vicreg", "spectral", "simsiam")
 
 
 def agreement(objective):
     augmentation = partial(ImageAugmentation, (8, 8), 0.3, True, 0.5)
-    return Agreement(partial(ConvNet, 3, (4, 8)), augmentation, Loss(objective, (16, 8)))
+    return JointObjective(partial(ConvNet, 3, (4, 8)), augmentation, Loss(objective, (16, 8)))
 
 
 def first_gradients(objectives, device, rank):
@@ -29,7 +29,7 @@ def first_gradients(objectives, device, rank):
     (batch,) = PairedBatches(InMemory((noise_images(16),)), partners, 16, 0, device, rank).epoch(0)
     found = {}
     for name in objectives:
-        settings = Settings(1, 16, 0.1, precision="float32")
+        settings = TrainingSettings(1, 16, 0.1, precision="float32")
         trainer = Trainer(seeded(partial(agreement, name), 0), settings, device, rank)
         trainer.optimizer.zero_grad = lambda: None
         trainer.step(batch, 0.1)

@@ -23,8 +23,8 @@ from pathlib import Path
 import pandas as pd
 
 import pretextlab
-from pretextlab.few_labels import streaming
-from pretextlab.runs import read_summary
+from pretextlab.model import prediction as streaming
+from pretextlab.store.runs import read_summary
 
 KILLS = 20
 RELEASED = Path(__file__).parents[1] / "formats" / "v2"

@@ -10,14 +10,14 @@ import numpy as np
 from scipy import sparse, stats
 from scipy.spatial.distance import cdist
 
+from pretextlab.arrays import dense
 from pretextlab.encoders.base import Encoder
-from pretextlab.encoders.strays import GAP
-from pretextlab.export.parts import SavedPart, restored_together
+from pretextlab.encoders.outliers import GAP
 from pretextlab.heads.trees import sum_of_leaves
-from pretextlab.matrices import dense
+from pretextlab.model.parts import SavedPart, restored_together
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.new_data import rows_of_objects
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 def what_is_readable(folder, given, raw=None, names=()):

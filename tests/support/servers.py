@@ -15,8 +15,8 @@ import psutil
 import pytest
 from lab import eventually
 
-from pretextlab.services.network import why_unreachable
-from pretextlab.services.processes import descendants, stop_processes
+from pretextlab.endpoints.network import why_unreachable
+from pretextlab.endpoints.processes import descendants, stop_processes
 
 
 def free_port():

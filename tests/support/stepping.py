@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from pretextlab.pipeline.data import ingest
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.experiment import run_methods
-from pretextlab.pipeline.publishing import draw_figures, publish
-from pretextlab.pipeline.results import Stored
-from pretextlab.pipeline.site import Site
-from pretextlab.runs import new_run
+from pretextlab.execution.local import LocalBackend
+from pretextlab.pipeline.experiment.methods import run_methods
+from pretextlab.pipeline.experiment.publishing import draw_figures, publish
+from pretextlab.pipeline.steps.data import ingest
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.results import Stored
+from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.store.runs import new_run
 from pretextlab.store.store import Store
 
 SMALL = ["pairing.pairs=5000", "evaluation.budgets=[10, 40]", "evaluation.draws=3"]
@@ -20,9 +21,9 @@ class Stepper:
     """Runs the pipeline in this process, and notes the steps that were computed."""
 
     def __init__(self, spec, store, client=None):
-        self.spec, self.site = spec, Site(Store(str(store)), client)
+        self.spec, self.workspace = spec, Workspace(Store(str(store)), LocalBackend(client))
         self.computed = set()
-        self.run = Executor(self.site, self.noting)
+        self.run = Executor(self.workspace, self.noting)
         self.data = self.run(ingest, spec.source, spec.seed)
         found = run_methods(self.run, spec, self.data)
         self.outcomes, self.summary = found.outcomes, found.summary
@@ -39,10 +40,10 @@ class Stepper:
         return self.run(publish, self.spec, folder, found, figures, self.data, self.outcomes)
 
     def features(self, method, split):
-        return self.site.state(self.outcomes[method].features.ref).arrays[split]
+        return self.workspace.state(self.outcomes[method].features.ref).arrays[split]
 
     def rows(self, split):
-        return self.site.dataset(self.data).read(split)
+        return self.workspace.dataset(self.data).read(split)
 
 
 def mean_of(summary, features, n_labels, metric="accuracy"):

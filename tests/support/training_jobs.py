@@ -15,7 +15,7 @@ from pretextlab.nn.context_encoder import Architecture
 from pretextlab.nn.inpainting import Inpainting
 from pretextlab.nn.masks import make_mask
 from pretextlab.nn.perceptron import Regression
-from pretextlab.nn.trainer import Settings
+from pretextlab.nn.trainer import TrainingSettings
 from pretextlab.nn.training import Job, train
 
 TINY = Architecture((8, 16), 16)
@@ -52,7 +52,7 @@ def inpainting_job(checkpoint=None, **settings):
     shades, noise = random.integers(0, 200, (30, 1, 1, 1)), random.integers(0, 56, (30, 16, 16, 3))
     images = (shades + noise).astype(np.uint8)
     build = partial(Killed, mask_of("random_blocks"), TINY, 0.01, True, images[:4])
-    chosen = Settings(
+    chosen = TrainingSettings(
         **{"epochs": 3, "batch_size": 8, "learning_rate": 0.01, "device": "cpu"} | settings
     )
     return Job(build, InMemory((images,)), chosen, checkpoint=checkpoint, checkpoint_seconds=0)
@@ -72,7 +72,7 @@ def regression_job(shards=InMemory, **settings):
     columns = x1, np.abs(x1[:, :2]), np.ones(128, "f4")
     scaling = {"x1_mean": [0] * 5, "x1_scale": [1] * 5, "x2_mean": [0, 0], "x2_scale": [1]}
     chosen = {"epochs": 20, "batch_size": 32, "learning_rate": 0.02, "precision": "float32"}
-    chosen = Settings(**chosen | {"device": "cpu"} | settings)
+    chosen = TrainingSettings(**chosen | {"device": "cpu"} | settings)
     return Job(partial(Regression, [32], scaling), shards(columns), chosen)
 
 

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from pretextlab.errors import InputError, RunError, TransientError
-from pretextlab.gpu import gpu_lock
+from pretextlab.execution.gpu import gpu_lock
 from pretextlab.tasks.policy import is_transient
 
 

@@ -13,7 +13,7 @@ import typer
 from pretextlab.cli.init import DataPath, Encoder, Label, Seed, SourceSettings, Text
 from pretextlab.cli.results import Json
 from pretextlab.cli.terminal import plain, print_table, say
-from pretextlab.outputs import Output
+from pretextlab.store.outputs import Output
 from pretextlab.urls import as_path, is_url
 
 
@@ -38,8 +38,8 @@ def advise(
     as_json: Json = False,
 ) -> None:
     """Try the pretexts that suit your data, say which will help, and write its spec."""
-    from pretextlab.advice.consultation import consult, save_spec
-    from pretextlab.advice.request import source_for
+    from pretextlab.pipeline.advice.consultation import consult, save_spec
+    from pretextlab.pipeline.advice.request import source_for
 
     # The pilot fits dozens of ridges, and each would explain its choice of solver.
     logging.getLogger("pretextlab.ridge").setLevel(logging.WARNING)
@@ -58,7 +58,7 @@ def advise(
 
 
 def _show(advice: dict[str, Any]) -> None:
-    from pretextlab.advice.wording import tables_of
+    from pretextlab.pipeline.advice.wording import tables_of
 
     _print_wrapped(*advice["data"]["notes"], "", advice["conclusion"])
     for table in tables_of(advice):

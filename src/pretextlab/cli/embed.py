@@ -1,8 +1,6 @@
 """The `embed` command."""
 
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -25,22 +23,11 @@ def embed(
     cluster: Cluster = None,
 ) -> None:
     """Stream new data through a finished run's psi into Parquet."""
-    from pretextlab.export.saving import model_folder, read_model
-    from pretextlab.export.streaming import embed_file
+    from pretextlab.execution.opening import open_backend
+    from pretextlab.model.embedding import embed_file
+    from pretextlab.model.saving import model_folder, read_model
 
     model = read_model(model_folder(run), method, allow_code=allow_code)
-    with workers_at(cluster) as client:
-        count = embed_file(model, path, out, client)
+    with open_backend(named_cluster(cluster)) as backend:
+        count = embed_file(model, path, out, backend)
     print(plain(f"Wrote {count} embeddings of {model.width} numbers ({model.method}) to {out}"))
-
-
-@contextmanager
-def workers_at(option: str | None) -> Iterator[Callable[[], Any] | None]:
-    """What gives a client of the cluster that the user named, if any."""
-    if not (address := named_cluster(option)):
-        yield None
-        return
-    from pretextlab.cluster import Connection
-
-    with ExitStack() as stack:
-        yield Connection(address, stack).client

@@ -1,4 +1,4 @@
-"""The commands `fit`, `predict` and `suggest`."""
+"""The commands `fit` and `suggest`."""
 
 import json
 import logging
@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from pretextlab.cli.embed import AllowCode, workers_at
 from pretextlab.cli.init import DataPath, Label, Text
 from pretextlab.cli.results import Json
 from pretextlab.cli.run import Cluster, named_cluster
@@ -57,26 +56,26 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Fit a model to partly labelled data, and estimate its score."""
-    from pretextlab.reporting.recorder import recording
+    from pretextlab.tracking.recorder import recording
 
     _quiet_solvers()
     # First, so that MLflow loads beside the rest.
     with recording() as recorder:
-        from pretextlab.few_labels.request import Request
-        from pretextlab.few_labels.run import run_fit
-        from pretextlab.pipeline.executor import Executor
-        from pretextlab.pipeline.site import open_site
+        from pretextlab.pipeline.fit.request import Request
+        from pretextlab.pipeline.fit.run import run_fit
+        from pretextlab.pipeline.steps.executor import Executor
+        from pretextlab.pipeline.steps.workspace import open_workspace
 
         request = Request.of_files(
             path, label, text or (), labels or (), settings or (), encoder, seed, metric
         )
-        with open_site(cluster := named_cluster(cluster), dask=False) as site:
-            summary = run_fit(Executor(site, workers=bool(cluster)), request, recorder, check or ())
+        with open_workspace(named_cluster(cluster)) as workspace:
+            summary = run_fit(Executor(workspace), request, recorder, check or ())
     print_fit(summary, as_json)
 
 
 def print_fit(summary: dict[str, Any], as_json: bool) -> None:
-    from pretextlab.few_labels.wording import method_table
+    from pretextlab.pipeline.fit.wording import method_table
 
     data = summary["data"]
     for warning in data["warnings"]:
@@ -96,24 +95,6 @@ def print_fit(summary: dict[str, Any], as_json: bool) -> None:
         print(f"MLflow   runs:/{summary['mlflow_run_id']}/model")
 
 
-def predict(
-    run: Annotated[str, typer.Argument(help="A fit's id, folder or name, or a saved model.")],
-    path: Annotated[str, typer.Argument(help="New data, in any form that the fit could read.")],
-    out: Annotated[str, typer.Option(metavar="FILE", help="Where to write: .csv or .parquet.")],
-    allow_code: AllowCode = False,
-    cluster: Cluster = None,
-) -> None:
-    """Stream new data through a fitted model: one prediction for each row."""
-    from pretextlab.export.saving import model_folder
-    from pretextlab.few_labels.model import Predictor
-    from pretextlab.few_labels.streaming import predict_file
-
-    predictor = Predictor.open(model_folder(run, "estimate"), allow_code=allow_code)
-    with workers_at(cluster) as client:
-        count = predict_file(predictor, path, out, client)
-    print(plain(f"Wrote {count:,} predictions to {out}"))
-
-
 def suggest(
     path: DataPath,
     count: Annotated[int, typer.Option("-n", min=1, metavar="N", help="How many rows.")],
@@ -131,16 +112,16 @@ def suggest(
     settings: Settings = None,
 ) -> None:
     """Choose the rows to label next, and write them to a file to fill in."""
-    from pretextlab.few_labels.request import Request
-    from pretextlab.few_labels.run import run_suggest
-    from pretextlab.few_labels.wording import CHOSEN_ROWS
-    from pretextlab.pipeline.executor import Executor
-    from pretextlab.pipeline.site import open_site
+    from pretextlab.pipeline.fit.request import Request
+    from pretextlab.pipeline.fit.run import run_suggest
+    from pretextlab.pipeline.fit.wording import CHOSEN_ROWS
+    from pretextlab.pipeline.steps.executor import Executor
+    from pretextlab.pipeline.steps.workspace import open_workspace
 
     _quiet_solvers()
     request = Request.of_files(path, label, text or (), labels or (), settings or (), encoder, seed)
-    with open_site(dask=False) as site:
-        found, warnings = run_suggest(Executor(site), request, count, out, at_random=at_random)
+    with open_workspace() as workspace:
+        found, warnings = run_suggest(Executor(workspace), request, count, out, at_random=at_random)
     for warning in warnings:
         say(f"Warning: {warning}")
     options = [

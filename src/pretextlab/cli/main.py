@@ -7,14 +7,25 @@ from typing import Annotated
 import typer
 
 from pretextlab import __version__
-from pretextlab.cli import advise, benchmark, embed, fit, init, results, run, schedule, services
+from pretextlab.cli import (
+    advise,
+    benchmark,
+    embed,
+    fit,
+    init,
+    predict,
+    results,
+    run,
+    schedule,
+    services,
+)
 from pretextlab.cli.terminal import say, showing_progress
 from pretextlab.errors import InputError, RunError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     fit.fit,
-    fit.predict,
+    predict.predict,
     fit.suggest,
     run.demo,
     run.run,
@@ -48,7 +59,7 @@ def _options(
     ] = False,
 ) -> None:
     """Predict one part of the input from the rest, and see how many labels that saves."""
-    from pretextlab.services.record import forget_exports
+    from pretextlab.endpoints.record import forget_exports
     from pretextlab.services.upgrade import replace_open_services
 
     # A command finds the services by itself, and so does the same with or without `eval`.

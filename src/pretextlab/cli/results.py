@@ -13,7 +13,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else
 
 def print_summary(summary: dict[str, Any], as_json: bool) -> None:
     from pretextlab.reporting import tables
-    from pretextlab.reporting.links import mlflow_link
+    from pretextlab.tracking.links import mlflow_link
 
     # A sweep's warnings are its failed points, which its error lists.
     for warning in () if "points" in summary else summary["warnings"]:
@@ -45,7 +45,7 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the finished runs, newest first, or show one of them."""
-    from pretextlab.runs import find_run, list_runs, read_summary
+    from pretextlab.store.runs import find_run, list_runs, read_summary
 
     if run:
         from pretextlab.cli.fit import print_fit
@@ -80,10 +80,10 @@ def clean(
     """
     import shutil
 
-    from pretextlab.drafts import DRAFTS, remove_abandoned_drafts
-    from pretextlab.runs import runs_folder
     from pretextlab.store import cleaning
+    from pretextlab.store.drafts import DRAFTS, remove_abandoned_drafts
     from pretextlab.store.given import remove_copies
+    from pretextlab.store.runs import runs_folder
     from pretextlab.store.store import Store
 
     drafts = list((runs_folder() / DRAFTS).glob("[!.]*"))  # As release 0.2 named them.

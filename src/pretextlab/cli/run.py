@@ -77,12 +77,12 @@ def sweep(
 
 
 def _print_plan(spec: Any, cluster: str | None, as_json: bool) -> None:
-    from pretextlab.pipeline.executor import Executor
     from pretextlab.pipeline.planning.dry_run import describe, plan_spec, step_table
-    from pretextlab.pipeline.site import open_site
+    from pretextlab.pipeline.steps.executor import Executor
+    from pretextlab.pipeline.steps.workspace import open_workspace
 
-    with open_site(cluster := named_cluster(cluster), dask=False) as site:
-        plan = plan_spec(Executor(site, workers=bool(cluster)), spec)
+    with open_workspace(named_cluster(cluster)) as workspace:
+        plan = plan_spec(Executor(workspace), spec)
         if as_json:
             print(json.dumps(describe(plan), indent=1))
         else:
@@ -97,8 +97,8 @@ def named_cluster(option: str | None) -> str | None:
 @contextmanager
 def _flow(name: str) -> Iterator[Any]:
     """The flow, imported while its servers start."""
-    from pretextlab.reporting.recorder import start_early
     from pretextlab.services.session import run_services
+    from pretextlab.tracking.recorder import start_early
 
     # Prefect's log goes to its server. On the console it would bury a message under tracebacks.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")

@@ -13,7 +13,7 @@ from pretextlab.errors import InputError
 from pretextlab.urls import absolute
 
 
-class Job(StrEnum):
+class ScheduledCommand(StrEnum):
     run = "run"
     sweep = "sweep"
     fit = "fit"
@@ -23,17 +23,19 @@ class Job(StrEnum):
 
 # The flow, and its parameter for PATH.
 _FLOWS = {
-    Job.run: ("experiment", "spec"),
-    Job.sweep: ("sweep", "file"),
-    Job.fit: ("fit", "data"),
-    Job.benchmark: ("benchmark", "file"),
+    ScheduledCommand.run: ("experiment", "spec"),
+    ScheduledCommand.sweep: ("sweep", "file"),
+    ScheduledCommand.fit: ("fit", "data"),
+    ScheduledCommand.benchmark: ("benchmark", "file"),
 }
 Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="As for `fit`.")]
 
 
 def schedule(
     name: Annotated[str, typer.Argument(help="The schedule's name, as `status` lists it.")],
-    job: Annotated[Job, typer.Argument(help="The command to repeat, or off to remove NAME.")],
+    job: Annotated[
+        ScheduledCommand, typer.Argument(help="The command to repeat, or off to remove NAME.")
+    ],
     path: Annotated[str | None, typer.Argument(help="That command's spec, file or data.")] = None,
     cron: Annotated[str, typer.Option(help="When: minute hour day month weekday.")] = "0 2 * * *",
     timezone: Annotated[str, typer.Option(help="Such as Europe/Paris.")] = "UTC",
@@ -48,7 +50,7 @@ def schedule(
     cluster: Cluster = None,
 ) -> None:
     """Repeat a run, sweep, fit or benchmark at set times, while the services are up."""
-    from pretextlab.services.record import Record
+    from pretextlab.endpoints.record import Record
     from pretextlab.services.session import run_services
 
     given = {
@@ -63,7 +65,7 @@ def schedule(
         "cluster": cluster,
     }
     parameters: dict[str, Any] = {key: one for key, one in given.items() if one is not None}
-    if job is not Job.off:
+    if job is not ScheduledCommand.off:
         if path is None:
             raise InputError(f"Say what to {job}: pretextlab schedule {name} {job} PATH.")
         parameters |= checked(job, path, parameters)
@@ -73,7 +75,7 @@ def schedule(
         session.wait()
         from pretextlab.flows import schedules
 
-        if job is Job.off:
+        if job is ScheduledCommand.off:
             schedules.remove(name)
             say(f"The schedule {name} is removed.")
         else:
@@ -82,9 +84,9 @@ def schedule(
             say(f"The schedule {name} is on, at {cron} {timezone}.{before}")
 
 
-def checked(job: Job, path: str, parameters: dict[str, Any]) -> dict[str, Any]:
+def checked(job: ScheduledCommand, path: str, parameters: dict[str, Any]) -> dict[str, Any]:
     """The parameters for PATH, as a worker can find it. A mistake should show now, not at night."""
-    from pretextlab.few_labels.request import Request
+    from pretextlab.pipeline.fit.request import Request
     from pretextlab.spec.benchmark import BUILTIN_BENCHMARKS, load_benchmark
     from pretextlab.spec.loading import BUILTIN_NAMES, load_spec
     from pretextlab.spec.sweep import BUILTIN_SWEEPS, load_sweep
@@ -92,7 +94,7 @@ def checked(job: Job, path: str, parameters: dict[str, Any]) -> dict[str, Any]:
     from pretextlab.store.store import Store
 
     data, overrides = parameters.get("data"), parameters.get("overrides", [])
-    if job is Job.fit:
+    if job is ScheduledCommand.fit:
         if data:
             raise InputError("`fit` takes its data as PATH. Leave out --data.")
         texts = [parameters["text"]] if "text" in parameters else []
@@ -102,11 +104,11 @@ def checked(job: Job, path: str, parameters: dict[str, Any]) -> dict[str, Any]:
         with Copies(Store()) as copies:
             source.on_this_machine(copies).files()
         return {"data": absolute(path)}
-    if job is Job.run:
+    if job is ScheduledCommand.run:
         load_spec(path, data=data, overrides=overrides)
         spec = path if path in BUILTIN_NAMES else absolute(path)
         return {"spec": spec, "only_if_changed": True}
-    if job is Job.benchmark:
+    if job is ScheduledCommand.benchmark:
         load_benchmark(path, data, (), overrides)
         return {"file": path if path in BUILTIN_BENCHMARKS else absolute(path)}
     load_sweep(path, data, overrides)

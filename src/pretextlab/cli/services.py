@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pretextlab.cli.schedule import Job, checked
+from pretextlab.cli.schedule import ScheduledCommand, checked
 from pretextlab.cli.terminal import plain, say
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
@@ -31,10 +31,12 @@ def up(
     as_json: AsJson = False,
 ) -> None:
     """Start Prefect, a worker, Dask and MLflow on loopback, and register the deployments."""
+    from pretextlab.endpoints.record import Record
     from pretextlab.services import control
-    from pretextlab.services.record import Record
 
-    spec = checked(Job.run, nightly, {})["spec"] if nightly and nightly != "off" else None
+    spec = (
+        checked(ScheduledCommand.run, nightly, {})["spec"] if nightly and nightly != "off" else None
+    )
     if not Record.live():
         typer.echo("Starting Prefect, MLflow and Dask ...", err=True)
     started = control.start(prefect_port, mlflow_port, dask_port)
@@ -52,7 +54,7 @@ def down(as_json: AsJson = False) -> None:
 
 def status(as_json: AsJson = False) -> None:
     """Tell which services are running and where, and which schedules are on."""
-    from pretextlab.services.record import Record
+    from pretextlab.endpoints.record import Record
 
     down_text = "The services are down. Start them with `pretextlab up`."
     _show("The services are up." if Record.live() else down_text, as_json)
@@ -60,7 +62,8 @@ def status(as_json: AsJson = False) -> None:
 
 def env() -> None:
     """Print the services' addresses and credentials, for `eval "$(pretextlab env)"`."""
-    from pretextlab.services import control, credentials
+    from pretextlab.endpoints import credentials
+    from pretextlab.services import control
 
     typer.echo("\n".join(credentials.export_lines(control.shell_variables())))
 

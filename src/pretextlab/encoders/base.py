@@ -10,14 +10,15 @@ from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 import pyarrow as pa
 from pydantic import BeforeValidator, SerializeAsAny
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.encoders.blocks import Blocks
-from pretextlab.matrices import stacked
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import resolve
 from pretextlab.seeds import sample_rows
 from pretextlab.sources.dataset import Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # Rows -> (n, d) in float32, dense or CSR. A row's features do not depend on its batch.
 Transform: TypeAlias = Callable[[pa.Table], Matrix]
@@ -35,14 +36,13 @@ class Training:
     """The part's `inputs` and then its `fit_inputs`, restored. An encoder is a `Transform`."""
     checkpoints: Path = Path()
     """A folder that outlives a killed run, and is removed once the result is stored."""
-    client: Callable[[], Any] | None = None
-    """Returns the run's Dask client, starting it if need be. None means work in this process."""
-    dealt: "Blocks[Training] | None" = None
+    backend: Backend = LOCAL
+    in_blocks: "Blocks[Training] | None" = None
 
     @property
     def blocks(self) -> "Blocks[Training]":
         """All the rows, as a `Training` for each block of them. A small set is one block."""
-        return self.dealt or Blocks.whole(self)
+        return self.in_blocks or Blocks.whole(self, self.backend)
 
     def rows(self, limit: int | None = None) -> pa.Table:
         """The training rows, or a sample of `limit` of them."""
@@ -50,8 +50,8 @@ class Training:
 
     def features(self, position: int = 0, limit: int | None = None) -> Matrix:
         """Those rows through one of the `inputs`, (n, d)."""
-        if self.dealt and limit and limit > BATCH_ROWS:
-            return self.dealt.sample(lambda block, size: block.features(position, size), limit)
+        if self.in_blocks and limit and limit > BATCH_ROWS:
+            return self.in_blocks.sample(lambda block, size: block.features(position, size), limit)
         pieces = self.dataset.pieces("train", self._sample(limit))
         return stacked([in_batches(self.inputs[position], rows) for rows in pieces])
 
@@ -143,7 +143,7 @@ def batches_of(rows: pa.Table) -> list[pa.Table]:
     return [rows.slice(start, BATCH_ROWS) for start in range(0, len(rows), BATCH_ROWS)]
 
 
-def remembering(transform: Transform) -> Transform:
+def caching_last_batch(transform: Transform) -> Transform:
     """So that an encoder which feeds several others encodes each batch once."""
     last = local()
 

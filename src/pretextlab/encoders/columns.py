@@ -13,9 +13,10 @@ from pretextlab.arrays import Array
 from pretextlab.encoders import scaling
 from pretextlab.encoders.base import Encoder, Training, Transform
 from pretextlab.encoders.moments import scale_of
-from pretextlab.encoders.strays import stray_warnings, without_strays
+from pretextlab.encoders.outliers import outlier_warnings, without_outliers
 from pretextlab.errors import InputError
-from pretextlab.state import State
+from pretextlab.execution.imports import importing
+from pretextlab.store.state import State
 
 
 class ColumnFeatures(Encoder):
@@ -47,17 +48,17 @@ class ColumnFeatures(Encoder):
         rows = scaling.statistics_sample(training.dataset, training.seed, pooled=self.pooled)
         values = scaling.numbers_of(rows, numbers)
         found = scaling.NumberStatistics.of(values, pooled=self.pooled)
-        if numbers and training.dealt:
+        if numbers and training.in_blocks:
             found = _of_all_rows(training, numbers, found, values)
         arrays = asdict(found)
         if self.numbers == "quantile":
             knots_of = scaling.pooled_quantiles_of if self.pooled else scaling.quantiles_of
-            arrays["quantiles"] = knots_of(without_strays(values, found.low, found.high))
+            arrays["quantiles"] = knots_of(without_outliers(values, found.low, found.high))
         levels = [
             [name, scaling.frequent_levels(rows[name], self.max_categories)] for name in categories
         ]
         names = [name for name in numbers for _ in range(scaling.width_of(rows.field(name)))]
-        warnings = stray_warnings(names, values, found.low, found.high)
+        warnings = outlier_warnings(names, values, found.low, found.high)
         return State({"numbers": numbers, "levels": levels}, arrays, warnings=warnings)
 
     def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
@@ -66,7 +67,7 @@ class ColumnFeatures(Encoder):
     def _features(self, state: State, rows: pa.Table) -> Array:
         arrays = state.arrays
         values = scaling.numbers_of(rows, state.settings["numbers"])
-        values = without_strays(values, arrays["low"], arrays["high"])
+        values = without_outliers(values, arrays["low"], arrays["high"])
         gaps = np.isnan(values)
         if self.numbers == "standard":
             scaled = scaling.standardised(values, arrays["mean"], arrays["scale"])
@@ -82,11 +83,12 @@ def _of_all_rows(
     training: Training, names: list[str], sampled: scaling.NumberStatistics, like: Array
 ) -> scaling.NumberStatistics:
     """The limits of strays, like the quantiles, stay those of the sample."""
-    from pretextlab.encoders.dask_estimators import all_rows, column_moments
+    with importing:
+        from pretextlab.encoders.dask_estimators import all_rows, column_moments
 
     def values(block: Training) -> Array:
         found = scaling.numbers_of(block.dataset.read("train", names), names)
-        return without_strays(found, sampled.low, sampled.high)
+        return without_outliers(found, sampled.low, sampled.high)
 
     with all_rows(training, values, like) as X:
         mean, variance, has_gaps = column_moments(X)

@@ -11,9 +11,9 @@ from dask.delayed import delayed
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Training
+from pretextlab.execution.backend import as_piece
+from pretextlab.execution.imports import importing
 from pretextlab.ridge.distributed.cluster import Cluster, Opaque
-from pretextlab.ridge.distributed.local import cluster_at_hand
-from pretextlab.spreading import as_piece
 
 LLOYD_ROUNDS = 10
 # `as_current` changes Dask's settings for the whole process, and then puts the old ones back.
@@ -39,7 +39,7 @@ def all_rows(
         for number in range(blocks.count)
     ]
     with (
-        cluster_at_hand(training.client) as client,
+        training.backend.dask_client() as client,
         _one_at_a_time,
         client.as_current(),
         Cluster(client).explaining_failures(),
@@ -49,7 +49,8 @@ def all_rows(
 
 def column_moments(X: Any) -> tuple[Array, Array, Array]:
     """Of X (n, d) with NaN for its gaps: each column's mean, variance and whether it has a gap."""
-    from dask_ml.preprocessing import StandardScaler
+    with importing:
+        from dask_ml.preprocessing import StandardScaler
 
     # Side by side, so that the rows are read once.
     scaler = StandardScaler().fit(da.hstack([X, da.isnan(X)]).rechunk({1: -1}))
@@ -59,7 +60,8 @@ def column_moments(X: Any) -> tuple[Array, Array, Array]:
 
 def principal_axes(X: Any) -> tuple[Array, Array, Array]:
     """The mean (d,) of X (n, d), and its rising variances (d,) along the columns of (d, d)."""
-    from dask_ml.decomposition import PCA
+    with importing:
+        from dask_ml.decomposition import PCA
 
     # The default solver is randomised, and far off where the spectrum is flat.
     pca = PCA(svd_solver="full").fit(X)
@@ -69,7 +71,8 @@ def principal_axes(X: Any) -> tuple[Array, Array, Array]:
 
 def k_means(X: Any, start: Array) -> Array:
     """Centres (k, d) of X (n, d), by Lloyd's rounds from those of a sample."""
-    from dask_ml.cluster import KMeans
+    with importing:
+        from dask_ml.cluster import KMeans
 
     fitted = KMeans(len(start), init=start, max_iter=LLOYD_ROUNDS).fit(X.persist())
     return np.asarray(fitted.cluster_centers_, start.dtype)

@@ -11,7 +11,7 @@ from pretextlab.arrays import Array
 from pretextlab.encoders.base import AnyEncoder, Encoder, Role, Training, Transform
 from pretextlab.encoders.pretext.learners.rbf_features import BANDWIDTH_ROWS, fit_kernel
 from pretextlab.seeds import generator
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class Fourier(Encoder):

@@ -6,15 +6,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.encoders.base import BATCH_ROWS, Transform
-from pretextlab.matrices import stacked
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import Dataset, Split
-from pretextlab.spreading import spread
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
-def encode_rows(dataset: Dataset, transform: Transform, *, gpu: bool = False) -> State:
+def encode_rows(
+    dataset: Dataset, transform: Transform, backend: Backend = LOCAL, *, gpu: bool = False
+) -> State:
     """The features of the distinct rows of both splits. `transform` may run on any worker."""
     columns, keys, seen = list(dataset.info.inputs), [], set[int]()
     splits: tuple[Split, ...] = "train", "test"
@@ -30,7 +32,7 @@ def encode_rows(dataset: Dataset, transform: Transform, *, gpu: bool = False) ->
                     yield rows.take(firsts[new][start : start + BATCH_ROWS])
 
     batches = sum(-(-dataset.count(split) // BATCH_ROWS) for split in splits)
-    features = list(spread(transform, new_batches(), "Encoding rows", gpu=gpu, about=batches))
+    features = list(backend.map(transform, new_batches(), "Encoding rows", gpu=gpu, total=batches))
     order = np.argsort(np.concatenate(keys))
     arrays = {"keys": np.concatenate(keys)[order], "features": stacked(features)[order]}
     return State({"columns": columns}, arrays)

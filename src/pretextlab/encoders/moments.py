@@ -5,7 +5,7 @@ import numpy as np
 from pretextlab.arrays import Array
 
 
-class Moments:
+class ColumnMoments:
     """Merges centred sums, so that a large offset such as a timestamp loses no precision."""
 
     def __init__(self, width: int) -> None:

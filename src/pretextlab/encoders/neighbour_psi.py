@@ -9,11 +9,11 @@ from pretextlab.encoders.base import AnyEncoder, Encoder, Training, Transform
 from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.encoders.pretext.learners.linear import Ridge
 from pretextlab.encoders.pretext.pairing.neighbours import Neighbours
-from pretextlab.encoders.pretext.views.features import Features
+from pretextlab.encoders.pretext.views.features import FeatureViews
 from pretextlab.encoders.side_by_side import SideBySide
 from pretextlab.encoders.svd import Svd
 from pretextlab.encoders.tfidf import Tfidf
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # Neighbours in psi are already close in topic, so the second walk is short, and coarser targets
 # do as well in a third of the time.
@@ -56,7 +56,7 @@ class NeighbourPsi(Encoder):
         return inputs[0]
 
     def _round(self, targets: Encoder, pairing: Neighbours) -> Pretext:
-        views = Features(x1=self.of, x2=targets)
+        views = FeatureViews(x1=self.of, x2=targets)
         return Pretext(views=views, pairing=pairing, learner=Ridge(alphas=[1]))
 
     def _on_sphere(self, encoder: Encoder, components: int) -> Svd:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pretextlab.arrays import Array
+from pretextlab.execution.local import LOCAL
 from pretextlab.neighbours.k_means import k_means
-from pretextlab.threads import in_threads
 
 PATCH = 6
 GRID = 4
@@ -19,7 +19,7 @@ _DIRECTIONS = 64
 _IMAGES_A_TASK = 32
 
 
-class Whitening:
+class PatchWhitening:
     """From the patches' mean (d,), and their rising variances (d,) along the columns of (d, d)."""
 
     def __init__(self, mean: Array, variances: Array, axes: Array) -> None:
@@ -44,13 +44,13 @@ class PatchDictionary:
         """From images (n, side, side, channels) in uint8. `size` is even."""
         patches = random_patches(images, rng.integers(len(images), size=_SAMPLED_PATCHES), rng)
         both = np.vstack([patches, mirrored(patches)])
-        whitening = Whitening(
+        whitening = PatchWhitening(
             both.mean(axis=0, dtype=np.float64), *np.linalg.eigh(np.cov(both, rowvar=False))
         )
         return cls.of(whitening, k_means(whitening(patches), size // 2, rng))
 
     @classmethod
-    def of(cls, whitening: Whitening, centres: Array) -> "PatchDictionary":
+    def of(cls, whitening: PatchWhitening, centres: Array) -> "PatchDictionary":
         """From half of the entries, (entries / 2, directions)."""
         others = mirrored(centres @ whitening.inverse) @ whitening.matrix
         return cls(whitening.mean, whitening.matrix, np.vstack([centres, others], dtype=np.float32))
@@ -84,7 +84,7 @@ class PatchDictionary:
                 nearer = np.minimum(distances, average, out=distances)
                 result[at] = pooling @ average - pooling @ nearer
 
-        list(in_threads(encode, range(0, len(images), _IMAGES_A_TASK)))
+        list(LOCAL.map(encode, range(0, len(images), _IMAGES_A_TASK)))
         return np.maximum(result, 0, out=result).reshape(len(images), GRID, GRID, count)
 
 

@@ -14,15 +14,16 @@ from pretextlab.encoders.base import Encoder, Training, Transform
 from pretextlab.encoders.patch_dictionary import (
     GRID,
     PatchDictionary,
-    Whitening,
+    PatchWhitening,
     mirrored,
     of_mirror_images,
     random_patches,
 )
 from pretextlab.encoders.pixels import pixels_of, require_shape, resized
+from pretextlab.execution.imports import importing
 from pretextlab.seeds import generator, sample_rows
 from pretextlab.sources.dataset import Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 _SIDES = (16, 32)
 _FITTED_IMAGES = 4000
@@ -48,7 +49,8 @@ class Patches(Encoder):
     likely in the data: photographs do, and writing does not."""
 
     def fit(self, training: Training) -> State:
-        from sklearn.utils.extmath import randomized_svd
+        with importing:
+            from sklearn.utils.extmath import randomized_svd
 
         dataset = training.dataset
         shape = require_shape(dataset.info, self.kind)
@@ -56,7 +58,7 @@ class Patches(Encoder):
         images = _sample(training, shape, side)
         rng = generator(training.seed, "patches")
         dictionary = PatchDictionary.learn(images, self.entries, rng)
-        if training.dealt:
+        if training.in_blocks:
             dictionary = _of_all_images(training, shape, side, dictionary)
         pooled = dictionary.pooled(images)
         handedness = _handedness(pooled)
@@ -109,7 +111,8 @@ def _of_all_images(
     training: Training, shape: list[int], side: int, sampled: PatchDictionary
 ) -> PatchDictionary:
     """PCA and k-means of a patch from every image, starting from a sample's dictionary."""
-    from pretextlab.encoders.dask_estimators import all_rows, k_means, principal_axes
+    with importing:
+        from pretextlab.encoders.dask_estimators import all_rows, k_means, principal_axes
 
     def patches_and_mirrored(block: Training) -> Array:
         rows, found = np.arange(block.dataset.count("train")), []
@@ -120,7 +123,7 @@ def _of_all_images(
         return np.stack([patches, mirrored(patches)], axis=1).reshape(-1, patches.shape[1])
 
     with all_rows(training, patches_and_mirrored, sampled.mean[None], each=2) as both:
-        whitening = Whitening(*principal_axes(kept := both.persist()))
+        whitening = PatchWhitening(*principal_axes(kept := both.persist()))
         white = kept[::2].map_blocks(
             whitening, chunks=(kept[::2].chunks[0], whitening.matrix.shape[1:]), dtype=np.float32
         )

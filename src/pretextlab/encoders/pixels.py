@@ -10,8 +10,9 @@ from pydantic import Field
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder, Training, Transform
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.sources.dataset import PIXELS, DatasetInfo
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class Pixels(Encoder):
@@ -64,7 +65,8 @@ def pixels_of(rows: pa.Table, shape: Sequence[int]) -> Array:
 
 def resized(images: Array, height: int, width: int) -> Array:
     """(n, any height, any width, 1 or 3) in uint8 -> (n, height, width, the same channels)."""
-    from PIL import Image
+    with importing:
+        from PIL import Image
 
     if images.shape[1:3] == (height, width):
         return images

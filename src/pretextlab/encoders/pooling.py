@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.execution.imports import importing
 
 # The distinct rows behind a stored mean, leaf or direction.
 POOL = 5
@@ -15,7 +16,8 @@ MOST_COPIES = 10
 
 def distinct_rows(X: Matrix) -> Array:
     """The sorted positions of the first of each set of equal rows of X (n, d)."""
-    from pretextlab.ridge.kernels.hashing import row_keys
+    with importing:
+        from pretextlab.ridge.kernels.hashing import row_keys
 
     return np.sort(np.unique(row_keys(X), return_index=True)[1])
 

@@ -12,10 +12,11 @@ from pydantic import Field
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder, Training, Transform
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.sources.dataset import NAME, ROW, Dataset
 from pretextlab.sources.tables.source import Column
-from pretextlab.state import State
 from pretextlab.store.digests import digest_of_file
+from pretextlab.store.state import State
 
 
 class Precomputed(Encoder):
@@ -41,7 +42,8 @@ class Precomputed(Encoder):
         return digest_of_file(self.path)
 
     def fit(self, training: Training) -> State:
-        from pretextlab.sources.feature_files import read_array, read_feature_table
+        with importing:
+            from pretextlab.sources.feature_files import read_array, read_feature_table
 
         dataset, info = training.dataset, training.dataset.info
         if self.path.suffix.lower() in (".npy", ".npz"):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.execution.imports import importing
 
 
 class Projection:
@@ -22,6 +23,7 @@ class Projection:
 
     @cached_property
     def _of_sparse(self) -> Any:
-        from pretextlab.ridge.kernels.linear_map import LinearMap
+        with importing:
+            from pretextlab.ridge.kernels.linear_map import LinearMap
 
         return LinearMap(self._matrix)

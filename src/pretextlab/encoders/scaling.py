@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.encoders import pooling
-from pretextlab.encoders.moments import Moments
-from pretextlab.encoders.strays import coarse, usual_range, without_strays
+from pretextlab.encoders.moments import ColumnMoments
+from pretextlab.encoders.outliers import coarse, usual_range, without_outliers
 from pretextlab.seeds import sample_rows
 from pretextlab.sources.dataset import ColumnKind, Dataset
 from pretextlab.sources.repeats import hash_inputs
@@ -37,8 +37,8 @@ class NumberStatistics:
         low, high = np.array([usual_range(column) for column in values.T]).reshape(-1, 2).T
         if pooled:
             low, high = coarse(low, high)
-        moments = Moments(values.shape[1])
-        moments.update(without_strays(values, low, high))
+        moments = ColumnMoments(values.shape[1])
+        moments.update(without_outliers(values, low, high))
         return cls(low, high, moments.mean, moments.scale, moments.count < len(values))
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from pretextlab.arrays import Matrix
 from pretextlab.encoders.base import AnyEncoder, Encoder, Role, Training, Transform
 from pretextlab.seeds import sample_rows
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 SCALE_ROWS = 2048
 

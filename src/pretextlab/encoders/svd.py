@@ -9,15 +9,15 @@ import pyarrow as pa
 from pydantic import Field
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.encoders.base import BATCH_ROWS, AnyEncoder, Encoder, Role, Training, Transform
 from pretextlab.encoders.pooling import POOL, distinct_rows, most_directions
 from pretextlab.encoders.projection import Projection
-from pretextlab.matrices import dense
+from pretextlab.execution.imports import importing
+from pretextlab.execution.threads import one_blas_thread
 from pretextlab.neighbours.search import unit_rows
 from pretextlab.seeds import generator
-from pretextlab.state import State
-from pretextlab.threads import one_blas_thread
+from pretextlab.store.state import State
 
 POWER_ITERATIONS = 3
 # Spare directions make the leading ones converge, and hold a sparse X's mean.
@@ -57,7 +57,7 @@ class Svd(Encoder):
         return self.of.default_role
 
     def fit(self, training: Training) -> State:
-        if training.dealt:
+        if training.in_blocks:
             mean, axes, spreads = self._of_blocks(training)
             if self.pooled:
                 sample = training.features(0, max(BATCH_ROWS, 2 * POOL * self.components))
@@ -151,7 +151,8 @@ def leading_axes(X: Matrix, mean: Array, count: int, seed: int) -> tuple[Array, 
 
 def _range_of(X: Matrix, size: int, seed: int) -> Array:
     """Orthonormal columns (d, at most size) that nearly span the leading axes of X (n, d)."""
-    from sklearn.utils.extmath import randomized_range_finder
+    with importing:
+        from sklearn.utils.extmath import randomized_range_finder
 
     if X.shape[1] <= size:
         return np.eye(X.shape[1], dtype=np.float32)

@@ -15,7 +15,7 @@ from pretextlab.errors import InputError
 from pretextlab.neighbours.search import unit_rows
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.repeats import hash_inputs
-from pretextlab.state import State
+from pretextlab.store.state import State
 from pretextlab.words import vocabulary
 from pretextlab.words.terms import Terms, find_terms, merge_terms
 

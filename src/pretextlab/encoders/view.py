@@ -5,7 +5,7 @@ from typing import Literal
 
 from pretextlab.encoders.base import Role, Training, Transform
 from pretextlab.encoders.pretext.views.base import EncoderOnViews, FittedView
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class ViewFeatures(EncoderOnViews):

@@ -21,9 +21,12 @@ from pretextlab.evaluation.metrics import (
 )
 from pretextlab.evaluation.predictions import Predictions
 from pretextlab.evaluation.predictors import MANY_SCORES, Predictor
-from pretextlab.spilling import PerProcess, spill
-from pretextlab.state import State
-from pretextlab.threads import in_threads, one_blas_thread
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.lazy import PerProcess
+from pretextlab.execution.local import LOCAL
+from pretextlab.execution.offloading import offload_if_slow
+from pretextlab.execution.threads import one_blas_thread
+from pretextlab.store.state import State
 
 # A larger fit keeps the cores busy alone, and several would multiply its memory.
 MAX_LABELS_IN_THREADS = 2500
@@ -88,12 +91,13 @@ def learning_curve(
     scorer: Scorer,
     draws: Draws,
     budgets: Sequence[Budget],
+    backend: Backend = LOCAL,
     *,
     threads: bool = True,
 ) -> Curve:
     """With `threads`, the draws of small budgets are fitted side by side.
 
-    On a Dask worker, the others take part in a slow curve, and are sent `predict`.
+    On a cluster, all workers take part in a slow curve, and are sent `predict`.
     """
     each = {budget: draws.of(budget) for budget in budgets}
     threads &= len(scorer.labels.scored) * (scorer.labels.n_classes or 1) <= MANY_SCORES
@@ -105,7 +109,7 @@ def learning_curve(
     small, alone = sum(is_small for is_small, _ in work), PerProcess(lambda: Lock())
 
     def in_place(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-        return chain(in_threads(function, items[:small]), map(function, items[small:]))
+        return chain(LOCAL.map(function, items[:small]), map(function, items[small:]))
 
     def score_draw(draw: tuple[bool, list[Split]]) -> dict[str, Array]:
         with one_blas_thread() if draw[0] else alone():
@@ -119,7 +123,9 @@ def learning_curve(
         pooled = None if probabilities[0] is None else np.vstack(probabilities)[in_order]
         return scorer(np.vstack(scores)[in_order], pooled)
 
-    remaining = iter(spill(score_draw, work, "Fitting on draws of labels", in_place))
+    remaining = iter(
+        offload_if_slow(backend, score_draw, work, "Fitting on draws of labels", in_place)
+    )
     return {at.n_labels: _stacked(at, [*islice(remaining, len(own))]) for at, own in each.items()}
 
 

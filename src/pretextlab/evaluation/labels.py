@@ -11,7 +11,7 @@ from pretextlab.seeds import sample_rows
 from pretextlab.sources.classes import group_codes, label_columns, label_values
 from pretextlab.sources.dataset import Dataset, Split
 from pretextlab.sources.repeats import input_keys, without_copies
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.errors import InputError
 from pretextlab.evaluation.draws import Split
 from pretextlab.evaluation.labels import Labels
 from pretextlab.heads.base import Examples, Head
-from pretextlab.matrices import stacked
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # Scores (n, outputs) of the test rows or the held-out ones, and probabilities if they differ.
 Predictor = Callable[[Split], tuple[Array, Array | None]]

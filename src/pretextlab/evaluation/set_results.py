@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from pretextlab.evaluation.contest import CONSTANT, Contest
-from pretextlab.evaluation.standings import Pooled, Result, over_seeds
+from pretextlab.evaluation.standings import Pooled, SetScore, over_seeds
 
 CONSTANT_NAME = "constant guess"
 
 
-def results_of(name: str, kind: str, contests: Sequence[Contest]) -> list[Result]:
+def results_of(name: str, kind: str, contests: Sequence[Contest]) -> list[SetScore]:
     """`contests` holds the same methods under the same metric, one for each seed."""
     named = [_named_budgets(contest) for contest in contests]
     return [
@@ -39,7 +39,9 @@ def _named_budgets(contest: Contest) -> dict[str, int]:
     return named
 
 
-def _at_budget(name: str, kind: str, budget: str, runs: list[tuple[Contest, int]]) -> list[Result]:
+def _at_budget(
+    name: str, kind: str, budget: str, runs: list[tuple[Contest, int]]
+) -> list[SetScore]:
     first, n_labels = runs[0]
     metric, baselines = first.scorer.main, first.baselines(n_labels)
     learned = first.named("learned", n_labels)
@@ -67,7 +69,7 @@ def _at_budget(name: str, kind: str, budget: str, runs: list[tuple[Contest, int]
         weighed = [(best, method) for method in baselines if method != strongest]
         differences |= _together(runs, [(method, strongest) for method in learned] + weighed)
     return [
-        Result(
+        SetScore(
             set=name,
             kind=kind,
             budget=budget,

@@ -8,6 +8,7 @@ import numpy as np
 from pretextlab.arrays import Array
 from pretextlab.evaluation.intervals import LEVEL, Estimate
 from pretextlab.evaluation.metrics import METRICS
+from pretextlab.execution.imports import importing
 
 NORMAL_QUANTILE = 1.96
 ALL_KINDS = "all"
@@ -25,7 +26,7 @@ class Pooled:
 
 
 @dataclass(frozen=True)
-class Result:
+class SetScore:
     """One method on one data set at one budget, over the seeds."""
 
     set: str
@@ -86,9 +87,9 @@ def over_sets(estimates: Sequence[Pooled]) -> Pooled:
     return _around(float(np.mean([one.value for one in estimates])), margins)
 
 
-def groups(results: Sequence[Result]) -> dict[tuple[str, str], list[Result]]:
+def groups(results: Sequence[SetScore]) -> dict[tuple[str, str], list[SetScore]]:
     """By kind of data and budget. Methods that all kinds share also make a group of their own."""
-    found: dict[tuple[str, str], list[Result]] = {}
+    found: dict[tuple[str, str], list[SetScore]] = {}
     kinds = list(dict.fromkeys(one.kind for one in results))
     for one in sorted(results, key=lambda one: (kinds.index(one.kind), _size(one.budget))):
         found.setdefault((one.kind, one.budget), []).append(one)
@@ -101,7 +102,7 @@ def groups(results: Sequence[Result]) -> dict[tuple[str, str], list[Result]]:
     return found
 
 
-def standings(results: Sequence[Result]) -> list[Standing]:
+def standings(results: Sequence[SetScore]) -> list[Standing]:
     return [
         standing
         for (kind, budget), group in groups(results).items()
@@ -111,13 +112,14 @@ def standings(results: Sequence[Result]) -> list[Standing]:
 
 def critical_difference(methods: int, sets: int) -> float:
     """Mean ranks that lie further apart than this differ by Nemenyi's test."""
-    from scipy.stats import studentized_range
+    with importing:
+        from scipy.stats import studentized_range
 
     spread = studentized_range.ppf(LEVEL, methods, np.inf)
     return float(spread * np.sqrt(methods * (methods + 1) / (12 * sets)))
 
 
-def _standings(kind: str, budget: str, group: list[Result]) -> list[Standing]:
+def _standings(kind: str, budget: str, group: list[SetScore]) -> list[Standing]:
     by_method = {
         name: [one for one in group if one.method == name] for name in _on_every_set(group)
     }
@@ -155,7 +157,7 @@ def _standings(kind: str, budget: str, group: list[Result]) -> list[Standing]:
     return found
 
 
-def _on_every_set(results: Sequence[Result]) -> list[str]:
+def _on_every_set(results: Sequence[SetScore]) -> list[str]:
     """A mean over fewer sets could not be compared with the others."""
     sets, methods = {one.set for one in results}, [one.method for one in results]
     return [name for name in dict.fromkeys(methods) if methods.count(name) == len(sets)]

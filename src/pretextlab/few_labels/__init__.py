@@ -1,1 +1,1 @@
-"""From a partly labelled data set to predictions, and to the rows to label next."""
+"""Holds the module that MLflow models of release 0.2 name as their loader."""

@@ -1,10 +1,9 @@
 """A head is fitted on the labelled rows, and predicts the label."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, SerializeAsAny
@@ -12,10 +11,12 @@ from pydantic import Field, SerializeAsAny
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Encoder
 from pretextlab.encoders.pretext.views.base import FittedView
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import any_of
 from pretextlab.sources.dataset import Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,12 @@ class Head(HeadPart):
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
 
 
+def outputs_of(head: Head, state: State, features: Matrix, n_classes: int | None) -> Array:
+    """Class probabilities (n, n_classes), or numbers (n, 1)."""
+    scores = head.predict(state, features)
+    return scores if n_classes is None else head.probabilities(state, scores)
+
+
 @dataclass(frozen=True)
 class RowExamples:
     """One budget of labelled training rows, and the fitted encoder that a network starts from."""
@@ -76,7 +83,7 @@ class RowExamples:
     n_classes: int | None
     seed: int
     checkpoints: Path
-    client: Callable[[], Any] | None = None
+    backend: Backend = LOCAL
 
 
 class EndToEndHead(HeadPart):

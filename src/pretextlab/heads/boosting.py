@@ -6,15 +6,15 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import softmax
 from pretextlab.heads.column_choice import ColumnChoice, columns_a_tree
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.heads.trees import Tree, ensemble, sum_of_leaves
-from pretextlab.matrices import dense
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 MAX_CLASSES = 200
 COLUMNS = 256
@@ -37,7 +37,8 @@ class BoostingHead(WeightedHead):
     """The weight of each tree."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        from sklearn.tree import DecisionTreeRegressor
+        with importing:
+            from sklearn.tree import DecisionTreeRegressor
 
         classes = 0 if targets.counts is None else len(targets.counts)
         if classes > MAX_CLASSES:

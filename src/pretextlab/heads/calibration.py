@@ -3,6 +3,7 @@
 import numpy as np
 
 from pretextlab.arrays import Array
+from pretextlab.execution.imports import importing
 
 MAX_ROWS = 500
 # Of the logarithm of the sharpness. A few labels cannot move it far from its usual value.
@@ -29,7 +30,8 @@ def calibration_rows(codes: Array) -> Array:
 
 def fit_sharpness(held_out: Array, codes: Array, usual: float) -> float:
     """The most probable sharpness, given scores (n, classes) made without each row's label."""
-    from scipy.optimize import minimize_scalar
+    with importing:
+        from scipy.optimize import minimize_scalar
 
     gaps = held_out - held_out.max(axis=1, keepdims=True)
     own = gaps[np.arange(len(codes)), codes].sum()

@@ -7,7 +7,7 @@ import numpy as np
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.base import Examples
 from pretextlab.heads.shallow import ShallowHead, Targets
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class ConstantHead(ShallowHead):

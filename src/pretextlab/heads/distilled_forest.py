@@ -6,16 +6,16 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.encoders.pooling import POOL, distinct_rows
+from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.forest import ForestHead
 from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.heads.trees import Tree, ensemble
-from pretextlab.matrices import stacked
 from pretextlab.seeds import sample_rows
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # Rows x classes. Beyond it, the trees learn each row's likeliest class.
 MAX_PROBABILITIES = 2**17
@@ -60,7 +60,8 @@ class DistilledForestHead(WeightedHead):
 
     def _of_probabilities(self, rows: Matrix, targets: Targets, seed: int) -> State:
         """The likeliest class alone would make the trees too sure, and lose a rare class."""
-        from sklearn.tree import ExtraTreeRegressor
+        with importing:
+            from sklearn.tree import ExtraTreeRegressor
 
         random = np.random.RandomState(seed % 2**32)
         tree = ExtraTreeRegressor(min_samples_leaf=POOL, max_features="sqrt", random_state=random)

@@ -9,7 +9,7 @@ from pretextlab.encoders.pretext.learners.context_encoder import ContextEncoder,
 from pretextlab.encoders.pretext.views.image import ImageView
 from pretextlab.heads.network import Supervised
 from pretextlab.nn.supervised import Features, encoder_features
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class FineTune(Supervised):

@@ -8,13 +8,14 @@ from pydantic import Field
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.column_choice import ColumnChoice, columns_a_tree
 from pretextlab.heads.scikit import fitted, scikit_rows
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.heads.trees import Tree, ensemble, sum_of_leaves
 from pretextlab.seeds import generator
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # scikit-learn keeps a count of every class at every node of every tree.
 MAX_NODE_VALUES = 2**26
@@ -42,7 +43,8 @@ class ForestHead(WeightedHead):
     """The fewest rows in a leaf."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        from sklearn import ensemble as forests
+        with importing:
+            from sklearn import ensemble as forests
 
         classes = 0 if targets.counts is None else len(targets.counts)
         width = columns_a_tree(examples.features, COLUMNS_FOR_NUMBERS)
@@ -67,8 +69,9 @@ class ForestHead(WeightedHead):
 
     def _small_trees(self, examples: Examples, targets: Targets, classes: int) -> list[Tree]:
         """The same forest from other random numbers. Gini impurity is one-hot labels' variance."""
-        from sklearn import config_context
-        from sklearn.tree import DecisionTreeRegressor
+        with importing:
+            from sklearn import config_context
+            from sklearn.tree import DecisionTreeRegressor
 
         rows, count = np.asfortranarray(examples.features, np.float32), len(targets.values)
         values = np.eye(classes)[targets.values] if classes else targets.values.astype(np.float64)
@@ -90,7 +93,8 @@ class ForestHead(WeightedHead):
         return trees
 
     def _narrowed_trees(self, examples: Examples, targets: Targets, width: int) -> Iterator[Tree]:
-        from sklearn.tree import DecisionTreeRegressor
+        with importing:
+            from sklearn.tree import DecisionTreeRegressor
 
         random, count = np.random.RandomState(examples.seed % 2**32), len(targets.values)
         choice = ColumnChoice(examples.features, width, random)
@@ -104,7 +108,8 @@ class ForestHead(WeightedHead):
 
     def _coded_trees(self, examples: Examples, targets: Targets, classes: int) -> Iterator[Tree]:
         """Gini impurity is the variance of one-hot labels, which a random projection keeps."""
-        from sklearn.tree import DecisionTreeRegressor
+        with importing:
+            from sklearn.tree import DecisionTreeRegressor
 
         count, one_hot = len(targets.values), targets.matrix()
         for number in range(self.trees):

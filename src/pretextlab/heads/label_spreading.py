@@ -6,14 +6,13 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense, stacked
 from pretextlab.heads.base import Examples
 from pretextlab.heads.matrices import batches, links
 from pretextlab.heads.nearest import Metric, in_metric, nearest
 from pretextlab.heads.shallow import Targets, WeightedHead
-from pretextlab.matrices import dense, stacked
 from pretextlab.seeds import generator
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # With more classes, estimates below an even share are dropped: they would fill the memory.
 MANY_CLASSES = 100

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.heads.calibration import calibration_rows, fit_sharpness, usual_sharpness
 from pretextlab.heads.matrices import batches, total_variance
-from pretextlab.matrices import dense
 from pretextlab.ridge.leave_one_out import (
     SpectralFilter,
     leave_one_out,
@@ -152,8 +152,9 @@ def _large_ridge_probe(
     features: Matrix, targets: Matrix, alphas: list[float], weights: Array | None
 ) -> LinearProbe:
     """Too large to decompose: alpha is chosen on a held-out part of the same labels."""
-    from pretextlab.ridge.alpha_grid import AlphaAtEdgeWarning
-    from pretextlab.ridge.estimator import PretextRidge
+    with importing:
+        from pretextlab.ridge.alpha_grid import AlphaAtEdgeWarning
+        from pretextlab.ridge.estimator import PretextRidge
 
     outputs, classes = targets.shape[1], sparse.issparse(targets)
     if classes and outputs == 2:

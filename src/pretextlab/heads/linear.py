@@ -8,7 +8,7 @@ from pretextlab.heads.calibration import softmax
 from pretextlab.heads.least_squares import LinearProbe
 from pretextlab.heads.pooled_weights import PoolingHead, pooled_weights
 from pretextlab.heads.shallow import Targets
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class LinearHead(PoolingHead):

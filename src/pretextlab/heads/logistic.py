@@ -7,12 +7,13 @@ from pydantic import Field
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import softmax
 from pretextlab.heads.pooled_weights import PoolingHead, pooled_weights
 from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class LogisticHead(PoolingHead):
@@ -27,7 +28,8 @@ class LogisticHead(PoolingHead):
     """At most this many steps of L-BFGS."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        from sklearn.linear_model import LogisticRegression
+        with importing:
+            from sklearn.linear_model import LogisticRegression
 
         features, arrays = examples.features, {}
         if sparse.issparse(features):

@@ -5,20 +5,23 @@ from typing import Literal
 import numpy as np
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.execution.imports import importing
 
 Metric = Literal["euclidean", "cosine"]
 
 
 def in_metric(rows: Matrix, metric: Metric) -> Matrix:
     """Rows whose Euclidean distances order them as `metric` does."""
-    from sklearn.preprocessing import normalize
+    with importing:
+        from sklearn.preprocessing import normalize
 
     return normalize(rows) if metric == "cosine" else rows
 
 
 def nearest(kept: Matrix, rows: Matrix | None, count: int) -> tuple[Array, Array]:
     """Distances and positions, both (n, count). Without `rows`, each kept row's nearest others."""
-    from sklearn.neighbors import NearestNeighbors
+    with importing:
+        from sklearn.neighbors import NearestNeighbors
 
     index = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(kept)
     distances, positions = index.kneighbors(rows)

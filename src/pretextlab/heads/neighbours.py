@@ -5,13 +5,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.heads.base import Examples
 from pretextlab.heads.matrices import links
 from pretextlab.heads.nearest import Metric, in_metric, nearest
 from pretextlab.heads.shallow import Targets, WeightedHead
-from pretextlab.matrices import dense
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 USUAL_K = 5
 

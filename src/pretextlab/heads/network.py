@@ -11,27 +11,27 @@ from scipy.special import log_softmax, softmax
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder
-from pretextlab.encoders.pretext.views.base import EncoderOnViews
-from pretextlab.encoders.pretext.views.image import ImageView
-from pretextlab.heads.base import EndToEndHead, RowExamples
-from pretextlab.nn.devices import choose_device
-from pretextlab.nn.inference import apply, restored
-from pretextlab.nn.masks import Mask
-from pretextlab.nn.supervised import Features, Predictor, Supervision
-from pretextlab.nn.trainer import Settings
-from pretextlab.nn.training import DivergedError, Job, announced, train
-from pretextlab.seeds import generator
-from pretextlab.sources.dataset import PIXELS
-from pretextlab.state import State
-from pretextlab.torch_jobs.data import (
+from pretextlab.encoders.networks.data import (
     Selection,
     image_column,
     parts_of,
     require_images,
     settings_of,
 )
-from pretextlab.torch_jobs.settings import Count, Rate, Trained
-from pretextlab.torch_jobs.workers import run_training
+from pretextlab.encoders.networks.settings import Count, Rate, Trained
+from pretextlab.encoders.networks.workers import run_training
+from pretextlab.encoders.pretext.views.base import EncoderOnViews
+from pretextlab.encoders.pretext.views.image import ImageView
+from pretextlab.heads.base import EndToEndHead, RowExamples
+from pretextlab.nn.devices import choose_device
+from pretextlab.nn.inference import apply, restored
+from pretextlab.nn.masks import Mask
+from pretextlab.nn.supervised import Features, SupervisedNetwork, Supervision
+from pretextlab.nn.trainer import TrainingSettings
+from pretextlab.nn.training import DivergedError, Job, announced, train
+from pretextlab.seeds import generator
+from pretextlab.sources.dataset import PIXELS
+from pretextlab.store.state import State
 
 WEIGHT_DECAY = 0.05
 # A fifth of the budget is held out to choose the rate.
@@ -75,7 +75,7 @@ class Supervised(Trained, EndToEndHead):
         backbone = partial(self.backbone, view, examples.start)
         fit = partial(_Fit, spec, view.mask, n_classes, examples.seed, examples.checkpoints)
         outputs = run_training(
-            lambda: fit(backbone()).with_best_rate(budget, test), self, examples.client
+            lambda: fit(backbone()).with_best_rate(budget, test), self, examples.backend
         )
         return np.asarray(
             softmax(outputs, axis=1) if n_classes else centre + scale * outputs[:, 0].astype(float)
@@ -112,7 +112,7 @@ class _Fit:
             errors = np.square(outputs[:, 0] - labels, dtype=float)
         return float(errors.mean()) if np.isfinite(errors).all() else np.inf
 
-    def _settings(self, rate: float) -> Settings:
+    def _settings(self, rate: float) -> TrainingSettings:
         spec = self.spec
         return settings_of(spec, spec.epochs, spec.batch_size, rate, self.seed, WEIGHT_DECAY)
 
@@ -126,7 +126,7 @@ class _Fit:
             self.checkpoints / f"{self.spec.kind}-{count}-{rate}.safetensors",
             reports=False,
         )
-        build = partial(Predictor, self.mask, self.features, self.classes or 1)
+        build = partial(SupervisedNetwork, self.mask, self.features, self.classes or 1)
         device = choose_device(self.spec.device)
         model = restored(build, train(job), device)
         return np.concatenate([apply(model.predict, shard[0], device) for shard in scored])

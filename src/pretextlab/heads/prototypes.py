@@ -5,14 +5,14 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
+from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import calibration_rows, fit_sharpness, softmax
 from pretextlab.heads.matrices import total_variance
 from pretextlab.heads.nearest import Metric, in_metric
 from pretextlab.heads.shallow import ShallowHead, Targets
-from pretextlab.matrices import dense
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # For squared distances in units of the rows' variance.
 USUAL_SHARPNESS = 3.0
@@ -53,7 +53,8 @@ class PrototypesHead(ShallowHead):
 
     def _closeness(self, rows: Matrix, means: Matrix) -> Array:
         """Minus the squared distances, (n, classes), but for a constant in each row."""
-        from sklearn.utils.extmath import row_norms
+        with importing:
+            from sklearn.utils.extmath import row_norms
 
         means = in_metric(means, self.metric)
         lengths = 1.0 if self.metric == "cosine" else row_norms(means, squared=True)

@@ -8,8 +8,8 @@ from pretextlab.encoders.pretext.views.image import ImageView
 from pretextlab.heads.network import Supervised
 from pretextlab.nn.resnet import PRETRAINED, find_weights, resnet_features
 from pretextlab.nn.supervised import Features
-from pretextlab.state import State
 from pretextlab.store.digests import digest_of_file
+from pretextlab.store.state import State
 
 
 class ResNet18(Supervised):

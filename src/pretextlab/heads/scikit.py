@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Matrix
+from pretextlab.execution.imports import importing
 from pretextlab.heads.shallow import Targets
 
 _guard = Lock()
@@ -32,7 +33,8 @@ def scikit_rows(features: Matrix) -> Matrix:
 @contextmanager
 def _few_labels_expected() -> Iterator[None]:
     """Warning filters hold for the whole process, so the last thread to leave restores them."""
-    from sklearn.exceptions import ConvergenceWarning
+    with importing:
+        from sklearn.exceptions import ConvergenceWarning
 
     with _guard:
         _holders.append(ExitStack())

@@ -11,7 +11,7 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
 from pretextlab.heads.base import Examples, Head
 from pretextlab.heads.matrices import batches
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
+from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import softmax, usual_sharpness
 from pretextlab.heads.matrices import batches
 from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets, WeightedHead
-from pretextlab.matrices import dense
 from pretextlab.seeds import generator
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 MAX_PAIRWISE_CLASSES = 200
 MAX_LANDMARKS = 2000
@@ -39,7 +39,8 @@ class SvmHead(WeightedHead):
     """`scale` is 1 / (the number of features x the variance of all their values)."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        from sklearn.svm import SVC, SVR
+        with importing:
+            from sklearn.svm import SVC, SVR
 
         rows = examples.features.astype(np.float64)
         gamma = _scale_gamma(rows) if self.gamma == "scale" else self.gamma
@@ -111,7 +112,8 @@ class SvmHead(WeightedHead):
 
 
 def _solved(model: Any, rows: Matrix, targets: Targets) -> Any:
-    from sklearn.metrics.pairwise import rbf_kernel
+    with importing:
+        from sklearn.metrics.pairwise import rbf_kernel
 
     # The seed has no effect, but would be drawn from NumPy's global generator.
     model.random_state = 0
@@ -126,7 +128,8 @@ def _scale_gamma(rows: Matrix) -> float:
 
 
 def _kernel(rows: Matrix, support: Matrix, gamma: float) -> Array:
-    from sklearn.metrics.pairwise import rbf_kernel
+    with importing:
+        from sklearn.metrics.pairwise import rbf_kernel
 
     return np.asarray(rbf_kernel(rows.astype(np.float64), support.astype(np.float64), gamma))
 

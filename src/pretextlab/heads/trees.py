@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.heads.matrices import links
-from pretextlab.matrices import dense
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 @dataclass(frozen=True)

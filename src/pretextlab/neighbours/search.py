@@ -13,9 +13,11 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.execution.imports import importing
+from pretextlab.execution.local import LOCAL
+from pretextlab.execution.threads import one_blas_thread
 from pretextlab.neighbours.k_means import k_means, nearest_centres
 from pretextlab.seeds import generator, sample_rows
-from pretextlab.threads import in_threads, one_blas_thread
 
 Metric: TypeAlias = Literal["cosine", "euclidean"]
 # For a slice of the queries: rows, and their cosines or squared distances, both (queries, k).
@@ -32,7 +34,7 @@ _SAMPLED_ROWS_A_CELL = 64
 
 
 @dataclass(frozen=True)
-class Neighbours:
+class NearestRows:
     rows: Array
     """(queries, k) in int32, nearest first, then MISSING where there are fewer than k."""
     distances: Array
@@ -41,7 +43,7 @@ class Neighbours:
 
 def nearest(
     X: Matrix, k: int, metric: Metric, queries: Matrix | None = None, *, exact: bool = True
-) -> Neighbours:
+) -> NearestRows:
     """The k rows of X (n, d) nearest to each query; without queries, to each row but itself.
 
     A neighbour by cosine has a positive one: texts that share no word are not neighbours, and
@@ -51,16 +53,16 @@ def nearest(
         return _without_self(nearest(X, k + 1, metric, X, exact=exact))
     count = queries.shape[0]
     if count == 0 or X.shape[0] == 0:
-        return Neighbours(np.full((count, k), MISSING, np.int32), np.full((count, k), np.inf))
+        return NearestRows(np.full((count, k), MISSING, np.int32), np.full((count, k), np.inf))
     searcher = _sparse_search if sparse.issparse(X) else partial(_dense_search, exact=exact)
     search = searcher(X, queries, k, metric)
     tasks = (slice(at, at + _QUERIES_A_TASK) for at in range(0, count, _QUERIES_A_TASK))
-    rows, scores = map(np.concatenate, zip(*in_threads(search, tasks), strict=True))
+    rows, scores = map(np.concatenate, zip(*LOCAL.map(search, tasks), strict=True))
     if metric == "cosine":
         rows, distances = np.where(scores > 0, rows, MISSING), np.maximum(1 - scores, 0)
     else:
         distances = np.sqrt(np.maximum(scores, 0))
-    return Neighbours(rows.astype(np.int32), np.where(rows == MISSING, np.inf, distances))
+    return NearestRows(rows.astype(np.int32), np.where(rows == MISSING, np.inf, distances))
 
 
 def unit_rows(X: Matrix) -> Matrix:
@@ -81,7 +83,8 @@ def _squared_lengths(X: Matrix) -> Array:
 
 
 def _dense_search(X: Array, queries: Array, k: int, metric: Metric, exact: bool) -> _Search:
-    from pretextlab.neighbours.top_k import keep_largest
+    with importing:
+        from pretextlab.neighbours.top_k import keep_largest
 
     if metric == "cosine":
         X, queries, offsets = unit_rows(X), unit_rows(queries), np.zeros(len(X), np.float32)
@@ -131,8 +134,9 @@ def _cells(X: Array) -> tuple[Array, list[Array]]:
 
 
 def _sparse_search(X: Matrix, queries: Matrix, k: int, metric: Metric) -> _Search:
-    from pretextlab.neighbours.top_k import largest_products
-    from pretextlab.ridge.kernels.linear_map import kernel_arrays
+    with importing:
+        from pretextlab.neighbours.top_k import largest_products
+        from pretextlab.ridge.kernels.linear_map import kernel_arrays
 
     if metric == "cosine":
         X, queries = unit_rows(X), unit_rows(queries)
@@ -151,10 +155,10 @@ def _sparse_search(X: Matrix, queries: Matrix, k: int, metric: Metric) -> _Searc
     return search
 
 
-def _without_self(found: Neighbours) -> Neighbours:
+def _without_self(found: NearestRows) -> NearestRows:
     """Drops each row from its own list, or the farthest where ties kept it out."""
     count, width = found.rows.shape
     dropped = found.rows == np.arange(count)[:, None]
     dropped[~dropped.any(axis=1), -1] = True
     rows, distances = (a[~dropped].reshape(count, width - 1) for a in (found.rows, found.distances))
-    return Neighbours(rows, distances)
+    return NearestRows(rows, distances)

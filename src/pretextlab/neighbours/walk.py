@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.execution.imports import importing
 from pretextlab.neighbours.graph import Graph
 
 
@@ -24,7 +25,8 @@ class Walk:
         """The mean of `values` (rows, d) over each row's partners, exactly: (rows, d) float32."""
         if self.steps == 0:
             return np.asarray(values, np.float32)
-        from pretextlab.ridge.kernels.linear_map import iterated
+        with importing:
+            from pretextlab.ridge.kernels.linear_map import iterated
 
         onward = self.graph.transitions() * np.float32(1 - self.stop)
         return iterated(onward, self._members() @ values, self.stop, self.steps)[self.graph.nodes]

@@ -54,7 +54,7 @@ class InMemory:
         return self.columns
 
 
-class SparseRows(NamedTuple):
+class SparseBatch(NamedTuple):
     """CSR rows in the form that `embedding_bag` takes."""
 
     indices: Tensor
@@ -62,7 +62,7 @@ class SparseRows(NamedTuple):
     values: Tensor
 
 
-Batch: TypeAlias = tuple[Tensor | SparseRows, ...]
+Batch: TypeAlias = tuple[Tensor | SparseBatch, ...]
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,11 @@ class Rank:
 ALONE = Rank()
 
 
-def to_device(rows: Matrix, device: torch.device) -> Tensor | SparseRows:
+def to_device(rows: Matrix, device: torch.device) -> Tensor | SparseBatch:
     if not sparse.issparse(rows):
         return _upload(rows, device)
     parts = rows.indices.astype(np.int64), rows.indptr[:-1].astype(np.int64), rows.data
-    return SparseRows(*(_upload(part, device) for part in parts))
+    return SparseBatch(*(_upload(part, device) for part in parts))
 
 
 def _upload(array: Array, device: torch.device) -> Tensor:

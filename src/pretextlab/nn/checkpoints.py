@@ -8,6 +8,7 @@ from typing import Any
 
 from torch import Tensor
 
+from pretextlab.execution.imports import importing
 from pretextlab.formats import require_format
 
 FORMAT = 1
@@ -15,7 +16,8 @@ log = logging.getLogger(__name__)
 
 
 def save_checkpoint(path: Path, tensors: dict[str, Tensor], header: dict[str, Any]) -> None:
-    from safetensors.torch import save
+    with importing:
+        from safetensors.torch import save
 
     on_host = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -29,7 +31,8 @@ def save_checkpoint(path: Path, tensors: dict[str, Tensor], header: dict[str, An
 
 def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
     """None where there is nothing to resume from."""
-    from safetensors import SafetensorError, safe_open
+    with importing:
+        from safetensors import SafetensorError, safe_open
 
     if not path.exists():
         return None

@@ -45,7 +45,7 @@ def _halvings(shape: Shape, widths: list[int], running: bool = True) -> tuple[nn
     return nn.Sequential(*layers, nn.Flatten()), channels * height * width
 
 
-class Encoder(nn.Sequential):
+class ContextNetwork(nn.Sequential):
     def __init__(self, shape: Shape, architecture: Architecture) -> None:
         halvings, length = _halvings(shape, architecture.stages(shape))
         super().__init__(
@@ -56,7 +56,7 @@ class Encoder(nn.Sequential):
         )
 
 
-class Decoder(nn.Module):
+class InpaintingDecoder(nn.Module):
     def __init__(self, shape: Shape, architecture: Architecture) -> None:
         super().__init__()
         channels, self.height, self.width = shape
@@ -92,8 +92,8 @@ class ContextEncoderNet(nn.Module):
     def __init__(self, mask: Mask, architecture: Architecture) -> None:
         super().__init__()
         self.masking = Masking(mask)
-        self.encoder = Encoder(self.masking.input_shape, architecture)
-        self.decoder = Decoder(self.masking.target_shape, architecture)
+        self.encoder = ContextNetwork(self.masking.input_shape, architecture)
+        self.decoder = InpaintingDecoder(self.masking.target_shape, architecture)
 
     def forward(self, inputs: Tensor) -> Tensor:
         predictions: Tensor = self.decoder(self.encoder(inputs))

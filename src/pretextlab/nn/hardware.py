@@ -8,7 +8,7 @@ from typing import Self
 import torch
 
 from pretextlab.nn.devices import choose_device, choose_precision, count_processes
-from pretextlab.nn.trainer import Settings
+from pretextlab.nn.trainer import TrainingSettings
 
 DEVICE_FILES = Path("/dev")
 
@@ -22,7 +22,7 @@ class Hardware:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def for_training(cls, settings: Settings) -> Self:
+    def for_training(cls, settings: TrainingSettings) -> Self:
         """Ask where the training runs, which may be on a worker."""
         device = choose_device(settings.device)
         card = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from pretextlab.errors import InputError
-from pretextlab.global_generators import global_stream
+from pretextlab.execution.global_generators import global_stream
+from pretextlab.execution.imports import importing
 
 # Of the states of tokens. Feature maps are always averaged.
 Pooling = Literal["first", "mean"]
@@ -20,7 +21,8 @@ _CLASS_TOKEN = re.compile(r"(cls|class)_(token|emb)")
 
 def load_network(folder: Path, loader: Any = None) -> tuple[Any, set[str]]:
     """The network, and the names of the weights that it drew at random for want of stored ones."""
-    from transformers import AutoModel
+    with importing:
+        from transformers import AutoModel
 
     with global_stream(0, "missing weights"):
         network, report = (loader or AutoModel).from_pretrained(

@@ -12,7 +12,7 @@ from pretextlab.nn.batches import Batch
 from pretextlab.nn.context_encoder import Architecture, ContextEncoderNet, Discriminator
 from pretextlab.nn.masking import augmented, centred
 from pretextlab.nn.masks import Mask
-from pretextlab.nn.objective import Draws, Objective
+from pretextlab.nn.objective import Objective, RandomNumbers
 
 SHOWN = 8
 
@@ -38,7 +38,7 @@ class Inpainting(Objective):
     def rates(self) -> list[tuple[nn.Module, float]]:
         return super().rates() + ([(self.discriminator, 0.1)] if self.adversarial else [])
 
-    def prepare(self, batch: Batch, draws: Draws) -> tuple[Any, ...]:
+    def prepare(self, batch: Batch, draws: RandomNumbers) -> tuple[Any, ...]:
         (images,) = batch
         assert isinstance(images, Tensor)
         return self.model.masking.split(augmented(images, draws) if self.augment else images, draws)
@@ -62,7 +62,7 @@ class Inpainting(Objective):
         if self.held_out is None:
             return {}, {}
         images, masking = torch.tensor(self.held_out, device=device), self.model.masking
-        inputs, targets, counted = masking.split(images, Draws(0, device))
+        inputs, targets, counted = masking.split(images, RandomNumbers(0, device))
         predictions = torch.cat([self.model(some) for some in inputs.split(64)])
         rows = inputs, masking.completed(inputs, predictions, counted), centred(images)
         picture = _grid([row[:SHOWN].expand(-1, images.shape[3], -1, -1) for row in rows])

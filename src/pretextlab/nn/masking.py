@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.nn.masks import CHROMA, LUMA, MID_GREY, Mask, block_numbers, hidden_block_count
-from pretextlab.nn.objective import Draws
+from pretextlab.nn.objective import RandomNumbers
 
 LARGEST_SHIFT = 1 / 16
 
 
-def augmented(images: Tensor, draws: Draws) -> Tensor:
+def augmented(images: Tensor, draws: RandomNumbers) -> Tensor:
     """Mirror half of `images` (n, h, w, c) and shift each a little, repeating its edge."""
     count, height, width, channels = images.shape
     down, right, mirror = draws.uniform(count, 3, 1).unbind(1)
@@ -64,7 +64,7 @@ class Masking(nn.Module):
         """Stored images with mid-grey in place of the hidden pixels."""
         return images.masked_fill(self.hidden[:, :, None], MID_GREY)
 
-    def split(self, images: Tensor, draws: Draws) -> tuple[Tensor, Tensor, Tensor | None]:
+    def split(self, images: Tensor, draws: RandomNumbers) -> tuple[Tensor, Tensor, Tensor | None]:
         """Inputs, targets, and which places of the targets count (None for all)."""
         pixels, kind = centred(images), self.mask.kind
         if kind == "color":
@@ -96,7 +96,7 @@ class Masking(nn.Module):
     def _ycbcr(self, pixels: Tensor) -> Tensor:
         return (pixels.permute(0, 2, 3, 1) @ self.to_ycbcr).permute(0, 3, 1, 2)
 
-    def _fresh_blocks(self, count: int, draws: Draws) -> Tensor:
+    def _fresh_blocks(self, count: int, draws: RandomNumbers) -> Tensor:
         grid, fraction = self.mask.options["grid"], self.mask.options["fraction"]
         chosen = draws.uniform(count, grid**2).argsort(1) < hidden_block_count(grid, fraction)
         return chosen.index_select(1, self.blocks.flatten()).view(count, 1, *self.blocks.shape)

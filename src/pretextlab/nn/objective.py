@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.arrays import Array
-from pretextlab.global_generators import global_stream, torch_seed
+from pretextlab.execution.global_generators import global_stream, torch_seed
 from pretextlab.nn.batches import ALONE, Batch, Rank
 
 Built = TypeVar("Built")
@@ -29,7 +29,7 @@ def load_weights(model: nn.Module, weights: dict[str, Array]) -> None:
     model.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
 
 
-class Draws:
+class RandomNumbers:
     """Random numbers on the device, a row per example.
 
     Every process draws for the whole batch and keeps its share, so that one state serves all.
@@ -61,7 +61,7 @@ class Objective(nn.Module):
     foreign = False
     """Whether it runs others' code, which may use torch's own stream and leave weights unused."""
 
-    def prepare(self, batch: Batch, draws: Draws) -> tuple[Any, ...]:
+    def prepare(self, batch: Batch, draws: RandomNumbers) -> tuple[Any, ...]:
         """Turn stored rows into inputs and targets. Runs in float32, without gradients."""
         return batch
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.arrays import Array
-from pretextlab.nn.batches import SparseRows
+from pretextlab.nn.batches import SparseBatch
 from pretextlab.nn.objective import Objective
 
 # X1 enters as (X1 - x1_mean) / x1_scale, and X2 leaves as x2_mean + x2_scale * output.
@@ -33,7 +33,7 @@ class Perceptron(nn.Module):
             self.rest.extend([nn.Linear(width, following), nn.GELU()])
         self.last = nn.Linear(hidden[-1], outputs)
 
-    def code(self, x1: Tensor | SparseRows) -> Tensor:
+    def code(self, x1: Tensor | SparseBatch) -> Tensor:
         if isinstance(x1, Tensor):
             first = (x1 - self.x1_mean) / self.x1_scale @ self.first
         else:
@@ -45,11 +45,11 @@ class Perceptron(nn.Module):
         code: Tensor = self.rest(first + self.first_bias)
         return code
 
-    def forward(self, x1: Tensor | SparseRows) -> Tensor:
+    def forward(self, x1: Tensor | SparseBatch) -> Tensor:
         output: Tensor = self.last(self.code(x1))
         return self.x2_mean + self.x2_scale * output.float()
 
-    def psi(self, x1: Tensor | SparseRows, output: str) -> Tensor:
+    def psi(self, x1: Tensor | SparseBatch, output: str) -> Tensor:
         return self.code(x1) if output == "bottleneck" else self.forward(x1)
 
 
@@ -62,6 +62,6 @@ class Regression(Objective):
         super().__init__()
         self.model = Perceptron(hidden, scaling)
 
-    def forward(self, x1: Tensor | SparseRows, x2: Tensor, weights: Tensor) -> dict[str, Tensor]:
+    def forward(self, x1: Tensor | SparseBatch, x2: Tensor, weights: Tensor) -> dict[str, Tensor]:
         errors = ((self.model(x1) - x2) / self.model.x2_scale).square().mean(1)
         return {"loss": (weights * errors).mean()}

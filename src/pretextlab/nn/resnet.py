@@ -6,13 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.errors import InputError, RunError
+from pretextlab.execution.imports import importing
 
 PRETRAINED = "timm/resnet18.a1_in1k"
 FEATURES = 512
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-class Block(nn.Module):
+class ResidualBlock(nn.Module):
     def __init__(self, channels: int, width: int) -> None:
         super().__init__()
         stride = 1 if channels == width else 2
@@ -43,10 +44,10 @@ class ResNet18Net(nn.Module):
         self.conv1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False)
         self.bn1 = nn.BatchNorm2d(64)
         self.pool: nn.Module = nn.MaxPool2d(3, 2, 1)
-        self.layer1 = nn.Sequential(Block(64, 64), Block(64, 64))
-        self.layer2 = nn.Sequential(Block(64, 128), Block(128, 128))
-        self.layer3 = nn.Sequential(Block(128, 256), Block(256, 256))
-        self.layer4 = nn.Sequential(Block(256, FEATURES), Block(FEATURES, FEATURES))
+        self.layer1 = nn.Sequential(ResidualBlock(64, 64), ResidualBlock(64, 64))
+        self.layer2 = nn.Sequential(ResidualBlock(64, 128), ResidualBlock(128, 128))
+        self.layer3 = nn.Sequential(ResidualBlock(128, 256), ResidualBlock(256, 256))
+        self.layer4 = nn.Sequential(ResidualBlock(256, FEATURES), ResidualBlock(FEATURES, FEATURES))
         self.fc: nn.Module = nn.Linear(FEATURES, outputs)
         for name, values in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD)):
             self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
@@ -63,8 +64,9 @@ def resnet_features(weights: Path | None = None) -> tuple[nn.Module, int]:
     """ResNet-18 without its last layer, and the number of its outputs."""
     network = ResNet18Net()
     if weights is not None:
-        from safetensors import SafetensorError
-        from safetensors.torch import load_file
+        with importing:
+            from safetensors import SafetensorError
+            from safetensors.torch import load_file
 
         try:
             network.load_state_dict(load_file(weights), strict=True)
@@ -84,7 +86,8 @@ def find_weights(source: str) -> Path:
     if source.endswith(".safetensors"):
         raise InputError(f"The weights {source} do not exist. Check `pretrained`.")
     try:
-        from huggingface_hub import hf_hub_download
+        with importing:
+            from huggingface_hub import hf_hub_download
     except ImportError:
         raise InputError(
             f"Fetching {source} needs the hub client: pip install 'pretextlab[hub]'. "

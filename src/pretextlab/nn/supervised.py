@@ -7,10 +7,10 @@ from torch import Tensor, nn
 
 from pretextlab.arrays import Array
 from pretextlab.nn.batches import Batch
-from pretextlab.nn.context_encoder import Architecture, Encoder
+from pretextlab.nn.context_encoder import Architecture, ContextNetwork
 from pretextlab.nn.masking import Masking, augmented
 from pretextlab.nn.masks import Mask
-from pretextlab.nn.objective import Draws, Objective, load_weights
+from pretextlab.nn.objective import Objective, RandomNumbers, load_weights
 
 # Builds a network of features, and gives the number of its outputs.
 Features: TypeAlias = Callable[[], tuple[nn.Module, int]]
@@ -20,12 +20,12 @@ def encoder_features(
     mask: Mask, architecture: Architecture, weights: dict[str, Array]
 ) -> tuple[nn.Module, int]:
     """The encoder out of a context encoder's `weights`."""
-    encoder = Encoder(Masking(mask).input_shape, architecture)
+    encoder = ContextNetwork(Masking(mask).input_shape, architecture)
     load_weights(encoder, {name: weights[f"encoder.{name}"] for name in encoder.state_dict()})
     return encoder, architecture.bottleneck
 
 
-class Predictor(nn.Module):
+class SupervisedNetwork(nn.Module):
     def __init__(self, mask: Mask, features: Features, outputs: int) -> None:
         super().__init__()
         self.masking = Masking(mask)
@@ -46,14 +46,14 @@ class Predictor(nn.Module):
 class Supervision(Objective):
     """Cross-entropy on class codes, or squared error on numbers when `classes` is None."""
 
-    model: Predictor
+    model: SupervisedNetwork
 
     def __init__(self, mask: Mask, features: Features, classes: int | None, augment: bool) -> None:
         super().__init__()
-        self.model = Predictor(mask, features, classes or 1)
+        self.model = SupervisedNetwork(mask, features, classes or 1)
         self.classes, self.augment = classes, augment
 
-    def prepare(self, batch: Batch, draws: Draws) -> tuple[Any, ...]:
+    def prepare(self, batch: Batch, draws: RandomNumbers) -> tuple[Any, ...]:
         images, labels = batch
         assert isinstance(images, Tensor)
         masking = self.model.masking

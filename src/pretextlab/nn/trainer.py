@@ -12,13 +12,13 @@ from torch.nn.parallel import DistributedDataParallel
 from pretextlab.nn.batches import ALONE, Batch, Rank
 from pretextlab.nn.devices import choose_precision
 from pretextlab.nn.gathering import synchronise_norms
-from pretextlab.nn.objective import Draws, Objective
+from pretextlab.nn.objective import Objective, RandomNumbers
 
 WARM_UP = 0.05
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingSettings:
     epochs: int
     batch_size: int
     learning_rate: float
@@ -40,7 +40,11 @@ class Trainer:
     """`step` never reads a value back from the device, so the host runs ahead of a GPU."""
 
     def __init__(
-        self, objective: Objective, settings: Settings, device: torch.device, rank: Rank = ALONE
+        self,
+        objective: Objective,
+        settings: TrainingSettings,
+        device: torch.device,
+        rank: Rank = ALONE,
     ) -> None:
         self.device, self.settings = device, settings
         self.precision = choose_precision(settings.precision, device)
@@ -49,7 +53,7 @@ class Trainer:
                 synchronise_norms(part, device)
         self.objective = objective.train()
         place(objective, device)
-        self.draws = Draws(settings.seed, device, rank)
+        self.draws = RandomNumbers(settings.seed, device, rank)
         self.optimizer = torch.optim.AdamW(
             _parameter_groups(objective, settings.weight_decay),
             betas=objective.betas,

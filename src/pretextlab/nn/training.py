@@ -15,7 +15,7 @@ from torch import Tensor
 from pretextlab import progress
 from pretextlab.arrays import Array
 from pretextlab.errors import RunError
-from pretextlab.global_generators import global_stream
+from pretextlab.execution.global_generators import global_stream
 from pretextlab.nn.batches import ALONE, Batch, Batches, Rank, Shards
 from pretextlab.nn.checkpoints import load_checkpoint, save_checkpoint
 from pretextlab.nn.devices import choose_device, count_processes
@@ -23,7 +23,7 @@ from pretextlab.nn.hardware import Hardware
 from pretextlab.nn.objective import Objective, seeded, weights_of
 from pretextlab.nn.partners import PairedBatches, Partners
 from pretextlab.nn.processes import run_in_processes
-from pretextlab.nn.trainer import Settings, Trainer, rate_share
+from pretextlab.nn.trainer import Trainer, TrainingSettings, rate_share
 
 PICTURES = 10
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Job:
 
     build: Callable[[], Objective]
     data: Shards
-    settings: Settings
+    settings: TrainingSettings
     label: str = "training"
     checkpoint: Path | None = None
     checkpoint_seconds: float = 30.0
@@ -51,7 +51,7 @@ class Job:
     """Whether each process takes a whole batch, at a rate raised by the root of their number."""
 
 
-def announced(settings: Settings, label: str) -> Hardware:
+def announced(settings: TrainingSettings, label: str) -> Hardware:
     """The hardware that `train` takes here, which the log and the run's record are told."""
     hardware = Hardware.for_training(settings)
     log.info("%s on %s, in %s, with %d process(es).", label, *hardware.facts.values())

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
+from pretextlab.execution.imports import importing
 from pretextlab.parts import code
 from pretextlab.parts.named_files import digests_of_named
 from pretextlab.parts.seeding import seed_methods
@@ -54,7 +55,8 @@ class Part(Settings):
     def __reduce_ex__(self, protocol: Any) -> Any:
         if code.is_interactive(type(self)):
             return super().__reduce_ex__(protocol)
-        from pretextlab.parts.registry import unpickled
+        with importing:
+            from pretextlab.parts.registry import unpickled
 
         # By name, so that a long-lived worker imports the code as it is now.
         return unpickled, (self.family, self.given_settings(), code.search_folders())

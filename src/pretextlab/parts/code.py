@@ -17,6 +17,7 @@ from types import ModuleType
 from typing import NamedTuple
 from uuid import uuid4
 
+from pretextlab.execution.imports import importing
 from pretextlab.parts.named_files import digests_of_named
 from pretextlab.store.digests import digest_of_file, digest_of_json
 
@@ -176,7 +177,8 @@ def _installed_in() -> list[str]:
 
 def _edited_since_start(files: dict[str, list[Path]]) -> bool:
     """Then the caller may have imported an earlier state of them."""
-    import psutil
+    with importing:
+        import psutil
 
     started = psutil.Process().create_time()
     return any(path.stat().st_mtime > started for paths in files.values() for path in paths)

@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import BeforeValidator
 
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.parts import code
 from pretextlab.parts.base import Family, Part
 
@@ -36,13 +37,16 @@ class OutsideCodeError(Exception):
 
 def built_in(family: Family) -> dict[str, str]:
     package = _PACKAGES[family]
-    return {kind: f"{package}.{at}" for kind, at in import_module(package).BUILT_IN.items()}
+    with importing:
+        listed = import_module(package).BUILT_IN
+    return {kind: f"{package}.{at}" for kind, at in listed.items()}
 
 
 def find(family: Family, kind: str) -> type[Part]:
     target = built_in(family).get(kind)
     module, _, name = (target or "").partition(":")
-    found = getattr(import_module(module), name) if target else import_outside(kind, family)
+    with importing:
+        found = getattr(import_module(module), name) if target else import_outside(kind, family)
     if not (isinstance(found, type) and issubclass(found, Part) and found.family == family):
         raise InputError(f"{kind!r} is no {family}. Derive it from pretextlab.{family.title()}")
     if inspect.isabstract(found):
@@ -59,7 +63,8 @@ def import_outside(kind: str, family: Family | None = None) -> Any:
         raise OutsideCodeError(kind)
     module, _, name = (_outside(family, kind) if family else kind).partition(":")
     try:
-        return reduce(getattr, name.split("."), code.import_current(module))
+        with importing:
+            return reduce(getattr, name.split("."), code.import_current(module))
     except Exception as error:
         raise InputError(
             f"{kind!r} cannot be imported ({type(error).__name__}: {error}). Put its module "

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any
 
-from pretextlab.global_generators import global_stream
+from pretextlab.execution.global_generators import global_stream
 
 _OF_PARTS = ("read", "fit", "fit_and_predict", "restore", "predict", "probabilities")
 _OF_FITTED_VIEWS = ("split", "visible", "whole", "samples")

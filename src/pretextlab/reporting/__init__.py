@@ -1,1 +1,1 @@
-"""Figures, the HTML report and MLflow."""
+"""Tables, figures and HTML pages of results."""

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from pretextlab.arrays import Array
 from pretextlab.evaluation.metrics import METRICS
-from pretextlab.evaluation.standings import ALL_KINDS, Pooled, Result, groups, standings
+from pretextlab.evaluation.standings import ALL_KINDS, Pooled, SetScore, groups, standings
 from pretextlab.reporting.benchmark_table import group_title, marked
 from pretextlab.reporting.panels import COLOURS, MARKERS
 
@@ -17,7 +17,7 @@ MAX_BUDGETS = 4
 MAX_NAME = 40
 
 
-def gains_figure(results: Sequence[Result]) -> Figure:
+def gains_figure(results: Sequence[SetScore]) -> Figure:
     """A panel for each kind of data and budget. Baselines are drawn only where all are such."""
     panels = {key: _drawn(group) for key, group in groups(results).items() if key[0] != ALL_KINDS}
     kinds = list(dict.fromkeys(kind for kind, _ in panels))
@@ -42,7 +42,7 @@ def gains_figure(results: Sequence[Result]) -> Figure:
     return figure
 
 
-def _drawn(group: list[Result]) -> list[Result]:
+def _drawn(group: list[SetScore]) -> list[SetScore]:
     return [one for one in group if one.role != "baseline"] or group
 
 
@@ -51,7 +51,7 @@ def _spread(budgets: list[str]) -> list[str]:
     return [budgets[round(place)] for place in places]
 
 
-def _inches(group: list[Result]) -> float:
+def _inches(group: list[SetScore]) -> float:
     sets, methods = len({one.set for one in group}), len({one.method for one in group})
     return 0.9 + (sets + (sets > 1)) * max(0.26, 0.12 * methods)
 
@@ -62,7 +62,7 @@ def _style(at: int) -> dict[str, str]:
     return {"color": COLOURS[position], "marker": marker, "linestyle": "none"}
 
 
-def _draw(panel: Axes, group: list[Result], methods: list[str]) -> None:
+def _draw(panel: Axes, group: list[SetScore], methods: list[str]) -> None:
     sets = list(dict.fromkeys(one.set for one in group))
     points = [(sets.index(one.set), marked(one), _gain(one)) for one in group]
     in_points = {METRICS[one.metric].is_share for one in group}
@@ -89,7 +89,7 @@ def _draw(panel: Axes, group: list[Result], methods: list[str]) -> None:
     panel.set_xlabel(f"Gain over the strongest baseline ({' or '.join(units)})", fontsize=9)
 
 
-def _gain(one: Result) -> Array:
+def _gain(one: SetScore) -> Array:
     """The interval's ends around the value, so that further right is better for every metric."""
     metric, ends = METRICS[one.metric], _ends(one.difference)
     unit = 1.0 if metric.is_share else abs(one.score.value - ends[1]) or np.nan

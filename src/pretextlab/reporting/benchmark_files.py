@@ -9,8 +9,8 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader
 
-from pretextlab.evaluation.standings import Pooled, Result, standings
-from pretextlab.reporting.benchmark_table import Block, Line, blocks, conclusion, legend
+from pretextlab.evaluation.standings import Pooled, SetScore, standings
+from pretextlab.reporting.benchmark_table import Line, TableSection, blocks, conclusion, legend
 from pretextlab.reporting.csv_table import write_csv
 from pretextlab.reporting.tables import markdown_text
 
@@ -30,14 +30,14 @@ _LATEX = str.maketrans(
 )
 
 
-def write_tables(folder: Path, results: Sequence[Result]) -> None:
+def write_tables(folder: Path, results: Sequence[SetScore]) -> None:
     write_csv(folder / "table.csv", _csv_rows(results))
     (folder / "table.md").write_text(as_markdown(results), encoding="utf-8")
     (folder / "table.tex").write_text(as_latex(results), encoding="utf-8")
 
 
 def write_page(
-    folder: Path, summary: dict[str, Any], results: Sequence[Result], file_text: str
+    folder: Path, summary: dict[str, Any], results: Sequence[SetScore], file_text: str
 ) -> None:
     """One HTML file that loads nothing from elsewhere. `folder` holds the summary's figure."""
     environment = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
@@ -53,7 +53,7 @@ def write_page(
     (folder / "report.html").write_text(page, encoding="utf-8")
 
 
-def as_markdown(results: Sequence[Result]) -> str:
+def as_markdown(results: Sequence[SetScore]) -> str:
     parts = []
     for block in blocks(results):
         rows = [
@@ -66,7 +66,7 @@ def as_markdown(results: Sequence[Result]) -> str:
     return "\n\n".join(filter(None, [*parts, markdown_text(legend(results))])) + "\n"
 
 
-def as_latex(results: Sequence[Result]) -> str:
+def as_latex(results: Sequence[SetScore]) -> str:
     head = "% Needs \\usepackage{booktabs,adjustbox}, and XeLaTeX for names in other scripts.\n"
     captions = [legend(results)]
     tables = [_latex_table(one, captions.pop() if captions else "") for one in blocks(results)]
@@ -78,7 +78,7 @@ def latex_text(text: str) -> str:
     return " ".join(printable.split()).translate(_LATEX).replace("--", "-{}-")
 
 
-def _latex_table(block: Block, legend_text: str) -> str:
+def _latex_table(block: TableSection, legend_text: str) -> str:
     def row(cells: list[str]) -> str:
         # Braces keep a leading [ or * from being read as an argument of the line break above.
         return " & ".join(f"{{{cell}}}" for cell in cells) + r" \\"
@@ -107,7 +107,7 @@ def _cells(line: Line, escape: Callable[[str], str], bold: str, minor: str) -> l
     return [label, *(bold.format(one) if at in line.best else one for at, one in enumerate(cells))]
 
 
-def _csv_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
+def _csv_rows(results: Sequence[SetScore]) -> list[dict[str, Any]]:
     """A row for each set, budget and method, and then those over sets, which name no set."""
 
     def flat(fields: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pretextlab.evaluation.metrics import METRICS, Metric
 from pretextlab.evaluation.standings import (
     ALL_KINDS,
     Pooled,
-    Result,
+    SetScore,
     Standing,
     critical_difference,
     groups,
@@ -40,7 +40,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Block:
+class TableSection:
     title: str
     methods: list[str]
     sets: list[Line]
@@ -48,7 +48,7 @@ class Block:
     caption: str
 
 
-def blocks(results: Sequence[Result]) -> list[Block]:
+def blocks(results: Sequence[SetScore]) -> list[TableSection]:
     overall = standings(results)
     return [
         _block(kind, budget, group, [s for s in overall if (s.kind, s.budget) == (kind, budget)])
@@ -59,7 +59,7 @@ def blocks(results: Sequence[Result]) -> list[Block]:
 def text_tables(rows: list[dict[str, Any]]) -> list[TextTable]:
     """From a summary's `results`. To fit a terminal, methods are rows and sets show only scores."""
     tables = []
-    for block in blocks(TypeAdapter(list[Result]).validate_python(rows)):
+    for block in blocks(TypeAdapter(list[SetScore]).validate_python(rows)):
         lines = block.sets
         if block.totals:
             scores = [line for line in lines if not line.is_difference]
@@ -71,11 +71,11 @@ def text_tables(rows: list[dict[str, Any]]) -> list[TextTable]:
     return tables
 
 
-def legend(results: Sequence[Result]) -> str:
+def legend(results: Sequence[SetScore]) -> str:
     return LEGEND + USES_LABELS * any(one.uses_labels for one in results)
 
 
-def marked(one: Result | Standing) -> str:
+def marked(one: SetScore | Standing) -> str:
     return one.method + " *" * one.uses_labels
 
 
@@ -83,7 +83,7 @@ def group_title(kind: str, budget: str) -> str:
     return f"{KINDS.get(kind, kind).capitalize()}, {budget}"
 
 
-def conclusion(results: Sequence[Result]) -> list[str]:
+def conclusion(results: Sequence[SetScore]) -> list[str]:
     """A sentence for each kind of data and budget, on the learned method that ranks best."""
     overall, sentences = standings(results), []
     for kind, budget in groups(results):
@@ -106,7 +106,7 @@ def conclusion(results: Sequence[Result]) -> list[str]:
     return sentences
 
 
-def _block(kind: str, budget: str, group: list[Result], overall: list[Standing]) -> Block:
+def _block(kind: str, budget: str, group: list[SetScore], overall: list[Standing]) -> TableSection:
     methods = {one.method: marked(one) for one in group}
     metrics = {one.metric for one in group}
     lines: list[Line] = []
@@ -122,10 +122,12 @@ def _block(kind: str, budget: str, group: list[Result], overall: list[Standing])
         apart = critical_difference(len(overall), len(sets))
         caption = f"Mean ranks more than {apart:.1f} apart differ by Nemenyi's test at 5%."
     measure = f": {METRICS[metrics.pop()].title}" if len(metrics) == 1 else ""
-    return Block(group_title(kind, budget) + measure, [*methods.values()], lines, totals, caption)
+    return TableSection(
+        group_title(kind, budget) + measure, [*methods.values()], lines, totals, caption
+    )
 
 
-def _set_lines(row: list[Result | None], name_metric: bool) -> list[Line]:
+def _set_lines(row: list[SetScore | None], name_metric: bool) -> list[Line]:
     first = next(filter(None, row))
     metric = METRICS[first.metric]
     scores = [one.score if one else None for one in row]

@@ -7,6 +7,7 @@ from typing import Any
 
 from pretextlab.evaluation.contest import CONSTANT
 from pretextlab.evaluation.metrics import METRICS
+from pretextlab.execution.imports import importing
 
 USES_LABELS = "* The pretext was built from all the training labels."
 Summary = dict[str, Any]
@@ -84,7 +85,8 @@ def distinct_curves(curves: Rows, metric: str) -> dict[str, Rows]:
 def main_tables(summary: Summary, errors: bool = False) -> list[TextTable]:
     """The curves of the main metric, for each data set. A benchmark has a table of its own."""
     if "standings" in summary:
-        from pretextlab.reporting.benchmark_table import text_tables
+        with importing:
+            from pretextlab.reporting.benchmark_table import text_tables
 
         return text_tables(summary["results"])
     data_sets = by_data_set(summary["curves"])

@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.ridge import inputs, problem
 from pretextlab.ridge.alpha_grid import DEFAULT_ALPHAS, AlphaAtEdgeWarning, alpha_at_edge
 from pretextlab.ridge.solvers.auto import SOLVERS
-from pretextlab.ridge.solvers.cross_validation import Fit
-from pretextlab.ridge.solvers.in_memory import Settings, Threads, Workers, fit_in_memory
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
+from pretextlab.ridge.solvers.in_memory import RidgeSettings, Threads, Workers, fit_in_memory
 
 _ANY_NUMBERS = {"accept_sparse": "csr", "dtype": inputs.FLOATS, "ensure_all_finite": False}
 
@@ -71,7 +72,8 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """
         settings = self._settings()
         if inputs.is_dask(X) or inputs.is_dask(y) or settings.solver == "partitions":
-            from pretextlab.ridge.distributed.dask_arrays import fit_dask_arrays
+            with importing:
+                from pretextlab.ridge.distributed.dask_arrays import fit_dask_arrays
 
             return self._adopt(*fit_dask_arrays(self.client, X, y, groups, sample_weight, settings))
         X1, X2 = self._checked(X, y)
@@ -109,15 +111,16 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """psi of each row, (n, d2). A Dask array gives a lazy Dask array."""
         check_is_fitted(self)
         if inputs.is_dask(X):
-            from pretextlab.ridge.distributed.dask_arrays import transform_dask_array
+            with importing:
+                from pretextlab.ridge.distributed.dask_arrays import transform_dask_array
 
             return transform_dask_array(X, self.coef_, self.intercept_)
         X1 = inputs.features(validate_data(self, X, reset=False, **_ANY_NUMBERS))
         return (X1 @ self.coef_.T + self.intercept_).astype(X1.dtype, copy=False)
 
-    def _settings(self) -> Settings:
+    def _settings(self) -> RidgeSettings:
         seed = self.random_state
-        return Settings(
+        return RidgeSettings(
             inputs.alpha_grid(self.alphas),
             inputs.one_of("selection", self.selection, ("holdout", "loo")),
             inputs.one_of("solver", self.solver, ("auto", *SOLVERS)),
@@ -136,11 +139,12 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def _workers(self) -> Workers:
         if self.client is None:
             return Threads()
-        from pretextlab.ridge.distributed.cluster import Cluster
+        with importing:
+            from pretextlab.ridge.distributed.cluster import Cluster
 
         return Cluster(self.client)
 
-    def _adopt(self, fit: Fit, solver: str) -> Self:
+    def _adopt(self, fit: RidgeSolution, solver: str) -> Self:
         self.coef_, self.intercept_, self.solver_ = fit.coef, fit.intercept, solver
         self.alpha_, self.losses_, self.holdout_loss_ = (
             fit.alpha,

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.errors import InputError
-from pretextlab.matrices import dense
 
 FLOATS = (np.float64, np.float32)
 _LARGEST = 1e70

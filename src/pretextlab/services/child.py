@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from pretextlab.endpoints.record import log_path, services_folder
 from pretextlab.home import home
-from pretextlab.services.record import log_path, services_folder
 
 _MAX_LOG_BYTES = 10 * 2**20
 _SECONDS_TO_END = 30

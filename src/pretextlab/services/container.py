@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pretextlab.services import credentials
-from pretextlab.services.certificate import write_certificate
+from pretextlab.endpoints import credentials
+from pretextlab.endpoints.certificate import write_certificate
 
 
 def _password(folder: Path, certificate: Path) -> str:

@@ -9,18 +9,18 @@ from urllib.parse import urlsplit
 import psutil
 from filelock import FileLock, Timeout
 
-from pretextlab.errors import RunError
-from pretextlab.home import home
-from pretextlab.services.child import log_tail, spawn
-from pretextlab.services.environment import bypass_proxy_for_loopback, quiet_defaults
-from pretextlab.services.network import is_http, is_same_port, why_unreachable
-from pretextlab.services.processes import (
+from pretextlab.endpoints.environment import bypass_proxy_for_loopback, quiet_defaults
+from pretextlab.endpoints.network import is_http, is_same_port, why_unreachable
+from pretextlab.endpoints.processes import (
     descendants,
     find_process,
     is_local,
     stop_processes,
 )
-from pretextlab.services.record import Record, log_path, services_folder, supervisor_lock_path
+from pretextlab.endpoints.record import Record, log_path, services_folder, supervisor_lock_path
+from pretextlab.errors import RunError
+from pretextlab.home import home
+from pretextlab.services.child import log_tail, spawn
 from pretextlab.services.schedules import active_schedules
 from pretextlab.services.session import users_prefect_server
 from pretextlab.urls import without_password

@@ -11,12 +11,12 @@ from importlib import import_module
 from typing import Any
 from urllib.parse import urlsplit
 
-from pretextlab.relay import SHARED_GPU_WORKER
-from pretextlab.ridge.distributed.pages import NO_DASHBOARD, NO_PAGES
-from pretextlab.services.certificate import security
+from pretextlab.endpoints.certificate import security
+from pretextlab.endpoints.environment import LOOPBACK
+from pretextlab.endpoints.record import certificate_path, services_folder
+from pretextlab.execution.cluster import SHARED_GPU_WORKER
+from pretextlab.execution.dask_pages import NO_DASHBOARD, NO_PAGES
 from pretextlab.services.child import announce_ready, exit_with_parent, gc_paused
-from pretextlab.services.environment import LOOPBACK
-from pretextlab.services.record import certificate_path, services_folder
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ async def serve(port: int, resources: dict[str, float]) -> None:
     import dask
     from distributed import Scheduler, Worker
 
-    from pretextlab.threads import cores
+    from pretextlab.execution.threads import cores
 
     dask.config.set(_QUIET_WHEN_IDLE | NO_PAGES)
     tls = {"protocol": "tls", "security": security(certificate_path())}

@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from pretextlab.services.credentials import Login
+from pretextlab.endpoints.credentials import Login
 
 WORK_POOL = "pretextlab"
 _SECONDS_TO_ANSWER = 20

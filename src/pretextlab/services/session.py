@@ -11,13 +11,13 @@ from dataclasses import dataclass
 
 import psutil
 
+from pretextlab.endpoints import credentials
+from pretextlab.endpoints.environment import quiet_defaults
+from pretextlab.endpoints.network import is_same_port, listen, url_of, why_unreachable
+from pretextlab.endpoints.processes import stop_processes
+from pretextlab.endpoints.record import Record, forget_exports
 from pretextlab.errors import RunError
-from pretextlab.services import credentials
 from pretextlab.services.child import log_tail, spawn
-from pretextlab.services.environment import quiet_defaults
-from pretextlab.services.network import is_same_port, listen, url_of, why_unreachable
-from pretextlab.services.processes import stop_processes
-from pretextlab.services.record import Record, forget_exports
 from pretextlab.urls import without_password
 
 _PRIVATE = "prefect-private"

@@ -14,17 +14,17 @@ from dataclasses import dataclass, field
 import psutil
 from filelock import FileLock
 
-from pretextlab.services import credentials
-from pretextlab.services.certificate import write_certificate
-from pretextlab.services.child import ready_file, spawn
-from pretextlab.services.network import is_databricks, is_http, listen, url_of, why_unreachable
-from pretextlab.services.processes import descendants, process_token, stop_processes
-from pretextlab.services.record import (
+from pretextlab.endpoints import credentials
+from pretextlab.endpoints.certificate import write_certificate
+from pretextlab.endpoints.network import is_databricks, is_http, listen, url_of, why_unreachable
+from pretextlab.endpoints.processes import descendants, process_token, stop_processes
+from pretextlab.endpoints.record import (
     Record,
     certificate_path,
     services_folder,
     supervisor_lock_path,
 )
+from pretextlab.services.child import ready_file, spawn
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, l
     if not (is_http(tracking) or is_databricks(tracking)):
         listener = listen(mlflow_port)
         tracking = url_of(listener)
-        module = "pretextlab.reporting.server"
+        module = "pretextlab.services.mlflow_server"
         variables = {credentials.MLFLOW_PASSWORD: password}
         services.append(Service("mlflow", module, [], variables, listener, tracking))
         worker |= credentials.mlflow_login(tracking, password)

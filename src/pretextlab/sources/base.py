@@ -6,6 +6,8 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import SerializeAsAny, WrapSerializer, WrapValidator
 
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import any_of
 from pretextlab.store.copies import Copies
@@ -38,7 +40,7 @@ class Reader(SourcePart):
     seeded: ClassVar[bool] = True
     """False where the split is fixed, so that all seeds share one dataset."""
     pieces_share_files: ClassVar[bool] = True
-    """Whether the pieces that `write` spreads open files, such as those of its folder."""
+    """Whether the pieces that `write` gives its backend open files, such as those of its folder."""
 
     def reader(self) -> "Reader":
         return self
@@ -67,7 +69,7 @@ class Reader(SourcePart):
         """Every file whose content decides the dataset."""
 
     @abstractmethod
-    def write(self, folder: Path, seed: int) -> None:
+    def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
         """Write the dataset into `folder`."""
 
 

@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Literal
 
-from pretextlab.drafts import draft_folder
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.imports import importing
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.base import Reader
 from pretextlab.sources.tables.source import Table
+from pretextlab.store.drafts import draft_folder
 
 
 class Bundled(Reader):
@@ -18,8 +21,9 @@ class Bundled(Reader):
     def files(self) -> list[Path]:
         return []
 
-    def write(self, folder: Path, seed: int) -> None:
-        from sklearn import datasets
+    def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
+        with importing:
+            from sklearn import datasets
 
         table = getattr(datasets, f"load_{self.name}")(as_frame=True)
         labels = table.target_names[table.target] if "target_names" in table else table.target

@@ -6,6 +6,9 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.imports import importing
+from pretextlab.execution.local import LOCAL
 from pretextlab.seeds import generator
 from pretextlab.sources.base import Reader
 from pretextlab.sources.dataset import LABEL, NAME, PIXELS, ROW, DatasetInfo, write_part
@@ -23,12 +26,13 @@ class Digits(Reader):
     def files(self) -> list[Path]:
         return []
 
-    def write(self, folder: Path, seed: int) -> None:
+    def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
         ingest_digits(folder, seed)
 
 
 def ingest_digits(folder: Path, seed: int) -> None:
-    from sklearn.datasets import load_digits
+    with importing:
+        from sklearn.datasets import load_digits
 
     counts, labels = load_digits(return_X_y=True)
     pixels = (counts * BRIGHTNESS).astype(np.uint8)

@@ -8,13 +8,14 @@ from filelock import FileLock
 
 from pretextlab import progress
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.home import home
 
 RETRIES = 2
 
 
 @dataclass(frozen=True)
-class Remote:
+class RemoteFile:
     url: str
     file_name: str
     checksum: str
@@ -39,10 +40,11 @@ class _Bar:
         self.reset()
 
 
-def fetch(remote: Remote) -> Path:
+def fetch(remote: RemoteFile) -> Path:
     """The file in the download cache, fetched first if it is missing or damaged."""
-    import pooch
-    from requests import RequestException
+    with importing:
+        import pooch
+        from requests import RequestException
 
     folder = home() / "downloads"
     folder.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.sources.images.files import is_image
 from pretextlab.sources.images.objects import encoded_image, looks_like_image, path_of
 from pretextlab.sources.tables.names import canonical, match
@@ -103,7 +104,8 @@ def _columns(data: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         return {"image": values}, {"kind": "images", "image": "image"}
     if all(isinstance(value, str) or spelt(value) is None for value in values):
         return {"text": [spelt(value) for value in values]}, {"kind": "table", "text": "text"}
-    import pandas as pd
+    with importing:
+        import pandas as pd
 
     if all(isinstance(value, Mapping) for value in values):
         return _frame_columns(pd.DataFrame(list(values)))

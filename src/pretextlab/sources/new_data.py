@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.sources.dataset import PIXELS, DatasetInfo
 
 
@@ -26,8 +27,13 @@ class NewFile:
 
 def table_files_of(path: Path, info: DatasetInfo) -> list[NewFile]:
     """The rows of `read_new_rows`, file by file where each file is a table."""
-    from pretextlab.sources.tables.files import shown_name, table_files
-    from pretextlab.sources.tables.new_rows import open_new_tables, read_new_rows, read_new_table
+    with importing:
+        from pretextlab.sources.tables.files import shown_name, table_files
+        from pretextlab.sources.tables.new_rows import (
+            open_new_tables,
+            read_new_rows,
+            read_new_table,
+        )
 
     if info.modality != "arrays" and len(given := table_files(path)) > 1:
         # A worker has another working folder.
@@ -49,7 +55,8 @@ def rows_of_objects(data: Any, info: DatasetInfo, from_request: bool = False) ->
     that is unreadable gets null as its pixels, as in a file, so that it fails no other.
     """
     if info.modality == "image":
-        from pretextlab.sources.images.ingest import image_rows
+        with importing:
+            from pretextlab.sources.images.ingest import image_rows
 
         try:
             return image_rows(data, info, from_request)
@@ -57,22 +64,24 @@ def rows_of_objects(data: Any, info: DatasetInfo, from_request: bool = False) ->
             if from_request and isinstance(data, list) and (rows := _readable(data, info)):
                 return rows
             raise
-    from pretextlab.sources.tables.ingest import table_rows
+    with importing:
+        from pretextlab.sources.tables.ingest import table_rows
 
     return table_rows(data, info)
 
 
 def _readable(images: list[Any], info: DatasetInfo) -> pa.Table | None:
     """None if none of a request's images is."""
-    from pretextlab.sources.images.decode import Decoder
-    from pretextlab.sources.images.ingest import image_rows
+    with importing:
+        from pretextlab.sources.images.decode import ImageDecoder
+        from pretextlab.sources.images.ingest import image_rows
 
     pixels: list[bytes | None] = [None] * len(images)
     for position, image in enumerate(images):
         with suppress(InputError):
             pixels[position] = image_rows([image], info, True)[PIXELS][0].as_py()
     names = list(map(str, range(len(images))))
-    return Decoder.of(info).table(names, pixels) if any(pixels) else None
+    return ImageDecoder.of(info).table(names, pixels) if any(pixels) else None
 
 
 def readable_rows(rows: pa.Table, info: DatasetInfo) -> Array:

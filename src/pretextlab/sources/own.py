@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, cast
 
+from pretextlab.execution.imports import importing
 from pretextlab.parts.registry import resolve
 from pretextlab.sources.base import Reader, SourcePart
 
@@ -24,6 +25,7 @@ class Source(SourcePart):
         return {}
 
     def reader(self) -> Reader:
-        from pretextlab.sources.in_memory import stored_source
+        with importing:
+            from pretextlab.sources.in_memory import stored_source
 
         return cast(Reader, resolve("source", stored_source(self.read()) | self.roles()))

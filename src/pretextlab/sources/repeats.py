@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
+from pretextlab.execution.imports import importing
 from pretextlab.sources.dataset import ColumnKind, Dataset, Split
 from pretextlab.sources.tables.vectors import as_matrix
 
@@ -29,7 +30,8 @@ def input_keys(dataset: Dataset, split: Split, rows: Array) -> Array:
 
 def hash_inputs(rows: pa.Table, inputs: Mapping[str, ColumnKind]) -> Array:
     """(n,) in 64 bits. They are the same in every process, which Python's `hash` is not."""
-    from pandas.util import hash_array
+    with importing:
+        from pandas.util import hash_array
 
     total = np.zeros(len(rows), np.uint64)
     for name, kind in inputs.items():

@@ -10,14 +10,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pretextlab.arrays import Array
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import GROUP, LABEL, ROW, Dataset, Split, write_part
 from pretextlab.sources.repeats import hash_inputs, repeats_by_chance
-from pretextlab.spreading import spread
 
 _KEY, _PART, _INDEX = "key", "part", "index"
 
 
-def separate_repeats(folder: Path) -> None:
+def separate_repeats(folder: Path, backend: Backend = LOCAL) -> None:
     """In a drawn split, copies join the first of them. A split that the user made stays as it is,
     and so does one by groups: their test rows that repeat a training row are not scored."""
     dataset = Dataset(folder)
@@ -25,8 +26,8 @@ def separate_repeats(folder: Path) -> None:
         return
     if repeats_by_chance(dataset):
         return
-    tested = _labelled(dataset, "test", None)
-    trained = _labelled(dataset, "train", tested[_KEY].combine_chunks())
+    tested = _labelled(dataset, "test", None, backend)
+    trained = _labelled(dataset, "train", tested[_KEY].combine_chunks(), backend)
     tested = tested.filter(pc.is_in(tested[_KEY], trained[_KEY]))
     if not len(tested):
         return
@@ -55,10 +56,12 @@ def separate_repeats(folder: Path) -> None:
         replace(info, warnings=[*info.warnings, warning]).save(folder)
 
 
-def _labelled(dataset: Dataset, split: Split, among: pa.Array | None) -> pa.Table:
+def _labelled(dataset: Dataset, split: Split, among: pa.Array | None, backend: Backend) -> pa.Table:
     """The key and the place of each labelled row, or of those whose key is `among` the given."""
     parts = list(enumerate(dataset.parts(split)))
-    return pa.concat_tables(spread(partial(_in_part, dataset, among), parts, "Finding repeats"))
+    return pa.concat_tables(
+        backend.map(partial(_in_part, dataset, among), parts, "Finding repeats")
+    )
 
 
 def _in_part(dataset: Dataset, among: pa.Array | None, part: tuple[int, Path]) -> pa.Table:

@@ -11,11 +11,13 @@ from typing import Literal
 import pyarrow as pa
 
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.base import PathOrUrl, Reader
 from pretextlab.sources.dataset import LABEL, LATENT, NAME, ROW, DatasetInfo, Split, write_part
-from pretextlab.sources.download import Remote, fetch
+from pretextlab.sources.download import RemoteFile, fetch
 
-SST = Remote(
+SST = RemoteFile(
     url="https://nlp.stanford.edu/sentiment/trainDevTestTrees_PTB.zip",
     file_name="trainDevTestTrees_PTB.zip",
     checksum="sha256:5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
@@ -45,7 +47,7 @@ class Sst(Reader):
     def files(self) -> list[Path]:
         return input_files(self._path())
 
-    def write(self, folder: Path, seed: int) -> None:
+    def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
         ingest_sst(self._path(), folder)
 
     def _path(self) -> Path:

@@ -9,8 +9,8 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from pretextlab.errors import InputError
+from pretextlab.execution.gpu import has_workstation_gpu
 from pretextlab.formats import require_format
-from pretextlab.gpu import has_workstation_gpu
 from pretextlab.parts import code
 from pretextlab.sources.base import PATH_KEYS
 from pretextlab.spec.experiment import FORMAT, Experiment, Spec, Study

@@ -68,7 +68,7 @@ class Method(Settings):
         return each[0] if len(each) == 1 else SideBySide(of=each)
 
     @property
-    def plays(self) -> Role:
+    def effective_role(self) -> Role:
         """The role, whether it was given or not."""
         return self.role or self.features.default_role
 
@@ -79,7 +79,11 @@ class Method(Settings):
 
     @property
     def exportable(self) -> bool:
-        return self.plays == "learned" and isinstance(self.head, Head) and self.features.exportable
+        return (
+            self.effective_role == "learned"
+            and isinstance(self.head, Head)
+            and self.features.exportable
+        )
 
 
 def method_over(shared: dict[str, Any], own: Any) -> Any:

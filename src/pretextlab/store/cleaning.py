@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pretextlab.drafts import DRAFTS, remove_abandoned_drafts
 from pretextlab.errors import RunError
+from pretextlab.store.drafts import DRAFTS, remove_abandoned_drafts
 from pretextlab.store.manifest import MANIFEST
 from pretextlab.store.store import RUNS, Store
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from pretextlab import progress
-from pretextlab.drafts import DRAFTS, draft_folder
 from pretextlab.errors import InputError
 from pretextlab.store.digests import digest_of_json
+from pretextlab.store.drafts import DRAFTS, draft_folder
 from pretextlab.store.manifest import MANIFEST
 from pretextlab.store.store import Store
 from pretextlab.urls import as_path, file_system, is_url, is_web, reaching

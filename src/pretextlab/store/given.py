@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from pretextlab.drafts import draft_folder, remove_abandoned_drafts
 from pretextlab.home import home
 from pretextlab.store.digests import digest_of_file
+from pretextlab.store.drafts import draft_folder, remove_abandoned_drafts
 
 _COPY = re.compile(r"given[/\\]+([0-9a-f]{32})")
 

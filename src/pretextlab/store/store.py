@@ -4,18 +4,19 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
-from pretextlab.drafts import DRAFTS, draft_folder, remove_abandoned_drafts
 from pretextlab.errors import RunError
+from pretextlab.execution.imports import importing
+from pretextlab.execution.threads import this_thread
 from pretextlab.home import home, store_url
-from pretextlab.relay import client_of_this_worker, on_dask_worker
 from pretextlab.store.digests import digest_of_json
+from pretextlab.store.drafts import DRAFTS, draft_folder, remove_abandoned_drafts
 from pretextlab.store.manifest import MANIFEST, read_whole_manifest, write_manifest
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ class Store:
     def remote(self) -> "Remote | None":
         if "://" not in self.url:
             return None
-        from pretextlab.store.remote import Remote
+        with importing:
+            from pretextlab.store.remote import Remote
 
         return Remote(self.url)
 
@@ -133,7 +135,7 @@ class Store:
             with suppress(Timeout):
                 lock.acquire(blocking=False)
                 break
-            with client_of_this_worker() if on_dask_worker() else nullcontext(), lock:
+            with this_thread.waiting(), lock:
                 pass
         try:
             yield

@@ -10,7 +10,7 @@ from pretextlab.arrays import Array
 
 
 @dataclass(frozen=True)
-class Moments:
+class JointMoments:
     """Of inputs x (d,) and targets t (k,), in a sample or in the population."""
 
     mean: Array  # (d,)
@@ -40,7 +40,7 @@ class Moments:
         return float(np.vdot(gap, self.covariance @ gap) + offset @ offset)
 
 
-def prefix_moments(X: Array, targets: Array, sizes: Iterable[int]) -> dict[int, Moments]:
+def prefix_moments(X: Array, targets: Array, sizes: Iterable[int]) -> dict[int, JointMoments]:
     """The moments of the first n rows of X (N, d) and targets (N, k), for each n in `sizes`."""
     found, start = {}, 0
     sums = [np.zeros(()) for _ in range(4)]
@@ -48,7 +48,7 @@ def prefix_moments(X: Array, targets: Array, sizes: Iterable[int]) -> dict[int, 
         x, t, ones = X[start:size], targets[start:size], np.ones(size - start)
         sums = [a + b for a, b in zip(sums, (ones @ x, ones @ t, x.T @ x, x.T @ t), strict=True)]
         mean, target_mean, squares, products = (total / size for total in sums)
-        found[size] = Moments(
+        found[size] = JointMoments(
             mean,
             target_mean,
             squares - np.outer(mean, mean),

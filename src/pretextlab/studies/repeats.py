@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from pretextlab.arrays import Array
-from pretextlab.progress import advance
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 
 
-class Point(NamedTuple):
+class Measurement(NamedTuple):
     model: str
     sweep: str
     value: float
@@ -35,7 +35,7 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True)
 class Results:
-    samples: dict[Point, Array]  # each (repeats,)
+    samples: dict[Measurement, Array]  # each (repeats,)
 
     def curve(self, model: str, sweep: str, quantity: str) -> Curve:
         points = sorted(
@@ -55,25 +55,17 @@ class Results:
     def write_csv(self, path: Path) -> None:
         with path.open("w", newline="") as file:
             writer = csv.writer(file)
-            writer.writerow([*Point._fields, "mean", "stderr"])
+            writer.writerow([*Measurement._fields, "mean", "stderr"])
             writer.writerows([*point, *self._summary(point)] for point in sorted(self.samples))
 
-    def _summary(self, point: Point) -> tuple[float, float]:
+    def _summary(self, point: Measurement) -> tuple[float, float]:
         sample = self.samples[point]
         return float(sample.mean()), float(sample.std(ddof=1) / np.sqrt(len(sample)))
 
 
-def run_repeats(one: Callable[[int], dict[Point, float]], repeats: int, client: Any) -> Results:
-    """Call `one` for each repeat, on the workers of a Dask client if there is one."""
-    outcomes = []
-    # The matrices are small: threads pay across repeats, and only get in the way inside one.
-    with threadpool_limits(1):
-        futures = client.map(one, range(repeats), pure=False) if client else []
-        try:
-            for repeat in range(repeats):
-                outcomes.append(futures[repeat].result() if client else one(repeat))
-                advance("Repeats", repeat + 1, repeats)
-        finally:
-            if client:
-                client.cancel(futures)
+def run_repeats(
+    one: Callable[[int], dict[Measurement, float]], repeats: int, backend: Backend = LOCAL
+) -> Results:
+    """Call `one` with the number of each repeat, side by side."""
+    outcomes = list(backend.map(one, range(repeats), "Repeats"))
     return Results({point: np.array([each[point] for each in outcomes]) for point in outcomes[0]})

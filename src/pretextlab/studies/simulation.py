@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pretextlab.diagnostics.bound import diagnose
+from pretextlab.execution.backend import Backend
 from pretextlab.seeds import generator
 from pretextlab.spec.studies import Simulation
 from pretextlab.studies.figures import LINEAR, NONLINEAR, Panel, draw_panels
@@ -15,8 +16,8 @@ from pretextlab.studies.repeats import Results, run_repeats
 from pretextlab.studies.sweeps import models, simulate
 
 
-def run_simulation(spec: Simulation, seed: int, folder: Path, client: Any) -> dict[str, Any]:
-    results = run_repeats(partial(simulate, spec, seed), spec.repeats, client)
+def run_simulation(spec: Simulation, seed: int, folder: Path, backend: Backend) -> dict[str, Any]:
+    results = run_repeats(partial(simulate, spec, seed), spec.repeats, backend)
     results.write_csv(folder / "risks.csv")
     findings = _measured(results) | _from_population(spec, seed)
     return {

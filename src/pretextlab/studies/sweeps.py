@@ -10,9 +10,9 @@ from scipy.linalg import cho_factor, cho_solve
 from pretextlab.arrays import Array
 from pretextlab.seeds import generator
 from pretextlab.spec.studies import Simulation
-from pretextlab.studies.moments import Moments, prefix_moments
-from pretextlab.studies.repeats import Point
-from pretextlab.studies.two_views import TwoViews
+from pretextlab.studies.moments import JointMoments, prefix_moments
+from pretextlab.studies.repeats import Measurement
+from pretextlab.studies.two_views import TwoViewModel
 
 TEST_ROWS = 500
 KERNEL_ALPHA = 0.01
@@ -32,7 +32,7 @@ class Draw:
     """One model and its data. A setting uses the first n1 and n2 rows."""
 
     name: str
-    model: TwoViews
+    model: TwoViewModel
     settings: list[Setting]
     unlabelled: Array  # X1 (n1, d1)
     Z: Array  # (n1, d2)
@@ -48,8 +48,8 @@ class Draw:
         return float(((predictions - self.test_posterior) ** 2).sum(axis=1).mean())
 
 
-def simulate(spec: Simulation, seed: int, repeat: int) -> dict[Point, float]:
-    results: dict[Point, float] = {}
+def simulate(spec: Simulation, seed: int, repeat: int) -> dict[Measurement, float]:
+    results: dict[Measurement, float] = {}
     for draw in draws(spec, seed, repeat):
         results |= _linear_risks(draw)
         if draw.model.mixture:
@@ -80,10 +80,10 @@ def draws(spec: Simulation, seed: int, repeat: int) -> Iterator[Draw]:
             )
 
 
-def models(spec: Simulation, k: int, rng: np.random.Generator) -> dict[str, TwoViews]:
+def models(spec: Simulation, k: int, rng: np.random.Generator) -> dict[str, TwoViewModel]:
     return {
-        "mixture": TwoViews.gaussian_mixture(k, spec.d1, spec.d2, spec.spread, rng),
-        "gaussian": TwoViews.jointly_gaussian(k, spec.latents, spec.d1, spec.d2, rng),
+        "mixture": TwoViewModel.gaussian_mixture(k, spec.d1, spec.d2, spec.spread, rng),
+        "gaussian": TwoViewModel.jointly_gaussian(k, spec.latents, spec.d1, spec.d2, rng),
     }
 
 
@@ -107,12 +107,12 @@ def _settings(spec: Simulation, k: int) -> list[Setting]:
     return settings
 
 
-def _linear_risks(draw: Draw) -> dict[Point, float]:
+def _linear_risks(draw: Draw) -> dict[Measurement, float]:
     """Exact excess risks over the best linear predictor; the population needs no test set."""
     model, population, width = draw.model, draw.model.population, draw.Z.shape[1]
     pretext = prefix_moments(draw.unlabelled, draw.Z, (s.n1 for s in draw.settings))
     labelled = prefix_moments(draw.labelled, draw.Y, (s.n2 for s in draw.settings))
-    results: dict[Point, float] = {}
+    results: dict[Measurement, float] = {}
     for setting in draw.settings:
         sample = labelled[setting.n2]
         psi = model.leaked(pretext[setting.n1].slopes, setting.leak)
@@ -128,11 +128,13 @@ def _linear_risks(draw: Draw) -> dict[Point, float]:
         if setting.sweep == "leak":
             found["eps_ci_squared"] = model.eps_ci_squared(setting.leak)
             found["beta"] = model.beta(setting.leak)
-        results |= {Point(draw.name, setting.sweep, setting.value, n): found[n] for n in found}
+        results |= {
+            Measurement(draw.name, setting.sweep, setting.value, n): found[n] for n in found
+        }
     return results
 
 
-def _nonlinear_risks(draw: Draw, n2: int) -> dict[Point, float]:
+def _nonlinear_risks(draw: Draw, n2: int) -> dict[Measurement, float]:
     """Excess risks over the mixture's posterior, of E[X2 | X1] and of kernel ridge on X1."""
     model, X, Y = draw.model, draw.labelled[:n2], draw.Y[:n2]
     # X1 and the label do not change with the leak.
@@ -145,12 +147,12 @@ def _nonlinear_risks(draw: Draw, n2: int) -> dict[Point, float]:
             risk = draw.nonlinear_risk(
                 _predict(sample, model.mix(test_means, draw.test, setting.leak))
             )
-            results[Point(draw.name, setting.sweep, setting.value, "psi_closed_form")] = risk
-            results[Point(draw.name, setting.sweep, setting.value, "raw_rbf")] = baseline
+            results[Measurement(draw.name, setting.sweep, setting.value, "psi_closed_form")] = risk
+            results[Measurement(draw.name, setting.sweep, setting.value, "raw_rbf")] = baseline
     return results
 
 
-def _predict(sample: Moments, X: Array) -> Array:
+def _predict(sample: JointMoments, X: Array) -> Array:
     (slopes,) = sample.probes(np.eye(X.shape[1]), [X.shape[1]])
     return np.asarray(X @ slopes + sample.intercept(slopes))
 

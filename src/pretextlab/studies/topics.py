@@ -9,21 +9,22 @@ from sklearn.linear_model import RidgeCV
 
 from pretextlab.arrays import Array
 from pretextlab.diagnostics.bound import diagnose
+from pretextlab.execution.backend import Backend
 from pretextlab.seeds import generator
 from pretextlab.spec.studies import Topics
 from pretextlab.studies.figures import LINEAR, Panel, draw_beta_bound, draw_panels
 from pretextlab.studies.moments import prefix_moments
-from pretextlab.studies.repeats import Point, run_repeats
+from pretextlab.studies.repeats import Measurement, run_repeats
 from pretextlab.studies.topic_model import TopicModel
 
 TEST_ROWS = 2000
 
 
-def run_topics(spec: Topics, seed: int, folder: Path, client: Any) -> dict[str, Any]:
-    results = run_repeats(partial(_repeat, spec, seed), spec.repeats, client)
+def run_topics(spec: Topics, seed: int, folder: Path, backend: Backend) -> dict[str, Any]:
+    results = run_repeats(partial(_repeat, spec, seed), spec.repeats, backend)
     results.write_csv(folder / "risks.csv")
     found, bound = (
-        results.samples[Point("topics", "k", spec.topics, quantity)]
+        results.samples[Measurement("topics", "k", spec.topics, quantity)]
         for quantity in ("inverse_beta", "inverse_beta_bound")
     )
     met = int((found <= bound).sum())
@@ -52,7 +53,7 @@ def run_topics(spec: Topics, seed: int, folder: Path, client: Any) -> dict[str, 
     }
 
 
-def _repeat(spec: Topics, seed: int, repeat: int) -> dict[Point, float]:
+def _repeat(spec: Topics, seed: int, repeat: int) -> dict[Measurement, float]:
     rng = generator(seed, "topics", repeat)
     model = TopicModel.draw(spec, rng)
     mu = model.draw_mixtures(spec.n1, rng)
@@ -64,8 +65,8 @@ def _repeat(spec: Topics, seed: int, repeat: int) -> dict[Point, float]:
     # The true psi is A E[mu | X1]. Its coordinates in the span of A give the same probe, faster.
     in_span = model.A.T @ np.linalg.qr(model.A)[0]
     results = {
-        Point("topics", "k", spec.topics, "inverse_beta"): 1 / max(model.beta(), 1e-300),
-        Point("topics", "k", spec.topics, "inverse_beta_bound"): model.inverse_beta_bound(),
+        Measurement("topics", "k", spec.topics, "inverse_beta"): 1 / max(model.beta(), 1e-300),
+        Measurement("topics", "k", spec.topics, "inverse_beta_bound"): model.inverse_beta_bound(),
     }
     embedded, test_embedded = X1 @ psi, test @ psi
     for n2 in spec.n2_values:
@@ -77,7 +78,7 @@ def _repeat(spec: Topics, seed: int, repeat: int) -> dict[Point, float]:
         )
         for features, predicted in zip(LINEAR, predictions, strict=True):
             risk = np.mean((predicted - test_posterior @ model.w) ** 2)
-            results[Point("topics", "n2", n2, features)] = float(risk)
+            results[Measurement("topics", "n2", n2, features)] = float(risk)
     return results
 
 

@@ -14,14 +14,14 @@ from scipy.special import softmax
 
 from pretextlab.arrays import Array
 from pretextlab.diagnostics.beta import beta_from_covariances
-from pretextlab.studies.moments import Moments
+from pretextlab.studies.moments import JointMoments
 
 # With 50 columns, X1 then explains about four fifths of a Gaussian label.
 GAUSSIAN_LOADING = 0.3
 
 
 @dataclass(frozen=True)
-class TwoViews:
+class TwoViewModel:
     A: Array  # (k + latents, d1)
     B: Array  # (k + latents, d2)
     k: int
@@ -30,17 +30,17 @@ class TwoViews:
     @classmethod
     def gaussian_mixture(
         cls, k: int, d1: int, d2: int, spread: float, rng: np.random.Generator
-    ) -> "TwoViews":
+    ) -> "TwoViewModel":
         return cls(rng.uniform(0, spread, (k, d1)), rng.uniform(0, spread, (k, d2)), k, True)
 
     @classmethod
     def jointly_gaussian(
         cls, k: int, latents: int, d1: int, d2: int, rng: np.random.Generator
-    ) -> "TwoViews":
+    ) -> "TwoViewModel":
         A, B = (rng.normal(0, GAUSSIAN_LOADING, (k + latents, width)) for width in (d1, d2))
         return cls(A, B, k, False)
 
-    def blind_to_first_label(self) -> "TwoViews":
+    def blind_to_first_label(self) -> "TwoViewModel":
         """The jointly Gaussian model in which X2 misses one direction of Y."""
         return replace(self, B=np.vstack([np.zeros_like(self.B[:1]), self.B[1:]]))
 
@@ -75,12 +75,12 @@ class TwoViews:
         return (identity - 1 / self.k) / self.k if self.mixture else identity
 
     @cached_property
-    def population(self) -> Moments:
+    def population(self) -> JointMoments:
         """Of X1 and the label."""
         mean = np.full(len(self.A), self.mixture / self.k)
         cross = self.A.T @ self.ybar_covariance
         covariance = cross @ self.A + np.eye(self.A.shape[1])
-        return Moments(mean @ self.A, mean[: self.k], covariance, cross[:, : self.k])
+        return JointMoments(mean @ self.A, mean[: self.k], covariance, cross[:, : self.k])
 
     @cached_property
     def _precision(self) -> Array:

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
+from pretextlab.execution.imports import importing
 
 SPACE, WORD, PUNCTUATION, MARK, ALONE = range(5)
 
@@ -47,7 +48,8 @@ class Tokens:
 def tokenise(texts: pa.Array | pa.ChunkedArray) -> Tokens:
     """A missing text has no tokens."""
     # Imported late: Numba is slow to load, and a stored view is often only inspected.
-    from pretextlab.words.tokens_scan import scan
+    with importing:
+        from pretextlab.words.tokens_scan import scan
 
     texts = texts.cast(pa.large_string()).fill_null("")
     if len(texts) == 0:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
+from pretextlab.execution.imports import importing
 from pretextlab.words.tokens import tokenise
 
 UNKNOWN = -1
@@ -39,7 +40,8 @@ def look_up(words: pa.Array, vocabulary: pa.Array) -> Array:
 
 def hash_words(words: pa.Array, features: int) -> Array:
     """The columns that scikit-learn's HashingVectorizer gives these words."""
-    from sklearn.feature_extraction import FeatureHasher
+    with importing:
+        from sklearn.feature_extraction import FeatureHasher
 
     if len(words) == 0:
         return np.empty(0, np.int32)

@@ -14,7 +14,7 @@ from pretextlab.encoders.pretext.pairing.neighbours import Neighbours
 from pretextlab.encoders.tfidf import Tfidf
 from pretextlab.errors import InputError
 from pretextlab.spec.loading import load_spec
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 TFIDF = {"kind": "tfidf", "prefix": None}
 VIEWS = {"kind": "features", "x1": TFIDF, "x2": {"kind": "svd", "of": TFIDF, "components": 30}}
@@ -41,7 +41,7 @@ def table(train, test):
 
 
 def psi_of(run, rows=NEW):
-    return run.site.restore(run.outcomes["psi"].encoder)(rows)
+    return run.workspace.restore(run.outcomes["psi"].encoder)(rows)
 
 
 @pytest.mark.slow

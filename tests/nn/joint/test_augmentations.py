@@ -7,11 +7,11 @@ from pretextlab.nn.joint.augmentations.columns import ColumnCorruption, source_c
 from pretextlab.nn.joint.augmentations.images import ImageAugmentation
 from pretextlab.nn.joint.augmentations.words import WordDropout
 from pretextlab.nn.masking import centred
-from pretextlab.nn.objective import Draws
+from pretextlab.nn.objective import RandomNumbers
 
 
 def draws():
-    return Draws(0, torch.device("cpu"))
+    return RandomNumbers(0, torch.device("cpu"))
 
 
 def noise(*shape):

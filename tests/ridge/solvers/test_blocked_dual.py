@@ -7,8 +7,8 @@ from distributed import Client
 from sklearn.linear_model import Ridge
 
 from pretextlab.errors import InputError
+from pretextlab.execution.local_cluster import local_cluster
 from pretextlab.ridge import problem
-from pretextlab.ridge.distributed.local import local_cluster
 from pretextlab.ridge.estimator import PretextRidge
 from pretextlab.ridge.solvers import auto, blocked_dual
 from pretextlab.ridge.solvers.blocked_dual import fit_blocked_dual

@@ -7,7 +7,7 @@ from PIL import Image
 from pretextlab.encoders.pretext.views.image import pixels_of
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import DatasetInfo
-from pretextlab.sources.images.decode import Decoder, UnreadableError
+from pretextlab.sources.images.decode import ImageDecoder, UnreadableError
 from pretextlab.sources.images.ingest import image_rows
 
 ORANGE = Image.new("RGB", (30, 20), (200, 100, 50))
@@ -21,7 +21,7 @@ def encoded(image, format="PNG", **options):
 
 
 def decoded(data, **options):
-    pixels = Decoder(4, 4, 3, **options).from_bytes(data, "a.png")
+    pixels = ImageDecoder(4, 4, 3, **options).from_bytes(data, "a.png")
     return np.frombuffer(pixels, np.uint8).reshape(4, 4, 3)
 
 

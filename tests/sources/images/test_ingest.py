@@ -4,11 +4,11 @@ import pytest
 from image_files import column_of, ingested, pack, png
 
 from pretextlab.errors import InputError
+from pretextlab.execution.threads import at_most
 from pretextlab.sources.dataset import GROUP, LABEL, NAME, PIXELS, ROW
 from pretextlab.sources.images import decode
 from pretextlab.sources.images.ingest import input_files, is_image_source, read_new_images
 from pretextlab.sources.images.source import Images
-from pretextlab.threads import at_most
 
 PETS = {f"pets/{'cat' if n % 2 else 'dog'}/{n}.png": png(n) for n in range(20)}
 LITTER = {"pets/.DS_Store": b"\0", "__MACOSX/pets/cat/1.png": b"\0", "pets/cat/._1.png": b"\0"}

@@ -9,7 +9,7 @@ import pytest
 from servers import worker_processes
 from table_files import all_rows, by_row, ingested, people, saved
 
-from pretextlab.relay import on_worker
+from pretextlab.execution.cluster import DaskBackend
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import LABEL, ROW, Dataset
 from pretextlab.sources.sheets import chosen_rows
@@ -98,7 +98,7 @@ def test_workers_write_the_dataset_that_this_process_writes(tmp_path):
         path.write_bytes(path.read_bytes().replace(b"\n", b" " * 70_000 + b"\n"))
     source = Table(path=str(folder), encoding="utf-8")
     with worker_processes(2) as client:
-        on_worker(client, partial(ingest_table, source, tmp_path / "spread", 0), gpu=False)
+        DaskBackend(lambda: client).run(partial(ingest_table, source, tmp_path / "spread", 0))
         done = client.run(lambda dask_worker: dask_worker.state.executed_count)
     here = ingested(folder, encoding="utf-8")
     assert content(Dataset(tmp_path / "spread")) == content(here)

@@ -17,6 +17,8 @@ from pretextlab.encoders.joint_embedding.networks import (
     require_whole_model,
 )
 from pretextlab.encoders.joint_embedding.settings import JointSettings
+from pretextlab.encoders.networks.data import Selection, parts_of, settings_of
+from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.pretrained.files import find_model
 from pretextlab.errors import InputError
 from pretextlab.nn.batches import InMemory, Shards
@@ -24,7 +26,7 @@ from pretextlab.nn.devices import device_for_inference
 from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.joint.backbones.own import digest_of_tensors
 from pretextlab.nn.joint.monitor import COLLAPSE, Monitor
-from pretextlab.nn.joint.objective import Agreement, Loss
+from pretextlab.nn.joint.objective import JointObjective, Loss
 from pretextlab.nn.objective import seeded
 from pretextlab.nn.partners import Partners
 from pretextlab.nn.training import Job, train_announced
@@ -33,9 +35,7 @@ from pretextlab.parts.registry import import_outside
 from pretextlab.seeds import sample_rows
 from pretextlab.sources.classes import label_values
 from pretextlab.sources.dataset import LABEL, PIXELS
-from pretextlab.state import State
-from pretextlab.torch_jobs.data import Selection, parts_of, settings_of
-from pretextlab.torch_jobs.workers import run_training
+from pretextlab.store.state import State
 
 MONITORED_ROWS = 256
 DONORS = 4096
@@ -95,7 +95,7 @@ class JointEmbedding(JointSettings, Encoder):
         loss = Loss(self.objective, self.projector, self.temperature)
         schedule = self.epochs, self.batch_size, self.learning_rate
         job = Job(
-            partial(Agreement, backbone, augmentation, loss, monitor),
+            partial(JointObjective, backbone, augmentation, loss, monitor),
             _shards(training, inputs, read),
             settings_of(self, *schedule, training.seed, self.weight_decay),
             f"Training {self.objective}",
@@ -103,8 +103,7 @@ class JointEmbedding(JointSettings, Encoder):
             partners=Partners.of_pairs(*pairs.indices(), rows=count) if pairs else None,
             scale_batch=self.scale_batch,
         )
-        client = training.client if self.epochs else None
-        weights, hardware = run_training(partial(train_announced, job), self, client)
+        weights, hardware = run_training(partial(train_announced, job), self, training.backend)
         device = device_for_inference(self.device)
         found = replace(monitor, warned=True).measure(restored(backbone, weights, device), device)
         collapse = [COLLAPSE.format(found["effective_rank"])] * int(found.pop("collapsed"))

@@ -21,6 +21,7 @@ from pretextlab.encoders.pretrained.files import (
     require_vocabulary,
 )
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 
 MAX_TOKENS = 128
 MAX_TRAINING_TERMS = 256
@@ -89,7 +90,8 @@ def terms_of(features: Matrix, most: int | None = None) -> Array:
 
 
 def _tokenizer(files: ModelFiles) -> Any:
-    from transformers import AutoTokenizer
+    with importing:
+        from transformers import AutoTokenizer
 
     with loading(files.name):
         tokenizer = AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)

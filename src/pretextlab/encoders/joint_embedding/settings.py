@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from pretextlab.encoders.base import AnyEncoder
+from pretextlab.encoders.networks.settings import Count, Rate, Trained
 from pretextlab.encoders.pretext.pairing.base import AnyPairing
 from pretextlab.parts.registry import import_outside
 from pretextlab.parts.settings import pattern_in_words
-from pretextlab.torch_jobs.settings import Count, Rate, Trained
 
 BackboneName = Annotated[
     str,

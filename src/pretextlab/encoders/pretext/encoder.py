@@ -10,7 +10,7 @@ from pretextlab.encoders.base import Role, Training, Transform
 from pretextlab.encoders.pretext.learners.base import AnyLearner, PretextTask
 from pretextlab.encoders.pretext.pairing.base import AnyPairing, Pairing
 from pretextlab.encoders.pretext.views.base import EncoderOnViews, FittedView
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class Pretext(EncoderOnViews):
@@ -49,8 +49,8 @@ class Pretext(EncoderOnViews):
 
     def fit(self, training: Training) -> State:
         task = _task(training)
-        if training.dealt and (task.pairs is None or self.pairing.within_blocks):
-            task = replace(task, dealt=training.dealt.through(_task))
+        if training.in_blocks and (task.pairs is None or self.pairing.within_blocks):
+            task = replace(task, in_blocks=training.in_blocks.through(_task))
         return self.learner.fit(task)
 
     def restore(self, state: State, inputs: Sequence[FittedView]) -> Transform:
@@ -60,5 +60,5 @@ class Pretext(EncoderOnViews):
 def _task(training: Training) -> PretextTask:
     view, pairs = training.inputs
     return PretextTask(
-        training.dataset, view, training.seed, training.checkpoints, pairs, training.client
+        training.dataset, view, training.seed, training.checkpoints, pairs, training.backend
     )

@@ -16,7 +16,7 @@ from pretextlab.encoders.pretrained.files import ModelFiles, as_it_was, find_mod
 from pretextlab.encoders.pretrained.images import encode_images, input_side
 from pretextlab.encoders.pretrained.text import encode_texts, names_its_pooling
 from pretextlab.errors import InputError
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class Pretrained(Encoder):

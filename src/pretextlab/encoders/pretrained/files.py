@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.store.digests import digest_of_file, digest_of_json
 
 # Weights, settings and vocabularies. Pickled weights and code are never fetched or read.
@@ -149,7 +150,8 @@ def loading(model: str) -> Iterator[None]:
 
 @lru_cache
 def _fetch(model: str, revision: str | None) -> Path:
-    from huggingface_hub import snapshot_download
+    with importing:
+        from huggingface_hub import snapshot_download
 
     wanted = [f"*{suffix}" for suffix in _SUFFIXES]
     others = [f"{name}/*" for name in _OTHER_RUNTIMES]

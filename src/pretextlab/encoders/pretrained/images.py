@@ -10,7 +10,8 @@ import numpy as np
 from pretextlab.arrays import Array
 from pretextlab.encoders.pretrained.files import ModelFiles, loading
 from pretextlab.errors import InputError
-from pretextlab.global_generators import between_turns
+from pretextlab.execution.global_generators import between_turns
+from pretextlab.execution.imports import importing
 from pretextlab.progress import advance
 
 BATCH = 32
@@ -30,8 +31,9 @@ def encode_images(
     `size` is the side of what the network sees, in place of the model's own. A model without a
     pooler gives its class token, or else its mean state, unless `pooling` says otherwise.
     """
-    import torch
-    from PIL import Image
+    with importing:
+        import torch
+        from PIL import Image
 
     with _one_at_a_time, torch.no_grad():
         processor, model = _load(files)
@@ -70,7 +72,8 @@ def _rescaled(processor: Any, size: int) -> dict[str, dict[str, int]]:
 
 
 def _pooled(model: Any, inputs: Any, pooling: Literal["first"] | None, *, resized: bool) -> Any:
-    from pretextlab.nn.hub_models import patch_order, pooled, pooling_of
+    with importing:
+        from pretextlab.nn.hub_models import patch_order, pooled, pooling_of
 
     # A model of images and text, such as CLIP, has a method for its image half.
     forward = getattr(model, "get_image_features", model.forward)
@@ -85,11 +88,12 @@ def _pooled(model: Any, inputs: Any, pooling: Literal["first"] | None, *, resize
 
 @lru_cache(maxsize=1)
 def _load(files: ModelFiles) -> tuple[Any, Any]:
-    import torch
-    from PIL import Image
-    from transformers import AutoImageProcessor
+    with importing:
+        import torch
+        from PIL import Image
+        from transformers import AutoImageProcessor
 
-    from pretextlab.nn.hub_models import load_network, require_unused, weights_named
+        from pretextlab.nn.hub_models import load_network, require_unused, weights_named
 
     if not any(files.folder.glob("*processor_config.json")):
         raise InputError(f"The model {files.name} does not say how to prepare images. {_EXAMPLE}")

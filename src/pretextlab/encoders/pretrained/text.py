@@ -13,7 +13,8 @@ import numpy as np
 from pretextlab.arrays import Array
 from pretextlab.encoders.pretrained.files import ModelFiles, loading, require_vocabulary
 from pretextlab.errors import InputError
-from pretextlab.global_generators import between_turns, global_stream
+from pretextlab.execution.global_generators import between_turns, global_stream
+from pretextlab.execution.imports import importing
 from pretextlab.progress import advance
 
 BATCH = 64
@@ -52,9 +53,10 @@ def names_its_pooling(folder: Path) -> bool:
 
 @lru_cache(maxsize=1)
 def _load(files: ModelFiles) -> Any:
-    from sentence_transformers import SentenceTransformer
+    with importing:
+        from sentence_transformers import SentenceTransformer
 
-    from pretextlab.nn.hub_models import require_unused
+        from pretextlab.nn.hub_models import require_unused
 
     with loading(files.name):
         if not names_its_pooling(files.folder):
@@ -74,7 +76,8 @@ def _load(files: ModelFiles) -> Any:
 
 def _missing_weights(modules: list[Any], folder: Path) -> list[tuple[str, Any]]:
     """sentence-transformers does not pass on what transformers reports, so that is asked again."""
-    from pretextlab.nn.hub_models import load_network, weights_named
+    with importing:
+        from pretextlab.nn.hub_models import load_network, weights_named
 
     missing: list[tuple[str, Any]] = []
     networks = [module.auto_model for module in modules]
@@ -87,7 +90,8 @@ def _missing_weights(modules: list[Any], folder: Path) -> list[tuple[str, Any]]:
 
 def _require_text_encoder(files: ModelFiles) -> None:
     """The library would average the states of any network, whatever it was made for."""
-    from transformers import AutoConfig
+    with importing:
+        from transformers import AutoConfig
 
     config = AutoConfig.from_pretrained(files.folder, trust_remote_code=False)
     made_as = " ".join(config.architectures or [])

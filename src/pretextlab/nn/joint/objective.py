@@ -16,7 +16,7 @@ from pretextlab.nn.joint.losses.simsiam import simsiam
 from pretextlab.nn.joint.losses.spectral import spectral
 from pretextlab.nn.joint.losses.vicreg import vicreg
 from pretextlab.nn.joint.monitor import Monitor
-from pretextlab.nn.objective import Draws, Objective
+from pretextlab.nn.objective import Objective, RandomNumbers
 
 LossName: TypeAlias = Literal["simclr", "vicreg", "spectral", "simsiam"]
 # Pretrained weights would be lost at the rate that suits a new projector.
@@ -31,7 +31,7 @@ class Loss:
     temperature: float = 0.2
 
 
-class Agreement(Objective):
+class JointObjective(Objective):
     """A batch is one column of rows, which are paired with themselves, or two of partners."""
 
     model: Backbone
@@ -62,7 +62,7 @@ class Agreement(Objective):
         # The statistics of one process would tell which rows it holds, and so give partners away.
         return [self.model, self.projector, self.predictor]
 
-    def prepare(self, batch: Batch, draws: Draws) -> tuple[Any, ...]:
+    def prepare(self, batch: Batch, draws: RandomNumbers) -> tuple[Any, ...]:
         return (torch.cat([self.augmentation(rows, draws) for rows in (batch[0], batch[-1])]),)
 
     def forward(self, views: Tensor) -> dict[str, Tensor]:

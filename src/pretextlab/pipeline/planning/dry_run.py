@@ -3,11 +3,11 @@
 from typing import Any
 
 from pretextlab.errors import InputError
-from pretextlab.memory import in_bytes
-from pretextlab.pipeline.data import read_source
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.labels import require_test_rows, select_labels
+from pretextlab.execution.memory import in_bytes
 from pretextlab.pipeline.planning.plan import Plan, plan_experiment
+from pretextlab.pipeline.steps.data import read_source
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.labels import require_test_rows, select_labels
 from pretextlab.reporting.tables import TextTable
 from pretextlab.sources.dataset import LABEL
 from pretextlab.spec.experiment import Experiment, Spec

@@ -2,22 +2,20 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from filelock import Timeout
 
-from pretextlab.errors import InputError, TransientError
-from pretextlab.memory import VARIABLE, in_bytes, machine_memory, stated_memory
-from pretextlab.pipeline.executor import Executor
+from pretextlab.errors import InputError
+from pretextlab.execution.memory import VARIABLE, in_bytes, machine_memory, stated_memory
 from pretextlab.pipeline.planning.steps import Planner, Step
 from pretextlab.pipeline.planning.widths import Size
-from pretextlab.pipeline.results import Data, LabelledRows
-from pretextlab.pipeline.scoring import budgets_of
-from pretextlab.pipeline.site import Site
-from pretextlab.relay import noticing_loss
-from pretextlab.ridge.solvers.auto import Memory
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.results import Data, LabelledRows
+from pretextlab.pipeline.steps.scoring import budgets_of
+from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
 from pretextlab.store.store import Draft, Ref, Store
@@ -75,7 +73,7 @@ def plan_experiment(
 ) -> Plan:
     if labels is None:
         return plan_fitting(run, {n: spec.methods[n] for n in spec.exportable}, data, spec.seed)
-    budget = budgets_of(run.site.labels(labels), spec.evaluation)[-1].n_labels
+    budget = budgets_of(run.workspace.labels(labels), spec.evaluation)[-1].n_labels
     return _plan(run, data, spec.seed, lambda planner: planner.experiment(spec, labels, budget))
 
 
@@ -84,23 +82,13 @@ def plan_fitting(run: Executor, methods: Mapping[str, Method], data: Data, seed:
 
 
 def _plan(run: Executor, data: Data, seed: int, steps: Callable[[Planner], Iterable[Step]]) -> Plan:
-    site, memory, all_memory = run.site, machine_memory(), None
-    if run.workers and site.client:
-        workers = _memory_of_workers(site.client)
-        memory, all_memory = stated_memory() or workers.one_worker, workers.all_workers
-    planner = Planner(data, Size.of(site.dataset(data)), memory, seed)
-    lookup = Executor(Site(_Lookup(site.store.url)))
+    workspace, memory, all_memory = run.workspace, machine_memory(), None
+    if workspace.backend.is_cluster:
+        workers = workspace.backend.memory()
+        memory, all_memory = stated_memory() or min(workers), sum(workers)
+    planner = Planner(data, Size.of(workspace.dataset(data)), memory, seed)
+    lookup = Executor(Workspace(_Lookup(workspace.store.url)))
     return Plan(list(steps(planner)), memory, all_memory, lookup)
-
-
-def _memory_of_workers(client: Callable[[], Any]) -> Memory:
-    """No step's retries cover this. `client` waits, within limits, for a lost scheduler."""
-    from pretextlab.ridge.distributed.cluster import Cluster
-
-    while True:
-        found = client()
-        with suppress(TransientError), noticing_loss(found):
-            return Cluster(found).memory
 
 
 class _NotStoredError(Exception):

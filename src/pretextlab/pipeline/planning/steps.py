@@ -8,13 +8,13 @@ from typing import Any
 from pretextlab.encoders.base import Encoder, FittedOnRows
 from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.heads.base import EndToEndHead, Head
-from pretextlab.pipeline.diagnosis import diagnose
-from pretextlab.pipeline.executor import Executor
-from pretextlab.pipeline.fitting import embed, fit_with_inputs
 from pretextlab.pipeline.planning import needs
 from pretextlab.pipeline.planning.widths import Size, width_of
-from pretextlab.pipeline.results import Data, LabelledRows
-from pretextlab.pipeline.scoring import evaluate, evaluate_network
+from pretextlab.pipeline.steps.diagnosis import diagnose
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.fitting import embed, fit_with_inputs
+from pretextlab.pipeline.steps.results import Data, LabelledRows
+from pretextlab.pipeline.steps.scoring import evaluate, evaluate_network
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
 
@@ -97,7 +97,7 @@ class Planner:
             needs.need_to_score(head, width, rows, budget, outputs, self.memory),
             lambda run: run(evaluate, data, labels, features(run), head, evaluation, seed),
         )
-        if spec.diagnostics.enabled and method.plays == "learned":
+        if spec.diagnostics.enabled and method.effective_role == "learned":
             for psi in _pretexts(encoder):
                 need = needs.need_to_diagnose(
                     psi, size, min(labels.train, spec.diagnostics.max_rows)

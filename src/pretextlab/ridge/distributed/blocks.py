@@ -11,12 +11,12 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.blocks import Blocks
+from pretextlab.execution.backend import as_piece
 from pretextlab.ridge.distributed.cluster import Cluster, Opaque
 from pretextlab.ridge.distributed.partitions import Source, fit_partitions, split_into_tasks
 from pretextlab.ridge.estimator import PretextRidge
 from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.solvers.auto import Shape
-from pretextlab.spreading import as_piece
 
 
 def fit_blocks(

@@ -12,7 +12,7 @@ from distributed import Client, KilledWorker, as_completed
 from distributed.comm.core import CommClosedError
 
 from pretextlab.errors import RunError, TransientError
-from pretextlab.memory import machine_memory
+from pretextlab.execution.memory import machine_memory
 from pretextlab.progress import advance
 from pretextlab.ridge.solvers.auto import Memory
 

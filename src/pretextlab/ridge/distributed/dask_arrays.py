@@ -13,20 +13,20 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
+from pretextlab.execution.local_cluster import local_cluster
 from pretextlab.ridge import inputs, problem
 from pretextlab.ridge.distributed.cluster import Cluster
-from pretextlab.ridge.distributed.local import local_cluster
 from pretextlab.ridge.distributed.partitions import Source, fit_partitions
 from pretextlab.ridge.solvers.auto import Shape
-from pretextlab.ridge.solvers.cross_validation import Fit
-from pretextlab.ridge.solvers.in_memory import Settings
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
+from pretextlab.ridge.solvers.in_memory import RidgeSettings
 
 _ROWS_IN_A_BLOCK = 100_000
 
 
 def fit_dask_arrays(
-    client: Client | None, X: Any, Y: Any, groups: Any, weights: Any, settings: Settings
-) -> tuple[Fit, str]:
+    client: Client | None, X: Any, Y: Any, groups: Any, weights: Any, settings: RidgeSettings
+) -> tuple[RidgeSolution, str]:
     """Without `client`, uses the default client, or threads of this process if there is none."""
     with _some_client(client) as connected:
         cluster = Cluster(connected)

@@ -13,17 +13,16 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from dask.delayed import delayed
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.errors import InputError
-from pretextlab.matrices import dense
 from pretextlab.ridge.distributed.cluster import Cluster, Opaque, tree_reduce
 from pretextlab.ridge.distributed.remote_products import HELD, TRAINING, fit_remote_rows
 from pretextlab.ridge.kernels.sparse_rows import SparseRows
 from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.solvers import auto, cross_validation
 from pretextlab.ridge.solvers.blocked_dual import fit_blocked_dual
-from pretextlab.ridge.solvers.cross_validation import Fit
-from pretextlab.ridge.solvers.in_memory import Settings
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
+from pretextlab.ridge.solvers.in_memory import RidgeSettings
 from pretextlab.ridge.solvers.moments import Moments
 from pretextlab.ridge.solvers.normal_equations import fit_from_sums
 
@@ -52,8 +51,8 @@ def fit_partitions(
     bundles: Sequence[Sequence[Any]],
     shape: auto.Shape,
     dtype: np.dtype[Any],
-    settings: Settings,
-) -> tuple[Fit, str]:
+    settings: RidgeSettings,
+) -> tuple[RidgeSolution, str]:
     """Each bundle is one task. It holds `Source`s, or Dask delayed objects that yield one."""
     if settings.selection == "loo":
         raise InputError(
@@ -88,7 +87,7 @@ def fit_partitions(
         return fit_remote_rows(cluster, kept, training, held, settings, dtype), solver
 
 
-def _solve_gathered(sources: list[Source], job: Opaque) -> Fit:
+def _solve_gathered(sources: list[Source], job: Opaque) -> RidgeSolution:
     settings, dtype = job.value
     pieces = [piece for source in sources for piece in source()]
     held = [cross_validation.first_fold(piece.groups, settings.seed) for piece in pieces]
@@ -146,7 +145,7 @@ def _require_both_folds(counts: list[int], alphas: Array) -> None:
         )
 
 
-def _solve_sums(sums: tuple[Moments, ...], job: Opaque) -> Fit:
+def _solve_sums(sums: tuple[Moments, ...], job: Opaque) -> RidgeSolution:
     settings, dtype = job.value
     present = [fold for fold in sums if fold.n_rows]
     return fit_from_sums(present, settings.alphas, settings.seed, settings.device, dtype)

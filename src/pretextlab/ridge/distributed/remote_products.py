@@ -20,8 +20,8 @@ from pretextlab.ridge.kernels.simd import WIDTH
 from pretextlab.ridge.kernels.sparse_rows import SparseRows
 from pretextlab.ridge.solvers import conjugate_gradients, cross_validation
 from pretextlab.ridge.solvers.conjugate_gradients import solve_until_flat
-from pretextlab.ridge.solvers.cross_validation import Fit
-from pretextlab.ridge.solvers.in_memory import Settings
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
+from pretextlab.ridge.solvers.in_memory import RidgeSettings
 from pretextlab.ridge.solvers.moments import Moments
 
 TRAINING, HELD = 0, 1
@@ -90,9 +90,9 @@ def fit_remote_rows(
     kept: list[Any],
     training: Moments,
     held: Moments,
-    settings: Settings,
+    settings: RidgeSettings,
     dtype: np.dtype[np.floating],
-) -> Fit:
+) -> RidgeSolution:
     everything = Moments.merged([training, held])
     training_gram = _Gram(cluster, kept, (TRAINING,), training)
     held_gram = _Gram(cluster, kept, (HELD,), held)
@@ -152,7 +152,7 @@ def fit_remote_rows(
         report(1)
     intercept = everything.y_mean - np.einsum("ij,j->i", coef, everything.x_mean)
     loss = float(np.maximum(error, 0)) / held.weight if scored else np.nan
-    return Fit(
+    return RidgeSolution(
         coef,
         intercept,
         alpha,

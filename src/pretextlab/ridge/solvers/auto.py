@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass
 
 from pretextlab.errors import InputError
-from pretextlab.memory import in_bytes
+from pretextlab.execution.memory import in_bytes
 
 logger = logging.getLogger(__name__)
 

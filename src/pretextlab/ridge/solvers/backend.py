@@ -7,6 +7,7 @@ from scipy import linalg
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 
 
 class SciPyBackend:
@@ -35,7 +36,8 @@ class SciPyBackend:
 
 class TorchBackend(SciPyBackend):
     def __init__(self, device: str) -> None:
-        import torch
+        with importing:
+            import torch
 
         self.torch, self.device = torch, device
         try:

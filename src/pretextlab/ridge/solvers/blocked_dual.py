@@ -8,18 +8,19 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.errors import InputError
-from pretextlab.matrices import dense
 from pretextlab.progress import advance
 from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.solvers import cross_validation
 from pretextlab.ridge.solvers.auto import BLOCK
 from pretextlab.ridge.solvers.backend import PIVOT_TO_FIT, PIVOT_TO_SCORE
-from pretextlab.ridge.solvers.cross_validation import Fit
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
 
 
-def fit_blocked_dual(problem: Problem, alphas: Array, masks: list[Array], seed: int) -> Fit:
+def fit_blocked_dual(
+    problem: Problem, alphas: Array, masks: list[Array], seed: int
+) -> RidgeSolution:
     X, Y, weights = problem.X, problem.Y, problem.weights
     x_mean, y_mean = _mean(X, weights), _mean(Y, weights)
     kernel = _kernel(X, x_mean)
@@ -50,7 +51,7 @@ def fit_blocked_dual(problem: Problem, alphas: Array, masks: list[Array], seed: 
     for columns in _blocks(X.shape[1]):
         coef[:, columns] = dual.T @ (dense(X[:, columns]) - x_mean[columns])
         intercept = intercept - coef[:, columns] @ x_mean[columns]
-    return Fit(coef, intercept, alpha, losses, holdout_loss)
+    return RidgeSolution(coef, intercept, alpha, losses, holdout_loss)
 
 
 def _kernel(X: Matrix, mean: Array) -> Array:

@@ -21,7 +21,7 @@ OVERFITTED = 1.25
 
 
 @dataclass(frozen=True)
-class Fit:
+class RidgeSolution:
     coef: Array
     """(k, d)"""
     intercept: Array

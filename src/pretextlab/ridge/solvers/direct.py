@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pretextlab.arrays import Array, Matrix
-from pretextlab.matrices import dense
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.progress import advance
 from pretextlab.ridge.problem import Problem, weighted_mean
 from pretextlab.ridge.solvers import cross_validation
@@ -17,7 +16,7 @@ from pretextlab.ridge.solvers.backend import (
     backend_for,
     stable_cholesky,
 )
-from pretextlab.ridge.solvers.cross_validation import Fit
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
 
 
 def centred(values: Matrix, weights: Array) -> tuple[Array, Array]:
@@ -91,7 +90,7 @@ class _Fold:
 
 def fit_direct(
     problem: Problem, alphas: Array, masks: list[Array], seed: int, dual: bool, device: str | None
-) -> Fit:
+) -> RidgeSolution:
     backend, directions = (
         backend_for(device),
         cross_validation.random_projection(problem.Y.shape[1], seed),
@@ -109,4 +108,4 @@ def fit_direct(
 
     solver = _Direct(problem.X, problem.Y, problem.weights, dual, backend)
     coef = solver.solve(alpha, PIVOT_TO_FIT).T.astype(problem.X.dtype, order="C")
-    return Fit(coef, solver.y_mean - coef @ solver.x_mean, alpha, losses, holdout_loss)
+    return RidgeSolution(coef, solver.y_mean - coef @ solver.x_mean, alpha, losses, holdout_loss)

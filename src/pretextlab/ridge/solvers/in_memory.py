@@ -12,22 +12,22 @@ from scipy import sparse
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.memory import machine_memory
+from pretextlab.execution.memory import machine_memory
+from pretextlab.execution.threads import cores
 from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.solvers import auto, cross_validation
 from pretextlab.ridge.solvers.blocked_dual import fit_blocked_dual
-from pretextlab.ridge.solvers.cross_validation import Fit
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
 from pretextlab.ridge.solvers.direct import fit_direct
 from pretextlab.ridge.solvers.iterative import fit_iterative
 from pretextlab.ridge.solvers.normal_equations import fit_sums
 from pretextlab.ridge.solvers.spectral import leave_one_out_losses
-from pretextlab.threads import cores
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Settings:
+class RidgeSettings:
     alphas: Array
     selection: str
     solver: str
@@ -63,7 +63,9 @@ class Threads:
             yield from pool.map(partial(function, shared), items)
 
 
-def fit_in_memory(problem: Problem, settings: Settings, workers: Workers) -> tuple[Fit, str]:
+def fit_in_memory(
+    problem: Problem, settings: RidgeSettings, workers: Workers
+) -> tuple[RidgeSolution, str]:
     """The fit, and the name of the solver that made it."""
     X, memory = problem.X, workers.memory
     n_rows, n_features = X.shape
@@ -94,15 +96,15 @@ def fit_in_memory(problem: Problem, settings: Settings, workers: Workers) -> tup
 
 
 def _run(
-    solver: str, problem: Problem, settings: Settings, masks: list[Array], workers: Workers
-) -> Fit:
+    solver: str, problem: Problem, settings: RidgeSettings, masks: list[Array], workers: Workers
+) -> RidgeSolution:
     if solver == "iterative":
         return fit_iterative(problem, settings.alphas, masks, settings.seed, workers.map)
-    fits: list[Fit] = list(workers.map(_factorise, problem, [(solver, settings, masks)]))
+    fits: list[RidgeSolution] = list(workers.map(_factorise, problem, [(solver, settings, masks)]))
     return fits[0]
 
 
-def _factorise(problem: Problem, task: tuple[str, Settings, list[Array]]) -> Fit:
+def _factorise(problem: Problem, task: tuple[str, RidgeSettings, list[Array]]) -> RidgeSolution:
     solver, settings, masks = task
     if solver == "sums":
         return fit_sums(problem, settings.alphas, masks, settings.seed, settings.device)
@@ -112,5 +114,5 @@ def _factorise(problem: Problem, task: tuple[str, Settings, list[Array]]) -> Fit
     return fit_direct(problem, settings.alphas, masks, settings.seed, dual, settings.device)
 
 
-def _leave_one_out(problem: Problem, settings: Settings) -> Array:
+def _leave_one_out(problem: Problem, settings: RidgeSettings) -> Array:
     return leave_one_out_losses(problem, settings.alphas, settings.device)

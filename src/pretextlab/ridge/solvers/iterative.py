@@ -15,7 +15,7 @@ from pretextlab.ridge.kernels.simd import WIDTH
 from pretextlab.ridge.kernels.sparse_rows import SparseRows
 from pretextlab.ridge.problem import Problem, weighted_mean
 from pretextlab.ridge.solvers import conjugate_gradients, cross_validation
-from pretextlab.ridge.solvers.cross_validation import Fit
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
 
 MAX_STEPS = 10_000
 MAX_STEPS_PAST_THE_BEST = 300
@@ -62,7 +62,7 @@ class _Block(NamedTuple):
 
 def fit_iterative(
     problem: Problem, alphas: Array, masks: list[Array], seed: int, parallel_map: ParallelMap
-) -> Fit:
+) -> RidgeSolution:
     X, columns = _used_columns(sparse.csr_array(problem.X))
     Y, weights, n_targets = problem.Y, problem.weights, problem.Y.shape[1]
     everything = _Training(X, Y, weights, np.ones(len(Y), bool))
@@ -92,7 +92,7 @@ def fit_iterative(
         error, converged = error + block.held_out_error, converged and block.converged
         advance("Fitting ridge", targets.stop, n_targets)
     not_converged = cross_validation.convergence_problem(alphas, losses, converged)
-    return Fit(coef.T, intercept, alpha, losses, error / held_weight, not_converged)
+    return RidgeSolution(coef.T, intercept, alpha, losses, error / held_weight, not_converged)
 
 
 def _used_columns(X: Matrix) -> tuple[Matrix, Array]:

@@ -13,7 +13,7 @@ from pretextlab.ridge.solvers.backend import (
     backend_for,
     stable_cholesky,
 )
-from pretextlab.ridge.solvers.cross_validation import Fit
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
 from pretextlab.ridge.solvers.moments import Moments
 
 
@@ -58,7 +58,7 @@ class _Gram:
 
 def fit_sums(
     problem: Problem, alphas: Array, masks: list[Array], seed: int, device: str | None
-) -> Fit:
+) -> RidgeSolution:
     never_held = ~np.any([np.zeros(len(problem.Y), bool), *masks], axis=0)
     sums = [
         Moments(problem.X.shape[1], problem.Y.shape[1], gram=True) for _ in range(len(masks) + 1)
@@ -70,7 +70,7 @@ def fit_sums(
 
 def fit_from_sums(
     sums: list[Moments], alphas: Array, seed: int, device: str | None, dtype: np.dtype[np.floating]
-) -> Fit:
+) -> RidgeSolution:
     """sums[0] is of the rows that are never held out, and each of the others is of one fold."""
     backend, directions = (
         backend_for(device),
@@ -109,4 +109,4 @@ def fit_from_sums(
         dtype, order="C"
     )
     intercept = everything.moments.y_mean - coef @ everything.moments.x_mean
-    return Fit(coef, intercept, alpha, losses, holdout_loss, not_converged)
+    return RidgeSolution(coef, intercept, alpha, losses, holdout_loss, not_converged)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.files import Files
 from pretextlab.sources.images.source import ImageSource
-from pretextlab.sources.tables.labels import Labels
+from pretextlab.sources.tables.labels import LabelColumn
 from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
 from pretextlab.sources.tables.numbers import without_missing
 from pretextlab.sources.tables.read import Batch
@@ -60,7 +60,7 @@ def from_folders(files: Files, spec: ImageSource) -> Catalog:
     if not is_sorted or cells.null_count == len(cells):
         catalog.notes.append("The images have no labels, so psi is learned but cannot be scored.")
         return catalog
-    labels = Labels("folder", spec.task, keep_case=True)
+    labels = LabelColumn("folder", spec.task, keep_case=True)
     labels.update(cells, batch)
     labels.rows = len(files.images)
     labels.settle(str(files.path), lambda profile: spec.decimal or ".", lambda: False)

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from pretextlab.dispatch import spread_quietly
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
 from pretextlab.sources.dataset import NAME, PIXELS, DatasetInfo
 from pretextlab.sources.images.files import Files
 
@@ -30,7 +30,7 @@ class UnreadableError(Exception):
 
 
 @dataclass(frozen=True)
-class Decoder:
+class ImageDecoder:
     height: int
     width: int
     channels: int
@@ -38,7 +38,7 @@ class Decoder:
     max_pixels: int = 50_000_000
 
     @classmethod
-    def of(cls, info: DatasetInfo) -> "Decoder":
+    def of(cls, info: DatasetInfo) -> "ImageDecoder":
         assert info.image_shape is not None
         height, width, channels = info.image_shape
         options = {key: info.reader[key] for key in ("resize", "max_pixels") if key in info.reader}
@@ -114,18 +114,22 @@ def suffix_of(encoded: bytes) -> str | None:
 
 
 def decode_parts(
-    files: Files, names: Sequence[str], decoder: Decoder, unreadable: dict[str, str]
+    files: Files,
+    names: Sequence[str],
+    decoder: ImageDecoder,
+    unreadable: dict[str, str],
+    backend: Backend,
 ) -> Iterator[tuple[list[str], pa.Table]]:
     """The images in order, a part at a time. The `unreadable` are left out."""
     pieces = encoded_pieces(files, names, decoder)
-    images = chain.from_iterable(spread_quietly(partial(decode_piece, decoder, files.path), pieces))
+    images = chain.from_iterable(backend.map(partial(decode_piece, decoder, files.path), pieces))
     while part := list(islice(images, decoder.part_rows)):
         unreadable |= {name: cause for name, cause in part if isinstance(cause, str)}
         if found := {name: pixels for name, pixels in part if isinstance(pixels, bytes)}:
             yield list(found), decoder.table(list(found), list(found.values()))
 
 
-def encoded_pieces(files: Files, names: Sequence[str], decoder: Decoder) -> Iterator[Piece]:
+def encoded_pieces(files: Files, names: Sequence[str], decoder: ImageDecoder) -> Iterator[Piece]:
     """The files' bytes, so that whoever decodes them need not see the files."""
     piece: Piece = []
     size = 0
@@ -142,7 +146,7 @@ def encoded_pieces(files: Files, names: Sequence[str], decoder: Decoder) -> Iter
         yield piece
 
 
-def decode_piece(decoder: Decoder, path: Path, piece: Piece) -> Piece:
+def decode_piece(decoder: ImageDecoder, path: Path, piece: Piece) -> Piece:
     def decode(name: str, encoded: bytes | str) -> bytes | str:
         if isinstance(encoded, str):
             return encoded

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from posixpath import basename, dirname, splitext
 
-from pretextlab.drafts import draft_folder
 from pretextlab.errors import InputError
 from pretextlab.sources.images.files import DAMAGE, Files, is_image
 from pretextlab.sources.images.names import NameIndex
@@ -18,6 +17,7 @@ from pretextlab.sources.tables.names import listing, match
 from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum, is_row_id, parse_row_id
 from pretextlab.sources.tables.sheet_rows import displaced_cells
+from pretextlab.store.drafts import draft_folder
 
 
 @dataclass

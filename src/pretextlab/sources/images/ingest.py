@@ -9,9 +9,11 @@ import pyarrow as pa
 
 from pretextlab import progress
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import LABEL, PIXELS, ROW, DatasetInfo, Split, write_part
 from pretextlab.sources.images.catalog import Catalog
-from pretextlab.sources.images.decode import Decoder, decode_parts, describe_unreadable
+from pretextlab.sources.images.decode import ImageDecoder, decode_parts, describe_unreadable
 from pretextlab.sources.images.files import DAMAGE, Files, is_archive, is_image, walk
 from pretextlab.sources.images.label_search import find_catalog, images_root, label_paths
 from pretextlab.sources.images.names import NameIndex
@@ -26,13 +28,15 @@ from pretextlab.sources.tables.layout import Hints
 __all__ = ["image_rows", "ingest_images", "input_files", "is_image_source", "read_new_images"]
 
 
-def ingest_images(spec: ImageSource, folder: Path, seed: int) -> None:
+def ingest_images(spec: ImageSource, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
     channels = 1 if spec.color == "grey" else 3
-    decoder = Decoder(spec.size, spec.size, channels, spec.resize, spec.max_pixels)
+    decoder = ImageDecoder(spec.size, spec.size, channels, spec.resize, spec.max_pixels)
     folder.mkdir(parents=True, exist_ok=True)
     with open_images(images_root(spec), folder, spec.image) as files:
         catalog, _ = find_catalog(files, spec)
-        unreadable = _write(files, catalog, split_images(catalog, spec, seed), decoder, folder)
+        unreadable = _write(
+            files, catalog, split_images(catalog, spec, seed), decoder, folder, backend
+        )
     if unreadable:
         catalog.warnings.append(
             f"{len(unreadable)} unreadable images were left out: {describe_unreadable(unreadable)}."
@@ -93,7 +97,12 @@ def _names_images(table: Path) -> bool:
 
 
 def _write(
-    files: Files, catalog: Catalog, sides: dict[Split, list[str]], decoder: Decoder, folder: Path
+    files: Files,
+    catalog: Catalog,
+    sides: dict[Split, list[str]],
+    decoder: ImageDecoder,
+    folder: Path,
+    backend: Backend,
 ) -> dict[str, str]:
     """Write both sides, and return the unreadable images with the cause for each."""
     unreadable: dict[str, str] = {}
@@ -101,7 +110,9 @@ def _write(
     positions = {name: row for row, name in enumerate(catalog.order or catalog.names)}
     for side, names in sides.items():
         number = -1
-        for number, (found, rows) in enumerate(decode_parts(files, names, decoder, unreadable)):
+        for number, (found, rows) in enumerate(
+            decode_parts(files, names, decoder, unreadable, backend)
+        ):
             rows = rows.append_column(ROW, pa.array([positions[name] for name in found]))
             for column, values in catalog.columns.items():
                 kind = pa.scalar(next(iter(values.values()))).type

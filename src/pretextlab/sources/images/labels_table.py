@@ -9,7 +9,7 @@ from pretextlab.sources.images.catalog import Catalog, Value
 from pretextlab.sources.images.image_table import ImageTable
 from pretextlab.sources.images.source import ImageSource, Yearbook
 from pretextlab.sources.tables.label_files import overruled
-from pretextlab.sources.tables.labels import Labels
+from pretextlab.sources.tables.labels import LabelColumn
 from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
 from pretextlab.sources.tables.names import NoSuchLabelError, canonical, find_column, listing, match
 from pretextlab.sources.tables.numbers import marks_of, without_missing
@@ -146,7 +146,7 @@ def _as_labels(
     (last, name), task = columns[-1], spec.task if role == LABEL else None
     if task is None and isinstance(spec, Yearbook) and canonical(name) in _DATES:
         task = "numbers"
-    labels = Labels(name, task, spec.keep_case)
+    labels = LabelColumn(name, task, spec.keep_case)
     tables = [
         list(zip(some, table.batches, strict=True))
         for some, (table, _) in zip(cells, columns, strict=True)

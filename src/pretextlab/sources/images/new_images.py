@@ -8,11 +8,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pretextlab.dispatch import Spread, spread_quietly
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.images.decode import (
-    Decoder,
+    ImageDecoder,
     Piece,
     decode_piece,
     describe_unreadable,
@@ -27,20 +28,20 @@ def read_new_images(
     path: Path | str,
     info: DatasetInfo,
     then: Callable[[pa.Table], pa.Table] = pa.table,
-    spread: Spread = spread_quietly,
+    backend: Backend = LOCAL,
 ) -> Iterator[pa.Table]:
     """A batch at a time: image files in order of name, and the rows of Parquet in their own.
 
     An unreadable image keeps its row, with null as its pixels. Each batch goes through `then` in
-    the place where `spread` has it decoded.
+    the place where `backend` has it decoded.
     """
     path, unreadable = Path(path), dict[str, str]()
     tables, column = parquet_images(path), info.reader.get("image")
     if not all(column in pq.read_schema(table).names for table in tables):
         column = None
     with open_images(path, column=column) as files:
-        work = partial(_decoded, decoder := Decoder.of(info), path, then)
-        for rows, failed in spread(work, encoded_pieces(files, files.images, decoder)):
+        work = partial(_decoded, decoder := ImageDecoder.of(info), path, then)
+        for rows, failed in backend.map(work, encoded_pieces(files, files.images, decoder)):
             unreadable |= failed
             yield rows
     count, total, named = len(unreadable), len(files.images), describe_unreadable(unreadable)
@@ -52,7 +53,7 @@ def read_new_images(
 
 
 def _decoded(
-    decoder: Decoder, path: Path, then: Callable[[pa.Table], pa.Table], piece: Piece
+    decoder: ImageDecoder, path: Path, then: Callable[[pa.Table], pa.Table], piece: Piece
 ) -> tuple[pa.Table, dict[str, str]]:
     """With the cause for each unreadable image."""
     images = decode_piece(decoder, path, piece)

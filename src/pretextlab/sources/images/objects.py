@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import DatasetInfo
-from pretextlab.sources.images.decode import Decoder, UnreadableError, in_eight_bits, suffix_of
+from pretextlab.sources.images.decode import ImageDecoder, UnreadableError, in_eight_bits, suffix_of
 from pretextlab.sources.images.files import is_image
 
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
@@ -22,7 +22,7 @@ _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 
 def image_rows(images: Any, info: DatasetInfo, from_request: bool = False) -> pa.Table:
     """A row for each image. In a request, a string is base64 and no path is ever opened."""
-    decoder, names, pixels = Decoder.of(info), [], []
+    decoder, names, pixels = ImageDecoder.of(info), [], []
     for position, given in enumerate(_each_image(images, info)):
         path = None if from_request else path_of(given)
         names.append(path or str(position))

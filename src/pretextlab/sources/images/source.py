@@ -5,6 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.imports import importing
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.base import PathOrUrl, Reader
 from pretextlab.sources.tables.source import MISSING
 
@@ -62,14 +65,16 @@ class ImageSource(Reader):
     """The labels table's decimal mark, where its numbers leave it open."""
 
     def files(self) -> list[Path]:
-        from pretextlab.sources.images.ingest import input_files
+        with importing:
+            from pretextlab.sources.images.ingest import input_files
 
         return input_files(self)
 
-    def write(self, folder: Path, seed: int) -> None:
-        from pretextlab.sources.images.ingest import ingest_images
+    def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
+        with importing:
+            from pretextlab.sources.images.ingest import ingest_images
 
-        ingest_images(self, folder, seed)
+        ingest_images(self, folder, seed, backend)
 
 
 class Images(ImageSource):
@@ -84,7 +89,8 @@ class Yearbook(ImageSource):
     kind: Literal["yearbook"] = "yearbook"
 
     def reader(self) -> Reader:
-        from pretextlab.sources.download import fetch
-        from pretextlab.sources.images.yearbook import YEARBOOK
+        with importing:
+            from pretextlab.sources.download import fetch
+            from pretextlab.sources.images.yearbook import YEARBOOK
 
         return self if self.path else self.model_copy(update={"path": fetch(YEARBOOK)})

@@ -4,12 +4,12 @@ import re
 from typing import NamedTuple
 
 from pretextlab.sources.dataset import GROUP, LABEL, SECOND_LABEL
-from pretextlab.sources.download import Remote
+from pretextlab.sources.download import RemoteFile
 from pretextlab.sources.images.catalog import Catalog
 from pretextlab.sources.tables.names import listing
 
 _ARCHIVE = "faces_aligned_small_mirrored_co_aligned_cropped_cleaned.tar.gz"
-YEARBOOK = Remote(
+YEARBOOK = RemoteFile(
     url=f"https://www.dropbox.com/s/ubjjoo0b2wz4vgz/{_ARCHIVE}?dl=1",
     file_name=_ARCHIVE,
     checksum="md5:ab853c17ca6630c191457ff1fb16c1a4",

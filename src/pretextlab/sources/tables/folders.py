@@ -9,6 +9,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.tables.files import in_pieces, suffix_of
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.layout import Hints, NoRowsError
@@ -17,7 +19,6 @@ from pretextlab.sources.tables.names import canonical, listing, match
 from pretextlab.sources.tables.read import TableFile
 from pretextlab.sources.tables.records import LABEL_TEXT, LINES, Record
 from pretextlab.sources.tables.text import Text
-from pretextlab.spreading import spread
 
 _TABLES = {".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".arff"}
 _SIDES = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
@@ -27,7 +28,11 @@ _FEWEST_TEXTS = 20
 
 
 def open_tables(
-    given: str | Path, paths: Sequence[Path], hints: Hints, layout: str | None = None
+    given: str | Path,
+    paths: Sequence[Path],
+    hints: Hints,
+    layout: str | None = None,
+    backend: Backend = LOCAL,
 ) -> list[TableFile]:
     """The tables among `paths`, which are the files behind `given`."""
     hints = replace(hints, separator=LINES) if layout == LINES else hints
@@ -43,7 +48,7 @@ def open_tables(
     def opened(piece: range) -> list[TableFile | None]:
         return [None if paths[n] == main else _beside(first, paths[n], hints) for n in piece]
 
-    others = chain.from_iterable(spread(opened, in_pieces(paths), "Opening"))
+    others = chain.from_iterable(backend.map(opened, in_pieces(paths), "Opening"))
     for path, other in zip(paths, others, strict=True):
         file = first if path == main else other
         if file is None:

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.delimited import Delimited
 from pretextlab.sources.tables.files import is_parquet, open_bytes, unreadable_parquet
@@ -63,7 +64,8 @@ def _spelt(value: Any) -> str:
 
 def _workbook(path: Path, hints: Hints) -> TableFile:
     """The named sheet or the largest, as CSV, since its table may stand under a title too."""
-    from python_calamine import CalamineError, load_workbook
+    with importing:
+        from python_calamine import CalamineError, load_workbook
 
     try:
         with open_bytes(path) as stream:
@@ -104,7 +106,8 @@ class _Arff(TableFile):
         self.declared = {name: "category" for name, (_, kind) in kinds if isinstance(kind, list)}
 
     def _records(self) -> Iterator[Record]:
-        import arff
+        with importing:
+            import arff
 
         # The library knows no dates, which are text until their column's role is decided.
         dated = re.compile(r"""(?i)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""")

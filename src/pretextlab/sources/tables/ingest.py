@@ -5,6 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import LABEL, DatasetInfo
 from pretextlab.sources.tables.files import table_files
 from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
@@ -39,14 +41,14 @@ def survey_table(spec: Table) -> Survey:
     return Survey(replace(reading.info, notes=notes), rows, labelled, sizes)
 
 
-def ingest_table(spec: Table | Arrays, folder: Path, seed: int) -> None:
+def ingest_table(spec: Table | Arrays, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     # When one piece fails, others may still be writing.
     with TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
         if isinstance(spec, Arrays):
             info = _ingest_arrays(spec, folder, Path(scratch), seed)
         else:
-            info = TableReading(spec, Path(scratch), seed).write(folder)
+            info = TableReading(spec, Path(scratch), seed, backend).write(folder)
     info.save(folder)
 
 

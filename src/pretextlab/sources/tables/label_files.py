@@ -13,7 +13,7 @@ from pretextlab.sources.tables.names import find_column, listing, match
 from pretextlab.sources.tables.numbers import Mark, without_missing
 from pretextlab.sources.tables.read import Batch, TableFile, as_text
 from pretextlab.sources.tables.row_ids import ROW_ID, is_row_id, parse_row_id
-from pretextlab.sources.tables.sheet_rows import Data, Entry, find_rows
+from pretextlab.sources.tables.sheet_rows import Entry, SearchableRows, find_rows
 from pretextlab.sources.tables.source import Column
 from pretextlab.sources.tables.spreadsheet import plain_cell
 
@@ -89,7 +89,7 @@ class LabelFile:
                     entries[row[ids]] = Entry(batch.place(at), row[ids], cells, has_label)
         return list(entries.values())
 
-    def find_rows(self, data: Data) -> None:
+    def find_rows(self, data: SearchableRows) -> None:
         """The rows of a sheet may have moved since it was written."""
         entries, self._entries = self._entries, []
         if any(entry.has_label for entry in entries):

@@ -21,7 +21,7 @@ from pretextlab.sources.tables.whole_numbers import task_of_whole_numbers
 _TAG_MARKS = re.compile(r"\s*[|;,+/]\s*")
 
 
-class Labels:
+class LabelColumn:
     """Call `update` on every batch, then `settle`, then `convert`."""
 
     def __init__(self, name: str, task: str | None, keep_case: bool) -> None:
@@ -48,7 +48,7 @@ class Labels:
             if self.task == "classes" or 2 * words > len(self._spellings):
                 raise self._too_many(f"{batch.path}: column {self.profile.name!r}")
 
-    def merge(self, later: "Labels") -> None:
+    def merge(self, later: "LabelColumn") -> None:
         self.rows += later.rows
         self.profile.merge(later.profile)
         if len(self._spellings) <= MAX_CLASSES:

@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import LABEL, DatasetInfo
 from pretextlab.sources.tables.inputs import convert
 from pretextlab.sources.tables.label_files import overruled
@@ -31,7 +33,10 @@ from pretextlab.sources.tables.split import names_sides
 class TableReading:
     """Without `scratch` the rows are not kept, and so cannot be written."""
 
-    def __init__(self, spec: Table, scratch: Path | None, seed: int) -> None:
+    def __init__(
+        self, spec: Table, scratch: Path | None, seed: int, backend: Backend = LOCAL
+    ) -> None:
+        self._backend = backend
         self._scan(spec, scratch, seed)
         places = [self._own_labels]
         if files := self.table.label_files:
@@ -51,7 +56,7 @@ class TableReading:
         self.info = self._settled()
 
     def _scan(self, spec: Table, scratch: Path | None, seed: int) -> None:
-        self.table = SourceTable(spec)
+        self.table = SourceTable(spec, self._backend)
         self.table.place_labels()
         table, self._spare_identifier = self.table, None
         has_key = table.key not in (None, *(table.text or ()))
@@ -70,7 +75,7 @@ class TableReading:
             names = batch.row_names(shown[batch.path], batch.cells[key] if key else None)
             return convert(batch, info.inputs, info.reader), names
 
-        notes, warnings = self.staging.write(folder, named_inputs)
+        notes, warnings = self.staging.write(folder, named_inputs, self._backend)
         return replace(info, notes=info.notes + notes, warnings=info.warnings + warnings)
 
     def _decimal(self, profile: Profile) -> str:

@@ -8,6 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from pretextlab.arrays import Array
+from pretextlab.execution.local import LOCAL
+from pretextlab.execution.threads import cores
 from pretextlab.progress import advance
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.tables import read
@@ -19,12 +21,10 @@ from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.read import Batch, TableFile, as_text
 from pretextlab.sources.tables.source_table import SourceTable
 from pretextlab.sources.tables.staging import Staging
-from pretextlab.spreading import spread
-from pretextlab.threads import cores, in_threads
 
 
 @dataclass
-class Findings:
+class ScanResult:
     staging: Staging
     profiles: dict[str, Profile]
     labelled: RowSample
@@ -38,7 +38,7 @@ class Findings:
     """By the number of their file of labels."""
 
 
-def scan(table: SourceTable, identifier: str | None, scratch: Path | None, seed: int) -> Findings:
+def scan(table: SourceTable, identifier: str | None, scratch: Path | None, seed: int) -> ScanResult:
     """Profiles the candidates, and parks them with the key and `identifier` in `scratch`.
 
     Afterwards the table's files, and its files of labels, know what was read.
@@ -47,7 +47,7 @@ def scan(table: SourceTable, identifier: str | None, scratch: Path | None, seed:
     own = [str(table.own_label)] if table.keeps_own_labels() else []
     scanner = _Scanner(table, kept, own, partial(Staging, table.spec, table.roles, scratch, seed))
     whole, shift = scanner.nothing(0), 0
-    for found in spread(scanner.scan, table.pieces, "Reading"):
+    for found in table.backend.map(scanner.scan, table.pieces, "Reading"):
         whole.staging.merge(found.staging, shift)
         shift += sum(file.n_rows for file in found.files)
         for name, profile in whole.profiles.items():
@@ -70,12 +70,14 @@ class _Scanner:
     own_labels: list[str]
     staging: "partial[Staging]"
 
-    def nothing(self, first_file: int) -> Findings:
+    def nothing(self, first_file: int) -> ScanResult:
         profiles = {name: Profile(name) for name in self.table.candidates}
         own = LabelCounts(f"{self.table.spec.path}: column {self.table.own_label!r}")
-        return Findings(self.staging(), profiles, RowSample(first_file), RowSample(first_file), own)
+        return ScanResult(
+            self.staging(), profiles, RowSample(first_file), RowSample(first_file), own
+        )
 
-    def scan(self, piece: range) -> Findings:
+    def scan(self, piece: range) -> ScanResult:
         table, found = self.table, self.nothing(piece.start)
         found.files = table.files[piece.start : piece.stop]
         for file, given in table.batches(piece, typed=True):
@@ -96,7 +98,7 @@ class _Scanner:
             advance("Reading", piece.start + found.files.index(file) + 1, len(table.files))
         return found
 
-    def _labels(self, batch: Batch, piece: range, found: Findings) -> Any:
+    def _labels(self, batch: Batch, piece: range, found: ScanResult) -> Any:
         filled, every = self.table.starts[piece]
         batch = replace(batch, positions=every + batch.positions)
         columns = [as_text(batch.cells[name]) for name in self.own_labels]
@@ -117,4 +119,4 @@ def _profile(profiles: list[Profile], batch: Batch, missing: list[Mark]) -> None
     if len(profiles) * len(batch.cells) < read.BATCH_CELLS / 4:
         update(profiles)
     else:
-        list(in_threads(update, [profiles[start :: cores()] for start in range(cores())]))
+        list(LOCAL.map(update, [profiles[start :: cores()] for start in range(cores())]))

@@ -47,7 +47,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Data:
+class SearchableRows:
     search: Callable[[Callable[[Batch], list[Row]]], Iterable[Row]]
     """Applies a function to every batch of the data, and gives all that it returns."""
     columns: Sequence[str]
@@ -55,7 +55,7 @@ class Data:
     label: str | None
 
 
-def find_rows(entries: list[Entry], data: Data, key: str | None) -> None:
+def find_rows(entries: list[Entry], data: SearchableRows, key: str | None) -> None:
     """Set each entry's `row`: by its position, else by its checksum, else by its cells.
 
     Where cells and ids disagree, `key` is the column to believe. Without one, that is an error.
@@ -142,7 +142,7 @@ def _distance(entry: Entry, row: Row) -> tuple[int, bool]:
     return unequal, row.has_label
 
 
-def _find_by_cells(entries: list[Entry], columns: list[str], data: Data) -> None:
+def _find_by_cells(entries: list[Entry], columns: list[str], data: SearchableRows) -> None:
     lost = [entry for entry in entries if entry.has_label and not entry.row]
     if not (lost and columns):
         return

@@ -5,6 +5,9 @@ from typing import Any, Literal, TypeAlias, cast
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.imports import importing
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.base import Reader
 
 # A name, or a position from 0. -1 is the last.
@@ -51,14 +54,16 @@ class _Labelled(Reader):
         return settings
 
     def files(self) -> list[Path]:
-        from pretextlab.sources.tables.ingest import input_files
+        with importing:
+            from pretextlab.sources.tables.ingest import input_files
 
         return input_files(cast("Table | Arrays", self))
 
-    def write(self, folder: Path, seed: int) -> None:
-        from pretextlab.sources.tables.ingest import ingest_table
+    def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
+        with importing:
+            from pretextlab.sources.tables.ingest import ingest_table
 
-        ingest_table(cast("Table | Arrays", self), folder, seed)
+        ingest_table(cast("Table | Arrays", self), folder, seed, backend)
 
 
 class Table(_Labelled):

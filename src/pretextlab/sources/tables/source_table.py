@@ -7,6 +7,8 @@ from itertools import chain
 from pathlib import Path
 
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import GROUP, LABEL, LATENT
 from pretextlab.sources.tables.collection import aligned
 from pretextlab.sources.tables.files import in_pieces, shown_name, table_files
@@ -19,9 +21,8 @@ from pretextlab.sources.tables.names import find_column, match
 from pretextlab.sources.tables.numbers import without_missing
 from pretextlab.sources.tables.read import Batch, TableFile
 from pretextlab.sources.tables.row_ids import ROW_ID
-from pretextlab.sources.tables.sheet_rows import Data, Row
+from pretextlab.sources.tables.sheet_rows import Row, SearchableRows
 from pretextlab.sources.tables.source import Arrays, Column, Table
-from pretextlab.spreading import spread
 
 SPLIT = "@split"
 USUAL_LABEL = "label"
@@ -54,8 +55,8 @@ def find_roles(spec: Table | Arrays, names: Sequence[str], has_label: bool) -> d
 
 
 class SourceTable:
-    def __init__(self, spec: Table) -> None:
-        self.spec = spec
+    def __init__(self, spec: Table, backend: Backend = LOCAL) -> None:
+        self.spec, self.backend = spec, backend
         text = [spec.text] if isinstance(spec.text, int | str) else spec.text
         mentioned = [spec.label, spec.split, spec.group, spec.latent, spec.key, *(text or ())]
         if spec.label is None:  # So that the header is the same row with labels and without.
@@ -64,8 +65,10 @@ class SourceTable:
         data, self._test, labels = source_files(spec)
         hints = Hints(spec.separator, spec.header, spec.skip_lines, spec.encoding, names)
         hints = replace(hints, holds_labels=spec.label is not None and not labels, sheet=spec.sheet)
-        self.files = open_tables(spec.path, data, hints, spec.layout)
-        tested = open_tables(spec.test, self._test, hints, spec.layout) if spec.test else []
+        self.files = open_tables(spec.path, data, hints, spec.layout, backend)
+        tested = (
+            open_tables(spec.test, self._test, hints, spec.layout, backend) if spec.test else []
+        )
         self._data, self._test = [file.path for file in self.files], [file.path for file in tested]
         self.files += tested
         self.widest = max(self.files, key=lambda file: len(file.names))
@@ -103,7 +106,7 @@ class SourceTable:
         row_by_row = [file for file in self.label_files if file.row_by_row]
         if row_by_row or (len(self.pieces) > 1 and any(it.by_row_id for it in self.label_files)):
             filled = every = 0
-            counts = list(spread(self._count, self.pieces, "Counting"))
+            counts = list(self.backend.map(self._count, self.pieces, "Counting"))
             for piece, count in zip(self.pieces, counts, strict=True):
                 self.starts[piece] = filled, every
                 filled, every = filled + count[0], every + count[1]
@@ -111,10 +114,12 @@ class SourceTable:
                 file.count_rows(filled, every)
         for file in self.label_files:
             columns = [name for name in self.names if name != file.own_column]
-            file.find_rows(Data(self._search, columns, file.own_column))
+            file.find_rows(SearchableRows(self._search, columns, file.own_column))
 
     def _search(self, select: Callable[[Batch], list[Row]]) -> Iterator[Row]:
-        found = spread(partial(self._search_piece, select), self.pieces, "Finding labelled rows")
+        found = self.backend.map(
+            partial(self._search_piece, select), self.pieces, "Finding labelled rows"
+        )
         return chain.from_iterable(found)
 
     def _search_piece(self, select: Callable[[Batch], list[Row]], piece: range) -> list[Row]:

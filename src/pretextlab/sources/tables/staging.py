@@ -19,8 +19,10 @@ from pyarrow import feather
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import GROUP, LABEL, LATENT, NAME, ROW, Split, write_part
-from pretextlab.sources.tables.labels import Labels
+from pretextlab.sources.tables.labels import LabelColumn
 from pretextlab.sources.tables.missing_labels import label_marks
 from pretextlab.sources.tables.numbers import marks_of, without_missing
 from pretextlab.sources.tables.profile import Profile
@@ -29,7 +31,6 @@ from pretextlab.sources.tables.source import Arrays, Table
 from pretextlab.sources.tables.source_table import SPLIT
 from pretextlab.sources.tables.split import RandomSplit, named_test_rows
 from pretextlab.sources.tables.vectors import as_matrix
-from pretextlab.spreading import spread
 
 _SORT_KEY, _NUMBER = "@sort_key", "@number"
 _ALWAYS_TESTED, _NEVER_TESTED = -1.0, 2.0
@@ -66,7 +67,7 @@ class Staging:
         self.missing = marks_of(spec.missing)
         self.label_marks = label_marks(spec)
         self.labels = {
-            role: Labels(roles[role], task, spec.keep_case)
+            role: LabelColumn(roles[role], task, spec.keep_case)
             for role, task in {LABEL: spec.task, LATENT: None}.items()
             if role in roles
         }
@@ -142,13 +143,15 @@ class Staging:
             self.notes += labels.notes
             self.warnings += labels.warnings
 
-    def write(self, folder: Path, convert: Convert) -> tuple[list[str], list[str]]:
+    def write(
+        self, folder: Path, convert: Convert, backend: Backend = LOCAL
+    ) -> tuple[list[str], list[str]]:
         """Write the dataset's parts, and return notes and warnings about them."""
         spec, counts = self._spec, Counter[str]()
         cut = self._random_split.cut(spec.test_fraction, spec.path) if self.drawn else 0.0
         groups: dict[Split, set[str]] = {"train": set(), "test": set()}
         write = partial(self._write_batch, folder, convert, cut)
-        for number, written in enumerate(spread(write, range(len(self._parked)), "Storing")):
+        for number, written in enumerate(backend.map(write, range(len(self._parked)), "Storing")):
             # Not in the piece, which is done again if its worker is lost.
             self._parked[number].file.unlink()
             counts.update(written.counts)

@@ -7,7 +7,7 @@ from distributed import Client, LocalCluster
 from image_sets import image_dataset, shaded_images
 
 from pretextlab import progress
-from pretextlab.cluster import connect
+from pretextlab.encoders.networks.data import parts_of
 from pretextlab.encoders.pretext.learners.base import PretextTask
 from pretextlab.encoders.pretext.learners.context_encoder import (
     ContextEncoder,
@@ -16,10 +16,12 @@ from pretextlab.encoders.pretext.learners.context_encoder import (
 )
 from pretextlab.encoders.pretext.views.image import Center, Denoise, RandomBlocks, fit_image_view
 from pretextlab.errors import InputError
+from pretextlab.execution.cluster import DaskBackend
+from pretextlab.execution.connection import connect
+from pretextlab.execution.local import LocalBackend
 from pretextlab.sources.dataset import Dataset
 from pretextlab.spec.loading import load_spec
-from pretextlab.state import State
-from pretextlab.torch_jobs.data import parts_of
+from pretextlab.store.state import State
 
 SPEC = ContextEncoder(bottleneck=16, epochs=6, batch_size=16, device="cpu")
 
@@ -75,14 +77,14 @@ def test_training_goes_to_the_worker_with_a_gpu_resource_and_reports_back(pretex
     spec, events = SPEC.model_copy(update={"epochs": 2, "precision": "float32"}), []
     quiet = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with connect(None) as client:
-        here = learn_context_encoder(spec, replace(pretext, client=lambda: client))
+        here = learn_context_encoder(spec, replace(pretext, backend=LocalBackend(lambda: client)))
         assert not client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1]
     with (
         LocalCluster(n_workers=1, resources={"GPU": 1}, **quiet) as cluster,
         Client(cluster, set_as_default=False) as client,
         progress.listening(events.append),
     ):
-        there = learn_context_encoder(spec, replace(pretext, client=lambda: client))
+        there = learn_context_encoder(spec, replace(pretext, backend=DaskBackend(lambda: client)))
         assert client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1] == 1
     assert [each.step for each in events if isinstance(each, progress.Losses)] == [1, 2]
     assert isinstance(events[-1], progress.Picture)

@@ -21,7 +21,7 @@ from pretextlab.encoders.pretext.pairing.base import ListedPairs
 from pretextlab.encoders.pretext.pairing.within_class import draw_pairs
 from pretextlab.encoders.pretext.views.image import Half, fit_image_view
 from pretextlab.errors import InputError
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 def curved(rows, seed=0):

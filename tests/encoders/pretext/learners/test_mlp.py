@@ -10,7 +10,7 @@ from pretextlab.encoders.pretext.learners.base import PretextTask
 from pretextlab.encoders.pretext.learners.mlp import Mlp, MlpPsi, learn_mlp
 from pretextlab.encoders.pretext.pairing.base import ListedPairs
 from pretextlab.sources.dataset import Dataset, DatasetInfo, write_part
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 SPEC = Mlp(hidden=[32, 32], epochs=25, batch_size=64, learning_rate=0.02, device="cpu")
 

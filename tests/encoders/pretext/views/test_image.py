@@ -16,7 +16,7 @@ from pretextlab.encoders.pretext.views.image import (
     fit_image_view,
 )
 from pretextlab.errors import InputError
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 IMAGES = noise_images(6, (16, 24, 3))
 PLACES = [

@@ -3,13 +3,13 @@ import pytest
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from table_files import ingested, people, saved
 
-from pretextlab.encoders.moments import Moments
+from pretextlab.encoders.moments import ColumnMoments
 from pretextlab.encoders.pretext.views.table import Columns, TableView, fit_table_view
 from pretextlab.encoders.pretext.views.two_views import TwoViews, TwoViewsView, fit_two_views
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.ingest import table_rows
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_one_column_cannot_be_cut_into_two_views(tmp_path, keys):
 
 def test_moments_survive_a_large_offset_and_a_constant():
     values = np.column_stack([1e9 + np.random.default_rng(0).random(90), np.full(90, 0.1)])
-    moments = Moments(2)
+    moments = ColumnMoments(2)
     for batch in np.split(values, 9):
         moments.update(batch)
     np.testing.assert_allclose(moments.scale, [values[:, 0].std(), 1], rtol=1e-5)

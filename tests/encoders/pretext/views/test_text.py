@@ -12,7 +12,7 @@ from pretextlab.encoders.pretext.views.text import (
 )
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import Dataset, DatasetInfo, write_part
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 ROWS = pa.table(
     {

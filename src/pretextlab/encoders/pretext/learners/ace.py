@@ -19,7 +19,7 @@ from pretextlab.encoders.pretext.learners.rbf_features import RbfKernel, fit_ker
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.errors import InputError
 from pretextlab.seeds import generator
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 MOST_ROUNDS = 500
 TOLERANCE = 1e-7

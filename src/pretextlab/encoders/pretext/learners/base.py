@@ -1,10 +1,9 @@
 """A learner estimates psi = E[X2 | X1]."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Protocol
+from typing import Annotated, ClassVar, Protocol
 
 import pyarrow as pa
 from pydantic import SerializeAsAny
@@ -14,11 +13,14 @@ from pretextlab.encoders.base import Transform
 from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.pretext.pairing.base import Pairs
 from pretextlab.encoders.pretext.views.base import FittedView
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.imports import importing
+from pretextlab.execution.local import LOCAL
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import any_of
 from pretextlab.ridge.collapse import collapse
 from pretextlab.sources.dataset import Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,18 @@ class PretextTask:
     """A folder that outlives a killed run, and is removed once the result is stored."""
     pairs: Pairs | None = None
     """None pairs each row with itself."""
-    client: Callable[[], Any] | None = None
-    """Returns the run's Dask client, starting it if need be. None means work in this process."""
-    dealt: "Blocks[PretextTask] | None" = None
+    backend: Backend = LOCAL
+    in_blocks: "Blocks[PretextTask] | None" = None
 
     @property
     def blocks(self) -> "Blocks[PretextTask]":
         """A task for each block of rows. It is one block if pairs join rows of different ones."""
-        return self.dealt or Blocks.whole(self)
+        return self.in_blocks or Blocks.whole(self, self.backend)
 
     def examples(self) -> tuple[Matrix, Array, Array]:
         """X1 (n, d1), the mean X2 of each row's partners (n, d2), and how many it has (n,)."""
-        from pretextlab.encoders.pretext.learners.pretext_sample import read_for_least_squares
+        with importing:
+            from pretextlab.encoders.pretext.learners.pretext_sample import read_for_least_squares
 
         sample = read_for_least_squares(self, self.dataset.count("train"))
         pairs = collapse(sample.counts, sample.X2)

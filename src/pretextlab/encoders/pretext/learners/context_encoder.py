@@ -10,6 +10,16 @@ from pydantic import Field
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Transform
+from pretextlab.encoders.networks.data import (
+    Selection,
+    hold_out,
+    image_column,
+    parts_of,
+    require_images,
+    settings_of,
+)
+from pretextlab.encoders.networks.settings import Count, Rate, Trained
+from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.pretext.learners.base import Learned, Learner, PretextTask
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.encoders.pretext.views.image import ImageView
@@ -19,17 +29,7 @@ from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.inpainting import Inpainting
 from pretextlab.nn.training import Job, train_announced
 from pretextlab.sources.dataset import PIXELS
-from pretextlab.state import State
-from pretextlab.torch_jobs.data import (
-    Selection,
-    hold_out,
-    image_column,
-    parts_of,
-    require_images,
-    settings_of,
-)
-from pretextlab.torch_jobs.settings import Count, Rate, Trained
-from pretextlab.torch_jobs.workers import run_training
+from pretextlab.store.state import State
 
 MOST_HELD_OUT = 128
 
@@ -133,8 +133,7 @@ def learn_context_encoder(spec: ContextEncoder, pretext: PretextTask) -> Learned
         pretext.checkpoints / "context-encoder.safetensors",
         scale_batch=spec.scale_batch,
     )
-    client = pretext.client if spec.epochs else None
-    weights, hardware = run_training(partial(train_announced, job), spec, client)
+    weights, hardware = run_training(partial(train_announced, job), spec, pretext.backend)
     psi = EncoderPsi(view, architecture, weights, spec.output, spec.device)
     facts: dict[str, float | str] = {
         "pretext_loss": _pretext_loss(psi, held_rows),

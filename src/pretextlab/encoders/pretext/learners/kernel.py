@@ -20,11 +20,12 @@ from pretextlab.encoders.pretext.learners.base import Learned, Learner, PretextT
 from pretextlab.encoders.pretext.learners.pretext_sample import read_for_least_squares
 from pretextlab.encoders.pretext.learners.rbf_features import RbfKernel, fit_kernel
 from pretextlab.encoders.pretext.views.base import FittedView
+from pretextlab.execution.imports import importing
 from pretextlab.ridge.alpha_grid import alpha_at_edge
 from pretextlab.ridge.collapse import collapse
 from pretextlab.ridge.leave_one_out import leave_one_out, ridge_filters
 from pretextlab.seeds import generator
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 Alphas = Annotated[list[PositiveFloat], Field(min_length=1)]
 ALPHAS = [0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0, 1000.0]
@@ -170,7 +171,8 @@ def learn_rbf(spec: Rbf, pretext: PretextTask) -> Learned:
     count = pretext.dataset.count("train")
     if min(count, spec.max_rows or count) <= MOST_LEFT_OUT_ROWS:
         return _learn(fit_rbf, spec, pretext)
-    from pretextlab.encoders.pretext.learners.kernel_sums import fit_rbf_from_sums
+    with importing:
+        from pretextlab.encoders.pretext.learners.kernel_sums import fit_rbf_from_sums
 
     settings = spec.model_dump(exclude={"kind"})
     kernel, fit, warnings = fit_rbf_from_sums(pretext, **settings)

@@ -20,7 +20,7 @@ from pretextlab.encoders.pretext.learners.rbf_features import (
     fit_kernel,
 )
 from pretextlab.ridge.problem import Problem
-from pretextlab.ridge.solvers.cross_validation import Fit, first_fold
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution, first_fold
 from pretextlab.ridge.solvers.moments import Moments
 from pretextlab.ridge.solvers.normal_equations import fit_from_sums
 from pretextlab.seeds import generator
@@ -39,7 +39,7 @@ def fit_rbf_from_sums(
     bandwidth: float,
     alphas: list[float],
     max_rows: int | None,
-) -> tuple[RbfKernel, Fit, list[str]]:
+) -> tuple[RbfKernel, RidgeSolution, list[str]]:
     """The kernel, a fit on its columns with alpha chosen on a held-out fifth, and any warning."""
     count, seed = pretext.dataset.count("train"), pretext.seed
     sample = sample_x1(

@@ -21,9 +21,10 @@ from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.encoders.projection import Projection
 from pretextlab.encoders.svd import leading_axes
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.ridge.alpha_grid import DEFAULT_ALPHAS, AlphaAtEdgeWarning, alpha_at_edge
 from pretextlab.sources.dataset import GROUP, Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,12 @@ class Ridge(Learner):
     a small set span its rows."""
 
     def fit(self, task: PretextTask) -> State:
-        if task.dealt and task.pairs and self.out_of_core is not False and self.selection != "loo":
+        if (
+            task.in_blocks
+            and task.pairs
+            and self.out_of_core is not False
+            and self.selection != "loo"
+        ):
             return learn_ridge_on_blocks(self, task).state()
         on_workers = task.dataset.is_large() if self.out_of_core is None else self.out_of_core
         # The workers can pair a row with itself or within its class, and in no other way.
@@ -73,13 +79,14 @@ class Ridge(Learner):
 
 
 def learn_ridge(spec: Ridge, pretext: PretextTask) -> Learned:
-    from pretextlab.ridge.estimator import PretextRidge
+    with importing:
+        from pretextlab.ridge.estimator import PretextRidge
 
     x1, x2 = views_of(pretext, np.arange(pretext.dataset.count("train")))
     groups = _group_codes(pretext.dataset)
     ridge = PretextRidge(
         selection=spec.selection,
-        client=pretext.client() if pretext.client else None,
+        client=pretext.backend.driver_client(),
         random_state=pretext.seed,
     )
     if spec.alphas:
@@ -109,8 +116,8 @@ def _of_low_rank(psi: LinearPsi, x1: Matrix) -> LinearPsi:
 
 def learn_ridge_on_workers(spec: Ridge, pretext: PretextTask) -> Learned:
     """The rows stay on the workers, which draw the pairs too."""
-    from pretextlab.ridge.distributed.corpus.fit import fit_corpus
-    from pretextlab.ridge.distributed.local import cluster_at_hand
+    with importing:
+        from pretextlab.ridge.distributed.corpus.fit import fit_corpus
 
     if spec.selection == "loo":
         raise InputError(
@@ -120,18 +127,18 @@ def learn_ridge_on_workers(spec: Ridge, pretext: PretextTask) -> Learned:
     fit = partial(fit_corpus, alphas=spec.alphas or DEFAULT_ALPHAS, seed=pretext.seed)
     if isinstance(pretext.pairs, ClassPairs):
         fit = partial(fit, given=pretext.pairs.given, pairs=pretext.pairs.count)
-    with cluster_at_hand(pretext.client) as client:
+    with pretext.backend.dask_client() as client:
         return _learned(lambda: fit(client, pretext.dataset, pretext.view))
 
 
 def learn_ridge_on_blocks(spec: Ridge, pretext: PretextTask) -> Learned:
     """For pairs within blocks. Each block's rows stay on the worker that paired them."""
-    from pretextlab.ridge.distributed.blocks import fit_blocks
-    from pretextlab.ridge.distributed.local import cluster_at_hand
+    with importing:
+        from pretextlab.ridge.distributed.blocks import fit_blocks
 
     alphas, count = spec.alphas or DEFAULT_ALPHAS, pretext.dataset.count("train")
     example, problems = views_of(pretext, np.arange(256)), pretext.blocks.through(read_problem)
-    with cluster_at_hand(pretext.client) as client:
+    with pretext.backend.dask_client() as client:
         return _learned(lambda: fit_blocks(client, problems, example, count, alphas, pretext.seed))
 
 

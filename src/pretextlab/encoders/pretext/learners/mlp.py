@@ -11,6 +11,9 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Transform
+from pretextlab.encoders.networks.data import Selection, hold_out, parts_of, settings_of
+from pretextlab.encoders.networks.settings import Count, Rate, Trained
+from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.pretext.learners.base import Learned, Learner, PretextTask
 from pretextlab.encoders.pretext.pairing.base import AveragedPairs
 from pretextlab.encoders.pretext.views.base import FittedView
@@ -19,10 +22,7 @@ from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.perceptron import Perceptron, Regression
 from pretextlab.nn.training import Job, train_announced
 from pretextlab.ridge.collapse import collapse, count_pairs
-from pretextlab.state import State
-from pretextlab.torch_jobs.data import Selection, hold_out, parts_of, settings_of
-from pretextlab.torch_jobs.settings import Count, Rate, Trained
-from pretextlab.torch_jobs.workers import run_training
+from pretextlab.store.state import State
 
 MOST_HELD_OUT = 2000
 
@@ -99,8 +99,7 @@ def learn_mlp(spec: Mlp, pretext: PretextTask) -> Learned:
         "Training the MLP",
         pretext.checkpoints / "mlp.safetensors",
     )
-    client = pretext.client if spec.epochs else None
-    weights, hardware = run_training(partial(train_announced, job), spec, client)
+    weights, hardware = run_training(partial(train_announced, job), spec, pretext.backend)
     psi = MlpPsi(spec.hidden, weights, "decoder", spec.device)
     errors = [np.square(psi.transform(x1) - x2).sum(axis=1) for x1, x2, _ in examples.subset(held)]
     loss = np.average(np.concatenate(errors) + spread[held], weights=examples.extras[-1][held])

@@ -15,7 +15,7 @@ from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
 from pretextlab.encoders.pretext.learners.pretext_sample import read_problem, sample_x1
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.neighbours.search import MISSING, Metric, nearest
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # Rows this little beyond the k-th fade out, so that ties count alike and rounding decides nothing.
 _FADE = 0.01

@@ -1,5 +1,6 @@
 """psi by nearest-neighbour regression among means of rows, so that the model holds no row."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -7,16 +8,14 @@ import pyarrow as pa
 from pydantic import Field
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.encoders.base import Transform
-from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
 from pretextlab.encoders.pretext.learners.microaggregation import pooling_matrix
 from pretextlab.encoders.pretext.learners.pretext_sample import read_problem
 from pretextlab.encoders.pretext.views.base import FittedView
-from pretextlab.matrices import stacked
 from pretextlab.neighbours.search import MISSING, Metric, nearest
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # From the nearest mean to the first that is left out, a weight falls by e to this power.
 _DECAY = 3.0
@@ -35,7 +34,7 @@ class NearestMeans(Learner):
 
     def fit(self, task: PretextTask) -> State:
         blocks, count = task.blocks, task.dataset.count("train")
-        used = Blocks(blocks.open, min(blocks.count, -(-self.max_rows * blocks.count // count)))
+        used = replace(blocks, count=min(blocks.count, -(-self.max_rows * blocks.count // count)))
 
         def examples(block: PretextTask) -> tuple[Matrix, Array]:
             problem = read_problem(block, self.max_rows // used.count)

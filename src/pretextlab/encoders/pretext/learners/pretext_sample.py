@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.encoders.pretext.learners.base import PretextTask
 from pretextlab.encoders.pretext.pairing.base import AveragedPairs
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.errors import InputError
-from pretextlab.matrices import stacked
+from pretextlab.execution.imports import importing
 from pretextlab.ridge import inputs
 from pretextlab.ridge.collapse import collapse, count_pairs
 from pretextlab.seeds import generator, sample_rows
@@ -45,8 +45,9 @@ def read_for_least_squares(pretext: PretextTask, max_rows: int) -> PretextSample
 
 def read_problem(pretext: PretextTask, max_rows: int | None = None) -> "Problem":
     """The rows, or a sample of them, with the pairs of each collapsed to their mean."""
-    from pretextlab.ridge.kernels.hashing import group_keys, row_keys
-    from pretextlab.ridge.problem import Problem
+    with importing:
+        from pretextlab.ridge.kernels.hashing import group_keys, row_keys
+        from pretextlab.ridge.problem import Problem
 
     dataset, pairs = pretext.dataset, pretext.pairs
     rows = np.arange(dataset.count("train"))

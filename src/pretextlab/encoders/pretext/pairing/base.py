@@ -13,7 +13,7 @@ from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.pretext.views.base import View
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import resolve
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class Pairs(Protocol):

@@ -18,7 +18,7 @@ from pretextlab.neighbours.search import Metric, unit_rows
 from pretextlab.neighbours.walk import Walk
 from pretextlab.seeds import generator
 from pretextlab.sources.blocks import Block
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 MANY_ISOLATED = 0.1
 

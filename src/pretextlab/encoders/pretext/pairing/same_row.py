@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pretextlab.encoders.base import Training
 from pretextlab.encoders.pretext.pairing.base import Pairing
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 
 class SameRow(Pairing):

@@ -13,7 +13,7 @@ from pretextlab.errors import InputError
 from pretextlab.seeds import generator
 from pretextlab.sources.classes import class_codes
 from pretextlab.sources.dataset import LABEL, LATENT, Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 UNLABELLED = -1
 

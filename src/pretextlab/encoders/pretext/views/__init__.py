@@ -13,6 +13,6 @@ BUILT_IN = {
     "color": "image:Color",
     "denoise": "image:Denoise",
     "columns": "table:Columns",
-    "features": "features:Features",
+    "features": "features:FeatureViews",
     "two_views": "two_views:TwoViews",
 }

@@ -12,9 +12,10 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Encoder, FittedOnRows
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.parts.registry import any_of
 from pretextlab.sources.dataset import ColumnKind, Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 # Text, or an image of shape (height, width, channels) in uint8.
 Sample: TypeAlias = str | Array
@@ -54,7 +55,8 @@ class View(FittedOnRows):
 
     def similarity_features(self) -> Encoder:
         """The features in which a row's neighbours are sought, unless the pairing names others."""
-        from pretextlab.encoders.view import ViewFeatures
+        with importing:
+            from pretextlab.encoders.view import ViewFeatures
 
         return ViewFeatures(views=self, use="whole")
 

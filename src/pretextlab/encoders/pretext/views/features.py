@@ -7,7 +7,7 @@ from typing import Literal
 import pyarrow as pa
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense, stacked
 from pretextlab.encoders.base import (
     AnyEncoder,
     Encoder,
@@ -18,8 +18,7 @@ from pretextlab.encoders.base import (
 )
 from pretextlab.encoders.pretext.views.base import FittedView, View
 from pretextlab.errors import InputError
-from pretextlab.matrices import dense, stacked
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 MAX_TARGETS = 4096
 
@@ -45,7 +44,7 @@ class FeaturesView(FittedView):
         return self.visible(rows)
 
 
-class Features(View):
+class FeatureViews(View):
     """X1 and X2 are two encoders' features. It suits pairs, where X2 comes from another row."""
 
     kind: Literal["features"] = "features"

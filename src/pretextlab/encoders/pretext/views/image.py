@@ -16,7 +16,7 @@ from pretextlab.encoders.pretext.views.base import FittedView, Sample, View
 from pretextlab.nn.masks import CHROMA, LUMA, MID_GREY, Mask, make_mask
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Share = Annotated[float, Field(gt=0, lt=1)]

@@ -11,13 +11,13 @@ from pydantic import Field
 from pretextlab.arrays import Array
 from pretextlab.encoders import scaling
 from pretextlab.encoders.base import Training
+from pretextlab.encoders.outliers import outlier_warnings, without_outliers
 from pretextlab.encoders.pretext.views.base import FittedView, Sample, View
-from pretextlab.encoders.strays import stray_warnings, without_strays
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import Dataset, DatasetInfo
 from pretextlab.sources.tables.names import find_column, listing
 from pretextlab.sources.tables.source import Column
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 _SHOWN = 12
 
@@ -37,7 +37,7 @@ class Encoding:
     def features(self, rows: pa.Table) -> Array:
         if self.levels is not None:
             return scaling.one_hot(rows[self.name], self.levels)
-        values = without_strays(rows[self.name].to_numpy(), *self.usual)
+        values = without_outliers(rows[self.name].to_numpy(), *self.usual)
         scores = scaling.standardised(values, self.mean, self.scale)
         return np.column_stack([scores, np.isnan(values)] if self.has_gaps else [scores])
 
@@ -131,7 +131,7 @@ def fit_table_view(spec: Columns, dataset: Dataset, seed: int) -> TableView:
     }
     for name in set(columns) - set(numbers):
         encodings[name] = Encoding(name, scaling.frequent_levels(rows[name], spec.max_categories))
-    warnings = stray_warnings(numbers, values, found.low, found.high)
+    warnings = outlier_warnings(numbers, values, found.low, found.high)
     return TableView([encodings[name] for name in columns], hidden, warnings)
 
 

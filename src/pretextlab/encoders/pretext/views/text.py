@@ -17,8 +17,9 @@ from pretextlab.encoders.pretext.views.text_masks import random_words, second_ha
 from pretextlab.encoders.pretext.views.word_vectors import WordVectors, mean_word_vectors
 from pretextlab.encoders.tfidf import Tfidf
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.sources.dataset import Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 from pretextlab.words import vocabulary
 from pretextlab.words.tokens import Tokens, tokenise
 
@@ -58,10 +59,10 @@ class TextPretext(View):
     def _counted(self, training: Training) -> "TextView":
         dataset, seed = training.dataset, training.seed
         if dataset.is_large():
-            from pretextlab.ridge.distributed.corpus.word_counts import fit_text_view_on_cluster
-            from pretextlab.ridge.distributed.local import cluster_at_hand
+            with importing:
+                from pretextlab.ridge.distributed.corpus.word_counts import fit_text_view_on_cluster
 
-            with cluster_at_hand(training.client) as client:
+            with training.backend.dask_client() as client:
                 return fit_text_view_on_cluster(client, self, dataset, seed)
         return fit_text_view(self, dataset, seed)
 

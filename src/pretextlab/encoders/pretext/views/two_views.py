@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Training
-from pretextlab.encoders.moments import Moments
+from pretextlab.encoders.moments import ColumnMoments
 from pretextlab.encoders.pretext.views.base import FittedView, Sample, View
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import Dataset
-from pretextlab.state import State
+from pretextlab.store.state import State
 
 _VIEWS = ("x1", "x2")
 
@@ -81,7 +81,7 @@ def fit_two_views(spec: TwoViews, dataset: Dataset, seed: int) -> TwoViewsView:
         )
     statistics = {}
     for name in _VIEWS:
-        moments = Moments(dataset.schema.field(name).type.list_size)
+        moments = ColumnMoments(dataset.schema.field(name).type.list_size)
         for rows in dataset.batches("train", [name]):
             moments.update(_matrix(rows, name))
         statistics[f"{name}.mean"] = moments.mean

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from pretextlab.arrays import Array, Matrix
+from pretextlab.execution.imports import importing
 from pretextlab.parts.settings import Settings
 from pretextlab.seeds import generator
 
@@ -24,7 +25,8 @@ class WordVectors(Settings):
 
 def mean_word_vectors(counts: Matrix, dimensions: int, seed: int) -> Array:
     """(n, words) counts to (n, dimensions). A text with no known word gives zeros."""
-    from pretextlab.encoders.pretext.views.word_vectors_sum import average
+    with importing:
+        from pretextlab.encoders.pretext.views.word_vectors_sum import average
 
     vectors = _vectors(min(counts.shape[1], MOST_VECTORS), dimensions, seed)
     means = np.zeros((counts.shape[0], dimensions), np.float32)

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.arrays import Array
-from pretextlab.nn.objective import Draws
+from pretextlab.nn.objective import RandomNumbers
 
 
 class ColumnCorruption(nn.Module):
@@ -21,7 +21,7 @@ class ColumnCorruption(nn.Module):
         self.register_buffer("donors", torch.tensor(donors), persistent=False)
         self.register_buffer("column_of", torch.tensor(column_of), persistent=False)
 
-    def forward(self, rows: Tensor, draws: Draws) -> Tensor:
+    def forward(self, rows: Tensor, draws: RandomNumbers) -> Tensor:
         chance, donor = draws.uniform(len(rows), 2, self.columns)[:, :, self.column_of].unbind(1)
         others = self.donors.gather(0, (donor * len(self.donors)).long())
         return torch.where(chance < self.rate, others, rows)

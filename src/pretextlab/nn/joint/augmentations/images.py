@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.nn.masks import CHROMA, LUMA
-from pretextlab.nn.objective import Draws
+from pretextlab.nn.objective import RandomNumbers
 
 WIDEST_CROP = 4 / 3
 JITTERED, GREYED = 0.8, 0.2
@@ -29,7 +29,7 @@ class ImageAugmentation(nn.Module):
         self.register_buffer("to_ycbcr", torch.tensor(matrix), persistent=False)
         self.register_buffer("to_rgb", torch.tensor(np.linalg.inv(matrix)), persistent=False)
 
-    def forward(self, images: Tensor, draws: Draws) -> Tensor:
+    def forward(self, images: Tensor, draws: RandomNumbers) -> Tensor:
         geometry, colours = draws.uniform(len(images), 11).split([5, 6], dim=1)
         views = self._cropped(images, geometry)
         if self.color:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from pretextlab.nn.objective import Draws
+from pretextlab.nn.objective import RandomNumbers
 
 
 class WordDropout(nn.Module):
@@ -16,7 +16,7 @@ class WordDropout(nn.Module):
         super().__init__()
         self.rate = rate
 
-    def forward(self, terms: Tensor, draws: Draws) -> Tensor:
+    def forward(self, terms: Tensor, draws: RandomNumbers) -> Tensor:
         numbers, weights = terms.unbind(1)
         kept = weights * (draws.uniform(*weights.shape) >= self.rate)
         return torch.stack([numbers, torch.where(kept.any(1, keepdim=True), kept, weights)], dim=1)

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pretextlab.execution.imports import importing
 from pretextlab.nn import hub_models
 from pretextlab.nn.joint.backbones.base import Backbone
 
@@ -55,7 +56,8 @@ class PretrainedImages(HubBackbone):
     def __init__(
         self, folder: Path, size: tuple[int, ...], pooling: hub_models.Pooling | None
     ) -> None:
-        from transformers import AutoImageProcessor
+        with importing:
+            from transformers import AutoImageProcessor
 
         super().__init__(folder)
         self.model = getattr(self.model, "vision_model", self.model)  # Half of CLIP and its kin.

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.errors import InputError
-from pretextlab.global_generators import global_stream
+from pretextlab.execution.global_generators import global_stream
 from pretextlab.nn.joint.backbones.base import Backbone
 
 

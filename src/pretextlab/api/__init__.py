@@ -1,0 +1,1 @@
+"""The Python interface: `run`, `advise`, `load`, `suggest` and the estimators."""

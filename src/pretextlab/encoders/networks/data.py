@@ -1,0 +1,109 @@
+"""Chosen rows of a dataset, as shards that any process or Dask worker can read."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import fsspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.networks.settings import Trained
+from pretextlab.encoders.pretext.views.base import FittedView
+from pretextlab.encoders.pretext.views.image import ImageView
+from pretextlab.errors import InputError
+from pretextlab.nn.trainer import TrainingSettings
+from pretextlab.seeds import generator
+from pretextlab.sources.dataset import Dataset, Split
+
+HELD_OUT_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class ParquetPart:
+    path: Path
+    url: str
+    start: int
+    stop: int
+
+    def read(self, columns: list[str]) -> pa.Table:
+        # On another machine, only the store's address leads to the part.
+        with self.path.open("rb") if self.path.exists() else fsspec.open(self.url) as file:
+            return pq.ParquetFile(file).read(columns, use_threads=False)
+
+
+def parts_of(dataset: Dataset, split: Split) -> list[ParquetPart]:
+    parts, start = [], 0
+    for path, url in zip(dataset.parts(split), dataset.part_urls(split), strict=True):
+        parts.append(
+            ParquetPart(path, url, start, start := start + pq.read_metadata(path).num_rows)
+        )
+    return parts
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The sorted `rows` of `parts` as `convert` makes them, and then `extras`, a value a row."""
+
+    parts: list[ParquetPart]
+    columns: list[str]
+    rows: Array
+    convert: Callable[[pa.Table], tuple[Matrix, ...]]
+    extras: tuple[Array, ...] = ()
+
+    @cached_property
+    def _spans(self) -> list[slice]:
+        return [slice(*np.searchsorted(self.rows, [part.start, part.stop])) for part in self.parts]
+
+    @property
+    def sizes(self) -> list[int]:
+        return [int(span.stop - span.start) for span in self._spans]
+
+    @cached_property
+    def row_bytes(self) -> int:
+        first = next(iter(self))
+        total = sum(
+            3 * each.data.nbytes if sparse.issparse(each) else each.nbytes for each in first
+        )
+        return max(int(total // first[0].shape[0]), 1)
+
+    def load(self, number: int) -> tuple[Matrix, ...]:
+        part, span = self.parts[number], self._spans[number]
+        rows = part.read(self.columns).take(self.rows[span] - part.start)
+        return *self.convert(rows), *(extra[span] for extra in self.extras)
+
+    def subset(self, chosen: Array) -> "Selection":
+        extras = tuple(extra[chosen] for extra in self.extras)
+        return replace(self, rows=self.rows[chosen], extras=extras)
+
+    def __iter__(self) -> Iterator[tuple[Matrix, ...]]:
+        return (self.load(number) for number, size in enumerate(self.sizes) if size)
+
+
+def image_column(view: ImageView, rows: pa.Table) -> tuple[Array]:
+    return (view.images(rows),)
+
+
+def require_images(view: FittedView, what: str) -> ImageView:
+    if not isinstance(view, ImageView):
+        raise InputError(f"`{what}` works on images only. For other data, use the learner `mlp`.")
+    return view
+
+
+def hold_out(rows: int, most: int, seed: int) -> Array:
+    """Which of `rows` rows measure the pretext loss and are not trained on."""
+    if rows < 3:
+        raise InputError(f"A network cannot learn from {rows} training rows. Give it more data.")
+    count = min(max(round(HELD_OUT_SHARE * rows), 1), most)
+    return np.asarray(generator(seed, "held out").permutation(rows) < count)
+
+
+def settings_of(
+    spec: Trained, epochs: int, batch_size: int, rate: float, seed: int, weight_decay: float = 0.0
+) -> TrainingSettings:
+    hardware = spec.device, spec.precision, spec.compile, spec.processes
+    return TrainingSettings(epochs, batch_size, rate, weight_decay, seed, *hardware)

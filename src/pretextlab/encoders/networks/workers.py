@@ -1,0 +1,30 @@
+"""Where a training runs, and the locks that it holds."""
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from threading import Lock
+
+from pretextlab.encoders.networks.settings import Trained
+from pretextlab.execution.backend import Backend, Result
+from pretextlab.execution.global_generators import between_turns
+from pretextlab.execution.gpu import gpu_lock, has_gpu
+
+_TORCH = Lock()
+
+
+@between_turns()
+def run_training(work: Callable[[], Result], spec: Trained, backend: Backend) -> Result:
+    """Run `work` while it has torch, and any GPU that `spec` asks for, to itself."""
+    locked = partial(_holding_locks, work, spec.needs_gpu)
+    return backend.run(locked, name="training", gpu=spec.needs_gpu)
+
+
+def _holding_locks(work: Callable[[], Result], needs_gpu: bool, backend: Backend) -> Result:
+    """Threads take turns at torch, which uses every core, and runs at the GPU.
+
+    The locks are taken where the work runs, so always after Dask's resource and never before it.
+    """
+    is_shared = needs_gpu and not backend.owns_gpu and has_gpu()
+    with _TORCH, gpu_lock() if is_shared else nullcontext():
+        return work()

@@ -1,0 +1,66 @@
+"""Where the services are: the user's own first, then those of `pretextlab up`."""
+
+import logging
+import os
+from pathlib import Path
+
+from pretextlab.endpoints.network import is_http, is_same_port
+from pretextlab.endpoints.record import Record, code_stamp, exported_names, forget_exports
+from pretextlab.home import home
+from pretextlab.urls import without_password
+
+log = logging.getLogger(__name__)
+
+
+def mlflow_folder() -> Path:
+    return home() / "mlflow"
+
+
+def default_database_uri() -> str:
+    return f"sqlite:///{mlflow_folder() / 'mlflow.db'}"
+
+
+def tracking_uri() -> str:
+    if chosen := _users_setting("MLFLOW_TRACKING_URI"):
+        return chosen
+    # The services' own processes have the variable, and need the server while it starts and stops.
+    record = Record.running() if os.environ.get("MLFLOW_TRACKING_URI") else Record.live()
+    return record.tracking_uri if record else default_database_uri()
+
+
+def sign_in_to_mlflow(uri: str) -> str:
+    """Give this process our password if `uri` is our server, and else take it away.
+
+    Returns the address to use. MLflow reads the password from the environment at each request.
+    """
+    record = Record.running()
+    login = record.logins().get("mlflow") if record else None
+    if record and login and is_same_port(uri, record.tracking_uri):
+        os.environ.update(login)
+        return record.tracking_uri
+    forget_exports("MLFLOW_")
+    return uri
+
+
+def mlflow_ui_url() -> str | None:
+    """The web page that shows the runs logged to `tracking_uri()`, if there is one."""
+    uri = tracking_uri()
+    return without_password(uri).rstrip("/") if is_http(uri) else None
+
+
+def dask_address() -> str | None:
+    if chosen := _users_setting("DASK_SCHEDULER_ADDRESS"):
+        return chosen
+    record = Record.live()
+    if record and record.code != code_stamp():
+        # Its worker would compute with the old code, and the result be stored as the new code's.
+        log.warning(
+            "pretextlab has changed since `pretextlab up`, so this run does without that Dask "
+            "cluster. Run `pretextlab down` and `pretextlab up` to renew it."
+        )
+        return None
+    return record.dask_address if record else None
+
+
+def _users_setting(name: str) -> str | None:
+    return None if name in exported_names() else os.environ.get(name)

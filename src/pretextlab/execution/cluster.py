@@ -1,0 +1,122 @@
+"""The backend of a Dask cluster: steps and their pieces are tasks on its workers."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
+
+from distributed import Client, get_worker
+
+from pretextlab.errors import TransientError
+from pretextlab.execution.backend import Backend, Piece, Pool, Result
+from pretextlab.execution.local import LOCAL, LocalBackend
+from pretextlab.execution.memory import machine_memory
+from pretextlab.execution.remote_pieces import DaskPool
+from pretextlab.execution.remote_steps import RemoteStep
+from pretextlab.execution.threads import this_thread
+from pretextlab.execution.workers import Workers, noticing_loss
+
+SHARED_GPU_WORKER = "pretextlab-up"
+"""The name of the worker of `up`, whose GPU is also used by runs outside Dask."""
+
+
+class DaskBackend(Backend):
+    """As the driver sees a cluster.
+
+    `client` gives a client that has a worker, and a new one once a lost scheduler is back.
+    """
+
+    is_cluster = True
+
+    def __init__(self, client: Callable[[], Client], workers: Workers | None = None) -> None:
+        self._client, self._workers = client, workers or Workers()
+
+    def __reduce__(self) -> tuple[type[Backend], tuple[()]]:
+        return LocalBackend, ()
+
+    def run(
+        self, step: Callable[[Backend], Result], *, name: str = "work", gpu: bool = False
+    ) -> Result:
+        gpu = gpu and self.has_gpu_worker()
+        remote = RemoteStep(partial(_with_backend, step, gpu), name, self._workers)
+        return remote.result(self._client(), gpu=gpu)
+
+    def has_gpu_worker(self) -> bool:
+        """Whether it has one, or had one that may be replaced."""
+        self._ask(self._workers.threads)
+        return self._workers.had_gpu
+
+    def local(self) -> Backend:
+        return LocalBackend(self._client)
+
+    def threads(self) -> int:
+        return sum(self._ask(self._workers.threads).values())
+
+    def memory(self) -> list[float]:
+        return [limit or machine_memory() for limit in self._ask(self._workers.memory)]
+
+    def dask_client(self) -> AbstractContextManager[Client]:
+        return nullcontext(self._client())
+
+    def driver_client(self) -> Client:
+        return self._client()
+
+    def on_every_worker(self, question: Callable[[], Result]) -> list[Result]:
+        with noticing_loss(client := self._client()):
+            return list(client.run(_in_a_thread, question).values())
+
+    @contextmanager
+    def _pool(
+        self, function: Callable[[Piece], Result], gpu: bool, priority: int
+    ) -> Iterator[Pool[Piece, Result]]:
+        pool = DaskPool(function, self._client, self._workers, gpu=gpu, priority=priority)
+        try:
+            yield pool
+        finally:
+            pool.cancel()
+
+    def _ask(self, question: Callable[[Client], Result]) -> Result:
+        """Until a scheduler answers. `client` sets the limit of that wait."""
+        while True:
+            client = self._client()
+            with suppress(TransientError), noticing_loss(client):
+                return question(client)
+
+
+class WorkerBackend(LocalBackend):
+    """As a step on a worker sees its cluster: further steps stay here, and pieces go to all."""
+
+    is_cluster = True
+
+    def __init__(self, *, owns_gpu: bool) -> None:
+        super().__init__()
+        self.owns_gpu = owns_gpu
+
+    def local(self) -> Backend:
+        return LOCAL
+
+    def dask_client(self) -> AbstractContextManager[Client]:  # type: ignore[override]
+        return this_thread.waiting()
+
+    @contextmanager
+    def _pool(
+        self, function: Callable[[Piece], Result], gpu: bool, priority: int
+    ) -> Iterator[Pool[Piece, Result]]:
+        with this_thread.waiting() as client:
+            cluster = DaskBackend(partial(_if_running, client))
+            with cluster._pool(function, gpu, priority) as pool:
+                yield pool
+
+
+def _with_backend(step: Callable[[Backend], Result], gpu: bool) -> Result:
+    return step(WorkerBackend(owns_gpu=gpu and get_worker().name != SHARED_GPU_WORKER))
+
+
+def _if_running(client: Client) -> Client:
+    if client.status != "running":
+        raise TransientError("The connection to the Dask scheduler was lost.")
+    return client
+
+
+async def _in_a_thread(question: Callable[[], Result]) -> Result:
+    return await asyncio.to_thread(question)

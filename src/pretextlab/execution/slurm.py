@@ -1,0 +1,185 @@
+"""Dask workers as SLURM jobs, described by the `jobqueue.slurm` section of Dask's own settings."""
+
+import os
+import shutil
+import signal
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, Thread
+from typing import Any
+
+import dask
+
+from pretextlab.endpoints.certificate import security, write_certificate
+from pretextlab.endpoints.credentials import export_lines, tls_variables
+from pretextlab.endpoints.environment import LOOPBACK
+from pretextlab.errors import InputError, RunError
+from pretextlab.execution.dask_pages import NO_DASHBOARD, without_pages
+from pretextlab.execution.dask_profiler import disable_profiler
+from pretextlab.execution.imports import importing
+from pretextlab.home import store_url
+from pretextlab.urls import is_url
+
+CHECK_SECONDS = 10.0
+ROUNDS_WITHOUT_A_WORKER = 3
+_WHERE = "in ~/.config/dask/jobqueue.yaml (deployments/slurm/jobqueue.yaml is an example)"
+
+
+class Jobs:
+    """Keeps `wanted` jobs in the queue, and so replaces one that expires, fails or is cancelled.
+
+    dask-jobqueue's `adapt` never notices a job that ends before its worker has joined.
+    """
+
+    def __init__(self, cluster: Any, wanted: int) -> None:
+        self.cluster, self.wanted = cluster, wanted
+        self._jobs: dict[str, Any] = {}
+        self._numbers = count()
+        self._states = "just submitted"
+        self._ended_unseen: list[str] = []
+
+    def why_no_worker(self) -> str:
+        if self._is_hopeless():
+            raise RunError(
+                f"{len(self._ended_unseen)} SLURM jobs ended before their worker joined. Read the "
+                f"log of job {self._ended_unseen[-1]}, and check job-script-prologue, "
+                f"interface and shared-temp-directory {_WHERE}."
+            )
+        return f"SLURM jobs {self._states}"
+
+    def fill(self) -> None:
+        """Raises RuntimeError, with the words of sbatch, if a job is refused."""
+        while len(self._jobs) < self.wanted and not self._is_hopeless():
+            job = self.cluster.job_cls(
+                self.cluster.scheduler_address,
+                name=f"pretextlab-{next(self._numbers)}",
+                # The prologue names the certificate: dask-jobqueue would not quote its path.
+                **self.cluster.new_spec["options"] | {"security": None},
+            )
+            self.cluster.sync(job.start)
+            self._jobs[job.job_id] = job
+
+    def keep_filled(self, stop: Event) -> None:
+        while not stop.wait(CHECK_SECONDS):
+            # A controller that does not answer, or a full quota, may be better next time.
+            with suppress(subprocess.SubprocessError):
+                self._forget_ended()
+            try:
+                self.fill()
+            except RuntimeError as error:
+                self._states = f"are refused ({_last_words(error)})"
+
+    def cancel(self) -> None:
+        for job in self._jobs.values():
+            self.cluster.sync(job.close)
+
+    def _forget_ended(self) -> None:
+        command = ["squeue", "--me", "--noheader", "--format=%i|%T|%r"]
+        listed = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60)
+        states = {
+            job: state.lower() + f" ({reason})" * (reason != "None")
+            for job, state, reason in (line.split("|", 2) for line in listed.stdout.splitlines())
+            if job in self._jobs and state != "COMPLETING"
+        }
+        self._ended_unseen += [job for job in self._jobs if job not in states]
+        self._jobs = {job: self._jobs[job] for job in states}
+        if self.cluster.scheduler.workers:
+            self._ended_unseen = []
+        tally = Counter(states.values()).items()
+        self._states = ", ".join(f"{state}: {n}" for state, n in tally) or "just submitted"
+
+    def _is_hopeless(self) -> bool:
+        return len(self._ended_unseen) >= ROUNDS_WITHOUT_A_WORKER * self.wanted
+
+
+@contextmanager
+def slurm_jobs() -> Iterator[Jobs]:
+    """A scheduler in this process, and its jobs, which are cancelled at the end."""
+    size = _checked_settings()
+    with _certificate() as certificate, _cluster(certificate) as cluster:
+        jobs, stop = Jobs(cluster, size), Event()
+        keeper = Thread(target=jobs.keep_filled, args=[stop], daemon=True)
+        try:
+            try:
+                jobs.fill()
+            except RuntimeError as error:
+                raise InputError(
+                    f"SLURM refused a job ({_last_words(error)}). Check its settings {_WHERE}."
+                ) from None
+            keeper.start()
+            yield jobs
+        finally:
+            stop.set()
+            if keeper.is_alive():
+                keeper.join()
+            jobs.cancel()
+
+
+def _checked_settings() -> int:
+    """The number of jobs."""
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        with importing:
+            import dask_jobqueue  # noqa: F401 (adds its defaults to Dask's settings)
+    except ImportError:
+        raise InputError(
+            "--cluster slurm needs dask-jobqueue. Install pretextlab[slurm]."
+        ) from None
+    # That import makes Ctrl-C exit with 0, as if the run had finished.
+    if signal.getsignal(signal.SIGINT) is not on_interrupt:
+        signal.signal(signal.SIGINT, on_interrupt)
+    settings = dask.config.get("jobqueue.slurm")
+    if missing := [key for key in ("cores", "memory") if not settings.get(key)]:
+        keys = " and ".join(f"jobqueue.slurm.{key}" for key in missing)
+        raise InputError(f"--cluster slurm needs the size of a job. Set {keys} {_WHERE}.")
+    jobs = dask.config.get("pretextlab.slurm-jobs", 1)
+    if not isinstance(jobs, int) or jobs < 1:
+        raise InputError(f"pretextlab.slurm-jobs is {jobs!r}. Set it to 1 or more {_WHERE}.")
+    if shutil.which("sbatch") is None:
+        raise InputError(
+            "--cluster slurm found no `sbatch` on the PATH. Run it on a login node of the "
+            "cluster, or leave out --cluster to run here."
+        )
+    return jobs
+
+
+@contextmanager
+def _certificate() -> Iterator[Path]:
+    """One for this run, in a private folder that the nodes see. The home may be on a local disk."""
+    shared = _setting("shared-temp-directory", "~" if is_url(store_url()) else store_url())
+    folder = Path(os.path.expandvars(shared)).expanduser().absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".pretextlab-slurm-", dir=folder) as private:
+        write_certificate(path := Path(private) / "dask.pem")
+        yield path
+
+
+def _cluster(certificate: Path) -> Any:
+    with importing:
+        from dask_jobqueue import SLURMCluster
+
+    disable_profiler()
+    variables = tls_variables(certificate) | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
+    no_dashboard = ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
+    with without_pages():
+        return SLURMCluster(
+            # Threads share one copy of the data, and our kernels release the GIL.
+            processes=_setting("processes", 1),
+            security=security(certificate),
+            scheduler_options=NO_DASHBOARD | _setting("scheduler-options", {}),
+            job_script_prologue=[*_setting("job-script-prologue", []), *export_lines(variables)],
+            worker_extra_args=[*no_dashboard, *_setting("worker-extra-args", [])],
+        )
+
+
+def _setting(key: str, otherwise: Any) -> Any:
+    return dask.config.get(f"jobqueue.slurm.{key}", None) or otherwise
+
+
+def _last_words(error: RuntimeError) -> str:
+    return str(error).strip().splitlines()[-1]

@@ -1,1 +1,0 @@
-"""A finished psi, taken out of its run."""

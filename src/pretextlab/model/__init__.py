@@ -1,0 +1,1 @@
+"""A saved model: its folder, and its predictions and embeddings of new data."""

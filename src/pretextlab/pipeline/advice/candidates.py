@@ -1,0 +1,153 @@
+"""The methods that advice compares on a dataset: its baselines, and the candidates to beat them."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from pretextlab.encoders.base import FittedOnRows
+from pretextlab.encoders.pretext.encoder import Pretext
+from pretextlab.encoders.pretext.views.base import View
+from pretextlab.errors import InputError
+from pretextlab.evaluation.metrics import METRICS, Metric
+from pretextlab.parts.settings import Settings
+from pretextlab.pipeline.advice.masks import Masks, masks_for
+from pretextlab.sources.dataset import DatasetInfo, Modality
+from pretextlab.spec.experiment import SHARED
+from pretextlab.spec.loading import validated
+from pretextlab.spec.method import Method, method_over
+from pretextlab.spec.pooled import pooled
+from pretextlab.spec.recipes import recipes_for
+
+# A method as it stands in a spec.
+MethodKeys: TypeAlias = dict[str, Any]
+WHOLE = "whole"
+
+
+@dataclass(frozen=True)
+class PilotCandidate:
+    """A learned method. None of them uses labels in its pretext."""
+
+    name: str
+    keys: MethodKeys
+    masks: dict[str, View] = field(default_factory=dict)
+    """The views, by name, of one that predicts a part of each row from the rest."""
+
+    @property
+    def pretexts(self) -> list[Pretext]:
+        return _pretexts_in(method_of(self.keys).features)
+
+    @property
+    def learner(self) -> str:
+        kinds = dict.fromkeys(pretext.learner.kind for pretext in self.pretexts)
+        return "+".join(kinds) or "none"
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} with the {self.learner} learner" if self.masks else self.name
+
+
+@dataclass(frozen=True)
+class Menu:
+    baselines: dict[str, MethodKeys]
+    recipes: list[PilotCandidate]
+    """The learned methods of `spec.recipes`, which draw partners from a row's neighbours."""
+    masks: Masks
+    metric: Metric
+    modality: Modality
+    encoder: str | None = None
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether rows are slow to encode."""
+        return self.modality == "image" or self.encoder is not None
+
+    def usual(self) -> list[PilotCandidate]:
+        """What to run without a pilot. Among columns, neighbours win on some tables and masks on
+        others, so both are run.
+        """
+        recipe, mask = self.recipes[:1], self.mask_candidates()[:1]
+        if self.modality == "arrays":  # Two views were given, to be used.
+            return mask + recipe
+        return recipe + mask if self.modality == "table" else recipe or mask
+
+    def mask_candidates(self) -> list[PilotCandidate]:
+        views = self.masks.views
+        groups = self.masks.combinations | {name: [name] for name in views}
+        return [
+            PilotCandidate(
+                name,
+                _suited(
+                    pooled(
+                        {
+                            "views": [keys_of(views[part]) for part in parts],
+                            "learner": {"kind": learner},
+                        }
+                    ),
+                    self.metric,
+                ),
+                {part: views[part] for part in parts},
+            )
+            for learner in self.masks.learners
+            for name, parts in groups.items()
+        ]
+
+
+def menu_for(
+    info: DatasetInfo,
+    metric: Metric = METRICS["accuracy"],
+    *,
+    rows: int | None = None,
+    encoder: str | None = None,
+) -> Menu:
+    """`rows` counts the training rows, and `encoder` names a pretrained model."""
+    classes = metric.name not in ("mae", "mse", "r2")
+    recipes = recipes_for(
+        info.modality, encoder, classes=classes, rows=rows, kinds=info.inputs.values()
+    )
+    methods = {name: _suited(one.method, metric) for name, one in recipes.items()}
+    baselines = {name: keys for name, keys in methods.items() if not recipes[name].learned}
+    learned = [
+        PilotCandidate(name, keys) for name, keys in methods.items() if recipes[name].learned
+    ]
+    masks = masks_for(info, encoder)
+    if encoder and info.image_shape and learned:
+        # At the size that the model needs, ridge between pixels is slow and cannot compete.
+        masks = Masks()
+    if not (learned or masks.views):
+        raise InputError(
+            f"{info.title} has one input column and {rows} training rows, from which no pretext "
+            "can learn. Add columns, or unlabelled rows."
+        )
+    whole: MethodKeys
+    if masks.views:
+        whole = {"use": "whole", "views": keys_of(next(iter(masks.views.values())))}
+    else:
+        whole = {"encoder": (baselines.get("pixels") or next(iter(baselines.values())))["encoder"]}
+    return Menu(
+        baselines | {WHOLE: _suited(whole, metric)}, learned, masks, metric, info.modality, encoder
+    )
+
+
+def _suited(keys: MethodKeys, metric: Metric) -> MethodKeys:
+    """Where every class counts the same, a head that favours the large ones is a straw man."""
+    if metric.name != "balanced_accuracy":
+        return keys
+    return keys | {"head": keys.get("head", SHARED["head"]) | {"balanced": True}}
+
+
+def method_of(keys: MethodKeys) -> Method:
+    return validated(Method, method_over(SHARED, keys), "The method")
+
+
+def keys_of(part: Settings) -> dict[str, Any]:
+    """The kind, and what was set on purpose."""
+    given = part.model_dump(mode="json", exclude_unset=True)
+    for key, value in part:
+        if key in given and isinstance(value, Settings):
+            given[key] = keys_of(value)
+    return {"kind": dict(part)["kind"]} | given
+
+
+def _pretexts_in(part: FittedOnRows) -> list[Pretext]:
+    if isinstance(part, Pretext):
+        return [part]
+    return [found for one in part.inputs() for found in _pretexts_in(one)]

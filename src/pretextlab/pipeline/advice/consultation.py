@@ -1,0 +1,89 @@
+"""What `advise` and `init` do, from a source to a spec."""
+
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from pretextlab.errors import InputError
+from pretextlab.evaluation.metrics import Metric
+from pretextlab.execution.imports import importing
+from pretextlab.pipeline.advice.candidates import Menu, menu_for
+from pretextlab.pipeline.advice.reading import is_large_table, main_metric, read_own, survey_own
+from pretextlab.pipeline.advice.request import OwnSource
+from pretextlab.pipeline.advice.spec_text import name_of, spec_text
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import open_workspace
+from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.store.outputs import Output
+from pretextlab.urls import absolute, is_url
+
+CHOSEN_ON_THESE_LABELS = (
+    "psi was chosen by `advise` on the labels that this run cross-validates, so its scores are "
+    "somewhat optimistic."
+)
+
+
+def starter_spec(source: OwnSource, seed: int, encoder: str | None = None) -> tuple[str, list[str]]:
+    """A spec with the usual methods for this sort of data, and the reader's warnings."""
+    if is_large_table(source):
+        source, survey, metric = survey_own(source)
+        info, rows = survey.info, survey.rows
+    else:
+        with open_workspace() as workspace:
+            source, data = read_own(Executor(workspace), source, seed)
+            dataset = workspace.dataset(data)
+            info, metric, rows = dataset.info, main_metric(dataset), data.train
+    menu = _menu(info, metric, rows, encoder)
+    remarks = ["Run this with `pretextlab run FILE`. What was read:", *info.notes, *info.warnings]
+    return spec_text(source, menu.baselines, menu.usual(), seed, remarks), info.warnings
+
+
+def consult(
+    source: OwnSource,
+    *,
+    max_labels: int | None,
+    budget: int | None,
+    encoder: str | None,
+    seed: int,
+) -> tuple[dict[str, Any], str]:
+    """The advice as an object for JSON, and the winner's spec."""
+    with importing:
+        from pretextlab.pipeline.advice.ranking import rank
+        from pretextlab.pipeline.advice.wording import summary
+
+    with open_workspace() as workspace:
+        run = Executor(workspace)
+        source, data = read_own(run, source, seed)
+        dataset = workspace.dataset(data)
+        menu = _menu(dataset.info, main_metric(dataset), data.train, encoder)
+        ranking = rank(run, data, menu, max_labels=max_labels, budget=budget, seed=seed)
+        found = summary(ranking, dataset)
+    remarks = [f"From `pretextlab advise`. {found['conclusion']}"]
+    winner, note = ranking.ranked[0].candidate, None if data.test else CHOSEN_ON_THESE_LABELS
+    return found, spec_text(source, menu.baselines, [winner], seed, remarks, note)
+
+
+def _menu(info: DatasetInfo, metric: Metric, rows: int, encoder: str | None) -> Menu:
+    if encoder and info.modality not in ("text", "mixed", "image"):
+        raise InputError(
+            f"{info.title} was read neither as text nor as images. Leave out --encoder, or name "
+            "the text column with --text."
+        )
+    return menu_for(info, metric, rows=rows, encoder=encoder)
+
+
+def save_spec(text: str, source: OwnSource, folder: Path, out: str | Path | None) -> str:
+    """To `out`, or else to a free name in `folder`: an earlier spec may have been edited."""
+    content = text.encode()
+    numbers = ("" if number == 1 else f"-{number}" for number in count(1))
+    paths = (folder / f"{name_of(source)}-advised{number}.yaml" for number in numbers)
+    free = (path for path in paths if not path.exists() or path.read_bytes() == content)
+    place = absolute(out or next(free))
+    try:
+        if not is_url(place):
+            Path(place).parent.mkdir(parents=True, exist_ok=True)
+        with Output(place).drafting() as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"{place} cannot be written: {error.strerror}. Change --out.") from None
+    return place

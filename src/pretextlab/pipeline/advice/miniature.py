@@ -1,0 +1,94 @@
+"""A mask's psi in miniature: fewer rows, fewer landmarks, and a count sketch of wide views."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from pretextlab.arrays import Array, Matrix, stacked
+from pretextlab.encoders.pretext.learners.kernel import fit_rbf
+from pretextlab.encoders.pretext.views.base import FittedView
+from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
+from pretextlab.pipeline.advice.sample import PilotSample
+from pretextlab.seeds import generator, sample_rows
+
+DENSE_ROWS = 2000
+LANDMARKS = 400
+X1_WIDTH = 512
+X2_WIDTH = 300
+BATCH_VALUES = 4_000_000
+
+
+@dataclass(frozen=True)
+class Miniature:
+    """One pretext on the pilot's labelled rows."""
+
+    x1: Matrix
+    x2: Array
+    psi: dict[str, Array]
+    """By learner, each (labelled rows, d) with a total variance of 1."""
+
+
+def learn_miniature(
+    view: FittedView, sample: PilotSample, learners: tuple[str, ...], seed: int
+) -> Miniature:
+    rows = sample.unlabelled
+    if not sparse.issparse(view.visible(rows.slice(0, 1))):
+        rows = rows.take(sample_rows(len(rows), DENSE_ROWS, seed, "miniature"))
+    x1, x2 = _narrow_views(view, rows, seed)
+    visible = stacked(
+        [
+            count_sketch(view.visible(rows), X1_WIDTH, seed)
+            for rows in _batches(view, sample.labelled)
+        ]
+    )
+    psi = {}
+    for learner in learners:
+        if learner == "rbf":
+            features = fit_rbf(x1, x2, landmarks=LANDMARKS, seed=seed).psi.transform(visible)
+        else:
+            features = _linear_psi(x1, x2, visible, seed)
+        psi[learner] = features / (float(features.var(axis=0).sum()) ** 0.5 or 1.0)
+    return Miniature(*_narrow_views(view, sample.labelled, seed), psi)
+
+
+def count_sketch(values: Matrix, width: int, seed: int) -> Matrix:
+    """Dense columns added into `width` with random signs, which about keeps inner products."""
+    if sparse.issparse(values) or values.shape[1] <= width:
+        return values
+    random, count = generator(seed, "count sketch", width), values.shape[1]
+    signs = random.choice(np.array([-1, 1], np.float32), count)
+    sketch = sparse.csr_array((signs, (np.arange(count), random.permutation(count) % width)))
+    return np.ascontiguousarray(values @ sketch)
+
+
+def _linear_psi(x1: Matrix, x2: Array, visible: Matrix, seed: int) -> Array:
+    with importing:
+        from pretextlab.ridge.alpha_grid import AlphaAtEdgeWarning
+        from pretextlab.ridge.estimator import PretextRidge
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", AlphaAtEdgeWarning)
+        try:
+            ridge = PretextRidge(random_state=seed).fit(x1, x2)
+        except InputError:  # The rows are all alike. That rules out this pretext, not the others.
+            return np.zeros((visible.shape[0], 1), np.float32)
+    return np.asarray(ridge.transform(visible), np.float32).reshape(visible.shape[0], -1)
+
+
+def _narrow_views(view: FittedView, rows: pa.Table, seed: int) -> tuple[Matrix, Array]:
+    first, second = [], []
+    for batch in _batches(view, rows):
+        x1, x2 = view.split(batch)
+        first.append(count_sketch(x1, X1_WIDTH, seed))
+        second.append(count_sketch(x2, X2_WIDTH, seed))
+    return stacked(first), stacked(second)
+
+
+def _batches(view: FittedView, rows: pa.Table) -> list[pa.Table]:
+    one = view.whole(rows.slice(0, 1))
+    step = len(rows) if sparse.issparse(one) else max(1, BATCH_VALUES // one.shape[1])
+    return [rows.slice(start, step) for start in range(0, len(rows), step)]

@@ -1,0 +1,112 @@
+"""Reads a user's data for `init` and `advise`, and decides whether test rows are set aside."""
+
+from contextlib import suppress
+from typing import TypeGuard
+
+import numpy as np
+
+from pretextlab.errors import InputError
+from pretextlab.evaluation.metrics import METRICS, Metric, default_metric
+from pretextlab.pipeline.advice.request import OwnSource
+from pretextlab.pipeline.steps.data import read_source
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.results import Data
+from pretextlab.sources.base import SourcePart
+from pretextlab.sources.classes import label_values
+from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
+from pretextlab.sources.tables.ingest import Survey, survey_table
+from pretextlab.sources.tables.source import Table
+from pretextlab.store.copies import Copies
+from pretextlab.store.store import Store
+
+# Below this, a test set costs more in labels than cross-validation does in time.
+MIN_LABELS_TO_SPLIT = 2000
+LARGE_BYTES = 50_000_000
+
+
+def read_own(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSource, Data]:
+    """The source for the spec, and its data, which the run that follows finds in the store.
+
+    Few labels are all kept for cross-validation, unless the user or the data has fixed a split.
+    """
+    source, data = read_all_kinds(run, source, seed)
+    dataset = run.workspace.dataset(data)
+    if (
+        _is_ours(source, dataset.info)
+        and len(dataset.labelled_rows("train")) + data.test < MIN_LABELS_TO_SPLIT
+    ):
+        source = source.model_copy(update={"test_fraction": 0})
+        data = read_source(run, source, seed)
+    return source, data
+
+
+def read_all_kinds(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSource, Data]:
+    """With `mixed` set, if a table has text beside other columns and the user has not decided."""
+    data = read_source(run, source, seed)
+    if _may_mix(source, run.workspace.dataset(data).info):
+        mixed = source.model_copy(update={"mixed": True})
+        # If they cannot be read, the first reading's warning names them and the setting.
+        with suppress(InputError):
+            return mixed, read_source(run, mixed, seed)
+    return source, data
+
+
+def with_other_labels(source: SourcePart, files: list[str], dataset: Dataset) -> SourcePart:
+    """The source of `dataset`, with other files of labels but the same inputs and task.
+
+    Both are detected with the help of the labels, so they could otherwise come out differently.
+    """
+    info, settings = dataset.info, source.given_settings() | {"labels": files}
+    if LABEL in dataset.schema.names:
+        settings["task"] = "numbers" if dataset.schema.field(LABEL).type == "double" else "classes"
+    if isinstance(source, Table):
+        settings["ignore"] = [name for name in info.reader["columns"] if name not in info.inputs]
+        settings |= {
+            "types": info.inputs,
+            "keep": [*info.inputs],
+            "missing": info.reader["missing"],
+        }
+    return source.model_validate(settings)
+
+
+def _may_mix(source: OwnSource, info: DatasetInfo) -> bool:
+    return bool(info.reader.get("mixable")) and "mixed" not in source.model_fields_set
+
+
+def is_large_table(source: OwnSource) -> TypeGuard[Table]:
+    files = source.on_this_machine(Copies(Store())).files() if isinstance(source, Table) else []
+    return sum(file.stat().st_size for file in files) > LARGE_BYTES
+
+
+def survey_own(source: Table) -> tuple[Table, Survey, Metric]:
+    """As `read_own`, but the rows are only looked at. Storing them is left to the run."""
+    survey = _surveyed(source)
+    if _may_mix(source, survey.info):
+        mixed = source.model_copy(update={"mixed": True})
+        with suppress(InputError):
+            source, survey = mixed, _surveyed(mixed)
+    if _is_ours(source, survey.info) and survey.labelled < MIN_LABELS_TO_SPLIT:
+        source = source.model_copy(update={"test_fraction": 0})
+    if (sizes := survey.class_sizes) is None:
+        return source, survey, default_metric(np.zeros(1), None)
+    codes = np.repeat(np.arange(len(sizes)), np.array(sizes, int))
+    return source, survey, default_metric(codes, len(sizes)) if sizes else METRICS["accuracy"]
+
+
+def _surveyed(source: Table) -> Survey:
+    with Copies(Store()) as copies:
+        return survey_table(source.on_this_machine(copies))
+
+
+def _is_ours(source: OwnSource, info: DatasetInfo) -> bool:
+    """Whether neither the data nor the user has decided on the split."""
+    return bool(info.reader.get("drawn_split")) and "test_fraction" not in source.model_fields_set
+
+
+def main_metric(dataset: Dataset) -> Metric:
+    """The one that a run would choose for these training labels. Without any, accuracy."""
+    rows = dataset.labelled_rows("train")
+    if not len(rows):
+        return METRICS["accuracy"]
+    values, classes = label_values(dataset.take("train", rows, [LABEL])[LABEL])
+    return default_metric(values, None if classes is None else len(classes))

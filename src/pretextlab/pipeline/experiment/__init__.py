@@ -1,0 +1,1 @@
+"""One experiment, from its spec to its learning curves and its folder."""

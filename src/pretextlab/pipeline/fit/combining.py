@@ -1,0 +1,51 @@
+"""What turns the outputs of several methods into one prediction: their blend and its decision."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pretextlab.arrays import Array
+from pretextlab.evaluation.metrics import Metric
+from pretextlab.model.blend import Blend, fit_blend
+from pretextlab.model.decision import Decision, best_decision
+from pretextlab.pipeline.fit.base_rates import base_rates
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Probabilities or numbers of some methods."""
+
+    held_out: Array
+    """(methods, n, outputs) for the labelled rows, each from a fit that did not see it."""
+    unlabelled: Array
+    """(methods, m, outputs) for a sample of the other rows, which may be empty."""
+    prior: Array
+    """(methods,) their weights before any label is seen."""
+
+
+@dataclass(frozen=True)
+class Combination:
+    blend: Blend
+    decision: Decision | None = None
+    """None for numbers."""
+    class_weights: Array | None = None
+    """(classes,): each class's share of all rows over its share of the labels."""
+
+
+def combine(
+    outputs: Outputs, labels: Array, class_sizes: Array | None, metric: Metric
+) -> Combination:
+    """`labels` (n,) are those of the held-out rows, and `class_sizes` counts all labels."""
+    blend = fit_blend(outputs.held_out, labels, outputs.prior, class_sizes)
+    if class_sizes is None:
+        return Combination(blend)
+    shares = np.maximum(class_sizes, 0.5) / np.maximum(class_sizes, 0.5).sum()
+    rates = base_rates(shares, blend(outputs.held_out), blend(outputs.unlabelled))
+    class_weights = rates / shares
+    blend = replace(blend, offsets=blend.offsets + np.log(class_weights))
+    typical = blend(outputs.unlabelled if outputs.unlabelled.size else outputs.held_out)
+    if len(typical) and class_sizes.min() < class_sizes.max():
+        # Heads lean towards the large classes, each in its own way. Against the model's own mean
+        # probabilities that leaning cancels. With even labels there is none.
+        rates = typical.mean(axis=0) + 1e-12
+    return Combination(blend, best_decision(metric, typical, rates), class_weights)

@@ -1,0 +1,112 @@
+"""From what a user asks for to a source and the methods to weigh on it."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pretextlab.errors import InputError
+from pretextlab.model.decision import metric_to_maximise
+from pretextlab.pipeline.advice.reading import read_all_kinds
+from pretextlab.pipeline.advice.request import OwnSource, source_for
+from pretextlab.pipeline.advice.spec_text import name_of
+from pretextlab.pipeline.fit.fitting import Candidate
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.results import Data
+from pretextlab.sources.dataset import LABEL
+from pretextlab.sources.images.source import Images
+from pretextlab.spec.experiment import Experiment
+from pretextlab.spec.loading import load_spec
+from pretextlab.spec.overlay import overlay
+from pretextlab.spec.recipes import for_a_fit, image_side, recipes_for
+
+# Of a method that the user adds, where the usual ones have 1 together.
+ADDED_PRIOR = 0.5
+
+
+@dataclass(frozen=True)
+class Request:
+    source: OwnSource
+    encoder: str | None = None
+    """The name of a pretrained model."""
+    seed: int = 0
+    overrides: Sequence[str] = ()
+    """KEY=VALUE, for `name` and `methods`."""
+    metric: str | None = None
+    """What decisions among classes maximise."""
+
+    def __post_init__(self) -> None:
+        metric_to_maximise(self.metric, classes=True)  # A wrong name is refused before the work.
+
+    @classmethod
+    def of_files(
+        cls,
+        path: str,
+        label: str | None,
+        text: Sequence[str],
+        labels: Sequence[str],
+        settings: Sequence[str],
+        encoder: str | None,
+        seed: int,
+        metric: str | None = None,
+    ) -> "Request":
+        """`labels` are files. `settings` are the source's, but for `name` and `methods`."""
+        of_spec = [one for one in settings if re.match(r"\s*(name|methods)\b", one)]
+        listed = [f"labels={json.dumps(list(labels))}"] * bool(labels)
+        own = [*listed, *(one for one in settings if one not in of_spec)]
+        return cls(
+            with_defaults(source_for(path, label, text, own, encoder), encoder),
+            encoder,
+            seed,
+            of_spec,
+            metric,
+        )
+
+
+@dataclass(frozen=True)
+class Prepared:
+    data: Data
+    spec: Experiment
+    candidates: Mapping[str, Candidate]
+
+
+def with_defaults(source: OwnSource, encoder: str | None) -> OwnSource:
+    """No label is set aside, unless the user's own split does so."""
+    defaults: dict[str, Any] = {"test_fraction": 0.0}
+    if isinstance(source, Images):
+        defaults["size"] = image_side(encoder)
+    unset = {key: value for key, value in defaults.items() if key not in source.model_fields_set}
+    return source.model_copy(update=unset)
+
+
+def prepare(run: Executor, request: Request) -> Prepared:
+    source, data = read_all_kinds(run, request.source, request.seed)
+    dataset = run.workspace.dataset(data)
+    classes = not data.has_labels or dataset.schema.field(LABEL).type != "double"
+    modality = dataset.info.modality
+    if request.encoder and modality not in ("text", "mixed", "image"):
+        raise InputError(f"{data.title} holds neither text nor images. Leave out the encoder.")
+    usual = recipes_for(
+        modality,
+        request.encoder,
+        classes=classes,
+        rows=data.train,
+        kinds=dataset.info.inputs.values(),
+    )
+    usual = for_a_fit(usual, classes=classes)
+    # The blend brings the classes' shares back, as far as the labels bear them out.
+    even = {"head": {"balanced": True}} if classes else {}
+    document = {
+        "name": name_of(request.source),
+        "source": source,
+        "methods": {name: overlay(recipe.method, even) for name, recipe in usual.items()},
+    }
+    spec = load_spec(document, seed=request.seed, overrides=request.overrides)
+    assert isinstance(spec, Experiment)
+    priors = {name: recipe.weight for name, recipe in usual.items()}
+    candidates = {
+        name: Candidate(method, priors.get(name, ADDED_PRIOR))
+        for name, method in spec.methods.items()
+    }
+    return Prepared(data, spec, candidates)

@@ -1,0 +1,1 @@
+"""Many experiments at once: sweeps over settings, and benchmarks over data sets."""

@@ -1,0 +1,1 @@
+"""The steps that all pipelines share, and the executor that runs them."""

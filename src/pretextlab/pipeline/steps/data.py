@@ -1,0 +1,81 @@
+"""From files to a dataset."""
+
+import logging
+from functools import partial
+from typing import Any
+
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.offloading import offload_if_slow
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.results import Data
+from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.sources.base import PATH_KEYS, Reader, SourcePart
+from pretextlab.sources.dataset import LABEL, Dataset
+from pretextlab.sources.repeats_in_split import separate_repeats
+from pretextlab.sources.sight import first_unseen, sightings
+from pretextlab.store.copies import Copies
+from pretextlab.store.digests import digest_of_files
+from pretextlab.store.store import Draft
+
+logger = logging.getLogger(__name__)
+
+
+def read_source(run: Executor, source: SourcePart, seed: int) -> Data:
+    """On a worker, if all of them see the files."""
+    if not run.workspace.backend.is_cluster:
+        return run.here(ingest, source, seed)
+    reader, is_seen = run.here(locate, source, run.workspace.backend)
+    return run(ingest, reader, seed) if is_seen else run.here(ingest, reader, seed)
+
+
+def locate(workspace: Workspace, source: SourcePart, cluster: Backend) -> tuple[Reader, bool]:
+    """Public data is downloaded here, since workers often reach no further than their cluster."""
+    reader = source.reader()
+    question = partial(first_unseen, sightings(reader))
+    unseen = next(filter(None, cluster.on_every_worker(question)), None)
+    if unseen:
+        logger.info(
+            "Not every worker sees %s, so the data is read on this machine. For the workers to "
+            "read it, put it on a file system that they share, or at a URL that they reach.",
+            unseen,
+        )
+    return reader, unseen is None
+
+
+def ingest(workspace: Workspace, source: SourcePart, seed: int) -> Data:
+    with Copies(workspace.store) as copies:
+        return _ingested(workspace, source.reader().on_this_machine(copies), seed)
+
+
+def _ingested(workspace: Workspace, reader: Reader, seed: int) -> Data:
+    recipe, files = reader.recipe(), reader.files()
+    settings = recipe["settings"]
+    # A path stands for the files that it gives, so that data can move without being read again.
+    for key in set(PATH_KEYS) & set(settings):
+        paths = settings[key] if isinstance(settings[key], list) else [settings[key]]
+        settings[key] = [
+            [number for number, file in enumerate(files) if str(file) == path] if path else None
+            for path in paths
+        ]
+
+    # Of a store at a URL, each machine has a folder of its own, with its drafts and copies.
+    backend = workspace.backend
+    sharing = backend.local() if "://" in workspace.store.url else backend
+
+    def build(draft: Draft) -> dict[str, Any]:
+        reader.write(draft.folder, seed, sharing if reader.pieces_share_files else backend)
+        separate_repeats(draft.folder, sharing)
+        dataset = Dataset(draft.folder)
+        return {
+            "title": dataset.info.title,
+            "train": dataset.count("train"),
+            "test": dataset.count("test"),
+            "has_labels": LABEL in dataset.schema.names,
+            "train_inputs": dataset.digest_of_inputs("train"),
+            "test_inputs": dataset.digest_of_inputs("test"),
+        }
+
+    digest = digest_of_files(files, partial(offload_if_slow, sharing, label="Hashing the files"))
+    recipe |= {"version": 3, "files": digest, "seed": seed * reader.seeded}
+    ref = workspace.store.make("dataset", recipe, build)
+    return Data(ref, **ref.facts)

@@ -1,0 +1,163 @@
+"""The terms of the paper's bound for one pretext, from the labels at hand."""
+
+import math
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pretextlab.arrays import Array
+from pretextlab.diagnostics.agreement import UNLABELLED, agreement
+from pretextlab.encoders.base import Training, in_batches
+from pretextlab.encoders.blocks import Blocks
+from pretextlab.encoders.pretext.encoder import Pretext
+from pretextlab.encoders.pretext.learners.pretext_sample import all_targets
+from pretextlab.encoders.pretext.pairing.base import Pairing, Pairs
+from pretextlab.encoders.pretext.pairing.neighbours import WalkPairs
+from pretextlab.encoders.pretext.pairing.within_class import WithinClass, draw_pairs, spread_evenly
+from pretextlab.evaluation.labels import Labels
+from pretextlab.execution.imports import importing
+from pretextlab.pipeline.steps.results import Data, Diagnosis, Fitted, LabelledRows
+from pretextlab.pipeline.steps.scoring import budgets_of
+from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.ridge.collapse import collapse, count_pairs
+from pretextlab.seeds import generator, sample_rows
+from pretextlab.sources.blocks import Block
+from pretextlab.sources.classes import class_codes, label_values
+from pretextlab.sources.dataset import LABEL, LATENT
+from pretextlab.spec.evaluation import Diagnostics, Evaluation
+from pretextlab.store.store import Draft
+
+WALKS = 50_000
+
+
+def diagnose(
+    workspace: Workspace,
+    data: Data,
+    labels: LabelledRows,
+    psi: Fitted[Pretext],
+    settings: Diagnostics,
+    evaluation: Evaluation,
+    seed: int,
+) -> Diagnosis:
+    pairing = psi.part.pairing
+    n_labels = budgets_of(workspace.labels(labels), evaluation)[0].n_labels
+    drawn_in = {"label": LABEL, "latent": LATENT}.get(pairing.given)
+    # Pairs within the first label need not agree on a second one.
+    agree = drawn_in in (labels.column, LATENT)
+
+    def build(draft: Draft) -> dict[str, Any]:
+        with importing:
+            from pretextlab.diagnostics import bound
+
+        dataset, labelled = workspace.dataset(data), workspace.labels(labels)
+        view = workspace.restore(psi.inputs[0])
+        kept = sample_rows(len(labelled.train), settings.max_rows, seed, "diagnosis")
+        partners, about_pairs = None, dict[str, Any]()
+        if (
+            not isinstance(pairing, WithinClass)
+            and workspace.restore(psi.fit_inputs[0]) is not None
+        ):
+            # Only the row that gives X1 needs a label: its partners may be any training rows.
+            training = workspace.training(
+                data, [psi.inputs[0], psi.fit_inputs[0]], seed, labels=False
+            )
+            blocks = training.blocks if pairing.within_blocks else Blocks.whole(training)
+            kept, partners, about_pairs = _partners(blocks, labelled, kept, settings.max_rows)
+        rows = dataset.take("train", labelled.train_rows[kept])
+        if drawn_in:
+            known = rows[drawn_in].is_valid().to_numpy()
+            kept, rows = kept[known], rows.filter(known)
+        x1, x2 = view.split(rows)
+        y, latent = labelled.train[kept], _latent(rows, pairing)
+        some = rows.take(np.arange(0, len(rows), -(-len(rows) // bound.RANK_ROWS)))
+        return about_pairs | bound.diagnose(
+            x1,
+            x2,
+            y,
+            classes=labelled.classes is not None,
+            latent=latent,
+            pairs=_class_pairs(rows[drawn_in], pairing, seed) if drawn_in else None,
+            mean_partners=partners,
+            given=pairing.given if isinstance(pairing, WithinClass) and agree else "none",
+            psi=in_batches(workspace.restore(psi), some),
+            pretext_loss=psi.ref.facts.get("pretext_loss"),
+            n_labels=n_labels,
+            features=settings.features,
+            seed=seed,
+        )
+
+    recipe = {
+        "version": 5,
+        "inputs": [ref.digest for ref in (data, labels, psi)],
+        "settings": [settings.model_dump(), n_labels, seed],
+    }
+    return Diagnosis(workspace.store.make("diagnosis", recipe, build))
+
+
+def _latent(rows: pa.Table, pairing: Pairing) -> Array | None:
+    """Pairs are judged given the class that they aim at; whole rows given all there is."""
+    if pairing.given not in ("none", "latent") or LATENT not in rows.column_names:
+        return None
+    column = rows[LATENT]
+    if column.null_count:
+        return None
+    return label_values(column)[0]
+
+
+def _class_pairs(column: pa.ChunkedArray, pairing: Pairing, seed: int) -> tuple[Array, Array]:
+    """Drawn as the pretext's were, among the diagnosed rows."""
+    classes = class_codes(column)[0]
+    alone = np.bincount(classes)[classes] < 2
+    return draw_pairs(np.where(alone, UNLABELLED, classes), pairing.pairs, seed)
+
+
+def _partners(
+    blocks: Blocks[Training], labelled: Labels, kept: Array, enough: int
+) -> tuple[Array, Array, dict[str, Any]]:
+    """Places in `labelled` (m,), each one's mean partner (m, d2), and facts about the pairs."""
+    # A block is a sample of all rows, so where labels abound a few blocks hold enough of them.
+    count = min(math.ceil(blocks.count * enough / len(labelled.train)), blocks.count)
+    rows = labelled.train_rows[kept] if count == blocks.count else labelled.train_rows
+    of_block = partial(_in_block, labelled.train_rows, rows, WALKS // count)
+    found = replace(blocks, count=count).map(of_block, "Finding the labelled rows' partners")
+    *columns, steps = zip(*filter(None, found), strict=True)
+    paired, means, left, right = map(np.concatenate, columns)
+    order = np.argsort(paired)[sample_rows(len(paired), enough, 0, "diagnosis")]
+    classes = None
+    if labelled.classes is not None:
+        classes = np.full(max(left.max(), right.max(), labelled.train_rows[-1]) + 1, UNLABELLED)
+        classes[labelled.train_rows] = labelled.train
+    facts = asdict(agreement(left, right, classes)) | steps[0]
+    return np.searchsorted(labelled.train_rows, paired[order]), means[order], facts
+
+
+def _in_block(labelled: Array, wanted: Array, walks: int, block: Training) -> tuple[Any, ...]:
+    """Those of the `wanted` rows that have partners here, their mean X2, and some pairs."""
+    dataset, (view, pairs) = block.dataset, block.inputs
+    positions = (
+        dataset.positions if isinstance(dataset, Block) else np.arange(dataset.count("train"))
+    )
+    starts = np.flatnonzero(np.isin(positions, labelled))
+    if not len(starts):
+        return ()
+    paired, means = _mean_partners(pairs, all_targets(dataset, view))
+    kept, steps = np.isin(positions[paired], wanted), {}
+    if isinstance(pairs, WalkPairs):
+        # A walk from a row without a label would tell nothing.
+        random = generator(block.seed, "diagnosed walks")
+        left = starts[spread_evenly(len(starts), walks, random)]
+        right, steps = pairs.walk.draw(left, random), {"steps": pairs.walk.steps}
+    else:
+        left, right = pairs.indices()
+    return positions[paired[kept]], means[kept], positions[left], positions[right], steps
+
+
+def _mean_partners(pairs: Pairs, X2: Array) -> tuple[Array, Array]:
+    """The rows that have partners (m,), and the mean X2 of each one's (m, d2)."""
+    if isinstance(pairs, WalkPairs):
+        return np.arange(len(X2)), pairs.walk.expected(X2)
+    collapsed = collapse(count_pairs(*pairs.indices(), len(X2)), X2)
+    return collapsed.rows, collapsed.means

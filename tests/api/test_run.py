@@ -1,0 +1,48 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from lab import environment
+
+import pretextlab
+from pretextlab.store.runs import list_runs
+
+SPEC = {"views": {"kind": "columns"}, "evaluation": {"budgets": [10], "draws": 2}}
+
+
+def blobs():
+    random = np.random.default_rng(0)
+    label = random.integers(2, size=120)
+    frame = pd.DataFrame(random.normal(size=(120, 4)) + 3 * label[:, None], columns=[*"abcd"])
+    return frame.assign(label=np.array(["<b>no", "yes"])[label])
+
+
+def test_a_dict_and_a_frame_give_a_run_that_shows_itself_and_repeats(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRETEXTLAB_HOME", str(tmp_path))
+    result = pretextlab.run(SPEC | {"note": "<script>"}, blobs(), 3, ["name=blobs"])
+    folder = Path(result.summary["folder"])
+    assert result.summary == json.loads((folder / "summary.json").read_text())
+    assert [run["name"] for run in list_runs()] == ["blobs"]
+    assert result.curves.query("metric == 'accuracy'")["mean"].min() > 0.85
+    page = result._repr_html_()
+    assert "data:image/png" in page and "<script>" not in page and "&lt;script&gt;" in page
+    assert pretextlab.run(folder / "spec.yaml").summary["curves"] == result.summary["curves"]
+
+
+@pytest.mark.slow
+def test_it_starts_no_server_and_logs_to_mlflow_only_on_request(tmp_path):
+    blobs().to_csv(tmp_path / "blobs.csv", index=False)
+    script = f"""
+import sys, psutil, pretextlab
+plain = pretextlab.run({SPEC}, "blobs.csv").summary
+assert not {{"prefect", "mlflow", "distributed"}} & set(sys.modules)
+assert not psutil.Process().children() and plain["mlflow_run_id"] is None
+assert pretextlab.run({SPEC}, "blobs.csv", mlflow=True).summary["mlflow_run_id"]
+"""
+    subprocess.run(
+        [sys.executable, "-c", script], env=environment(tmp_path), cwd=tmp_path, check=True
+    )

@@ -1,0 +1,167 @@
+"""Predictions, embeddings and decoded images are the same wherever their batches are done."""
+
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from gated import visitors, wait_at
+from image_files import ingested, pack, png
+from lab import eventually
+from servers import worker_processes
+
+from pretextlab import FewLabelClassifier
+from pretextlab.errors import InputError
+from pretextlab.execution.cluster import DaskBackend
+from pretextlab.execution.local import LOCAL
+from pretextlab.model import batches
+from pretextlab.model.embedding import embed_file
+from pretextlab.model.prediction import predict_file
+from pretextlab.model.saving import read_model
+from pretextlab.sources import new_data
+from pretextlab.sources.dataset import NAME
+from pretextlab.sources.images import decode
+from pretextlab.sources.tables.new_rows import read_new_rows
+
+pytestmark = pytest.mark.slow
+RELEASED = Path(__file__).parents[1] / "formats" / "v1"
+SHADES = {f"{'ab'[n % 2]}/{n:03}.png": png(n) for n in range(40)} | {"a/bad.png": b"no image"}
+
+
+@pytest.fixture(scope="module")
+def client():
+    with worker_processes(2) as client:
+        yield client
+
+
+def numbers(count, seed):
+    return pd.DataFrame(np.random.default_rng(seed).normal(size=(count, 3)), columns=[*"abc"])
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    frame = numbers(60, 0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PRETEXTLAB_HOME", str(tmp_path_factory.mktemp("home")))
+        return FewLabelClassifier().fit(
+            frame, np.where(frame["a"] > frame["b"], "=up", 'do"wn,\nhere')
+        )
+
+
+@pytest.fixture
+def parts(tmp_path, monkeypatch):
+    """A relative path, which the workers could not follow."""
+    monkeypatch.chdir(tmp_path)
+    Path("parts").mkdir()
+    for number, count in enumerate([2500, 7, 300]):
+        numbers(count, number).to_csv(f"parts/{number}.csv", index=False)
+    return Path("parts")
+
+
+@pytest.mark.parametrize("given", ["parts", "parts/*.csv", "parts/0.csv"])
+def test_workers_write_what_this_machine_does(client, model, parts, given):
+    def written(name, backend):
+        predict_file(model.predictor_, Path(given), Path(f"{name}.csv"), backend)
+        embed_file(model.predictor_.embedding, Path(given), Path(f"{name}.parquet"), backend)
+        return Path(f"{name}.csv").read_bytes(), Path(f"{name}.parquet").read_bytes()
+
+    assert written("there", DaskBackend(lambda: client)) == written("here", LOCAL)
+    rows = pa.concat_tables(read_new_rows(given, model.predictor_.info))
+    found = pd.read_csv("there.csv")
+    assert list(found["name"]) == rows[NAME].to_pylist()
+    assert list(found["prediction"].str.lstrip("'")) == list(model.predict(rows.to_pandas()))
+
+
+def test_workers_read_the_files_that_they_see_and_no_others(client, model, parts, monkeypatch):
+    def read_here():
+        read.clear()
+        predict_file(model.predictor_, parts, Path("out.parquet"), DaskBackend(lambda: client))
+        return [file.path.name for file, _ in read], pq.read_table("out.parquet")
+
+    read, reading = [], batches._batches
+    monkeypatch.setattr(batches, "_batches", lambda *given: read.append(given) or reading(*given))
+    names, expected = read_here()
+    assert names == []
+    # As if the workers had other files at these paths.
+    monkeypatch.setattr(batches, "identity_of", lambda path: (0, 0))
+    assert read_here() == (["0.csv", "1.csv", "2.csv"], expected)
+
+
+def test_a_file_that_gives_too_much_for_one_piece_is_finished_in_batches(model, parts, monkeypatch):
+    class InTurn:
+        is_cluster = True
+
+        def threads(self):
+            return 1
+
+        def map(self, function, items):
+            for item in items:
+                pieces.append(function(item))
+                yield pieces[-1]
+
+    pieces, files = [], new_data.table_files_of(parts, model.predictor_.info)
+    monkeypatch.setattr(batches, "MOST_OUTPUT_BYTES", 5000)
+    found = pa.concat_tables(batches._of_tables(pa.table, files, InTurn(), 100))
+    assert found.equals(pa.concat_tables(read_new_rows(parts, model.predictor_.info)))
+    assert max(len(outputs) for outputs, _ in pieces) == 2
+
+
+def test_bad_input_on_a_worker_is_named_and_leaves_no_output(client, model, parts):
+    Path("parts/2.csv").write_text("a,b,c\n1,2,3\n1,many,3\n")
+    with pytest.raises(InputError, match=r"2\.csv.*many"):
+        predict_file(model.predictor_, parts, Path("out.csv"), DaskBackend(lambda: client))
+    assert list(Path().iterdir()) == [parts]
+
+
+def test_images_are_embedded_by_workers_with_a_released_model(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(decode, "MOST_IN_A_PIECE", 8)
+    model, images = read_model(RELEASED / "images" / "model"), pack(tmp_path / "a.zip", SHADES)
+    assert embed_file(model, images, tmp_path / "there.parquet", DaskBackend(lambda: client)) == 41
+    embed_file(model, images, tmp_path / "here.parquet")
+    assert (tmp_path / "there.parquet").read_bytes() == (tmp_path / "here.parquet").read_bytes()
+
+
+@pytest.mark.parametrize("form", ["folder", "a.tar.gz", "a.parquet"])
+def test_workers_decode_the_dataset_of_this_machine(client, tmp_path, form):
+    def parts(name, backend):
+        # At this size a part holds 16 images.
+        ingested(path, tmp_path / name, size=512, backend=backend)
+        found = sorted(file for file in (tmp_path / name).rglob("*") if file.is_file())
+        return [file.read_bytes() for file in found]
+
+    if (path := tmp_path / form).suffix == ".parquet":
+        pq.write_table(pa.table({"image": list(SHADES.values())}), path)
+    else:
+        pack(path, SHADES)
+    assert DaskBackend(lambda: client).run(partial(parts, "there")) == parts("here", LOCAL)
+    assert len(list((tmp_path / "there" / "train").iterdir())) == 3
+
+
+def test_a_lost_worker_costs_only_its_batches(client, tmp_path):
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(list, DaskBackend(lambda: client).map(wait_at, [tmp_path] * 8))
+        eventually(lambda: len(set(visitors(tmp_path))) == 2, 120)
+        os.kill(victim := visitors(tmp_path)[0], signal.SIGKILL)
+        (tmp_path / "open").touch()
+        assert len(running.result()) == 8 and victim not in running.result()
+    assert len(visitors(tmp_path)) == 9
+
+
+def test_batches_outlive_their_client(client, tmp_path):
+    def current():
+        if clients[-1].status != "running":
+            clients.append(type(client)(client.scheduler.address, set_as_default=False))
+        return clients[-1]
+
+    clients = [type(client)(client.scheduler.address, set_as_default=False)]
+    results = DaskBackend(current).map(abs, range(0, -20, -1))
+    first = next(results)
+    clients[0].close()
+    assert [first, *results] == list(range(20))
+    clients[1].close()
