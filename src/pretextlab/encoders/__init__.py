@@ -2,7 +2,7 @@
 
 BUILT_IN = {
     "pretext": "pretext.encoder:Pretext",
-    "view": "view:ViewFeatures",
+    "view": "pretext.view_features:ViewFeatures",
     "side_by_side": "side_by_side:SideBySide",
     "tfidf": "tfidf:Tfidf",
     "svd": "svd:Svd",

@@ -16,12 +16,16 @@ from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import resolve
+from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.seeds import sample_rows
 from pretextlab.sources.dataset import Dataset
 from pretextlab.store.state import State
 
 # Rows -> (n, d) in float32, dense or CSR. A row's features do not depend on its batch.
 Transform: TypeAlias = Callable[[pa.Table], Matrix]
+# What a part's `restore` returns: an encoder's `Transform`, a view's `FittedView` or a pairing's
+# `Pairs`. Which one it is depends on the spec, so each part names the type of its own inputs.
+RestoredPart: TypeAlias = Any
 Role = Literal["baseline", "control", "learned"]
 BATCH_ROWS = 2048
 
@@ -116,8 +120,26 @@ class Encoder(FittedOnRows):
     def default_role(self) -> Role:
         return self.role
 
+    def output_width(self, sizes: Sizes) -> Width | int | None:
+        """Estimate how many features it will give, before it is fitted.
+
+        Args:
+            sizes: The sizes of the data and of the encoder's inputs.
+
+        Returns:
+            The number of columns, or a `Width` for sparse features. The default, None, means
+            unknown: the steps that follow are then planned for 512 columns.
+        """
+        return None
+
+    def forwarded_inputs(self) -> Sequence[int]:
+        """The positions in `inputs()` of the encoders whose features it only scales or rotates.
+
+        A psi among those counts as part of this encoder's features, and so is diagnosed.
+        """
+        return self.blocks()
+
     def blocks(self) -> Sequence[int]:
-        """The positions of the inputs whose features it passes on as they are."""
         return ()
 
     @abstractmethod
@@ -130,6 +152,13 @@ def _encoder(given: Any) -> Part:
 
 
 AnyEncoder = Annotated[SerializeAsAny[Encoder], BeforeValidator(_encoder)]
+
+
+def memory_to_read(sizes: Sizes) -> MemoryNeed:
+    """The `memory` of a part whose fit only reads rows: a block of them, or a batch of images."""
+    return MemoryNeed(
+        4 * (BATCH_ROWS if sizes.image_shape else sizes.rows_at_once) * sizes.row_bytes
+    )
 
 
 def in_batches(transform: Transform, rows: pa.Table) -> Matrix:

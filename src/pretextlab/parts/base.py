@@ -8,6 +8,7 @@ from pretextlab.parts import code
 from pretextlab.parts.named_files import digests_of_named
 from pretextlab.parts.seeding import seed_methods
 from pretextlab.parts.settings import Settings
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 
 Family = Literal["source", "encoder", "view", "pairing", "learner", "head"]
 
@@ -46,6 +47,21 @@ class Part(Settings):
             identity.append(digests_of_named(plain, code.folder_of(type(self))))
         settings |= {key: [part.recipe() for part in parts] for key, parts in nested.items()}
         return {"settings": settings, "identity": identity}
+
+    def memory(self, sizes: Sizes) -> MemoryNeed | float | None:
+        """Estimate the peak memory of fitting this part, before it is fitted.
+
+        A run is refused if that is more than a process may take, and steps that do not fit
+        together take turns. `--dry-run` prints it.
+
+        Args:
+            sizes: The sizes of the data and of the part's inputs.
+
+        Returns:
+            The bytes of its arrays, or a `MemoryNeed`, which also says how to need less.
+            The default, None, means unknown: such a step is never refused and never waits.
+        """
+        return None
 
     @property
     def needs_gpu(self) -> bool:

@@ -6,6 +6,10 @@ from pydantic import Field
 
 from pretextlab.parts.base import Part
 from pretextlab.parts.settings import pattern_in_words
+from pretextlab.parts.sizes import MemoryNeed, Sizes
+
+# In training, each weight has a gradient and Adam's two moments, and is copied for checkpoints.
+BYTES_PER_WEIGHT = 24
 
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(gt=0)]
@@ -31,3 +35,19 @@ class Trained(Part):
     @property
     def needs_gpu(self) -> bool:
         return self.device != "cpu"
+
+
+def memory_to_train(
+    sizes: Sizes, batch_size: int, weights: float = 12e6, bytes_per_pixel: float = 1000
+) -> MemoryNeed:
+    """The `memory` of training a network. The defaults are about those of a ResNet-18.
+
+    Args:
+        sizes: The sizes of the data.
+        batch_size: The images that pass through the network in one step.
+        weights: How many weights the network has.
+        bytes_per_pixel: The memory of its activations, for each pixel of a batch.
+    """
+    height, width, _ = sizes.image_shape or (0, 0, 0)
+    activations = batch_size * height * width * bytes_per_pixel
+    return MemoryNeed(BYTES_PER_WEIGHT * weights + activations, "lower batch_size or source.size")

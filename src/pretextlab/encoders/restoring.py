@@ -1,0 +1,61 @@
+"""Restores a tree of fitted parts, for a run's steps and for a saved model alike."""
+
+from collections.abc import Callable, Hashable, Sequence
+from threading import local
+from typing import Protocol, Self, TypeVar
+
+import pyarrow as pa
+
+from pretextlab.arrays import Matrix
+from pretextlab.encoders.base import Encoder, FittedOnRows, RestoredPart, Transform
+
+
+class PartTree(Protocol):
+    """A fitted part, and the fitted parts that it is applied through."""
+
+    @property
+    def part(self) -> FittedOnRows: ...
+
+    @property
+    def inputs(self) -> Sequence[Self]: ...
+
+
+Tree = TypeVar("Tree", bound=PartTree)
+
+
+def restore_together(
+    trees: Sequence[Tree],
+    key: Callable[[Tree], Hashable],
+    restore: Callable[[Tree, list[RestoredPart]], RestoredPart],
+) -> list[RestoredPart]:
+    """Restore each tree from its leaves up, and return what each root's `restore` returned.
+
+    An encoder that feeds several parts is restored once, and encodes each batch of rows once.
+
+    Args:
+        trees: The fitted parts to restore.
+        key: Gives equal values for two fitted parts that are the same.
+        restore: Restores one part, given its inputs, which are restored already.
+    """
+    done: dict[Hashable, RestoredPart] = {}
+
+    def visit(tree: Tree) -> RestoredPart:
+        if (name := key(tree)) not in done:
+            restored = restore(tree, [visit(one) for one in tree.inputs])
+            is_encoder = isinstance(tree.part, Encoder)
+            done[name] = _caching_last_batch(restored) if is_encoder else restored
+        return done[name]
+
+    return [visit(tree) for tree in trees]
+
+
+def _caching_last_batch(transform: Transform) -> Transform:
+    """`transform`, which remembers its result for the last table that each thread gave it."""
+    last = local()
+
+    def cached(rows: pa.Table) -> Matrix:
+        if getattr(last, "rows", None) is not rows:
+            last.features, last.rows = transform(rows), rows
+        return last.features
+
+    return cached
