@@ -14,6 +14,7 @@ from pretextlab.heads.calibration import softmax, usual_sharpness
 from pretextlab.heads.matrices import batches
 from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.ridge.nystroem import RbfKernel
 from pretextlab.seeds import generator
 from pretextlab.store.state import State
 
@@ -21,7 +22,8 @@ MAX_PAIRWISE_CLASSES = 200
 MAX_LANDMARKS = 2000
 # libsvm takes one pair of rows at a time. For wide rows BLAS is far faster, if the kernel fits.
 WIDE, MAX_WHOLE_KERNEL = 64, 12_000
-# Of the softmax over each class's worst margin. Platt's own fit would need five more SVMs.
+# Probabilities are a softmax of this multiple of each class's worst margin. Platt scaling would
+# need five more SVMs.
 SHARPNESS, TWO_CLASS_SHARPNESS = 5.0, 2.0
 
 
@@ -71,27 +73,21 @@ class SvmHead(WeightedHead):
         return State(arrays=arrays, settings={"gamma": gamma, "width": width})
 
     def _fit_least_squares(self, examples: Examples, targets: Targets, gamma: float) -> State:
-        """Kernel ridge on one-hot labels, in the span of a sample of the rows (Nystroem)."""
-        order = generator(examples.seed, "svm landmarks").permutation(len(targets.values))
+        """Fit kernel ridge to one-hot labels, in the span of a sample of the rows (Nystroem)."""
+        with importing:
+            from pretextlab.ridge.kernel_sums import fit_from_kernel_sums
+            from pretextlab.ridge.solvers.moments import Moments
+
+        count, one_hot = len(targets.values), targets.matrix()
+        order = generator(examples.seed, "svm landmarks").permutation(count)
         support = examples.features[np.sort(order[:MAX_LANDMARKS])]
-        values, vectors = np.linalg.eigh(_kernel(support, support, gamma))
-        kept = values > values[-1] * 1e-7
-        whitening = vectors[:, kept] / np.sqrt(values[kept])
-        one_hot, width = targets.matrix(), len(values)
-        weights = np.ones(len(order)) if targets.weights is None else targets.weights
-        # The sums of the normal equations, so that only a batch of the kernel is held at a time.
-        gram, cross = np.zeros((width, width)), np.zeros((one_hot.shape[1], width))
-        for rows in batches(len(order), width):
-            kernel = _kernel(examples.features[rows], support, gamma)
-            weighted = weights[rows, None] * kernel
-            gram += weighted.T @ kernel
-            cross += one_hot[rows].T @ weighted
-        total, shares = cross.sum(axis=0), one_hot.T @ weights / weights.sum()
-        gram = whitening.T @ (gram - np.outer(total, total) / weights.sum()) @ whitening
-        cross = (cross - np.outer(shares, total)) @ whitening
-        dual = whitening @ np.linalg.solve(gram + np.eye(len(gram)) / self.C, cross.T)
-        intercept = shares - total @ dual / weights.sum()
-        arrays = {"support": support, "dual": dual, "intercept": intercept}
+        kernel, width = RbfKernel(support.astype(np.float64), gamma), support.shape[0]
+        weights = np.ones(count) if targets.weights is None else targets.weights
+        sums = Moments(width, one_hot.shape[1], gram=True)
+        for rows in batches(count, width):
+            sums.add_dense(kernel(examples.features[rows]), one_hot[rows], weights[rows])
+        model = fit_from_kernel_sums(kernel, [sums], [1 / self.C], examples.seed).model
+        arrays = {"support": support, "dual": model.coefficients, "intercept": model.intercept}
         return State(arrays=arrays, settings={"gamma": gamma, "width": width})
 
     def _predict(self, state: State, features: Matrix) -> Array:
@@ -99,7 +95,7 @@ class SvmHead(WeightedHead):
         kernel = _kernel(features, arrays["support"], state.settings["gamma"])
         if "ends" not in arrays:
             return np.asarray(kernel @ arrays["dual"] + arrays["intercept"])
-        votes, worst = _contests(kernel, arrays["dual"], arrays["intercept"], arrays["ends"])
+        votes, worst = _one_against_one(kernel, arrays["dual"], arrays["intercept"], arrays["ends"])
         scores = softmax((SHARPNESS if worst.shape[1] > 2 else TWO_CLASS_SHARPNESS) * worst)
         # Where no class beats all others, SVC names the first with most votes. So must the scores.
         rows, named, top = np.arange(len(scores)), votes.argmax(axis=1), scores.argmax(axis=1)
@@ -134,8 +130,10 @@ def _kernel(rows: Matrix, support: Matrix, gamma: float) -> Array:
     return np.asarray(rbf_kernel(rows.astype(np.float64), support.astype(np.float64), gamma))
 
 
-def _contests(kernel: Array, dual: Array, intercept: Array, ends: Array) -> tuple[Array, Array]:
-    """Each class's wins and worst margin against the others, both (n, classes).
+def _one_against_one(
+    kernel: Array, dual: Array, intercept: Array, ends: Array
+) -> tuple[Array, Array]:
+    """Return each class's wins and worst margin against the others, both (n, classes).
 
     In libsvm's layout, support vectors are sorted by class, and `dual`, (vectors, classes - 1),
     holds their coefficients against each other class in turn.

@@ -1,13 +1,13 @@
 """The sums that a set of rows contributes to ridge. They merge exactly, in any grouping."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import dger
 
-from pretextlab.arrays import Array
+from pretextlab.arrays import Array, Matrix
 from pretextlab.ridge.kernels.layout import aligned_zeros, target_slices
 from pretextlab.ridge.kernels.simd import WIDTH
 from pretextlab.ridge.kernels.sparse_rows import SparseRows
@@ -40,7 +40,7 @@ class Moments:
         self.unexplained += problem.scatter[subset].sum()
         if gram and not sparse.issparse(X):
             for chunk in row_chunks((len(subset), X.shape[1] + Y.shape[1]), values=2**24):
-                self._add_dense(X[subset[chunk]], Y[subset[chunk]], problem.weights[subset[chunk]])
+                self.add_dense(X[subset[chunk]], Y[subset[chunk]], problem.weights[subset[chunk]])
             return None
         rows = SparseRows(X, problem.weights, subset)
         y_mean = weighted_mean(Y, problem.weights * mask)
@@ -53,11 +53,18 @@ class Moments:
         self._move_means(len(subset), rows.weight, rows.mean, y_mean)
         return None if gram else rows
 
-    def _add_dense(self, X: Array, Y: Array, weights: Array) -> None:
-        (x, x_mean), (y, y_mean) = centred(X, weights), centred(Y, weights)
+    def add_dense(self, X: Array, Y: Matrix, weights: Array) -> None:
+        """Add dense rows X (n, d) to sums that have `gram`. The targets Y (n, k) may be sparse."""
+        x, x_mean = centred(X, weights)
+        if sparse.issparse(Y):
+            # Centring x alone gives the same X'Y, and keeps Y sparse.
+            y, y_mean = sparse.diags_array(np.sqrt(weights)) @ Y, weights @ Y / weights.sum()
+            self.yy += y.power(2).sum() - weights.sum() * y_mean @ y_mean
+        else:
+            y, y_mean = centred(Y, weights)
+            self.yy += np.vdot(y, y)
         self.xx += x.T @ x
         self.xy += x.T @ y
-        self.yy += np.vdot(y, y)
         self._move_means(len(weights), weights.sum(), x_mean, y_mean)
 
     def _move_means(self, n_rows: int, weight: float, x_mean: Array, y_mean: Array) -> None:
@@ -99,3 +106,8 @@ class Moments:
         moved = (self.x_mean - training.x_mean) @ coef
         between = self.weight * (moved @ (2 * (self.y_mean - training.y_mean) @ mixing - moved))
         return float(2 * np.vdot(coef, self.xy @ mixing) - curvature + between)
+
+
+def merge_folds(*parts: Sequence[Moments]) -> list[Moments]:
+    """Merge the sums of several sets of rows, fold by fold."""
+    return [Moments.merged(fold) for fold in zip(*parts, strict=True)]

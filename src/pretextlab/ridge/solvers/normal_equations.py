@@ -99,7 +99,7 @@ def fit_from_sums(
             losses[at] = loss(alpha, directions)
             advance("Choosing alpha", at + 1, len(alphas))
     alpha = cross_validation.best_alpha(alphas, losses)
-    holdout_loss = float(np.maximum(loss(alpha, np.eye(len(directions))), 0))
+    holdout_loss = float(np.maximum(loss(alpha, np.eye(len(directions))), 0)) if folds else np.nan
     folds.clear()
 
     everything = _Gram(Moments.merged(sums), backend)

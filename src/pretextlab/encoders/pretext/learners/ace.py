@@ -13,11 +13,11 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.diagnostics.whitening import fit_whitening
 from pretextlab.encoders.base import Transform
 from pretextlab.encoders.pretext.learners.base import Learned, Learner, PretextTask
-from pretextlab.encoders.pretext.learners.kernel import KernelPsi
 from pretextlab.encoders.pretext.learners.pretext_sample import read_sample
-from pretextlab.encoders.pretext.learners.rbf_features import RbfKernel, fit_kernel
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.errors import InputError
+from pretextlab.ridge.kernel_ridge import KernelModel
+from pretextlab.ridge.nystroem import RbfKernel, fit_kernel
 from pretextlab.seeds import generator
 from pretextlab.store.state import State
 
@@ -37,7 +37,7 @@ class AcePsi:
     def transform(self, X1: Matrix) -> Array:
         """(n, d1) -> (n, d) in float32."""
         if self.kernel is not None:
-            return KernelPsi(self.kernel, self.coefficients, self.intercept).transform(X1)
+            return KernelModel(self.kernel, self.coefficients, self.intercept).predict(X1)
         return np.asarray(X1[:, self.columns] @ self.coefficients + self.intercept, np.float32)
 
     def embed(self, view: FittedView, rows: pa.Table) -> Array:
