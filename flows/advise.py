@@ -7,9 +7,8 @@ from prefect.artifacts import create_table_artifact
 
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
 from pretextlab.flows.running import name_current_run
-from pretextlab.pipeline.advice.request import source_for
-from pretextlab.pipeline.advice.spec_text import name_of
 from pretextlab.pipeline.advice.wording import tables_of
+from pretextlab.pipeline.user_source import name_of, source_for
 from pretextlab.tasks.advice import try_pretexts
 from pretextlab.tasks.policy import timeout_seconds
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from pretextlab.home import home
 from pretextlab.pipeline.advice import consultation
-from pretextlab.pipeline.advice.request import OwnSource
 from pretextlab.pipeline.steps.executor import StepCall
+from pretextlab.pipeline.user_source import OwnSource
 from pretextlab.tasks.policy import as_task
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from pretextlab.pipeline.advice.candidates import menu_for
 from pretextlab.pipeline.advice.ranking import rank
 from pretextlab.pipeline.advice.reading import main_metric, read_own
-from pretextlab.pipeline.advice.request import source_for
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.pipeline.user_source import source_for
 from pretextlab.store.store import Store
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from pretextlab.home import home
 from pretextlab.pipeline.advice.consultation import consult, save_spec
-from pretextlab.pipeline.advice.request import source_for
 from pretextlab.pipeline.advice.wording import tables_of
+from pretextlab.pipeline.user_source import source_for
 from pretextlab.spec.yaml_text import parse_yaml
 
 if TYPE_CHECKING:

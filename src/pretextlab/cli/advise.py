@@ -39,7 +39,7 @@ def advise(
 ) -> None:
     """Try the pretexts that suit your data, say which will help, and write its spec."""
     from pretextlab.pipeline.advice.consultation import consult, save_spec
-    from pretextlab.pipeline.advice.request import source_for
+    from pretextlab.pipeline.user_source import source_for
 
     # The pilot fits dozens of ridges, and each would explain its choice of solver.
     logging.getLogger("pretextlab.ridge").setLevel(logging.WARNING)

@@ -46,7 +46,7 @@ def init(
 ) -> None:
     """Print a short spec for your data, which `pretextlab run` takes as it stands."""
     from pretextlab.pipeline.advice.consultation import starter_spec
-    from pretextlab.pipeline.advice.request import source_for
+    from pretextlab.pipeline.user_source import source_for
 
     source = source_for(path, label, text or (), settings or (), encoder)
     spec, warnings = starter_spec(source, seed, encoder)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pretextlab.evaluation.contest import CONSTANT, Contest
+from pretextlab.evaluation.comparison import CONSTANT, MethodComparison
 from pretextlab.evaluation.curves import Curve
 from pretextlab.evaluation.metrics import METRICS
 
@@ -25,23 +25,23 @@ class Efficiency:
     """The target is not clearly better than the constant guess, so reaching it shows nothing."""
 
 
-def label_efficiency(contest: Contest, target: float | None) -> list[Efficiency]:
+def label_efficiency(comparison: MethodComparison, target: float | None) -> list[Efficiency]:
     """`target` is for the main metric."""
     rows = []
-    for metric in contest.scorer.with_intervals:
-        goal, trivial = _goal(contest, metric, target)
+    for metric in comparison.scorer.with_intervals:
+        goal, trivial = _goal(comparison, metric, target)
         needs = {
             name: None if trivial else labels_needed(one.curve, metric, goal)
-            for name, one in contest.methods.items()
+            for name, one in comparison.methods.items()
         }
         baselines = {
             name: need
             for name, need in needs.items()
-            if need and contest.methods[name].role == "baseline"
+            if need and comparison.methods[name].role == "baseline"
         }
         against = min(baselines, key=baselines.__getitem__, default=None)
         for name, need in needs.items():
-            at_most = need == min(contest.methods[name].curve)
+            at_most = need == min(comparison.methods[name].curve)
             saved = baselines[against] - need if against and need else None
             rows.append(Efficiency(name, metric, goal, need, at_most, saved, against, trivial))
     return rows
@@ -58,18 +58,20 @@ def labels_needed(curve: Curve, metric: str, target: float) -> int | None:
     return round(float(np.exp(np.interp(0, ahead[around], np.log(budgets[around])))))
 
 
-def _goal(contest: Contest, metric: str, target: float | None) -> tuple[float, bool]:
+def _goal(comparison: MethodComparison, metric: str, target: float | None) -> tuple[float, bool]:
     """The score to reach, and whether it is trivial.
 
     By default it is the strongest baseline's at its largest budget short of all the labels.
     """
     sign = METRICS[metric].direction
-    if target is not None and metric == contest.scorer.main.name:
-        return target, bool(sign * (target - contest.constant[metric][0]) <= 0)
-    budgets = [n for n in contest.budgets if contest.named("baseline", n)] or contest.budgets
-    n_labels = max([n for n in budgets if n < len(contest.scorer.labels.train)] or budgets)
-    names = contest.named("baseline", n_labels) or list(contest.at(n_labels))
-    strongest = contest.best(names, metric, n_labels)
-    interval = contest.difference(strongest, CONSTANT, metric, n_labels).interval
+    if target is not None and metric == comparison.scorer.main.name:
+        return target, bool(sign * (target - comparison.constant[metric][0]) <= 0)
+    budgets = [
+        n for n in comparison.budgets if comparison.named("baseline", n)
+    ] or comparison.budgets
+    n_labels = max([n for n in budgets if n < len(comparison.scorer.labels.train)] or budgets)
+    names = comparison.named("baseline", n_labels) or list(comparison.at(n_labels))
+    strongest = comparison.best(names, metric, n_labels)
+    interval = comparison.difference(strongest, CONSTANT, metric, n_labels).interval
     is_clear = interval is not None and all(sign * end > 0 for end in interval)
-    return contest.mean(strongest, metric, n_labels), not is_clear
+    return comparison.mean(strongest, metric, n_labels), not is_clear

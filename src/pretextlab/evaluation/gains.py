@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from pretextlab.evaluation.contest import Contest, Interval
+from pretextlab.evaluation.comparison import Interval, MethodComparison
 
 Verdict = Literal["ahead", "unclear", "behind"]
 VERDICTS: dict[int, Verdict] = {1: "ahead", 0: "unclear", -1: "behind"}
@@ -24,40 +24,43 @@ class Gain:
     verdict: Verdict
 
 
-def gains(contest: Contest) -> list[Gain]:
+def gains(comparison: MethodComparison) -> list[Gain]:
     """The intervals at the headline budget hold together, and so do all of the other budgets'.
 
     Methods that were built from the training labels make claims of their own.
     """
-    others = [n_labels for n_labels in contest.budgets if n_labels != contest.headline]
+    others = [n_labels for n_labels in comparison.budgets if n_labels != comparison.headline]
     found = [
         gain
         for uses_labels in (False, True)
-        for budgets in ([contest.headline], others)
-        for gain in _together(contest, uses_labels, budgets)
+        for budgets in ([comparison.headline], others)
+        for gain in _together(comparison, uses_labels, budgets)
     ]
-    order = list(contest.methods)
+    order = list(comparison.methods)
     return sorted(found, key=lambda gain: (order.index(gain.features), gain.n_labels))
 
 
-def _together(contest: Contest, uses_labels: bool, budgets: list[int]) -> list[Gain]:
-    metric = contest.scorer.main
+def _together(comparison: MethodComparison, uses_labels: bool, budgets: list[int]) -> list[Gain]:
+    metric = comparison.scorer.main
     reported, also_weighed = [], []
     for n_labels in budgets:
-        learned = contest.named("learned", n_labels)
-        learned = [name for name in learned if contest.methods[name].uses_labels == uses_labels]
+        learned = comparison.named("learned", n_labels)
+        learned = [name for name in learned if comparison.methods[name].uses_labels == uses_labels]
         if learned:
-            baselines = contest.baselines(n_labels)
-            strongest = contest.best(baselines, metric.name, n_labels)
-            best = contest.best(learned, metric.name, n_labels)
+            baselines = comparison.baselines(n_labels)
+            strongest = comparison.best(baselines, metric.name, n_labels)
+            best = comparison.best(learned, metric.name, n_labels)
             reported += [(name, strongest, n_labels) for name in learned]
             # The strongest baseline was picked on the same rows, and that counts too.
             also_weighed += [(best, name, n_labels) for name in baselines if name != strongest]
     pairs = [
-        (contest.replicates(name, metric.name, at), contest.replicates(other, metric.name, at))
+        (
+            comparison.replicates(name, metric.name, at),
+            comparison.replicates(other, metric.name, at),
+        )
         for name, other, at in reported + also_weighed
     ]
-    estimates = contest.scorer.jackknife.differences(metric, pairs)
+    estimates = comparison.scorer.jackknife.differences(metric, pairs)
     return [
         Gain(
             name,

@@ -9,7 +9,7 @@ import pretextlab
 from pretextlab.errors import InputError
 from pretextlab.pipeline.advice import reading
 from pretextlab.pipeline.advice.consultation import starter_spec
-from pretextlab.pipeline.advice.request import source_for
+from pretextlab.pipeline.user_source import source_for
 from pretextlab.spec.loading import load_spec
 
 

@@ -7,7 +7,7 @@ from advising import quick_menu, ranking_of, read, topical_texts
 from table_files import noisy_classes, numeric_table, saved
 
 from pretextlab.errors import InputError
-from pretextlab.evaluation.contest import CONSTANT
+from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.pipeline.advice import miniature, ranking
 from pretextlab.pipeline.advice.ranking import rank
 from pretextlab.pipeline.advice.sample import draw_sample

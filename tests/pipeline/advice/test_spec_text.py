@@ -8,8 +8,8 @@ from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.pipeline.advice.candidates import menu_for, method_of
 from pretextlab.pipeline.advice.consultation import save_spec
-from pretextlab.pipeline.advice.request import source_for
 from pretextlab.pipeline.advice.spec_text import spec_text
+from pretextlab.pipeline.user_source import source_for
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.tables.source import Table
 from pretextlab.spec.loading import validate_spec

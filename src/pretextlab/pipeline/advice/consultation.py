@@ -9,10 +9,10 @@ from pretextlab.evaluation.metrics import Metric
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.advice.candidates import Menu, menu_for
 from pretextlab.pipeline.advice.reading import is_large_table, main_metric, read_own, survey_own
-from pretextlab.pipeline.advice.request import OwnSource
-from pretextlab.pipeline.advice.spec_text import name_of, spec_text
+from pretextlab.pipeline.advice.spec_text import spec_text
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import open_workspace
+from pretextlab.pipeline.user_source import OwnSource, name_of
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.store.outputs import Output
 from pretextlab.urls import absolute, is_url

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from pretextlab.errors import InputError
-from pretextlab.evaluation.contest import CONSTANT
+from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import Metric
 from pretextlab.pipeline.advice.candidates import Menu, PilotCandidate

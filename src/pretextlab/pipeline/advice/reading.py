@@ -7,11 +7,11 @@ import numpy as np
 
 from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import METRICS, Metric, default_metric
-from pretextlab.pipeline.advice.request import OwnSource
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
-from pretextlab.sources.base import SourcePart
+from pretextlab.pipeline.user_source import OwnSource, may_be_mixed, read_all_kinds
+from pretextlab.pipeline.user_source import with_other_labels as with_other_labels
 from pretextlab.sources.classes import label_values
 from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.tables.ingest import Survey, survey_table
@@ -40,39 +40,6 @@ def read_own(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSource, Da
     return source, data
 
 
-def read_all_kinds(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSource, Data]:
-    """With `mixed` set, if a table has text beside other columns and the user has not decided."""
-    data = read_source(run, source, seed)
-    if _may_mix(source, run.workspace.dataset(data).info):
-        mixed = source.model_copy(update={"mixed": True})
-        # If they cannot be read, the first reading's warning names them and the setting.
-        with suppress(InputError):
-            return mixed, read_source(run, mixed, seed)
-    return source, data
-
-
-def with_other_labels(source: SourcePart, files: list[str], dataset: Dataset) -> SourcePart:
-    """The source of `dataset`, with other files of labels but the same inputs and task.
-
-    Both are detected with the help of the labels, so they could otherwise come out differently.
-    """
-    info, settings = dataset.info, source.given_settings() | {"labels": files}
-    if LABEL in dataset.schema.names:
-        settings["task"] = "numbers" if dataset.schema.field(LABEL).type == "double" else "classes"
-    if isinstance(source, Table):
-        settings["ignore"] = [name for name in info.reader["columns"] if name not in info.inputs]
-        settings |= {
-            "types": info.inputs,
-            "keep": [*info.inputs],
-            "missing": info.reader["missing"],
-        }
-    return source.model_validate(settings)
-
-
-def _may_mix(source: OwnSource, info: DatasetInfo) -> bool:
-    return bool(info.reader.get("mixable")) and "mixed" not in source.model_fields_set
-
-
 def is_large_table(source: OwnSource) -> TypeGuard[Table]:
     files = source.on_this_machine(Copies(Store())).files() if isinstance(source, Table) else []
     return sum(file.stat().st_size for file in files) > LARGE_BYTES
@@ -81,7 +48,7 @@ def is_large_table(source: OwnSource) -> TypeGuard[Table]:
 def survey_own(source: Table) -> tuple[Table, Survey, Metric]:
     """As `read_own`, but the rows are only looked at. Storing them is left to the run."""
     survey = _surveyed(source)
-    if _may_mix(source, survey.info):
+    if may_be_mixed(source, survey.info):
         mixed = source.model_copy(update={"mixed": True})
         with suppress(InputError):
             source, survey = mixed, _surveyed(mixed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
-from pretextlab.evaluation.contest import Contest, Entrant
+from pretextlab.evaluation.comparison import MethodComparison, ScoredMethod
 from pretextlab.evaluation.curves import Scorer, learning_curve
 from pretextlab.evaluation.draws import Budget, Draws
 from pretextlab.evaluation.labels import Labels
@@ -55,29 +55,29 @@ class Comparison:
         self.draws = Draws(
             labels.train, labels.n_classes, fits, seed, folds=folds, groups=labels.groups
         )
-        self.contest = Contest(Scorer(labels, metric, seed), {})
+        self.comparison = MethodComparison(Scorer(labels, metric, seed), {})
         for name, method in baselines.items():
             self.add(name, method, "baseline")
 
     def add(self, name: str, method: Encoded, role: str = "learned") -> None:
         features = method.features
         predict = head_predictor(method.head, features, features[:0], None, self.labels, self.seed)
-        curve = learning_curve(predict, self.contest.scorer, self.draws, [Budget(self.budget)])
-        self.contest.methods[name] = Entrant(role, False, curve)
+        curve = learning_curve(predict, self.comparison.scorer, self.draws, [Budget(self.budget)])
+        self.comparison.methods[name] = ScoredMethod(role, False, curve)
 
     def score(self, name: str) -> float:
-        return self.contest.mean(name, self.metric.name, self.budget)
+        return self.comparison.mean(name, self.metric.name, self.budget)
 
     def baselines(self) -> dict[str, float]:
         """Their scores, the strongest first. The constant guess is among them."""
-        scores = {name: self.score(name) for name in self.contest.baselines(self.budget)}
+        scores = {name: self.score(name) for name in self.comparison.baselines(self.budget)}
         return dict(sorted(scores.items(), key=lambda item: -self.metric.direction * item[1]))
 
     def gains(self, names: Sequence[str], against: str | None = None) -> list[PilotGain]:
         """By default over the strongest baseline. The intervals hold together at LEVEL."""
         against = against or next(iter(self.baselines()))
         pairs = [(self._replicates(name), self._replicates(against)) for name in names]
-        estimates = self.contest.scorer.jackknife.differences(
+        estimates = self.comparison.scorer.jackknife.differences(
             self.metric, [pair[:: self.metric.direction] for pair in pairs], LEVEL
         )
         gains = []
@@ -93,7 +93,7 @@ class Comparison:
 
     def chances_best(self, names: Sequence[str]) -> list[float]:
         methods = [self._replicates(name) for name in names]
-        return list(map(float, self.contest.scorer.jackknife.chances_best(self.metric, methods)))
+        return list(map(float, self.comparison.scorer.jackknife.chances_best(self.metric, methods)))
 
     def _replicates(self, name: str) -> Array:
-        return self.contest.replicates(name, self.metric.name, self.budget)
+        return self.comparison.replicates(name, self.metric.name, self.budget)

@@ -3,13 +3,13 @@
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import yaml
 
 from pretextlab.pipeline.advice.candidates import MethodKeys, PilotCandidate, keys_of
-from pretextlab.pipeline.advice.request import OwnSource
+from pretextlab.pipeline.user_source import OwnSource
+from pretextlab.pipeline.user_source import name_of as name_of
 
 WIDTH = 100
 
@@ -44,16 +44,6 @@ def spec_text(
         "  draws: 20  # Of each label budget. To choose those: budgets: [20, 100, all]",
     ]
     return "\n".join(lines) + "\n"
-
-
-def name_of(source: OwnSource) -> str:
-    """The data's name, in the characters that a spec's name may have."""
-    path = Path(str(source.path))
-    stem = path.parent.name if re.search(r"[*?]", path.name) else path.name.partition(".")[0]
-    kept = "".join(
-        letter if letter.isalpha() or letter in "0123456789-" else "_" for letter in stem
-    )
-    return kept.strip("_-")[:60] or "data"
 
 
 def _block(keys: Mapping[str, Any], indent: str = "") -> list[str]:

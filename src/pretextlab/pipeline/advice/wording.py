@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from pretextlab.evaluation.contest import CONSTANT
+from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.pipeline.advice.candidates import WHOLE
 from pretextlab.pipeline.advice.ranking import Ranked, Ranking

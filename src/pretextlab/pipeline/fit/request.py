@@ -8,12 +8,10 @@ from typing import Any
 
 from pretextlab.errors import InputError
 from pretextlab.model.decision import metric_to_maximise
-from pretextlab.pipeline.advice.reading import read_all_kinds
-from pretextlab.pipeline.advice.request import OwnSource, source_for
-from pretextlab.pipeline.advice.spec_text import name_of
 from pretextlab.pipeline.fit.fitting import Candidate
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
+from pretextlab.pipeline.user_source import OwnSource, name_of, read_all_kinds, source_for
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.source import Images
 from pretextlab.spec.experiment import Experiment
