@@ -7,9 +7,9 @@ from prefect.artifacts import create_markdown_artifact
 
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
 from pretextlab.flows.running import running
-from pretextlab.pipeline.advice.spec_text import name_of
 from pretextlab.pipeline.fit.request import Request
 from pretextlab.pipeline.fit.run import result_markdown, run_fit
+from pretextlab.pipeline.user_source import name_of
 from pretextlab.tasks.policy import timeout_seconds
 from pretextlab.tasks.results import WAITING
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from pretextlab.evaluation.comparison import CONSTANT, MethodComparison, ScoredMethod
 from pretextlab.evaluation.conclusion import conclude
-from pretextlab.evaluation.contest import CONSTANT, Contest, Entrant
 from pretextlab.evaluation.curves import Scorer, learning_curve
 from pretextlab.evaluation.draws import Budget, Draws
 from pretextlab.evaluation.efficiency import label_efficiency
@@ -26,8 +26,8 @@ def contest(methods, rows=1000, rare=0.5, uses_labels=()):
             return np.eye(2)[np.where(right, truth, 1 - truth)], None
 
         curve = learning_curve(predict, scorer, draws, list(map(Budget, accuracies)))
-        entrants[name] = Entrant(role, name in uses_labels, curve)
-    return Contest(scorer, entrants)
+        entrants[name] = ScoredMethod(role, name in uses_labels, curve)
+    return MethodComparison(scorer, entrants)
 
 
 def said(found):

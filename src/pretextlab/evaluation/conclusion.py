@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from pretextlab.evaluation.contest import CONSTANT, Contest
+from pretextlab.evaluation.comparison import CONSTANT, MethodComparison
 from pretextlab.evaluation.gains import Gain
 from pretextlab.evaluation.metrics import METRICS
 
 VERDICTS = {"ahead": "clearly better", "unclear": "no clear difference", "behind": "clearly worse"}
 
 
-def conclude(contest: Contest, gains: Sequence[Gain]) -> list[str]:
+def conclude(contest: MethodComparison, gains: Sequence[Gain]) -> list[str]:
     """Paragraphs, of which the first is the answer."""
     free, built = ([g for g in gains if g.uses_labels == uses] for uses in (False, True))
     paragraphs = _claims(contest, free, "without labels") if free else []
@@ -24,7 +24,7 @@ def conclude(contest: Contest, gains: Sequence[Gain]) -> list[str]:
     return [*(paragraphs or [_only_baselines(contest)]), *_stopped_early(contest, gains)]
 
 
-def _claims(contest: Contest, gains: list[Gain], how: str) -> list[str]:
+def _claims(contest: MethodComparison, gains: list[Gain], how: str) -> list[str]:
     """The best method at the headline budget, and then what fewer labels change."""
     metric = contest.scorer.main
     budgets = {gain.n_labels for gain in gains}
@@ -53,7 +53,7 @@ def _claims(contest: Contest, gains: list[Gain], how: str) -> list[str]:
     return [answer, sentence + f" It is clearly worse at {behind}." * bool(behind)]
 
 
-def _only_baselines(contest: Contest) -> str:
+def _only_baselines(contest: MethodComparison) -> str:
     metric, n_labels = contest.scorer.main, contest.headline
     names = contest.named("baseline", n_labels) or list(contest.at(n_labels))
     best = contest.best(names, metric.name, n_labels)
@@ -64,7 +64,7 @@ def _only_baselines(contest: Contest) -> str:
     )
 
 
-def _stopped_early(contest: Contest, gains: Sequence[Gain]) -> list[str]:
+def _stopped_early(contest: MethodComparison, gains: Sequence[Gain]) -> list[str]:
     """A sentence for each method that lacks the headline budget, as a costly network may."""
     metric, sentences = contest.scorer.main, []
     for name, method in contest.methods.items():
@@ -89,7 +89,7 @@ def _best(gains: list[Gain]) -> Gain:
     return max(gains, key=lambda gain: METRICS[gain.metric].direction * gain.difference)
 
 
-def _labels(contest: Contest, n_labels: int) -> str:
+def _labels(contest: MethodComparison, n_labels: int) -> str:
     labels = contest.scorer.labels
     if n_labels == len(labels.train):
         return f"all {n_labels} labels" + " (cross-validated)" * labels.cross_validated
@@ -104,7 +104,7 @@ def _scores(gain: Gain) -> str:
     return f"{shown(gain.score)} against {shown(gain.baseline)} for {gain.against}"
 
 
-def _against(contest: Contest, gain: Gain) -> str:
+def _against(contest: MethodComparison, gain: Gain) -> str:
     if gain.against != CONSTANT:
         return f"{_scores(gain)}, the strongest baseline"
     has_others = contest.named("baseline", gain.n_labels)

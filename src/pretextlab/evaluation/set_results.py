@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pretextlab.evaluation.contest import CONSTANT, Contest
+from pretextlab.evaluation.comparison import CONSTANT, MethodComparison
 from pretextlab.evaluation.standings import Pooled, SetScore, over_seeds
 
 CONSTANT_NAME = "constant guess"
 
 
-def results_of(name: str, kind: str, contests: Sequence[Contest]) -> list[SetScore]:
+def results_of(name: str, kind: str, contests: Sequence[MethodComparison]) -> list[SetScore]:
     """`contests` holds the same methods under the same metric, one for each seed."""
     named = [_named_budgets(contest) for contest in contests]
     return [
@@ -26,7 +26,7 @@ def results_of(name: str, kind: str, contests: Sequence[Contest]) -> list[SetSco
     ]
 
 
-def _named_budgets(contest: Contest) -> dict[str, int]:
+def _named_budgets(contest: MethodComparison) -> dict[str, int]:
     """By names that sets and seeds share, although their numbers of labels differ."""
     named = {}
     for n_labels in contest.budgets:
@@ -40,7 +40,7 @@ def _named_budgets(contest: Contest) -> dict[str, int]:
 
 
 def _at_budget(
-    name: str, kind: str, budget: str, runs: list[tuple[Contest, int]]
+    name: str, kind: str, budget: str, runs: list[tuple[MethodComparison, int]]
 ) -> list[SetScore]:
     first, n_labels = runs[0]
     metric, baselines = first.scorer.main, first.baselines(n_labels)
@@ -88,7 +88,7 @@ def _at_budget(
 
 
 def _together(
-    runs: list[tuple[Contest, int]], pairs: list[tuple[str, str]]
+    runs: list[tuple[MethodComparison, int]], pairs: list[tuple[str, str]]
 ) -> dict[tuple[str, str], Pooled]:
     """The first of each pair minus the second, with intervals that hold together."""
     if not pairs:

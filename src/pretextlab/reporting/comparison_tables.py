@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pretextlab.evaluation.contest import CONSTANT
+from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.evaluation.metrics import METRICS, Metric
 from pretextlab.reporting.tables import (
     Rows,

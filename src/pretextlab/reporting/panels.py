@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from pretextlab.evaluation.contest import CONSTANT
+from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.evaluation.metrics import METRICS, Metric
 from pretextlab.reporting.tables import USES_LABELS, Rows
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
-from pretextlab.evaluation.contest import CONSTANT
+from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.execution.imports import importing
 

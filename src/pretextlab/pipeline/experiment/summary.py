@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from pretextlab.errors import InputError
+from pretextlab.evaluation.comparison import MethodComparison, ScoredMethod
 from pretextlab.evaluation.conclusion import conclude
-from pretextlab.evaluation.contest import Contest, Entrant
 from pretextlab.evaluation.curves import Scorer, restore_curve
 from pretextlab.evaluation.efficiency import label_efficiency
 from pretextlab.evaluation.gains import gains
@@ -19,15 +19,19 @@ from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.pooled import rows_kept_warnings
 
 
-def contest_of(workspace: Workspace, spec: Experiment, outcomes: dict[str, Outcome]) -> Contest:
+def contest_of(
+    workspace: Workspace, spec: Experiment, outcomes: dict[str, Outcome]
+) -> MethodComparison:
     """`outcomes` were scored on the same labels."""
     methods = {}
     for name, outcome in outcomes.items():
         assert outcome.labels and outcome.scores
         labels, method = outcome.labels, spec.methods[name]
         curve = restore_curve(workspace.state(outcome.scores.ref))
-        methods[name] = Entrant(method.effective_role, method.uses_labels, curve)
-    return Contest(Scorer(workspace.labels(labels), METRICS[labels.metric], spec.seed), methods)
+        methods[name] = ScoredMethod(method.effective_role, method.uses_labels, curve)
+    return MethodComparison(
+        Scorer(workspace.labels(labels), METRICS[labels.metric], spec.seed), methods
+    )
 
 
 def summarise(
@@ -133,7 +137,7 @@ def _rows(results: Sequence[Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _notes(spec: Experiment, contest: Contest) -> list[str]:
+def _notes(spec: Experiment, contest: MethodComparison) -> list[str]:
     labels, evaluation, notes = contest.scorer.labels, spec.evaluation, []
     if evaluation.max_rows in (len(labels.train), len(labels.test)):
         notes.append(f"The curves use at most {evaluation.max_rows} labelled rows of each split.")
@@ -163,7 +167,7 @@ def _per_pretext(
     ]
 
 
-def _compared(contest: Contest, info: DatasetInfo, outcome: Outcome) -> dict[str, Any]:
+def _compared(contest: MethodComparison, info: DatasetInfo, outcome: Outcome) -> dict[str, Any]:
     """The MSE curve with the label scaled to unit variance, which scales a linear probe's too."""
     assert outcome.labels
     column, variance = outcome.labels.column, outcome.labels.variance

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from pretextlab.errors import InputError
-from pretextlab.pipeline.advice.reading import with_other_labels
 from pretextlab.pipeline.fit import wording
 from pretextlab.pipeline.fit.checking import Check, check_model
 from pretextlab.pipeline.fit.fitting import Fit, fit_model
@@ -16,6 +15,7 @@ from pretextlab.pipeline.fit.request import Prepared, Request, prepare
 from pretextlab.pipeline.fit.suggestion import Suggestion, suggest_rows
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.user_source import with_other_labels
 from pretextlab.reporting.tables import markdown_text
 from pretextlab.sources.sheets import allowing_no_labels, chosen_rows, write_sheet
 from pretextlab.spec.loading import spec_yaml
