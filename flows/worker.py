@@ -11,9 +11,9 @@ import time
 import psutil
 
 from pretextlab.endpoints.network import is_http, why_unreachable
-from pretextlab.endpoints.processes import descendants, stop_processes
 from pretextlab.endpoints.record import Record
-from pretextlab.services.child import announce_ready, exit_with_parent, gc_paused
+from pretextlab.execution.processes import descendants, exit_with_parent, gc_paused, stop_processes
+from pretextlab.services.child import announce_ready
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +23,9 @@ _SECONDS_BETWEEN_SWEEPS = 30
 def close_abandoned() -> None:
     """Close the Prefect and MLflow runs of dead processes. A server that is down can wait."""
     from pretextlab.flows import abandoned
-    from pretextlab.tracking import mlflow_run as tracking
+    from pretextlab.tracking import delivery
 
-    for close in (abandoned.close_abandoned_runs, tracking.close_abandoned_runs):
+    for close in (abandoned.close_abandoned_runs, delivery.deliver_pending_records):
         try:
             close()
         except Exception as error:
@@ -68,7 +68,7 @@ def main() -> None:
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "2")
     with gc_paused():
         from pretextlab.flows.deployments import load_deployments, register
-        from pretextlab.tracking import mlflow_run  # noqa: F401 (while the servers start)
+        from pretextlab.tracking import delivery  # noqa: F401 (while the servers start)
 
         deployments = load_deployments()
     _wait_for(os.environ["PREFECT_API_URL"])

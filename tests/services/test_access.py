@@ -18,8 +18,8 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from pretextlab.endpoints.certificate import write_certificate
-from pretextlab.endpoints.processes import descendants
 from pretextlab.execution.connection import connect as connect_to_dask
+from pretextlab.execution.processes import descendants
 
 pytestmark = pytest.mark.slow
 

@@ -14,8 +14,9 @@ from lab import ANY_PORTS, Lab, eventually
 from records import journal_mode, mlflow_runs
 from servers import refusing_port
 
-from pretextlab.endpoints.processes import descendants, is_gone, process_token
+from pretextlab.endpoints.processes import is_gone, process_token
 from pretextlab.endpoints.record import Record, supervisor_lock_path
+from pretextlab.execution.processes import descendants
 
 pytestmark = pytest.mark.slow
 

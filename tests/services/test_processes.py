@@ -4,7 +4,8 @@ import sys
 import psutil
 from lab import eventually
 
-from pretextlab.endpoints.processes import find_process, is_gone, process_token, stop_processes
+from pretextlab.endpoints.processes import find_process, is_gone, process_token
+from pretextlab.execution.processes import stop_processes
 
 
 def test_a_killed_process_is_gone_even_before_it_is_reaped():
@@ -35,3 +36,36 @@ def test_a_process_that_ignores_the_request_to_end_is_killed():
         process.stdout.readline()
         stop_processes([psutil.Process(process.pid)], grace_seconds=0.1)
         assert process.wait(60) == -9
+
+
+CHILD = """
+import os, time
+from pretextlab.execution.processes import ParentProcess, exit_with_parent
+exit_with_parent()
+parent = ParentProcess()
+print("not a message")
+for message in parent:
+    parent.send((message, os.getpid()))
+time.sleep(900)
+"""
+PARENT = """
+import sys, time
+from pretextlab.execution.processes import ChildProcess
+child = ChildProcess("echo_child", {"PYTHONPATH": sys.argv[1]})
+child.send("hello")
+print(*next(iter(child)), flush=True)
+time.sleep(900)
+"""
+
+
+def test_a_child_answers_its_parent_and_does_not_outlive_kill_9(tmp_path):
+    (tmp_path / "echo_child.py").write_text(CHILD)
+    command = [sys.executable, "-c", PARENT, tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as parent:
+        try:
+            answer, pid = parent.stdout.readline().split()
+            child = process_token(int(pid))
+        finally:
+            parent.kill()
+    assert answer == "hello"
+    assert eventually(lambda: is_gone(child), seconds=60)

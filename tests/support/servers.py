@@ -16,7 +16,7 @@ import pytest
 from lab import eventually
 
 from pretextlab.endpoints.network import why_unreachable
-from pretextlab.endpoints.processes import descendants, stop_processes
+from pretextlab.execution.processes import descendants, stop_processes
 
 
 def free_port():

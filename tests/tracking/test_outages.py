@@ -7,6 +7,7 @@ import signal
 import sys
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from servers import background, free_port, refusing_port, wait_for_server
 from typer.testing import CliRunner
 
 import pretextlab
+from pretextlab import progress
 from pretextlab.cli.main import app
 from pretextlab.errors import RunError
 from pretextlab.store.runs import new_run, read_summary, writing_run
@@ -85,21 +87,22 @@ def server(tmp_path, monkeypatch):
 
 def started(recorder, name):
     head = new_run(name)
-    recorder.tell("start", name, head["id"], {"seed": 0}, {"title": "rows", "digest": "abc"})
-    recorder.tell("log_losses", "psi", np.int64(1), {"loss": 1.0})
+    recorder.start(name, head["id"], {"seed": 0}, SimpleNamespace(title="rows", digest="abc"))
+    with recorder.following(lambda: "psi"):
+        progress.emit(progress.Losses(np.int64(1), {"loss": 1.0}))
     return head
 
 
 def finished(recorder, head):
     with writing_run(Path(head["folder"]), head):
         pass
-    return recorder.finish(head, "Done.", "FINISHED")
+    return recorder.close(Path(head["folder"]), "Done.")
 
 
 def test_records_outlast_a_server_that_dies_comes_back_and_hangs(server, monkeypatch, caplog):
     import mlflow
 
-    from pretextlab.tracking.mlflow_run import close_abandoned_runs
+    from pretextlab.tracking.delivery import deliver_pending_records
 
     with recording() as long:
         with server.running():
@@ -110,8 +113,9 @@ def test_records_outlast_a_server_that_dies_comes_back_and_hangs(server, monkeyp
             tags = {"pretextlab.run": head["id"]}
             server.client.create_run(parent.experiment_id, tags=tags, run_name="lost")
             server.process.kill()
-        long.tell("log_losses", "psi", 2, {"loss": 0.5})
-        long.tell("log_picture", "psi", "seen", 2, np.zeros((2, 2, 3), np.uint8))
+        with long.following(lambda: "psi"):
+            progress.emit(progress.Losses(2, {"loss": 0.5}))
+            progress.emit(progress.Picture("seen", 2, np.zeros((2, 2, 3), np.uint8)))
 
         # A whole fit, and a run that is killed together with its recorder, within the outage.
         few = [f"--set=methods.columns_{name}=null" for name in ("svm", "forest", "extra_trees")]
@@ -135,12 +139,12 @@ def test_records_outlast_a_server_that_dies_comes_back_and_hangs(server, monkeyp
 
         with server.running():
             eventually(lambda: server.losses("long") == [(1, 1.0), (2, 0.5)])
-            assert finished(long, head)["mlflow_run_id"] == parent.run_id
+            assert finished(long, head).run_id == parent.run_id
             assert not list(pending_folder().iterdir())
             # As if its sender had been killed just before removing it.
             for path, content in kept.items():
                 path.write_bytes(content)
-            close_abandoned_runs()
+            deliver_pending_records()
 
             runs = server.runs("long")
             assert set(runs) == {head["id"], "psi"} and len(server.losses("long")) == 2
@@ -165,11 +169,11 @@ def test_records_outlast_a_server_that_dies_comes_back_and_hangs(server, monkeyp
                 eventually(lambda: server.losses("hung"))
                 server.process.send_signal(signal.SIGSTOP)
                 try:
-                    assert finished(recorder, head)["mlflow_run_id"] is None
+                    assert finished(recorder, head).run_id is None
                 finally:
                     server.process.send_signal(signal.SIGCONT)
             shutil.rmtree(head["folder"])
-            close_abandoned_runs()
+            deliver_pending_records()
             assert [run.info.status for run in server.runs("hung").values()] == ["FINISHED"] * 2
             assert not list(pending_folder().iterdir())
 

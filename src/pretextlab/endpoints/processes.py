@@ -1,4 +1,7 @@
-"""Naming a process so that a reused pid, or a pid on another machine, is never mistaken for it."""
+"""Process tokens: names of processes that can be stored, and looked up by another process later.
+
+Unlike a bare pid, a token is never mistaken for a newer process, or for one on another machine.
+"""
 
 import os
 import socket
@@ -12,56 +15,38 @@ import psutil
 
 
 def process_token(pid: int | None = None) -> str:
-    """A name for a process (by default this one): ``machine/pid/start time``."""
+    """The token of a process, by default this one: ``machine/pid/start time``."""
     process = psutil.Process(pid)
     return f"{_machine()}/{process.pid}/{_started(process)}"
 
 
 def is_local(token: str) -> bool:
+    """Whether the token was made on this machine, and in this container."""
     return token.rsplit("/", 2)[0] == _machine()
 
 
 def find_process(token: str) -> psutil.Process | None:
-    """The living process of that name on this machine."""
+    """The token's process, if it is on this machine and still alive."""
     if not is_local(token):
         return None
     _, pid, started = token.rsplit("/", 2)
     with suppress(psutil.NoSuchProcess):
         process = psutil.Process(int(pid))
-        if _started(process) == started and _is_alive(process):
+        if _started(process) == started and is_alive(process):
             return process
     return None
 
 
 def is_gone(token: str) -> bool:
-    """True only if the process surely ended. Of another machine's we know nothing."""
+    """Whether the process has surely ended. False for one on another machine."""
     try:
         return is_local(token) and find_process(token) is None
     except psutil.AccessDenied:
         return False
 
 
-def stop_processes(processes: Iterable[psutil.Process], grace_seconds: float) -> None:
-    """Ask the processes to end, and kill those that have not after `grace_seconds` seconds."""
-    living = list(processes)
-    for end, seconds in ((psutil.Process.terminate, grace_seconds), (psutil.Process.kill, 10)):
-        for process in living:
-            with suppress(psutil.NoSuchProcess):
-                end(process)
-        # Not psutil.wait_procs: it takes exit codes from their owners and waits for zombies.
-        deadline = time.monotonic() + seconds
-        while (living := [p for p in living if _is_alive(p)]) and time.monotonic() < deadline:
-            time.sleep(0.02)
-
-
-def descendants(process: psutil.Process) -> list[psutil.Process]:
-    try:
-        return process.children(recursive=True)
-    except psutil.NoSuchProcess:
-        return []
-
-
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
+    """False also for a process that has ended and that its parent has not yet waited for."""
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -84,3 +69,23 @@ def _started(process: psutil.Process) -> str:
             raise psutil.NoSuchProcess(process.pid) from None
         return os.fsdecode(fields[19])
     return f"{process.create_time():.2f}"
+
+
+def stop_processes(processes: Iterable[psutil.Process], grace_seconds: float) -> None:
+    """Ask the processes to end, and kill those that have not after `grace_seconds` seconds."""
+    living = list(processes)
+    for end, seconds in ((psutil.Process.terminate, grace_seconds), (psutil.Process.kill, 10)):
+        for process in living:
+            with suppress(psutil.NoSuchProcess):
+                end(process)
+        # Not psutil.wait_procs: it takes exit codes from their owners and waits for zombies.
+        deadline = time.monotonic() + seconds
+        while (living := [p for p in living if is_alive(p)]) and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def descendants(process: psutil.Process) -> list[psutil.Process]:
+    try:
+        return process.children(recursive=True)
+    except psutil.NoSuchProcess:
+        return []

@@ -1,30 +1,37 @@
-"""Run a function in a torch.distributed group of processes on this machine.
-
-They are plain subprocesses. `multiprocessing` would import the user's script again, and may not
-be used inside a Dask worker, which is a daemon.
-"""
+"""Run a function in a torch.distributed group of processes on this machine."""
 
 import os
-import pickle
-import queue
-import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from queue import Queue
+from threading import Thread
+from typing import Generic, TypeAlias, TypeVar
 
 import torch
 from torch import distributed
 
 from pretextlab import progress
 from pretextlab.errors import RunError
+from pretextlab.execution.processes import ChildProcess, ParentProcess, exit_with_parent
 from pretextlab.nn.batches import Rank
 
 Work = TypeVar("Work")
 Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class _Returned(Generic[Result]):
+    """The first rank's result."""
+
+    value: Result
+
+
+# What a rank sends to the parent. The other ranks send None when they are done.
+_Reply: TypeAlias = progress.Event | Exception | _Returned[Result] | None
 
 
 def run_in_processes(
@@ -33,103 +40,107 @@ def run_in_processes(
     device: torch.device,
     count: int,
 ) -> Result:
-    """Call `function` once for each rank. The first rank's events and result come back."""
+    """Call `function(work, device, rank)` in each of `count` new processes, and wait for all.
+
+    Returns the first rank's result, and emits its progress here. The first error of any rank is
+    raised. No process outlives the call, or the calling process.
+    """
     loopback = "lo0" if sys.platform == "darwin" else "lo"
-    environment = {"GLOO_SOCKET_IFNAME": loopback, "NCCL_SOCKET_IFNAME": loopback, **os.environ}
-    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    variables = {
+        name: os.environ.get(name, loopback)
+        for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME")
+    }
+    variables["PYTHONPATH"] = os.pathsep.join(sys.path)
     threads = max(torch.get_num_threads() // count, 1)
-    messages: queue.Queue[tuple[int, str, Any]] = queue.Queue()
-    children: list[subprocess.Popen[bytes]] = []
-    with tempfile.TemporaryDirectory() as folder:
-        meeting = Path(folder, "meeting").as_uri()
-        try:
-            for _ in range(count):
-                command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-                children.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment))
-            for index, child in enumerate(children):
-                threading.Thread(target=_listen, args=(index, child, messages), daemon=True).start()
-                order = function, work, device.type, Rank(index, count), meeting, threads
-                with suppress(BrokenPipeError):  # Its listener reports the early end.
-                    _send(child.stdin, order)
-            result: Result = _collect(messages, count)
-            return result
-        finally:
-            for child in children:
-                child.kill()
-                child.wait()
-                with suppress(BrokenPipeError):
-                    assert child.stdin is not None
-                    child.stdin.close()
-
-
-def _collect(messages: queue.Queue[tuple[int, str, Any]], count: int) -> Any:
-    results: dict[int, Any] = {}
-    while len(results) < count:
-        index, kind, content = messages.get()
-        if kind == "event":
-            progress.emit(content)
-        elif kind == "result":
-            results[index] = content
-        elif kind == "error":
-            raise content
-        elif index not in results:
-            raise RunError(
-                f"Training process {index} ended with status {content}, perhaps for lack of "
-                "memory. Run again to resume from the last checkpoint."
+    replies: Queue[_Reply[Result]] = Queue()
+    with ExitStack() as stack:
+        rendezvous = Path(stack.enter_context(tempfile.TemporaryDirectory()), "rendezvous").as_uri()
+        children: list[ChildProcess[_RankJob[Work, Result], _Reply[Result]]] = []
+        # All start before any is sent its job, so that they import torch at the same time.
+        for _ in range(count):
+            children.append(child := ChildProcess(__name__, variables))
+            stack.callback(child.kill)
+        for index, child in enumerate(children):
+            Thread(target=_listen, args=(index, child, replies), daemon=True).start()
+            child.send(
+                _RankJob(function, work, device.type, Rank(index, count), rendezvous, threads)
             )
-    return results[0]
+        return _collect(replies, count)
+
+
+@dataclass(frozen=True)
+class _RankJob(Generic[Work, Result]):
+    """All that one process needs to join the group and do its share."""
+
+    function: Callable[[Work, torch.device, Rank], Result]
+    work: Work
+    device_type: str
+    rank: Rank
+    rendezvous: str
+    """The URL of the file through which the processes find each other."""
+    threads: int
+
+    def run(self, reply: Callable[[_Reply[Result]], None]) -> None:
+        rank, is_first = self.rank, self.rank.index == 0
+        torch.set_num_threads(self.threads)
+        device, backend = torch.device(self.device_type), "gloo"
+        if self.device_type == "cuda":
+            device, backend = torch.device("cuda", rank.index), "nccl"
+            torch.cuda.set_device(device)
+        try:
+            distributed.init_process_group(
+                backend, self.rendezvous, rank=rank.index, world_size=rank.count
+            )
+            with progress.listening(reply if is_first else lambda event: None):
+                result = self.function(self.work, device, rank)
+            reply(_Returned(result) if is_first else None)
+        except Exception as error:
+            reply(error)
 
 
 def _listen(
-    index: int, child: subprocess.Popen[bytes], messages: queue.Queue[tuple[int, str, Any]]
+    index: int,
+    child: ChildProcess[_RankJob[Work, Result], _Reply[Result]],
+    replies: Queue[_Reply[Result]],
 ) -> None:
-    assert child.stdout is not None
+    """Pass on a child's replies until its last one. If it ends before that, pass on an error."""
     try:
-        with child.stdout, suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                kind, content = pickle.load(child.stdout)
-                messages.put((index, kind, content))
-    finally:
-        messages.put((index, "ended", child.wait()))
+        for reply in child:
+            replies.put(reply)
+            if not isinstance(reply, progress.Event):
+                return
+        raise RunError(
+            f"Training process {index} ended with status {child.process.wait()}, perhaps for lack "
+            "of memory. Run again to resume from the last checkpoint."
+        )
+    except Exception as error:
+        replies.put(error)
 
 
-def _send(pipe: IO[bytes] | None, message: object) -> None:
-    assert pipe is not None
-    pipe.write(pickle.dumps(message))
-    pipe.flush()
+def _collect(replies: Queue[_Reply[Result]], count: int) -> Result:
+    results: list[Result] = []
+    while count:
+        reply = replies.get()
+        if isinstance(reply, Exception):
+            raise reply
+        if isinstance(reply, _Returned):
+            results.append(reply.value)
+        if reply is None or isinstance(reply, _Returned):
+            count -= 1
+        else:
+            progress.emit(reply)
+    return results[0]
 
 
-def _end_with_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
+def _main() -> None:
+    exit_with_parent()
+    parent: ParentProcess[_Reply[object], _RankJob[object, object]] = ParentProcess()
+    # The loop ends with the parent. A rank that left as soon as it had failed would make the
+    # others report a lost peer in place of the cause.
+    for job in parent:
+        job.run(parent.send)
     os._exit(1)
 
 
-def _serve() -> None:
-    # Whatever a library prints must not land among the messages.
-    parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    function, work, kind, rank, meeting, threads = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    torch.set_num_threads(threads)
-    device, backend = torch.device(kind), "gloo"
-    if kind == "cuda":
-        device, backend = torch.device(kind, rank.index), "nccl"
-        torch.cuda.set_device(device)
-
-    def relay(event: progress.Event) -> None:
-        if rank.index == 0:
-            _send(parent, ("event", event))
-
-    try:
-        distributed.init_process_group(backend, meeting, rank=rank.index, world_size=rank.count)
-        with progress.listening(relay):
-            result = function(work, device, rank)
-        _send(parent, ("result", result if rank.index == 0 else None))
-    except Exception as error:
-        _send(parent, ("error", error))
-    # Staying keeps the other ranks from reporting a lost peer in place of the cause.
-    _end_with_parent()
-
-
 if __name__ == "__main__":
-    _serve()
+    _main()

@@ -1,57 +1,52 @@
-"""A service as a child process: how the parent starts it, and how it follows the parent."""
+"""A service as a child process: its log, its listening socket, and its sign that it is ready."""
 
-import gc
 import os
-import signal
 import socket
 import subprocess
-import sys
-import threading
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pretextlab.endpoints.record import log_path, services_folder
+from pretextlab.execution.processes import start_detached
 from pretextlab.home import home
 
 _MAX_LOG_BYTES = 10 * 2**20
-_SECONDS_TO_END = 30
+_LISTENER_VARIABLE = "PRETEXTLAB_LISTENER"
 
 
-def spawn(
+def start_service(
     service: str,
     module: str,
     arguments: Sequence[str] = (),
     listener: socket.socket | None = None,
-    environment: Mapping[str, str] | None = None,
-) -> "subprocess.Popen[bytes]":
-    """Start `python -m module`, writing to the service's log.
+    variables: Mapping[str, str] | None = None,
+) -> subprocess.Popen[bytes]:
+    """Start `python -m module`. Ctrl-C does not reach it: a stopped run still reports to it.
 
-    It gets a session of its own: Ctrl-C must not end a server before the run has told it so.
+    Args:
+        service: Names its log, in the services' folder.
+        listener: The socket that it finds with `inherited_listener`.
+        variables: Environment variables, added to those of this process.
     """
     services_folder().mkdir(parents=True, exist_ok=True)
-    variables = {**os.environ, **(environment or {}), **_absolute_paths()}
-    variables["PRETEXTLAB_PARENT"] = str(os.getpid())
+    variables = {**(variables or {}), **_absolute_paths()}
     if listener:
-        variables["PRETEXTLAB_LISTENER"] = str(listener.fileno())
+        variables[_LISTENER_VARIABLE] = str(listener.fileno())
     path = log_path(service)
     mode = "wb" if path.exists() and path.stat().st_size > _MAX_LOG_BYTES else "ab"
     with path.open(mode) as log:
-        return subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", module, *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            cwd=services_folder(),
-            env=variables,
-            pass_fds=[listener.fileno()] if listener else [],
-            start_new_session=True,
+        return start_detached(
+            module,
+            arguments,
+            variables=variables,
+            folder=services_folder(),
+            log=log,
+            inherited_files=[listener.fileno()] if listener else [],
         )
 
 
 def _absolute_paths() -> dict[str, str]:
-    """The settings that would change their meaning in another working directory."""
+    """The variables that hold paths, made absolute: a service has another working directory."""
     paths = {"PRETEXTLAB_HOME": str(home().absolute())}
     for name in ("PRETEXTLAB_STORE", "PREFECT_HOME"):
         if (value := os.environ.get(name)) and "://" not in value:
@@ -69,40 +64,17 @@ def log_tail(service: str) -> str:
     return f"{lines[-1].strip() if lines else 'it left no message'} (the full log is {path})"
 
 
-def exit_with_parent() -> None:
-    """End this process when the one that spawned it ends, however that happens."""
-    parent = int(os.environ.pop("PRETEXTLAB_PARENT"))
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.25)
-        os.kill(os.getpid(), signal.SIGTERM)
-        time.sleep(_SECONDS_TO_END)
-        os._exit(1)
-
-    threading.Thread(target=watch, name="follow-parent", daemon=True).start()
-
-
 def inherited_listener() -> socket.socket:
-    listener = socket.socket(fileno=int(os.environ.pop("PRETEXTLAB_LISTENER")))
+    """In a service's own process, the socket that `start_service` was given."""
+    listener = socket.socket(fileno=int(os.environ.pop(_LISTENER_VARIABLE)))
     listener.set_inheritable(False)
     # Without this, each reply on a kept connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-@contextmanager
-def gc_paused() -> Iterator[None]:
-    """Spare big imports the garbage collector: what they make lives until the process ends."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def ready_file(pid: int) -> Path:
+    """The file that a service without a web address creates once it is ready."""
     return services_folder() / f"{pid}.ready"
 
 

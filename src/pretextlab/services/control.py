@@ -11,16 +11,12 @@ from filelock import FileLock, Timeout
 
 from pretextlab.endpoints.environment import bypass_proxy_for_loopback, quiet_defaults
 from pretextlab.endpoints.network import is_http, is_same_port, why_unreachable
-from pretextlab.endpoints.processes import (
-    descendants,
-    find_process,
-    is_local,
-    stop_processes,
-)
+from pretextlab.endpoints.processes import find_process, is_local
 from pretextlab.endpoints.record import Record, log_path, services_folder, supervisor_lock_path
 from pretextlab.errors import RunError
+from pretextlab.execution.processes import descendants, stop_processes
 from pretextlab.home import home
-from pretextlab.services.child import log_tail, spawn
+from pretextlab.services.child import log_tail, start_service
 from pretextlab.services.schedules import active_schedules
 from pretextlab.services.session import users_prefect_server
 from pretextlab.urls import without_password
@@ -41,11 +37,11 @@ def start(prefect_port: int | None, mlflow_port: int, dask_port: int) -> bool:
         if prefect_port is None:
             # After `down`, the shell may still hold the address that the last `up` printed.
             prefect_port = urlsplit(os.environ.get("PREFECT_API_URL", "")).port or _PREFECT_PORT
-        supervisor = spawn(
+        supervisor = start_service(
             "supervisor",
             "pretextlab.services.supervisor",
             [str(port) for port in (prefect_port, mlflow_port, dask_port)],
-            environment={"PREFECT_API_URL": api_url or ""},
+            variables={"PREFECT_API_URL": api_url or ""},
         )
         process = psutil.Process(supervisor.pid)
         deadline = time.monotonic() + _SECONDS_TO_START

@@ -16,7 +16,8 @@ from pretextlab.endpoints.environment import LOOPBACK
 from pretextlab.endpoints.record import certificate_path, services_folder
 from pretextlab.execution.cluster import SHARED_GPU_WORKER
 from pretextlab.execution.dask_pages import NO_DASHBOARD, NO_PAGES
-from pretextlab.services.child import announce_ready, exit_with_parent, gc_paused
+from pretextlab.execution.processes import exit_with_parent, gc_paused
+from pretextlab.services.child import announce_ready
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,8 @@ import os
 from pretextlab.endpoints.addresses import default_database_uri
 from pretextlab.endpoints.credentials import MLFLOW_PASSWORD, mlflow_server_variables
 from pretextlab.endpoints.record import services_folder
-from pretextlab.services.child import exit_with_parent, gc_paused, inherited_listener
+from pretextlab.execution.processes import exit_with_parent, gc_paused
+from pretextlab.services.child import inherited_listener
 
 
 def main() -> None:

@@ -10,7 +10,8 @@ from typing import Any
 from filelock import FileLock
 
 from pretextlab.endpoints.sqlite import leave_write_ahead_log
-from pretextlab.services.child import exit_with_parent, gc_paused, inherited_listener
+from pretextlab.execution.processes import exit_with_parent, gc_paused
+from pretextlab.services.child import inherited_listener
 
 _SETTINGS = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",  # see migrate()

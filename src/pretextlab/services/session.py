@@ -14,10 +14,10 @@ import psutil
 from pretextlab.endpoints import credentials
 from pretextlab.endpoints.environment import quiet_defaults
 from pretextlab.endpoints.network import is_same_port, listen, url_of, why_unreachable
-from pretextlab.endpoints.processes import stop_processes
 from pretextlab.endpoints.record import Record, forget_exports
 from pretextlab.errors import RunError
-from pretextlab.services.child import log_tail, spawn
+from pretextlab.execution.processes import stop_processes
+from pretextlab.services.child import log_tail, start_service
 from pretextlab.urls import without_password
 
 _PRIVATE = "prefect-private"
@@ -60,7 +60,7 @@ def run_services() -> Iterator[Session]:
         return
     with listen() as listener:
         api_url, password = f"{url_of(listener)}/api", credentials.new_password()
-        server = spawn(
+        server = start_service(
             _PRIVATE,
             "pretextlab.services.prefect_server",
             ["--private"],

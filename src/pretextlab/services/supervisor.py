@@ -17,14 +17,15 @@ from filelock import FileLock
 from pretextlab.endpoints import credentials
 from pretextlab.endpoints.certificate import write_certificate
 from pretextlab.endpoints.network import is_databricks, is_http, listen, url_of, why_unreachable
-from pretextlab.endpoints.processes import descendants, process_token, stop_processes
+from pretextlab.endpoints.processes import process_token
 from pretextlab.endpoints.record import (
     Record,
     certificate_path,
     services_folder,
     supervisor_lock_path,
 )
-from pretextlab.services.child import ready_file, spawn
+from pretextlab.execution.processes import descendants, stop_processes
+from pretextlab.services.child import ready_file, start_service
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class Service:
     started: float = field(init=False)
 
     def start(self) -> str:
-        self.process = spawn(
+        self.process = start_service(
             self.name, self.module, self.arguments, self.listener, self.environment
         )
         self.started = time.monotonic()

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 from filelock import FileLock, Timeout
 
 from pretextlab.endpoints.addresses import mlflow_folder
-from pretextlab.endpoints.processes import descendants, find_process
+from pretextlab.endpoints.processes import find_process
 from pretextlab.endpoints.record import Record, services_folder
 from pretextlab.errors import RunError
+from pretextlab.execution.processes import descendants
 
 log = logging.getLogger(__name__)
 

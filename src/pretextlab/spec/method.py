@@ -8,9 +8,9 @@ from pretextlab.encoders.base import AnyEncoder, Encoder, Role
 from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.encoders.pretext.learners.base import AnyLearner
 from pretextlab.encoders.pretext.pairing.base import AnyPairing
+from pretextlab.encoders.pretext.view_features import ViewFeatures
 from pretextlab.encoders.pretext.views.base import AnyView
 from pretextlab.encoders.side_by_side import SideBySide
-from pretextlab.encoders.view import ViewFeatures
 from pretextlab.heads.base import AnyHead, Head
 from pretextlab.parts.settings import Settings
 from pretextlab.spec.overlay import overlay

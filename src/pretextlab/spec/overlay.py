@@ -1,5 +1,6 @@
 """How a short overlay, or a KEY=VALUE setting, changes a spec."""
 
+from collections.abc import Mapping
 from typing import Any
 
 
@@ -20,7 +21,7 @@ def nested(dotted_key: str, value: Any) -> dict[str, Any]:
     return {first: nested(rest, value) if rest else value}
 
 
-def flattened(document: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flattened(document: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """{"a": {"b": 1}} as {"a.b": 1}."""
     flat: dict[str, Any] = {}
     for key, value in document.items():

@@ -49,7 +49,15 @@ def new_folder(folder: Path, drafts: Path | None = None) -> Iterator[Path]:
         draft.rename(folder)
 
 
+def replace_text(path: Path, text: str, drafts: Path) -> None:
+    """Write the file whole or not at all, by way of a draft in the folder `drafts`."""
+    with draft_folder(drafts) as scratch:
+        (draft := scratch / path.name).write_text(text)
+        draft.replace(path)
+
+
 def remove_abandoned_drafts(parent: Path) -> None:
+    """Remove the drafts in `parent` whose process has died."""
     for lock in parent.glob(f"{_PREFIX}{_HEX * 24}.lock"):
         # The lock is held, or is another user's, or has just gone.
         with suppress(OSError):

@@ -2,12 +2,13 @@
 
 import logging
 import os
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 from mlflow import MlflowClient
+from mlflow.entities import DatasetInput, LoggedModelInput, Run, ViewType
 from mlflow.exceptions import MlflowException
 
 from pretextlab.endpoints.addresses import default_database_uri, mlflow_folder, sign_in_to_mlflow
@@ -23,20 +24,26 @@ _DATABASE_SERVERS = ("postgresql", "mysql", "mssql")
 
 
 class _Client(MlflowClient):
-    def log_inputs(self, *arguments: Any, **named: Any) -> None:
+    def log_inputs(
+        self,
+        run_id: str,
+        datasets: Sequence[DatasetInput] | None = None,
+        models: Sequence[LoggedModelInput] | None = None,
+    ) -> None:
         """Of two runs that log a new data set at once, one fails to insert it; then it is there."""
         try:
-            super().log_inputs(*arguments, **named)
+            super().log_inputs(run_id, datasets, models)
         except MlflowException:
-            super().log_inputs(*arguments, **named)
+            super().log_inputs(run_id, datasets, models)
 
 
 def artifact_root() -> Path:
+    """Where the files of runs go when MLflow is a database and not a server."""
     return mlflow_folder() / "artifacts"
 
 
 def open_client(uri: str) -> MlflowClient:
-    """A client for a store that exists and answers. Raises TransientError if it is down."""
+    """Connect to the store at `uri`, which is created if need be. TransientError if it is down."""
     uri = sign_in_to_mlflow(uri)
     if uri.startswith(_SQLITE):
         _create_sqlite(path := Path(uri.removeprefix(_SQLITE).partition("?")[0]).absolute())
@@ -80,6 +87,18 @@ def experiment_id(client: MlflowClient, name: str) -> str:
     return str(experiment.experiment_id)
 
 
+def search_all_runs(
+    client: MlflowClient, experiment: str, query: str = "", view: int = ViewType.ACTIVE_ONLY
+) -> Iterator[Run]:
+    """Yields the runs of an experiment that match `query`, from all pages of the answer."""
+    token = None
+    while True:
+        page = client.search_runs([experiment], query, view, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
+
+
 def _artifact_location(client: MlflowClient) -> str | None:
     # A server has its own place for artifacts. Without one MLflow would use ./mlruns.
     is_database = client.tracking_uri.startswith((_SQLITE, *_DATABASE_SERVERS))
@@ -88,18 +107,11 @@ def _artifact_location(client: MlflowClient) -> str | None:
 
 def _restore_empty(client: MlflowClient, experiment: str) -> None:
     """A deleted experiment keeps its name, so bring it back; its runs stay in the bin."""
-    from mlflow.entities import ViewType
-
-    deleted, token = [], None
-    while True:
-        page = client.search_runs([experiment], "", ViewType.DELETED_ONLY, page_token=token)
-        deleted += [run.info.run_id for run in page]
-        if not (token := page.token):
-            break
+    deleted = list(search_all_runs(client, experiment, view=ViewType.DELETED_ONLY))
     with suppress(MlflowException):  # another run restored it first
         client.restore_experiment(experiment)
-        for run_id in deleted:
-            client.delete_run(run_id)
+        for run in deleted:
+            client.delete_run(run.info.run_id)
 
 
 def _create_sqlite(path: Path) -> None:
@@ -121,7 +133,7 @@ def _create_sqlite(path: Path) -> None:
 
 
 def _why_database_is_down(uri: str) -> str | None:
-    """Ask once: MLflow would try ten times, over a minute and a half."""
+    """None if the database answers. MLflow itself would try for a minute and a half."""
     import sqlalchemy
 
     timeout = {} if uri.startswith("mssql") else {"connect_timeout": 10}

@@ -11,7 +11,13 @@ COMPARED_TAG = "pretextlab.compared"
 
 
 def view_state(run_id: str, metrics: Sequence[str], columns: Sequence[str], is_sweep: bool) -> str:
-    """What the UI's own Share button would store. `columns` are like "params.`seed`"."""
+    """The JSON that the UI's own Share button would store, for the children of the run `run_id`.
+
+    Args:
+        metrics: Each gets a chart, with the number of labels on a logarithmic axis.
+        columns: Of the table of runs, such as "params.`seed`".
+        is_sweep: Show only the children that have `COMPARED_TAG`.
+    """
     charts = [
         {
             "uuid": metric,
@@ -45,12 +51,12 @@ def view_state(run_id: str, metrics: Sequence[str], columns: Sequence[str], is_s
 
 
 def mlflow_view(experiment: str, run_id: str) -> str:
-    """The part after the server's address."""
+    """The URL of a run's saved view, without the server's address, which may change."""
     query = f"workflowType=machine_learning&compareRunsMode=CHART&viewStateShareKey={run_id}"
     return f"/#/experiments/{experiment}/runs?{query}"
 
 
 def mlflow_link(view: str) -> str | None:
-    """None when no UI is running."""
+    """The full URL of a saved view, or None when no MLflow server is running."""
     server = mlflow_ui_url()
     return server and server + view

@@ -1,214 +1,172 @@
 """A run in MLflow: a parent with the spec and the files, and a named child for each curve."""
 
 import json
-import logging
 import math
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import assert_never
 
 import numpy as np
-from filelock import Timeout
+from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
-from mlflow.exceptions import MlflowException
 
-from pretextlab.endpoints.addresses import tracking_uri
-from pretextlab.errors import InputError, TransientError, message_of
 from pretextlab.spec.overlay import flattened
-from pretextlab.store.runs import SUMMARY, read_summary, runs_folder, save_summary
-from pretextlab.tracking.database import experiment_id, open_client
+from pretextlab.store.runs import SUMMARY, runs_folder
+from pretextlab.tracking import entries
+from pretextlab.tracking.database import experiment_id, search_all_runs
 from pretextlab.tracking.links import COMPARED_TAG, VIEW_TAG, mlflow_view, view_state
-from pretextlab.tracking.pending import Pending, pending_records
-from pretextlab.urls import without_password
+from pretextlab.tracking.location import MlflowLocation, write_location
+from pretextlab.tracking.pending import PendingRecord
 
-log = logging.getLogger(__name__)
 RUN_TAG = "pretextlab.run"
 PARENT_TAG = "mlflow.parentRunId"
+DESCRIPTION_TAG = "mlflow.note.content"
 MAX_PARAMETER = 6000
 
 
-class Tracker:
-    """Makes a record's calls, from the first.
+class RecordSender:
+    """Turns the entries of a record into calls to MLflow, from the first entry on.
 
-    MLflow may have some already. So runs are looked up before they are made, and a metric keeps
-    its own time, by which MLflow knows a repeat.
+    An earlier try may have sent some of them already. So runs are looked up before they are made,
+    and a metric keeps its entry's time, by which MLflow knows a repeat.
+
+    Attributes:
+        sent: How many of the entries MLflow has taken.
     """
 
-    def __init__(self, record: Pending) -> None:
-        if not record.is_for_this_server:
-            raise TransientError("it goes to another server than MLflow's present one")
-        self.client, self.record, self.sent = open_client(tracking_uri()), record, 0
-        self.children: dict[str, str] = {}
-        self.ended: set[str] = set()
+    def __init__(self, client: MlflowClient, record: PendingRecord) -> None:
+        self._client, self._record, self.sent = client, record, 0
+        self._children: dict[str, str] = {}  # from a child's name to MLflow's id
+        self._ended: set[str] = set()
 
-    def catch_up(self) -> None:
-        for call in self.record.calls[self.sent :]:
-            self.now = call.milliseconds
-            getattr(self, call.method)(*call.arguments)
+    def send_new_entries(self) -> None:
+        for timed in self._record.entries[self.sent :]:
+            self._now = timed.milliseconds
+            self._send(timed.entry)
             self.sent += 1
 
-    def start(self, name: str, run: str, settings: dict[str, Any], data: dict[str, Any]) -> None:
-        self.experiment, self.run = experiment_id(self.client, name), run
+    def close(self, status: entries.RunStatus) -> None:
+        """End the parent run, and the children that are still open."""
+        ours = {self._parent, *self._children.values()}
+        for run in list(self._runs()):
+            if (run_id := run.info.run_id) not in ours:
+                # The server made it, and its answer was lost.
+                self._client.delete_run(run_id)
+            elif run.info.status == "RUNNING" and run_id != self._parent:
+                self._client.set_terminated(run_id, status, self._now)
+        self._client.set_terminated(self._parent, status, self._now)
+
+    def _send(self, entry: entries.Entry) -> None:
+        client = self._client
+        match entry:
+            case entries.StartRun():
+                self._start(entry)
+            case entries.LogLosses(child, step, values):
+                client.log_batch(self._child(child), self._metrics(values, step))
+            case entries.LogPicture(child, name, step, pixels):
+                image = np.array(pixels, np.uint8)
+                client.log_image(self._child(child), image, f"{name}/{step:07d}.png")
+            case entries.LogFacts(child, facts):
+                for key, value in facts.items():
+                    client.set_tag(self._child(child), key, value)
+            case entries.LogChild():
+                self._log_child(entry)
+            case entries.LogCompared(child, settings, curves):
+                # In a sweep without seeds, a point's own run is already this curve.
+                if child not in self._ended:
+                    self._log_child(entries.LogChild(child, settings, curves, {}))
+                client.set_tag(self._child(child), COMPARED_TAG, "yes")
+            case entries.SaveView(metrics, columns, is_sweep):
+                state = view_state(self._parent, metrics, columns, is_sweep)
+                client.set_experiment_tag(self._experiment, VIEW_TAG + self._parent, state)
+            case entries.LogFolder(description):
+                client.set_tag(self._parent, DESCRIPTION_TAG, description[:7000])
+                self._log_folder()
+            case entries.CloseRun(status):
+                self.close(status)
+            case _:
+                assert_never(entry)
+
+    def _start(self, start: entries.StartRun) -> None:
+        self._experiment, self._run_id = experiment_id(self._client, start.experiment), start.run_id
         known = {
             (found.data.tags.get(PARENT_TAG), found.info.run_name): str(found.info.run_id)
             for found in self._runs()
         }
-        versions = {f"version.{package}": it for package, it in self.record.versions.items()}
-        self.parent = known.get((None, run)) or self._create(run, versions)
-        self.children = {key[1]: run_id for key, run_id in known.items() if key[0] == self.parent}
-        self.client.log_batch(self.parent, params=_parameters(settings))
-        if data:
+        versions = {f"version.{name}": found for name, found in self._record.versions.items()}
+        self._parent = known.get((None, start.run_id)) or self._create(start.run_id, versions)
+        self._children = {
+            name: run_id for (parent, name), run_id in known.items() if parent == self._parent
+        }
+        self._client.log_batch(self._parent, params=_parameters(start.settings))
+        if data := start.data:
             source = json.dumps({"uri": data["title"]})
             dataset = Dataset(data["title"][:200], data["digest"], "local", source)
             context = [InputTag("mlflow.data.context", "training")]
-            self.client.log_inputs(self.parent, [DatasetInput(dataset, context)])
+            self._client.log_inputs(self._parent, [DatasetInput(dataset, context)])
 
-    def log_losses(self, child: str, step: int, values: dict[str, float]) -> None:
-        self.client.log_batch(self._child(child), self._metrics(values, step))
-
-    def log_picture(self, child: str, name: str, step: int, pixels: list[Any]) -> None:
-        image = np.array(pixels, np.uint8)
-        self.client.log_image(self._child(child), image, f"{name}/{step:07d}.png")
-
-    def log_facts(self, child: str, facts: dict[str, float | str]) -> None:
-        for key, value in facts.items():
-            self.client.set_tag(self._child(child), key, value)
-
-    def log_child(
-        self,
-        child: str,
-        settings: dict[str, Any],
-        curves: list[dict[str, Any]],
-        numbers: dict[str, Any],
-        failure: str | None = None,
-    ) -> None:
-        """Curves share a key and step by the number of labels, so that they overlay."""
-        metrics = self._metrics(numbers)
-        for point in curves:
+    def _log_child(self, entry: entries.LogChild) -> None:
+        metrics = self._metrics(entry.numbers)
+        # Curves share a key and step by the number of labels, so that they overlay.
+        for point in entry.curves:
             key, labels = point["metric"], point["n_labels"]
             metrics += self._metrics({key: point["mean"], f"stderr/{key}": point["stderr"]}, labels)
             # Tables show a metric's last step only.
             metrics += self._metrics({f"{key}_at/{labels}": point["mean"]})
-        run_id = self._child(child)
-        self.client.log_batch(run_id, metrics, _parameters(settings))
-        if failure:
-            self.client.set_tag(run_id, "mlflow.note.content", failure[:4000])
-            self.client.set_tag(run_id, COMPARED_TAG, "yes")
-        self.client.set_terminated(run_id, "FAILED" if failure else "FINISHED", self.now)
-        self.ended.add(child)
+        run_id = self._child(entry.child)
+        self._client.log_batch(run_id, metrics, _parameters(entry.settings))
+        if entry.failure:
+            self._client.set_tag(run_id, DESCRIPTION_TAG, entry.failure[:4000])
+            self._client.set_tag(run_id, COMPARED_TAG, "yes")
+        self._client.set_terminated(run_id, "FAILED" if entry.failure else "FINISHED", self._now)
+        self._ended.add(entry.child)
 
-    def log_compared(
-        self, child: str, settings: dict[str, Any], curves: list[dict[str, Any]]
-    ) -> None:
-        # In a sweep without seeds, a point's own run is already this curve.
-        if child not in self.ended:
-            self.log_child(child, settings, curves, {})
-        self.client.set_tag(self.children[child], COMPARED_TAG, "yes")
-
-    def log_folder(self, description: str) -> None:
-        """The run's files, and in its summary where they went."""
-        self.client.set_tag(self.parent, "mlflow.note.content", description[:7000])
-        folder = runs_folder() / self.run
+    def _log_folder(self) -> None:
+        """Upload the run's files, after noting in its summary where they go."""
+        folder = runs_folder() / self._run_id
         # It may have been deleted while the record waited.
         if not (folder / SUMMARY).is_file():
             return
-        view = mlflow_view(self.experiment, self.parent)
-        where = {"mlflow_run_id": self.parent, "mlflow_view": view}
-        save_summary(folder, read_summary(folder) | where)
+        view = mlflow_view(self._experiment, self._parent)
+        write_location(folder, MlflowLocation(self._parent, view))
         for path in folder.iterdir():
             if path.is_file():
-                self.client.log_artifact(self.parent, str(path))
+                self._client.log_artifact(self._parent, str(path))
         if (folder / "model").is_dir():
             from pretextlab.tracking.mlflow_model import log_model
 
-            log_model(self.client, self.parent, folder / "model")
-
-    def save_view(self, metrics: list[str], columns: list[str], is_sweep: bool) -> None:
-        state = view_state(self.parent, metrics, columns, is_sweep)
-        self.client.set_experiment_tag(self.experiment, VIEW_TAG + self.parent, state)
-
-    def close(self, status: str) -> None:
-        ours = {self.parent, *self.children.values()}
-        for run in list(self._runs()):
-            if (run_id := run.info.run_id) not in ours:
-                # The server made it, and its answer was lost.
-                self.client.delete_run(run_id)
-            elif run.info.status == "RUNNING" and run_id != self.parent:
-                self.client.set_terminated(run_id, status, self.now)
-        self.client.set_terminated(self.parent, status, self.now)
+            log_model(self._client, self._parent, folder / "model")
 
     def _runs(self) -> Iterator[Run]:
-        wanted, token = f"tags.`{RUN_TAG}` = '{self.run}'", None
-        while True:
-            page = self.client.search_runs([self.experiment], wanted, page_token=token)
-            yield from page
-            if not (token := page.token):
-                return
+        """The parent and the children that MLflow has of this record."""
+        wanted = f"tags.`{RUN_TAG}` = '{self._run_id}'"
+        return search_all_runs(self._client, self._experiment, wanted)
 
     def _create(self, name: str, tags: dict[str, str]) -> str:
-        run = self.client.create_run(self.experiment, self.now, tags | {RUN_TAG: self.run}, name)
-        return str(run.info.run_id)
+        tags = tags | {RUN_TAG: self._run_id}
+        return str(self._client.create_run(self._experiment, self._now, tags, name).info.run_id)
 
     def _child(self, name: str) -> str:
-        if name not in self.children:
-            self.children[name] = self._create(name, {PARENT_TAG: self.parent})
-        return self.children[name]
+        """MLflow's id of the child run of this name, which is created if need be."""
+        if name not in self._children:
+            self._children[name] = self._create(name, {PARENT_TAG: self._parent})
+        return self._children[name]
 
-    def _metrics(self, values: dict[str, Any], step: int = 0) -> list[Metric]:
-        # Infinity is stored wrong.
+    def _metrics(self, values: Mapping[str, float | None], step: int = 0) -> list[Metric]:
+        # MLflow would store infinity as the largest float.
         return [
-            Metric(_key(key), float(value), self.now, int(step))
+            Metric(_key(key), float(value), self._now, int(step))
             for key, value in values.items()
             if isinstance(value, int | float) and math.isfinite(value)
         ]
 
 
-def close_abandoned_runs() -> None:
-    """Send the records that wait for this server. That of a killed run ends as KILLED."""
-    for record in pending_records():
-        with suppress(Timeout), record.lock.acquire(blocking=False):
-            tracker = Tracker(record)
-            try:
-                # Another process may just have sent it.
-                with suppress(FileNotFoundError):
-                    record.read()
-                record.end()
-                tracker.catch_up()
-                record.remove()
-            except Exception as error:
-                log.warning("%s has not reached MLflow: %s.", record.path, cause_of(error))
-                if tracker.sent and is_refusal(error):
-                    give_up(record, tracker)
-
-
-def is_refusal(error: Exception) -> bool:
-    """Whether no later try would do better. A wrong password may yet be put right."""
-    if isinstance(error, MlflowException):
-        return bool(error.error_code == "INVALID_PARAMETER_VALUE")
-    return isinstance(error, InputError)
-
-
-def give_up(record: Pending, tracker: Tracker | None) -> None:
-    with suppress(Exception):
-        if tracker:
-            tracker.close("FAILED")
-    record.remove()
-
-
-def cause_of(error: Exception) -> str:
-    text = without_password(message_of(error))
-    if isinstance(error, MlflowException):
-        text = without_password(str(error.message))[:300]
-    # An outage's message goes on to a remedy, and here there is nothing to do.
-    return text.partition(". Start it")[0].partition("\n")[0].rstrip(".")
-
-
 def _key(name: str) -> str:
+    """The name with only the characters, and the length, that MLflow allows."""
     return re.sub(r"[^\w./ -]", "_", name)[:250]
 
 
-def _parameters(settings: dict[str, Any]) -> list[Param]:
+def _parameters(settings: entries.Parameters) -> list[Param]:
     return [
         Param(_key(key), (value if isinstance(value, str) else json.dumps(value))[:MAX_PARAMETER])
         for key, value in flattened(settings).items()

@@ -1,6 +1,6 @@
 """A run's record, kept in the home until MLflow has all of it.
 
-It is a file of JSON lines: a header, and then the calls to a `tracking.Tracker`.
+It is a file of JSON lines: a header with the versions of the packages, and then the `entries`.
 """
 
 import json
@@ -8,7 +8,6 @@ import os
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from platform import python_version
-from typing import Any, NamedTuple
 
 from filelock import FileLock
 
@@ -16,6 +15,7 @@ from pretextlab.endpoints.addresses import default_database_uri, mlflow_folder, 
 from pretextlab.endpoints.record import Record
 from pretextlab.formats import require_format
 from pretextlab.store.digests import digest_of_json
+from pretextlab.tracking.entries import CloseRun, TimedEntry
 from pretextlab.urls import without_password
 
 FORMAT = 1
@@ -25,44 +25,43 @@ PACKAGES = (
 )
 
 
-class PendingCall(NamedTuple):
-    method: str
-    arguments: list[Any]
-    milliseconds: int
-    """When it was made, since 1970."""
+class PendingRecord:
+    """The record of one run, for the present tracking server.
 
+    Attributes:
+        lock: Held by whichever process writes or sends the record.
+        is_stored: False once a write has failed. The entries are then in memory only.
+    """
 
-class Pending:
-    """Whoever writes or sends it holds its `lock`."""
-
-    def __init__(self, run: str) -> None:
-        self.path = pending_folder() / f"{run}.{destination()}.jsonl"
+    def __init__(self, run_id: str) -> None:
+        self.path = pending_folder() / f"{run_id}.{_server_digest()}.jsonl"
         self.lock = FileLock(self.path.with_suffix(".lock"), thread_local=False)
         self.versions: dict[str, str] = {}
-        self.calls: list[PendingCall] = []
+        self.entries: list[TimedEntry] = []
         self.is_stored = True
 
     def begin(self) -> None:
+        """Take the lock, and write the header."""
         self.versions = {name: _version(name) for name in PACKAGES} | {"python": python_version()}
-        self._store({"format": FORMAT, "versions": self.versions})
+        self._append(json.dumps({"format": FORMAT, "versions": self.versions}))
 
-    def add(self, call: PendingCall) -> None:
-        self._store(call)
-        self.calls.append(call)
+    def add(self, timed: TimedEntry) -> None:
+        self._append(timed.to_json())
+        self.entries.append(timed)
 
     def read(self) -> None:
+        """Load the file that another process wrote."""
         # What follows the last line break was cut short.
-        if lines := list(map(json.loads, self.path.read_text().split("\n")[:-1])):
-            require_format(lines[0], FORMAT, self.path)
-            self.versions, self.calls = (
-                lines[0]["versions"],
-                [PendingCall(*line) for line in lines[1:]],
-            )
+        if lines := self.path.read_text().split("\n")[:-1]:
+            header = json.loads(lines[0])
+            require_format(header, FORMAT, self.path)
+            self.versions = header["versions"]
+            self.entries = list(map(TimedEntry.from_json, lines[1:]))
 
     def end(self) -> None:
-        """No more calls will come. A run that did not close its record was killed."""
-        if self.calls and self.calls[-1].method != "close":
-            self.calls.append(PendingCall("close", ["KILLED"], self.calls[-1].milliseconds))
+        """Note that no more entries will come. A run that did not close its record was killed."""
+        if self.entries and not isinstance((last := self.entries[-1]).entry, CloseRun):
+            self.entries.append(TimedEntry(CloseRun("KILLED"), last.milliseconds))
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -70,16 +69,16 @@ class Pending:
 
     @property
     def is_for_this_server(self) -> bool:
-        return self.path.stem.endswith(destination())
+        return self.path.stem.endswith(_server_digest())
 
-    def _store(self, line: object) -> None:
+    def _append(self, line: str) -> None:
         try:
             if not self.lock.is_locked:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.lock.acquire()
             if self.is_stored:
                 with self.path.open("a") as file:
-                    file.write(json.dumps(line) + "\n")
+                    file.write(line + "\n")
         except OSError:  # With a full disk, a server that answers still gets the record.
             self.is_stored = False
 
@@ -88,14 +87,14 @@ def pending_folder() -> Path:
     return mlflow_folder() / "pending"
 
 
-def pending_records() -> list[Pending]:
-    """Those for the present tracking server."""
-    paths = sorted(pending_folder().glob(f"*.{destination()}.jsonl"))
-    return [Pending(path.name.rsplit(".", 2)[0]) for path in paths]
+def pending_records() -> list[PendingRecord]:
+    """The records that wait for the present tracking server. They have not been read yet."""
+    paths = sorted(pending_folder().glob(f"*.{_server_digest()}.jsonl"))
+    return [PendingRecord(path.name.rsplit(".", 2)[0]) for path in paths]
 
 
-def destination() -> str:
-    """Stands for the tracking server. It depends on no secret, nor on the port that `up` took."""
+def _server_digest() -> str:
+    """Names the tracking server. It depends on no secret, nor on the port that `up` took."""
     uri, services = tracking_uri(), Record.last()
     if services and "mlflow" in services.processes and uri == services.tracking_uri:
         uri = default_database_uri()

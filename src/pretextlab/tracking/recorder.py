@@ -1,4 +1,4 @@
-"""Logging to MLflow from a process of its own.
+"""What a run logs to MLflow through: a `Recorder`, which has a process of its own.
 
 MLflow takes seconds to import, which that process spends beside the run. It also outlives a run
 that is killed for long enough to close the run's record. While the server is down, the record
@@ -8,64 +8,111 @@ waits in the home (see `pending`).
 import json
 import logging
 import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Lock
-from typing import Any
+from typing import Any, Protocol
 
 from pretextlab import progress
+from pretextlab.endpoints.addresses import tracking_uri
+from pretextlab.endpoints.network import is_http, why_unreachable
 from pretextlab.errors import RunError
-from pretextlab.store.runs import read_summary, save_summary
+from pretextlab.execution.processes import ChildProcess
+from pretextlab.tracking import entries
+from pretextlab.tracking.entries import Entry, Parameters, TimedEntry, Undelivered
+from pretextlab.tracking.location import MlflowLocation, read_location, write_location
 
 log = logging.getLogger(__name__)
 # A server that does not answer a health check for so long is not waited for.
 SECONDS_OF_PATIENCE = 15
 
 
+class DataId(Protocol):
+    """What names a data set in MLflow."""
+
+    @property
+    def title(self) -> str: ...
+    @property
+    def digest(self) -> str: ...
+
+
+class CurvePoint(Protocol):
+    """A method's score with one number of labels."""
+
+    @property
+    def metric(self) -> str: ...
+    @property
+    def n_labels(self) -> int: ...
+    @property
+    def mean(self) -> float | None: ...
+    @property
+    def stderr(self) -> float | None: ...
+
+
 class Recorder:
-    """Calls the methods of a `tracking.Tracker`. A failure shows in `finish`."""
+    """Logs one run: `start` first, and `close` last.
+
+    Any thread may log. Only `close` waits for MLflow, and only `close` reports a failure.
+    """
 
     def __init__(self) -> None:
-        # -P keeps the user's own files off the path.
-        command = [sys.executable, "-P", "-m", "pretextlab.tracking.recorder_process"]
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self.process.stdin and self.process.stdout
-        self._calls, self._answer, self._lock = self.process.stdin, self.process.stdout, Lock()
+        self._child: ChildProcess[str, Undelivered | None] = ChildProcess(
+            "pretextlab.tracking.recorder_process"
+        )
+        self.process = self._child.process
+        self._is_stopped = False
 
-    def tell(self, method: str, *arguments: Any) -> None:
-        """The arguments are JSON's types, or NumPy's."""
-        call = [method, arguments, int(time.time() * 1000)]
-        line = json.dumps(call, default=lambda value: value.tolist())
-        with self._lock, suppress(BrokenPipeError):
-            if not self._calls.closed:
-                self._calls.write(f"{line}\n".encode())
-                self._calls.flush()
+    def start(
+        self, name: str, run_id: str, settings: Parameters, data: DataId | None = None
+    ) -> None:
+        """Create the parent run `run_id` in the MLflow experiment `name`."""
+        logged: entries.LoggedData = {"title": data.title, "digest": data.digest} if data else {}
+        self.add(entries.StartRun(name, run_id, settings, logged))
 
-    def finish(self, summary: dict[str, Any], description: str, status: str) -> dict[str, Any]:
-        """Log the run's folder, and close the record. Returns the summary, with where that is."""
-        folder = Path(summary["folder"])
-        # Whoever sends the record fills this in.
-        save_summary(folder, summary | {"mlflow_view": ""})
-        self.tell("log_folder", description)
-        self.tell("close", status)
-        if outcome := self.stop():
-            cause, is_kept = outcome
-            if not is_kept:
-                save_summary(folder, summary)
-                raise RunError(
-                    f"Logging to MLflow failed: {cause}. The results are in {folder}, and the "
-                    "same command logs them without computing them again."
-                )
-            log.warning(
-                "MLflow does not have this run's record yet: %s. It is kept, and is sent by the "
-                "next run or fit that reaches that server, or by `pretextlab up`.",
-                cause,
-            )
-        saved = read_summary(folder)
-        return summary | {key: saved[key] for key in ("mlflow_run_id", "mlflow_view")}
+    def log_child(
+        self,
+        name: str,
+        settings: Parameters,
+        *,
+        curves: Iterable[CurvePoint] = (),
+        numbers: Mapping[str, float | None] | None = None,
+        failure: str | None = None,
+    ) -> None:
+        """Log the results of a child run, and end it.
+
+        Args:
+            name: Names the child run.
+            settings: Its parameters.
+            curves: Metrics whose step is the number of labels, so that those of all children
+                overlay.
+            numbers: Metrics with one value. None and infinity are left out.
+            failure: Why it failed, if it did.
+        """
+        self.add(entries.LogChild(name, settings, _points(curves), numbers or {}, failure))
+
+    def log_compared(self, name: str, settings: Parameters, curves: Iterable[CurvePoint]) -> None:
+        """Show this child run in a sweep's saved view. It is logged first, unless it has been."""
+        self.add(entries.LogCompared(name, settings, _points(curves)))
+
+    def save_view(
+        self,
+        metrics: Sequence[str],
+        *,
+        parameters_shown: Sequence[str],
+        metrics_shown: Sequence[str],
+        is_sweep: bool = False,
+    ) -> None:
+        """Save a page of MLflow's UI: a chart for each of `metrics`, and a table of the children.
+
+        Args:
+            parameters_shown: The parameters that are columns of the table.
+            metrics_shown: The metrics that are.
+            is_sweep: Show only the children of `log_compared`, and those that failed.
+        """
+        columns = [f"params.`{name}`" for name in parameters_shown]
+        columns += [f"metrics.`{name}`" for name in metrics_shown]
+        self.add(entries.SaveView(list(metrics), columns, is_sweep))
 
     @contextmanager
     def following(self, child: Callable[[], str]) -> Iterator[None]:
@@ -73,36 +120,72 @@ class Recorder:
 
         def forward(event: progress.Event) -> None:
             if isinstance(event, progress.Losses):
-                self.tell("log_losses", child(), event.step, event.values)
+                self.add(entries.LogLosses(child(), event.step, event.values))
             elif isinstance(event, progress.Picture):
-                self.tell("log_picture", child(), event.name, event.step, event.pixels)
+                self.add(entries.LogPicture(child(), event.name, event.step, event.pixels.tolist()))
             elif isinstance(event, progress.Facts):
-                self.tell("log_facts", child(), event.values)
+                self.add(entries.LogFacts(child(), event.values))
 
         with progress.listening(forward):
             yield
 
-    def stop(self) -> tuple[str, bool] | None:
-        """Why MLflow lacks the record, if it does, and whether the record is kept for later."""
-        if self._answer.closed:
-            return None
-        with self._lock, suppress(OSError):
-            self._calls.close()
-        with self._answer:
-            if cause := self._wait_while_answered():
-                self.process.kill()
-                self.process.wait()
-                return cause, True
-            outcome: tuple[str, bool] | None = json.loads(
-                self._answer.read() or '["its process has died", false]'
+    def close(self, folder: Path, description: str, *, failed: bool = False) -> MlflowLocation:
+        """Log the run's finished folder, end the run, and wait until MLflow has it all.
+
+        Returns:
+            Where MLflow has the run, which is also written into the folder's summary.json. While
+            the server is down, its `run_id` is None.
+
+        Raises:
+            RunError: MLflow refused the record, or it could be neither sent nor kept.
+        """
+        write_location(folder, MlflowLocation())
+        self.add(entries.LogFolder(description))
+        self.add(entries.CloseRun("FAILED" if failed else "FINISHED"))
+        if undelivered := self.stop():
+            if not undelivered.is_kept:
+                write_location(folder, None)
+                raise RunError(
+                    f"Logging to MLflow failed: {undelivered.cause}. The results are in {folder}, "
+                    "and the same command logs them without computing them again."
+                )
+            log.warning(
+                "MLflow does not have this run's record yet: %s. It is kept, and is sent by the "
+                "next run or fit that reaches that server, or by `pretextlab up`.",
+                undelivered.cause,
             )
-        return outcome
+        return read_location(folder)
 
-    def _wait_while_answered(self) -> str | None:
-        """An upload may take long, but MLflow's client would wait minutes for a silent server."""
-        from pretextlab.endpoints.addresses import tracking_uri
-        from pretextlab.endpoints.network import is_http, why_unreachable
+    def add(self, entry: Entry) -> None:
+        """Append an entry to the record."""
+        self._child.send(TimedEntry(entry, int(time.time() * 1000)).to_json())
 
+    def tell(self, method: str, *arguments: Any) -> None:
+        call = [method, arguments, int(time.time() * 1000)]
+        self._child.send(json.dumps(call, default=lambda value: value.tolist()))
+
+    def finish(self, summary: dict[str, Any], description: str, status: str) -> dict[str, Any]:
+        found = self.close(Path(summary["folder"]), description, failed=status == "FAILED")
+        return summary | {"mlflow_run_id": found.run_id, "mlflow_view": found.view}
+
+    def stop(self) -> Undelivered | None:
+        """Wait for the process to send what it has and end. Returns None if all has arrived."""
+        if self._is_stopped:
+            return None
+        self._is_stopped = True
+        self._child.stop_sending()
+        if silence := self._wait_while_server_answers():
+            self._child.kill()
+        answers = list(self._child)
+        if silence:
+            return Undelivered(silence, is_kept=True)
+        return answers[0] if answers else Undelivered("its process has died", is_kept=False)
+
+    def _wait_while_server_answers(self) -> str | None:
+        """Returns None once the process has ended, or else why it is not worth waiting for.
+
+        An upload may take long, but MLflow's client would wait minutes for a silent server.
+        """
         while True:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(SECONDS_OF_PATIENCE)
@@ -112,22 +195,29 @@ class Recorder:
                 return f"the server does not answer ({cause})"
 
 
-_ready: list[Recorder] = []
+_started_early: list[Recorder] = []
 
 
 def start_early() -> None:
     """Start the next run's recorder now. If it goes unused, it ends with this process."""
-    _ready.append(Recorder())
+    _started_early.append(Recorder())
 
 
 @contextmanager
 def recording() -> Iterator[Recorder]:
-    """A record that is still open at the end is closed as failed, or as killed by Ctrl-C."""
-    recorder = _ready.pop() if _ready else Recorder()
+    """A recorder for one run, which an error in the block ends as FAILED, and Ctrl-C as KILLED."""
+    recorder = _started_early.pop() if _started_early else Recorder()
     try:
         yield recorder
     except Exception:
-        recorder.tell("close", "FAILED")
+        recorder.add(entries.CloseRun("FAILED"))
         raise
     finally:
         recorder.stop()
+
+
+def _points(curves: Iterable[CurvePoint]) -> list[entries.LoggedPoint]:
+    return [
+        {"metric": one.metric, "n_labels": one.n_labels, "mean": one.mean, "stderr": one.stderr}
+        for one in curves
+    ]
