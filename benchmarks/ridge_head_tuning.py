@@ -14,10 +14,10 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
+from pretextlab.encoders.moments import total_variance
 from pretextlab.evaluation.draws import Budget, Draws
 from pretextlab.heads.base import Examples
 from pretextlab.heads.least_squares import RELATIVE_ALPHAS
-from pretextlab.heads.matrices import total_variance
 from pretextlab.heads.ridge import RidgeHead
 
 

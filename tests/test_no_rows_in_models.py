@@ -11,8 +11,8 @@ from row_reading import what_is_readable
 import pretextlab
 from pretextlab.encoders.pretext.learners import kernel
 from pretextlab.pipeline.advice.consultation import starter_spec
-from pretextlab.pipeline.advice.request import source_for
 from pretextlab.pipeline.fit import request
+from pretextlab.pipeline.user_source import source_for
 from pretextlab.sources import blocks
 from pretextlab.spec.recipes import Recipe
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from pretextlab.encoders.outliers import coarse, usual_range
+from pretextlab.encoders.outliers import rounded_limits, usual_range
 from pretextlab.encoders.pretext.learners.microaggregation import pooling_matrix
 from pretextlab.encoders.scaling import pooled_quantiles_of, ranked
 from pretextlab.parts.registry import resolve
@@ -69,9 +69,9 @@ def test_pooled_quantiles_give_nearly_the_ranks_and_none_of_the_values(count):
 
 
 @given(st.floats(-1e9, 1e9), st.floats(1e-3, 1e6))
-def test_coarse_limits_stay_far_from_the_values(least, width):
+def test_rounded_limits_limits_stay_far_from_the_values(least, width):
     exact = usual_range(least + width * np.linspace(0, 1, 14))
-    (low,), (high,) = coarse(*np.array(exact)[:, None])
+    (low,), (high,) = rounded_limits(*np.array(exact)[:, None])
     assert exact[0] <= low < least - 3.9 * width and least + 4.9 * width < high <= exact[1]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,12 @@ from pydantic import Field
 
 from pretextlab.arrays import Array
 from pretextlab.encoders import scaling
-from pretextlab.encoders.base import Encoder, Training, Transform
+from pretextlab.encoders.base import Encoder, Training, Transform, memory_to_read
 from pretextlab.encoders.moments import scale_of
-from pretextlab.encoders.outliers import outlier_warnings, without_outliers
+from pretextlab.encoders.outliers import without_outliers
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.store.state import State
 
 
@@ -26,14 +27,21 @@ class ColumnFeatures(Encoder):
 
     kind: Literal["columns"] = "columns"
     numbers: Literal["standard", "quantile", "raw"] = "standard"
-    """Mean 0 and variance 1; ranks with that mean and variance; or as they are."""
+    """How numbers are scaled: to mean 0 and variance 1, to ranks with that mean and variance, or
+    not at all."""
     max_categories: int = Field(default=200, ge=2)
-    """The most frequent values of a categorical column that get a feature each."""
+    """So many of a categorical column's most frequent values get a feature each."""
     only: list[Literal["number", "category", "vector"]] | None = Field(default=None, min_length=1)
     """The kinds of column to take. By default all three."""
     pooled: bool = False
     """Whether to store nothing of a single row: no category that only it has, and no exact
     quantile, least or greatest value."""
+
+    def output_width(self, sizes: Sizes) -> int:
+        return sizes.table_columns
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
 
     def fit(self, training: Training) -> State:
         info = training.dataset.info
@@ -45,26 +53,22 @@ class ColumnFeatures(Encoder):
                 f"The encoder `columns` needs numbers, vectors or categories, and {info.title} "
                 f"was read as {info.modality}. `pretextlab init` prints a spec that suits it."
             )
-        rows = scaling.statistics_sample(training.dataset, training.seed, pooled=self.pooled)
-        values = scaling.numbers_of(rows, numbers)
-        found = scaling.NumberStatistics.of(values, pooled=self.pooled)
+        sample = scaling.ColumnSample.of(training, numbers, pooled=self.pooled)
+        found = sample.statistics
         if numbers and training.in_blocks:
-            found = _of_all_rows(training, numbers, found, values)
+            found = _statistics_of_all_rows(training, sample)
         arrays = asdict(found)
         if self.numbers == "quantile":
             knots_of = scaling.pooled_quantiles_of if self.pooled else scaling.quantiles_of
-            arrays["quantiles"] = knots_of(without_outliers(values, found.low, found.high))
-        levels = [
-            [name, scaling.frequent_levels(rows[name], self.max_categories)] for name in categories
-        ]
-        names = [name for name in numbers for _ in range(scaling.width_of(rows.field(name)))]
-        warnings = outlier_warnings(names, values, found.low, found.high)
-        return State({"numbers": numbers, "levels": levels}, arrays, warnings=warnings)
+            arrays["quantiles"] = knots_of(without_outliers(sample.values, found.low, found.high))
+        levels = [[name, sample.levels(name, self.max_categories)] for name in categories]
+        return State({"numbers": numbers, "levels": levels}, arrays, warnings=sample.warnings())
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
+    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
         return partial(self._features, state)
 
     def _features(self, state: State, rows: pa.Table) -> Array:
+        """(n, d): the numbers, then the flags for gaps, then the categories."""
         arrays = state.arrays
         values = scaling.numbers_of(rows, state.settings["numbers"])
         values = without_outliers(values, arrays["low"], arrays["high"])
@@ -79,17 +83,19 @@ class ColumnFeatures(Encoder):
         return np.hstack([scaled, gaps[:, arrays["has_gaps"]], *hot], dtype=np.float32)
 
 
-def _of_all_rows(
-    training: Training, names: list[str], sampled: scaling.NumberStatistics, like: Array
+def _statistics_of_all_rows(
+    training: Training, sample: scaling.ColumnSample
 ) -> scaling.NumberStatistics:
-    """The limits of strays, like the quantiles, stay those of the sample."""
+    """Means, scales and gaps over all blocks. The limits for outliers stay those of the sample."""
     with importing:
         from pretextlab.encoders.dask_estimators import all_rows, column_moments
+
+    names, sampled = sample.numbers, sample.statistics
 
     def values(block: Training) -> Array:
         found = scaling.numbers_of(block.dataset.read("train", names), names)
         return without_outliers(found, sampled.low, sampled.high)
 
-    with all_rows(training, values, like) as X:
+    with all_rows(training, values, sample.values) as X:
         mean, variance, has_gaps = column_moments(X)
     return replace(sampled, mean=mean, scale=scale_of(mean, variance), has_gaps=has_gaps)

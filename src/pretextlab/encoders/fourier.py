@@ -8,14 +8,18 @@ import pyarrow as pa
 from pydantic import Field, PositiveFloat
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import AnyEncoder, Encoder, Role, Training, Transform
-from pretextlab.encoders.pretext.learners.rbf_features import BANDWIDTH_ROWS, fit_kernel
+from pretextlab.encoders.base import AnyEncoder, Encoder, Role, Training, Transform, memory_to_read
+from pretextlab.parts.sizes import MemoryNeed, Sizes
+from pretextlab.ridge.nystroem import BANDWIDTH_ROWS, fit_kernel
 from pretextlab.seeds import generator
 from pretextlab.store.state import State
 
 
 class Fourier(Encoder):
-    """Features whose inner product is about a Gaussian kernel. As X2, they widen a narrow table."""
+    """Random features whose inner products approximate a Gaussian kernel.
+
+    As X2 of a narrow table, they give psi more to predict than the table's few columns.
+    """
 
     kind: Literal["fourier"] = "fourier"
     of: AnyEncoder
@@ -31,6 +35,12 @@ class Fourier(Encoder):
     @property
     def default_role(self) -> Role:
         return self.of.default_role
+
+    def output_width(self, sizes: Sizes) -> int:
+        return self.components
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
 
     def fit(self, training: Training) -> State:
         X, rng = training.features(0, BANDWIDTH_ROWS), generator(training.seed, "fourier")

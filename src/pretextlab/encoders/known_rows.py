@@ -1,4 +1,4 @@
-"""A costly encoder's features, looked up by a row's content so that each is computed once."""
+"""A cache of a costly encoder's features, keyed by a hash of each row's content."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,11 @@ from pretextlab.store.state import State
 def encode_rows(
     dataset: Dataset, transform: Transform, backend: Backend = LOCAL, *, gpu: bool = False
 ) -> State:
-    """The features of the distinct rows of both splits. `transform` may run on any worker."""
+    """Build the cache: encode each distinct row of both splits once.
+
+    `transform` may run on any worker. The state holds the rows' sorted `keys` (m,), and their
+    `features` (m, d).
+    """
     columns, keys, seen = list(dataset.info.inputs), [], set[int]()
     splits: tuple[Split, ...] = "train", "test"
 
@@ -39,6 +43,7 @@ def encode_rows(
 
 
 def with_known_rows(transform: Transform, known: State) -> Transform:
+    """`transform`, which reads a batch from the cache `known` if all its rows are there."""
     keys, features = known.arrays["keys"], known.arrays["features"]
 
     def looked_up(rows: pa.Table) -> Matrix:
@@ -50,7 +55,7 @@ def with_known_rows(transform: Transform, known: State) -> Transform:
 
 
 def _keys(rows: pa.Table, columns: Sequence[str]) -> Array:
-    """64 bits a row, (n,)."""
+    """A 64-bit hash of each row's cells in these columns, (n,)."""
     digests = [hashlib.blake2b(digest_size=8) for _ in range(len(rows))]
     for name in columns:
         for digest, cell in zip(digests, rows[name].to_pylist(), strict=True):

@@ -1,11 +1,11 @@
-"""The label-free psi for text, as one short entry of a spec."""
+"""The label-free psi for text: a tree of pretexts and SVDs that a spec can name in one line."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import Field
 
-from pretextlab.encoders.base import AnyEncoder, Encoder, Training, Transform
+from pretextlab.encoders.base import AnyEncoder, Encoder, Training, Transform, memory_to_read
 from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.encoders.pretext.learners.linear import Ridge
 from pretextlab.encoders.pretext.pairing.neighbours import Neighbours
@@ -13,6 +13,7 @@ from pretextlab.encoders.pretext.views.features import FeatureViews
 from pretextlab.encoders.side_by_side import SideBySide
 from pretextlab.encoders.svd import Svd
 from pretextlab.encoders.tfidf import Tfidf
+from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.store.state import State
 
 # Neighbours in psi are already close in topic, so the second walk is short, and coarser targets
@@ -22,7 +23,10 @@ SECOND_COMPONENTS = 96
 
 
 class NeighbourPsi(Encoder):
-    """Ridge from a text's TF-IDF to its neighbours' SVD, and again among psi's own neighbours."""
+    """Predicts, from a text's TF-IDF, the SVD features of its neighbours. It uses no label.
+
+    A second round does the same with the neighbours that the first round's psi finds.
+    """
 
     kind: Literal["neighbour_psi"] = "neighbour_psi"
     of: AnyEncoder = Tfidf()
@@ -34,20 +38,26 @@ class NeighbourPsi(Encoder):
     rounds: Literal[1, 2] = 2
     """With 2, the second round's psi stands beside the first's."""
     pooled: bool = False
-    """Whether its SVDs are `pooled`."""
+    """Whether its SVDs are `pooled`, so that they store nothing of a single row."""
 
     def inputs(self) -> Sequence[Encoder]:
         walk = Neighbours(steps=self.steps, stop=0.05, normalise=True)
-        first = self._round(self._on_sphere(self.of, self.components), walk)
-        psi = self._on_sphere(first, self.components)
+        first = self._round(self._unit_pca(self.of, self.components), walk)
+        psi = self._unit_pca(first, self.components)
         if self.rounds == 1:
             return [psi]
-        coarse = self._on_sphere(first, min(self.components, SECOND_COMPONENTS))
+        coarse = self._unit_pca(first, min(self.components, SECOND_COMPONENTS))
         second = self._round(coarse, SECOND_WALK.model_copy(update={"features": coarse}))
-        return [SideBySide(of=[psi, self._on_sphere(second, coarse.components)])]
+        return [SideBySide(of=[psi, self._unit_pca(second, coarse.components)])]
 
-    def blocks(self) -> Sequence[int]:
+    def forwarded_inputs(self) -> Sequence[int]:
         return [0]
+
+    def output_width(self, sizes: Sizes) -> Width:
+        return sizes.inputs[0]
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
 
     def fit(self, training: Training) -> State:
         return State()
@@ -56,8 +66,10 @@ class NeighbourPsi(Encoder):
         return inputs[0]
 
     def _round(self, targets: Encoder, pairing: Neighbours) -> Pretext:
+        """Ridge from the features `of` a row to the `targets` of its neighbours."""
         views = FeatureViews(x1=self.of, x2=targets)
         return Pretext(views=views, pairing=pairing, learner=Ridge(alphas=[1]))
 
-    def _on_sphere(self, encoder: Encoder, components: int) -> Svd:
+    def _unit_pca(self, encoder: Encoder, components: int) -> Svd:
+        """The encoder's principal components, with each row scaled to unit length."""
         return Svd(of=encoder, components=components, centre=True, pooled=self.pooled)

@@ -9,18 +9,23 @@ from pretextlab.arrays import Array
 from pretextlab.execution.local import LOCAL
 from pretextlab.neighbours.k_means import k_means
 
+# A patch has PATCH x PATCH pixels, and activations are averaged over GRID x GRID cells.
 PATCH = 6
 GRID = 4
 _SAMPLED_PATCHES = 60_000
-# The paper's floors: under a patch's variance in grey levels, and under the eigenvalues.
+# As in the paper, these are added to a patch's variance in grey levels, and to the eigenvalues.
 _CONTRAST_FLOOR, _WHITENING_FLOOR = 10.0, 0.1
 # Further directions hold little but noise, and each costs time at every position of every image.
 _DIRECTIONS = 64
-_IMAGES_A_TASK = 32
+_IMAGES_PER_TASK = 32
 
 
 class PatchWhitening:
-    """From the patches' mean (d,), and their rising variances (d,) along the columns of (d, d)."""
+    """PCA whitening of patches, (m, d) -> (m, directions).
+
+    It is built from their mean (d,), their principal axes as the columns of (d, d), and the
+    variances along those (d,), smallest first.
+    """
 
     def __init__(self, mean: Array, variances: Array, axes: Array) -> None:
         spread, axes = np.sqrt(variances[-_DIRECTIONS:] + _WHITENING_FLOOR), axes[:, -_DIRECTIONS:]
@@ -33,7 +38,7 @@ class PatchWhitening:
 
 @dataclass(frozen=True)
 class PatchDictionary:
-    """The second half of the entries are the mirror images of the first."""
+    """Typical whitened patches. The second half of the entries mirror the first half."""
 
     mean: Array  # (pixels of a patch,)
     whitening: Array  # (pixels of a patch, directions)
@@ -41,7 +46,7 @@ class PatchDictionary:
 
     @classmethod
     def learn(cls, images: Array, size: int, rng: np.random.Generator) -> "PatchDictionary":
-        """From images (n, side, side, channels) in uint8. `size` is even."""
+        """Learn an even number `size` of entries from images (n, side, side, channels) in uint8."""
         patches = random_patches(images, rng.integers(len(images), size=_SAMPLED_PATCHES), rng)
         both = np.vstack([patches, mirrored(patches)])
         whitening = PatchWhitening(
@@ -51,7 +56,7 @@ class PatchDictionary:
 
     @classmethod
     def of(cls, whitening: PatchWhitening, centres: Array) -> "PatchDictionary":
-        """From half of the entries, (entries / 2, directions)."""
+        """The dictionary of `centres`, (entries / 2, directions), and of their mirror images."""
         others = mirrored(centres @ whitening.inverse) @ whitening.matrix
         return cls(whitening.mean, whitening.matrix, np.vstack([centres, others], dtype=np.float32))
 
@@ -60,8 +65,9 @@ class PatchDictionary:
         return self.entries[: len(self.entries) // 2] @ np.linalg.pinv(self.whitening) + self.mean
 
     def pooled(self, images: Array) -> Array:
-        """(n, side, side, channels) -> (n, GRID, GRID, entries) in float32.
+        """Each entry's mean activation in each cell, (n, GRID, GRID, entries) in float32.
 
+        `images` is (n, side, side, channels).
         A patch activates an entry by how much nearer it is than the average entry.
         """
         count = len(self.entries)
@@ -76,7 +82,7 @@ class PatchDictionary:
             rows = np.ones((pooling.shape[1], len(to_distances)), np.float32)
             distances = np.empty((len(rows), count), np.float32)
             # One image at a time stays in the processor's cache, and is rounded alike in any batch.
-            for at, windows in enumerate(_windows(images[start : start + _IMAGES_A_TASK]), start):
+            for at, windows in enumerate(_windows(images[start : start + _IMAGES_PER_TASK]), start):
                 white = (_normalised(windows) - self.mean) @ self.whitening
                 rows[:, :-2], rows[:, -1] = white, np.einsum("ij,ij->i", white, white)
                 np.sqrt(np.matmul(rows, to_distances, out=distances), out=distances)
@@ -84,7 +90,7 @@ class PatchDictionary:
                 nearer = np.minimum(distances, average, out=distances)
                 result[at] = pooling @ average - pooling @ nearer
 
-        list(LOCAL.map(encode, range(0, len(images), _IMAGES_A_TASK)))
+        list(LOCAL.map(encode, range(0, len(images), _IMAGES_PER_TASK)))
         return np.maximum(result, 0, out=result).reshape(len(images), GRID, GRID, count)
 
 
@@ -94,19 +100,19 @@ def of_mirror_images(pooled: Array) -> Array:
 
 
 def random_patches(images: Array, chosen: Array, rng: np.random.Generator) -> Array:
-    """One from each of the `chosen` images (m,), with its contrast removed: (m, pixels)."""
+    """A random patch of each of the `chosen` images (m,), normalised: (m, pixels)."""
     windows = _windows(images)
     places = (rng.integers(count, size=len(chosen)) for count in windows.shape[1:3])
     return _normalised(windows[chosen, *places])
 
 
 def _windows(images: Array) -> Array:
-    """(n, rows, columns, PATCH, PATCH, channels), without a copy."""
+    """All patches, (n, rows, columns, PATCH, PATCH, channels), without a copy."""
     return sliding_window_view(images, (PATCH, PATCH, images.shape[3]), (1, 2, 3))[:, :, :, 0]
 
 
 def _normalised(windows: Array) -> Array:
-    """(..., PATCH, PATCH, channels) -> (patches, pixels), each with its own contrast removed."""
+    """(..., PATCH, PATCH, channels) -> (patches, pixels), each at mean 0 and variance near 1."""
     patches = windows.reshape(-1, PATCH * PATCH * windows.shape[-1]).astype(np.float32)
     patches -= patches.mean(axis=1, keepdims=True)
     variances = np.einsum("ij,ij->i", patches, patches) / patches.shape[1]
@@ -115,12 +121,16 @@ def _normalised(windows: Array) -> Array:
 
 
 def mirrored(patches: Array) -> Array:
+    """Flip flat patches (m, pixels) from left to right."""
     order = np.arange(patches.shape[1]).reshape(PATCH, PATCH, -1)[:, ::-1].ravel()
     return patches[:, order]
 
 
 def _pooling(positions: int) -> Array:
-    """(GRID^2, positions^2): the mean over each cell. A position on a border counts for both."""
+    """The matrix that averages over each cell, (GRID^2, positions^2).
+
+    A position on the border between two cells is shared between them.
+    """
     edges, at = np.linspace(0, positions, GRID + 1)[:, None], np.arange(positions)
     shares = (np.minimum(at + 1, edges[1:]) - np.maximum(at, edges[:-1])).clip(0) * GRID / positions
     return np.kron(shares, shares).astype(np.float32)

@@ -3,14 +3,14 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Encoder, Training, Transform
+from pretextlab.encoders.base import Encoder, Training, Transform, memory_to_encode
 from pretextlab.encoders.patch_dictionary import (
     GRID,
     PatchDictionary,
@@ -21,13 +21,15 @@ from pretextlab.encoders.patch_dictionary import (
 )
 from pretextlab.encoders.pixels import pixels_of, require_shape, resized
 from pretextlab.execution.imports import importing
+from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.seeds import generator, sample_rows
 from pretextlab.sources.dataset import Dataset
 from pretextlab.store.state import State
 
+# By default, images are resized to a side within these limits.
 _SIDES = (16, 32)
 _FITTED_IMAGES = 4000
-# Of the variance in how images differ from their mirror images, the share that all have in common.
+# Below this `_handedness`, images and their mirror images count as equally likely.
 _MOST_HANDEDNESS = 0.01
 
 
@@ -48,6 +50,12 @@ class Patches(Encoder):
     """Give an image and its mirror image the same features. By default, if the two look equally
     likely in the data: photographs do, and writing does not."""
 
+    def output_width(self, sizes: Sizes) -> int:
+        return self.components
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_encode(sizes, Width(self.components))
+
     def fit(self, training: Training) -> State:
         with importing:
             from sklearn.utils.extmath import randomized_svd
@@ -65,7 +73,7 @@ class Patches(Encoder):
         mirror = handedness < _MOST_HANDEDNESS if self.mirror is None else self.mirror
         features = _flat(pooled, mirror=mirror)
         centre, scale = features.mean(axis=0), features.std(axis=0)
-        # An entry that hardly ever answers, as on a blank border, must not count as much as others.
+        # An entry that is hardly ever active, as on a blank border, must count less than others.
         scale += 0.1 * scale.mean() + 1e-6
         _, values, directions = randomized_svd(
             (features - centre) / scale,
@@ -74,7 +82,7 @@ class Patches(Encoder):
             random_state=int(rng.integers(2**31)),
         )
         values = np.maximum(values, 1e-3 * values[0] + 1e-6) / np.sqrt(len(images))
-        # Half whitening, to a total variance of 1. In full, noise would count as much as shape.
+        # Half whitening, to a total variance of 1. Full whitening would weigh noise like shape.
         projection = directions.T / scale[:, None] / np.sqrt(values * values.sum())
         arrays = {"centre": centre, "projection": projection.astype(np.float32)}
         return State(
@@ -83,7 +91,7 @@ class Patches(Encoder):
             {"mirror": float(mirror), "handedness": handedness},
         )
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
+    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
         saved, arrays = state.settings, state.arrays
         dictionary = PatchDictionary(arrays["mean"], arrays["whitening"], arrays["entries"])
 
@@ -96,13 +104,14 @@ class Patches(Encoder):
 
 
 def _sample(training: Training, shape: list[int], side: int) -> Array:
+    """The resized images that the encoder is fitted on, (n, side, side, channels)."""
     dataset = training.dataset
     chosen = sample_rows(dataset.count("train"), _FITTED_IMAGES, training.seed, "patch images")
     return np.concatenate(list(_images(dataset, chosen, shape, side)))
 
 
 def _images(dataset: Dataset, rows: Array, shape: list[int], side: int) -> Iterator[Array]:
-    """Shrunk a piece at a time, since the stored images may be large."""
+    """The images at `rows`, resized a piece at a time, since the stored ones may be large."""
     for piece in dataset.pieces("train", rows, list(dataset.info.inputs)):
         yield resized(pixels_of(piece, shape), side, side)
 
@@ -110,7 +119,7 @@ def _images(dataset: Dataset, rows: Array, shape: list[int], side: int) -> Itera
 def _of_all_images(
     training: Training, shape: list[int], side: int, sampled: PatchDictionary
 ) -> PatchDictionary:
-    """PCA and k-means of a patch from every image, starting from a sample's dictionary."""
+    """Refine a sample's dictionary, by PCA and k-means of one patch from every image."""
     with importing:
         from pretextlab.encoders.dask_estimators import all_rows, k_means, principal_axes
 
@@ -132,13 +141,17 @@ def _of_all_images(
 
 
 def _flat(pooled: Array, *, mirror: bool) -> Array:
+    """The roots of pooled activations as (n, d). With `mirror`, both orientations are summed."""
     if mirror:  # The right half of the sum repeats the left.
         pooled = (pooled + of_mirror_images(pooled))[:, :, : GRID // 2]
     return np.sqrt(pooled).reshape(len(pooled), int(np.prod(pooled.shape[1:])))
 
 
 def _handedness(pooled: Array) -> float:
-    """0 if every image is as likely as its mirror image; towards 1 as all lean the same way."""
+    """How much the images share an orientation, from 0 for photographs towards 1 for writing.
+
+    It is the share of the difference between images and their mirror images that is common to all.
+    """
     differences = _flat(pooled, mirror=False) - _flat(of_mirror_images(pooled), mirror=False)
     total = np.square(differences).mean(axis=0).sum()
     common = np.square(differences.mean(axis=0)).sum()

@@ -1,16 +1,18 @@
 """An image's pixels as plain features."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Encoder, Training, Transform
+from pretextlab.encoders.base import Encoder, Training, Transform, memory_to_read
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.sources.dataset import PIXELS, DatasetInfo
 from pretextlab.store.state import State
 
@@ -24,12 +26,19 @@ class Pixels(Encoder):
     size: int | None = Field(default=None, ge=1)
     """Larger images are first shrunk to this many pixels a side."""
 
+    def output_width(self, sizes: Sizes) -> int:
+        height, width, channels = sizes.image_shape or (0, 0, 0)
+        return math.prod(self._sides(height, width)) * channels
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
+
     def fit(self, training: Training) -> State:
         return State({"shape": require_shape(training.dataset.info, self.kind)})
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
+    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
         height, width, channels = shape = state.settings["shape"]
-        height, width = min(height, self.size or height), min(width, self.size or width)
+        height, width = self._sides(height, width)
 
         def transform(rows: pa.Table) -> Array:
             images = resized(pixels_of(rows, shape), height, width)
@@ -37,8 +46,13 @@ class Pixels(Encoder):
 
         return transform
 
+    def _sides(self, height: int, width: int) -> tuple[int, int]:
+        """The height and width of an image after shrinking."""
+        return min(height, self.size or height), min(width, self.size or width)
+
 
 def require_shape(info: DatasetInfo, kind: str) -> list[int]:
+    """The images' [height, width, channels]. Without images, the encoder `kind` is refused."""
     if info.image_shape is None:
         raise InputError(
             f"The encoder `{kind}` needs images, and {info.title} was read as {info.modality}. "
@@ -64,7 +78,7 @@ def pixels_of(rows: pa.Table, shape: Sequence[int]) -> Array:
 
 
 def resized(images: Array, height: int, width: int) -> Array:
-    """(n, any height, any width, 1 or 3) in uint8 -> (n, height, width, the same channels)."""
+    """Resize images (n, any, any, 1 or 3) in uint8 to (n, height, width, the same channels)."""
     with importing:
         from PIL import Image
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pretextlab.arrays import Array, Matrix
 from pretextlab.execution.imports import importing
 
-# The distinct rows behind a stored mean, leaf or direction.
+# A stored mean, leaf or direction is made from at least so many distinct rows.
 POOL = 5
 # More copies of a row than this are separate cases, such as the reply "thanks", and not one record.
 MOST_COPIES = 10
@@ -23,27 +23,37 @@ def distinct_rows(X: Matrix) -> Array:
 
 
 def most_directions(distinct: int) -> int:
-    """With as many directions as rows, their span would give the rows away."""
+    """How many directions may be stored for so many distinct rows.
+
+    With as many directions as rows, the rows could be recovered from their span.
+    """
     return max(distinct // POOL, 1)
 
 
-def tally(values: pa.Array | pa.ChunkedArray, keys: Array) -> pa.Table:
-    """Each `word` among `values`, and its `count`. `keys` are those of the rows they stand in.
+def count_values(values: pa.Array | pa.ChunkedArray, keys: Array) -> pa.Table:
+    """Count words or categories, and note whether each occurs in more than one distinct row.
 
-    A word is in two distinct rows if the `low` and `high` of its keys differ.
+    Args:
+        values: (m,) occurrences.
+        keys: (m,) the hash of the row that each occurrence stands in.
+
+    Returns:
+        A table with each distinct value as `word`, its `count`, and the `low` and `high` of its
+        keys. Those two differ if it is in two distinct rows.
     """
     ones = np.ones(len(keys), np.int64)
-    return merged([pa.table({"word": values, "count": ones, "low": keys, "high": keys})])
+    return merge_counts([pa.table({"word": values, "count": ones, "low": keys, "high": keys})])
 
 
-def merged(tallies: Iterable[pa.Table]) -> pa.Table:
-    # Copied into one chunk: buffers that came through Dask are unaligned, and Arrow says so loudly.
-    grouped = pa.concat_tables(tallies).combine_chunks().group_by("word", use_threads=False)
+def merge_counts(counts: Iterable[pa.Table]) -> pa.Table:
+    """Add up tables that `count_values` returned."""
+    # Copied into one chunk: buffers that came through Dask are unaligned, and Arrow warns of that.
+    grouped = pa.concat_tables(counts).combine_chunks().group_by("word", use_threads=False)
     found = grouped.aggregate([("count", "sum"), ("low", "min"), ("high", "max")])
     return found.rename_columns({"count_sum": "count", "low_min": "low", "high_max": "high"})
 
 
-def shared(counted: pa.Table, n_rows: int) -> pa.Table:
-    """The words of a tally that are not those of one row and its copies."""
-    count, low, high = (counted[name].to_numpy() for name in ("count", "low", "high"))
-    return counted.filter((low != high) | (count > MOST_COPIES) | (count >= max(n_rows / POOL, 2)))
+def shared_values(counts: pa.Table, n_rows: int) -> pa.Table:
+    """Drop from a table of `count_values` the values that only one row and its copies have."""
+    count, low, high = (counts[name].to_numpy() for name in ("count", "low", "high"))
+    return counts.filter((low != high) | (count > MOST_COPIES) | (count >= max(n_rows / POOL, 2)))

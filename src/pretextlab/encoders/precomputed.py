@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Encoder, Training, Transform
+from pretextlab.encoders.base import Encoder, Training, Transform, memory_to_read
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.sources.dataset import NAME, ROW, Dataset
 from pretextlab.sources.tables.source import Column
 from pretextlab.store.digests import digest_of_file
@@ -30,7 +31,8 @@ class Precomputed(Encoder):
     columns: list[Column] | None = Field(None, min_length=1)
     """The columns or arrays of features. By default the vectors, or else all but key and label."""
     key: Column | None = None
-    """The column of identifiers. By default `name` or the source's own; with none, the order."""
+    """The column of identifiers. By default `name` or the source's own. If the file has neither,
+    rows are matched by position."""
 
     @property
     def exportable(self) -> bool:
@@ -40,6 +42,9 @@ class Precomputed(Encoder):
         if not self.path.is_file():
             raise InputError(f"{self.path} is no file. Check the `path` of `precomputed`.")
         return digest_of_file(self.path)
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
 
     def fit(self, training: Training) -> State:
         with importing:
@@ -59,12 +64,15 @@ class Precomputed(Encoder):
         with np.errstate(over="ignore"):
             features = file.values.astype(np.float32)
         state = State({"names": names}, {"features": features}, {"width": features.shape[1]})
-        # Refuse now what would otherwise stop the run at its first probe.
+        # Refuse now what would otherwise stop the run when its first head is fitted.
         self.restore(state, ())(rows)
         return state
 
     def _names_to_match(self, names: list[str] | None, rows: pa.Table) -> list[str] | None:
-        """None where rows go by position, as they also may if an identifier is repeated."""
+        """The identifiers to match rows by, or None to match them by position.
+
+        Repeated identifiers are accepted only if the file lists the rows in the source's order.
+        """
         if names is None or len(set(names)) == len(names):
             return names
         pairs = zip(rows[ROW].to_pylist(), rows[NAME].to_pylist(), strict=True)
@@ -83,7 +91,7 @@ class Precomputed(Encoder):
                 "rows' identifiers in a column `name`."
             )
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
+    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
         features, names = state.arrays["features"], state.settings["names"]
         row_of = {name: row for row, name in enumerate(names or ())}
 
@@ -95,11 +103,11 @@ class Precomputed(Encoder):
                 )
             wanted = rows[NAME].to_pylist()
             found = np.array([row_of.get(name, -1) for name in wanted] if names else rows[ROW], int)
-            if len(lost := np.flatnonzero((found < 0) | (found >= len(features)))):
+            if len(missing := np.flatnonzero((found < 0) | (found >= len(features)))):
                 like = f" Its rows have names such as {names[0]!r}." if names else ""
                 raise InputError(
-                    f"{self.path} has no features for {len(lost):,} rows, such as "
-                    f"{wanted[lost[0]]!r}.{like} Compute them for every row, test rows too."
+                    f"{self.path} has no features for {len(missing):,} rows, such as "
+                    f"{wanted[missing[0]]!r}.{like} Compute them for every row, test rows too."
                 )
             chosen: Array = features[found]
             if len(bad := np.flatnonzero(~np.isfinite(chosen).all(axis=1))):

@@ -1,7 +1,7 @@
-"""Features times a fitted matrix."""
+"""Multiplies dense or sparse features by a fitted matrix."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,10 @@ from pretextlab.execution.imports import importing
 
 
 class Projection:
-    """X (n, d) -> X @ `matrix` (d, k). Only sparse rows pay for loading the compiled kernel."""
+    """Maps X (n, d) to X @ matrix (n, k).
+
+    Sparse float32 rows go through a compiled kernel, which is loaded only when they first come.
+    """
 
     def __init__(self, matrix: Array) -> None:
         self._matrix = matrix
@@ -22,7 +25,7 @@ class Projection:
         return np.asarray(X @ self._matrix)
 
     @cached_property
-    def _of_sparse(self) -> Any:
+    def _of_sparse(self) -> Callable[[Matrix], Array]:
         with importing:
             from pretextlab.ridge.kernels.linear_map import LinearMap
 

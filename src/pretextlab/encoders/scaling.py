@@ -1,4 +1,7 @@
-"""Columns of numbers and of categories as features, in a way that a few cells cannot ruin."""
+"""Scales numbers and one-hot encodes categories, so that a few wild cells do no harm.
+
+The encoder `columns` and the view `columns` are both built on it.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,10 +12,16 @@ import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.encoders import pooling
+from pretextlab.encoders.base import Training
 from pretextlab.encoders.moments import ColumnMoments
-from pretextlab.encoders.outliers import coarse, usual_range, without_outliers
+from pretextlab.encoders.outliers import (
+    outlier_warnings,
+    rounded_limits,
+    usual_range,
+    without_outliers,
+)
 from pretextlab.seeds import sample_rows
-from pretextlab.sources.dataset import ColumnKind, Dataset
+from pretextlab.sources.dataset import ColumnKind
 from pretextlab.sources.repeats import hash_inputs
 
 # One extreme value must not outweigh the rest of its row.
@@ -23,7 +32,10 @@ _SAMPLE_ROWS, _FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS = 100_000, 2000, 20_000_000
 
 @dataclass(frozen=True)
 class NumberStatistics:
-    """Each is (d,). Values outside `low` and `high` are strays, and count as missing."""
+    """What scaling needs to know of d columns of numbers. Each attribute is (d,).
+
+    A value outside `low` and `high` is an outlier, and counts as missing.
+    """
 
     low: Array
     high: Array
@@ -33,29 +45,68 @@ class NumberStatistics:
 
     @classmethod
     def of(cls, values: Array, *, pooled: bool = False) -> "NumberStatistics":
-        """From (n, d), with NaN where a value is missing."""
+        """The statistics of `values` (n, d), which has NaN where a value is missing."""
         low, high = np.array([usual_range(column) for column in values.T]).reshape(-1, 2).T
         if pooled:
-            low, high = coarse(low, high)
+            low, high = rounded_limits(low, high)
         moments = ColumnMoments(values.shape[1])
         moments.update(without_outliers(values, low, high))
         return cls(low, high, moments.mean, moments.scale, moments.count < len(values))
 
 
+@dataclass(frozen=True)
+class ColumnSample:
+    """The input columns of as many training rows as statistics need."""
+
+    rows: pa.Table
+    numbers: Sequence[str]
+    """The columns of numbers and vectors that are to be scaled."""
+    values: Array
+    """Those columns side by side, (n, d)."""
+    statistics: NumberStatistics
+
+    @classmethod
+    def of(cls, training: Training, numbers: Sequence[str], *, pooled: bool) -> "ColumnSample":
+        """Draw the sample. If `pooled`, what only one row has counts as missing."""
+        dataset = training.dataset
+        limit = min(_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // dataset.width))
+        chosen = sample_rows(dataset.count("train"), limit, training.seed, "column statistics")
+        rows = dataset.take("train", chosen, list(dataset.info.inputs))
+        if pooled:
+            rows = _without_lone_values(rows, dataset.info.inputs)
+        values = numbers_of(rows, numbers)
+        return cls(rows, numbers, values, NumberStatistics.of(values, pooled=pooled))
+
+    def levels(self, name: str, limit: int) -> list[str]:
+        """The `limit` most frequent values of a categorical column, the most frequent first."""
+        counts = pa.Table.from_struct_array(pc.value_counts(self.rows[name].drop_null()))
+        ordered = counts.sort_by([("counts", "descending"), ("values", "ascending")])
+        return list(ordered["values"][:limit].to_pylist())
+
+    def warnings(self) -> list[str]:
+        """A warning that names the columns with outliers, if there are any."""
+        widths = {name: _values_per_cell(self.rows.field(name)) for name in self.numbers}
+        names = [name for name, width in widths.items() for _ in range(width)]
+        return outlier_warnings(names, self.values, self.statistics.low, self.statistics.high)
+
+
 def standardised(values: Array, mean: Array | float, scale: Array | float) -> Array:
-    """A missing value takes the mean."""
+    """(values - mean) / scale, kept within MAX_DEVIATIONS. A missing value becomes 0."""
     return np.nan_to_num((values - mean) / scale).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
 
 
 def quantiles_of(values: Array) -> Array:
-    """(n, d) -> (d, 257). An empty column counts as constant."""
+    """257 evenly spaced quantiles of each column, (n, d) -> (d, 257). An empty one gives zeros."""
     known = (column[~np.isnan(column)] for column in values.T)
     found = [np.quantile(column if len(column) else [0.0], _LEVELS) for column in known]
     return np.reshape(found, (-1, len(_LEVELS)))
 
 
 def pooled_quantiles_of(values: Array) -> Array:
-    """(n, d) -> (d, at most 257): each knot is the mean of five distinct rows' values or more."""
+    """Like `quantiles_of`, (n, d) -> (d, at most 257), but no quantile is one row's value.
+
+    Each is the mean of the values of five distinct rows or more.
+    """
     values = values[pooling.distinct_rows(values)]
     count = int(np.clip(len(values) // pooling.POOL, 2, len(_LEVELS)))
     knots = np.zeros((values.shape[1], count))
@@ -75,7 +126,10 @@ def pooled_quantiles_of(values: Array) -> Array:
 
 
 def ranked(values: Array, quantiles: Array) -> Array:
-    """Each value's rank in its column, uniform with variance 1. A gap takes the middle."""
+    """Each value's rank among its column's `quantiles` (d, q), as (n, d).
+
+    The ranks are uniform, with mean 0 and variance 1. A missing value becomes 0.
+    """
     ranks, levels = np.empty(values.shape), np.linspace(0, 1, quantiles.shape[1])
     for position, (column, knots) in enumerate(zip(values.T, quantiles, strict=True)):
         # From both sides, so that equal values get the middle of the ranks that they share.
@@ -84,23 +138,17 @@ def ranked(values: Array, quantiles: Array) -> Array:
     return np.asarray(np.nan_to_num(np.sqrt(3) * ranks))
 
 
-def frequent_levels(column: pa.ChunkedArray, limit: int) -> list[str]:
-    counts = pa.Table.from_struct_array(pc.value_counts(column.drop_null()))
-    ordered = counts.sort_by([("counts", "descending"), ("values", "ascending")])
-    return list(ordered["values"][:limit].to_pylist())
-
-
 def one_hot(column: pa.ChunkedArray, levels: Sequence[str]) -> Array:
-    """(n, levels). A rare, unseen or missing value is all zeros."""
+    """One column for each level, (n, levels). A rare, unseen or missing value is all zeros."""
     found = pc.index_in(column, pa.array(levels, pa.string())).fill_null(-1)
     return np.asarray(found.to_numpy()[:, None] == np.arange(max(1, len(levels))))
 
 
 def numbers_of(rows: pa.Table, names: Sequence[str]) -> Array:
-    """Columns of numbers and of vectors, side by side in float64, with NaN for what is missing."""
+    """Columns of numbers and of vectors, side by side: (n, d) in float64, NaN where missing."""
     blocks = [np.empty((len(rows), 0))]
     for name in names:
-        column, width = rows[name].combine_chunks(), width_of(rows.schema.field(name))
+        column, width = rows[name].combine_chunks(), _values_per_cell(rows.schema.field(name))
         if pa.types.is_fixed_size_list(column.type):
             # Unlike `flatten`, this keeps the place of a missing vector.
             cells = column.values.slice(column.offset * width, len(column) * width)
@@ -112,30 +160,18 @@ def numbers_of(rows: pa.Table, names: Sequence[str]) -> Array:
     return np.hstack(blocks, dtype=np.float64)
 
 
-def width_of(field: pa.Field) -> int:
+def _values_per_cell(field: pa.Field) -> int:
     return int(getattr(field.type, "list_size", 1))
 
 
-def statistics_sample(dataset: Dataset, seed: int, *, pooled: bool = False) -> pa.Table:
-    """The training rows' inputs, or as many of them as statistics need.
-
-    If `pooled`, a category that one row has is missing, and so is a column that one row fills.
-    """
-    limit = min(_SAMPLE_ROWS, max(_FEWEST_SAMPLE_ROWS, _SAMPLE_CELLS // dataset.width))
-    chosen = sample_rows(dataset.count("train"), limit, seed, "column statistics")
-    rows = dataset.take("train", chosen, list(dataset.info.inputs))
-    return _without_lone_values(rows, dataset.info.inputs) if pooled else rows
-
-
 def _without_lone_values(rows: pa.Table, inputs: Mapping[str, ColumnKind]) -> pa.Table:
-    keys, columns = (
-        hash_inputs(rows, inputs),
-        dict(zip(rows.column_names, rows.columns, strict=True)),
-    )
+    """Blank each category that only one row has, and each column that only one row fills."""
+    keys = hash_inputs(rows, inputs)
+    columns = dict(zip(rows.column_names, rows.columns, strict=True))
     for name, column in columns.items():
         if inputs[name] == "category" or column.null_count:
             values = column if inputs[name] == "category" else column.is_valid()
-            shared = pooling.shared(pooling.tally(values, keys), len(rows))["word"]
+            shared = pooling.shared_values(pooling.count_values(values, keys), len(rows))["word"]
             kept = pc.is_in(values, shared.combine_chunks()).to_numpy()
             columns[name] = column.take(pa.array(np.arange(len(rows)), mask=~kept))
     return pa.table(columns)

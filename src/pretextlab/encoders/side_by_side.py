@@ -9,10 +9,13 @@ from pydantic import Field, PositiveFloat, model_validator
 from scipy import sparse
 
 from pretextlab.arrays import Matrix
-from pretextlab.encoders.base import AnyEncoder, Encoder, Role, Training, Transform
+from pretextlab.encoders.base import AnyEncoder, Encoder, Role, Training, Transform, memory_to_read
+from pretextlab.encoders.moments import total_variance
+from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.seeds import sample_rows
 from pretextlab.store.state import State
 
+# The variances are measured on a sample of so many rows.
 SCALE_ROWS = 2048
 
 
@@ -23,7 +26,7 @@ class SideBySide(Encoder):
     of: list[AnyEncoder] = Field(min_length=1)
     """The encoders."""
     weights: list[PositiveFloat] | None = None
-    """Each one's standard deviation after scaling. By default 1."""
+    """For each encoder, the root of its features' total variance after scaling. By default 1."""
 
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:
@@ -34,7 +37,7 @@ class SideBySide(Encoder):
     def inputs(self) -> Sequence[Encoder]:
         return self.of
 
-    def blocks(self) -> Sequence[int]:
+    def forwarded_inputs(self) -> Sequence[int]:
         return range(len(self.of))
 
     @property
@@ -42,27 +45,26 @@ class SideBySide(Encoder):
         roles = {encoder.default_role for encoder in self.of}
         return "learned" if "learned" in roles else "control" if "control" in roles else "baseline"
 
+    def output_width(self, sizes: Sizes) -> Width:
+        return sum(sizes.inputs, Width(0))
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
+
     def fit(self, training: Training) -> State:
         dataset = training.dataset
         rows = dataset.take("train", sample_rows(dataset.count("train"), SCALE_ROWS, 0, "scales"))
-        spreads = np.array([_spread(transform(rows)) for transform in training.inputs])
-        return State({"scales": ((self.weights or 1) / np.where(spreads > 0, spreads, 1)).tolist()})
+        deviations = np.sqrt([total_variance(transform(rows)) for transform in training.inputs])
+        scales = (self.weights or 1) / np.where(deviations > 0, deviations, 1)
+        return State({"scales": scales.tolist()})
 
     def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
         scales = np.array(state.settings["scales"], np.float32)
 
         def transform(rows: pa.Table) -> Matrix:
-            blocks = [one(rows) * scale for one, scale in zip(inputs, scales, strict=True)]
-            if any(map(sparse.issparse, blocks)):
-                return sparse.hstack(list(map(sparse.csr_array, blocks)), "csr")
-            return np.hstack(blocks)
+            scaled = [one(rows) * scale for one, scale in zip(inputs, scales, strict=True)]
+            if any(map(sparse.issparse, scaled)):
+                return sparse.hstack(list(map(sparse.csr_array, scaled)), "csr")
+            return np.hstack(scaled)
 
         return transform
-
-
-def _spread(features: Matrix) -> float:
-    """The root of the summed variances of the columns."""
-    if not sparse.issparse(features):
-        return float(np.sqrt(features.var(axis=0).sum()))
-    mean_square = features.multiply(features).sum() / features.shape[0]
-    return float(np.sqrt(max(mean_square - np.square(features.mean(axis=0)).sum(), 0)))

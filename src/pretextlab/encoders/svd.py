@@ -16,15 +16,17 @@ from pretextlab.encoders.projection import Projection
 from pretextlab.execution.imports import importing
 from pretextlab.execution.threads import one_blas_thread
 from pretextlab.neighbours.search import unit_rows
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator
 from pretextlab.store.state import State
 
 POWER_ITERATIONS = 3
-# Spare directions make the leading ones converge, and hold a sparse X's mean.
-SPARE = 10
+# So many extra directions make the leading ones converge, and leave room for a sparse X's mean.
+EXTRA_DIRECTIONS = 10
 SAMPLE_ROWS = 25_000
+# Up to so many columns, the whole covariance of a large set is summed, and the result is exact.
 WIDEST_EXACT = 1024
-# A direction with less of the leading one's mean square is float32's rounding.
+# A direction with less than this share of the leading one's mean square is only rounding.
 NEGLIGIBLE = 1e-6
 
 
@@ -39,7 +41,7 @@ class Svd(Encoder):
     centre: bool = False
     """Whether the mean row is taken away."""
     whiten: float = Field(default=0, ge=0, le=1)
-    """Each direction is divided by its spread to this power. 1 gives all one spread."""
+    """Each direction is divided by its standard deviation to this power. 1 whitens fully."""
     normalise: bool = True
     """Whether each row is then scaled to unit length."""
     pooled: bool = False
@@ -49,12 +51,20 @@ class Svd(Encoder):
     def inputs(self) -> Sequence[Encoder]:
         return [self.of]
 
-    def blocks(self) -> Sequence[int]:
+    def forwarded_inputs(self) -> Sequence[int]:
         return [0]
 
     @property
     def default_role(self) -> Role:
         return self.of.default_role
+
+    def output_width(self, sizes: Sizes) -> int:
+        return min(self.components, sizes.inputs[0].columns)
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        (features,), rows = sizes.inputs, sizes.rows_at_once
+        bases = 24 * self.output_width(sizes) * (features.columns + rows)
+        return MemoryNeed(2 * rows * features.row_bytes + bases, "lower components")
 
     def fit(self, training: Training) -> State:
         if training.in_blocks:
@@ -91,15 +101,16 @@ class Svd(Encoder):
         return transform
 
     def _of_blocks(self, training: Training) -> tuple[Array, Array, Array]:
-        """One pass multiplies the covariance of all rows into a basis.
+        """The mean (d,), axes (d, r) and RMS along each (r,) of a large set, in one pass.
 
-        For narrow features that is the identity, and the result exact. Otherwise it is a sample's
-        leading axes, and the result Nystroem's approximation, which is nearer than they are.
+        The pass multiplies the covariance of all rows by a basis. For narrow features the basis is
+        the identity, and the result is exact. Otherwise it is the leading axes of a sample, and
+        the result is Nystroem's approximation, which is more accurate than those axes.
         """
         first, basis = training.features(0, BATCH_ROWS), None
-        if first.shape[1] > max(WIDEST_EXACT, self.components + SPARE):
+        if first.shape[1] > max(WIDEST_EXACT, self.components + EXTRA_DIRECTIONS):
             sample = training.features(0, SAMPLE_ROWS)
-            basis = _range_of(sample, self.components + SPARE, training.seed)
+            basis = _range_of(sample, self.components + EXTRA_DIRECTIONS, training.seed)
             del sample
         # Sums about a point near the mean keep their digits.
         origin = np.zeros(first.shape[1], np.float32)
@@ -125,7 +136,7 @@ class Svd(Encoder):
 
 
 def _sums(origin: Array, basis: Array | None, block: Training) -> list[Array]:
-    """Of X - origin, (d,), and of (X - origin)'(X - origin) basis, (d, r), in float64."""
+    """For a block's Z = X - origin: its column sums (d,), and Z'Z basis (d, r), in float64."""
     X = block.features()
     X = X if sparse.issparse(X) else X - origin
     products: Matrix = X.T @ X if basis is None else Projection(Projection(basis)(X))(X.T)
@@ -137,13 +148,13 @@ def _added(total: list[Array], more: list[Array]) -> list[Array]:
 
 
 def leading_axes(X: Matrix, mean: Array, count: int, seed: int) -> tuple[Array, Array]:
-    """Orthonormal axes (d, r) of X (n, d) about `mean`, and the falling RMS along each (r,).
+    """The leading orthonormal axes (d, r) of X (n, d) about `mean`, and the RMS along each (r,).
 
-    r is at most `count`, and at least 1 even where X is constant.
+    The largest comes first. r is at most `count`, and at least 1 even where X is constant.
     """
     if not sparse.issparse(X):
         X, mean = np.subtract(X, mean.astype(np.float32), dtype=np.float32), 0 * mean
-    basis = _range_of(X, count + SPARE, seed)
+    basis = _range_of(X, count + EXTRA_DIRECTIONS, seed)
     with one_blas_thread():
         scores = X @ basis - mean @ basis
         return _leading(scores.T @ scores / len(scores), basis, count)

@@ -21,65 +21,150 @@ from pretextlab.store.state import State
 
 @dataclass(frozen=True)
 class Examples:
-    features: Matrix  # (n, d), dense or CSR
-    labels: Array  # (n,): class codes from 0, or numbers
+    """The labelled rows that a head's `fit` is given.
+
+    Attributes:
+        features: The encoder's features of the labelled rows, (n, d), dense or CSR.
+        labels: (n,) class codes from 0, or numbers.
+        n_classes: The classes of the whole task, so a class may have no row here. None if the
+            labels are numbers.
+        unlabelled: The features of other training rows, (m, d), if the head `sees_unlabelled`.
+        seed: For the head's random numbers.
+
+    Example:
+        >>> examples = Examples(np.array([[0.1], [0.9]]), np.array([0, 2]), n_classes=3)
+        >>> examples.targets().tolist()
+        [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
+    """
+
+    features: Matrix
+    labels: Array
     n_classes: int | None
-    """Of the whole task, so a class may have no row here. None for numbers."""
     unlabelled: Matrix | None = None
-    """The features of other training rows, (m, d), for a head that sees them."""
     seed: int = 0
 
     def targets(self) -> Array:
-        """The labels as columns, (n, outputs): one-hot, or the number."""
+        """The labels as a matrix of float64.
+
+        Returns:
+            One-hot rows, (n, n_classes), or the numbers as (n, 1).
+        """
         if self.n_classes is None:
             return self.labels[:, None].astype(np.float64)
         return np.equal.outer(self.labels, np.arange(self.n_classes)).astype(np.float64)
 
 
 class HeadPart(Part):
+    """The base of both sorts of head: `Head` takes features, and `EndToEndHead` takes rows."""
+
     family = "head"
     keeps_rows: ClassVar[bool] = False
-    """Whether labelled rows can be read from its state."""
 
     kind: str = ""
 
     def check(self, encoder: Encoder) -> None:
-        """Raises ValueError, with the remedy, if it cannot stand on `encoder`."""
+        """Raise ValueError, with the remedy, if this head cannot be used with `encoder`."""
 
 
 class Head(HeadPart):
-    """Derive from this, with settings as annotated attributes, and write `fit` and `predict`."""
+    """The base of a part that predicts the label from an encoder's features.
+
+    Derive from it, declare the settings as annotated attributes, and write `fit` and `predict`.
+    It may also state its `memory`: there, `sizes.rows` is the most labels that one fit sees, and
+    `sizes.inputs` holds the widths of the features and of the targets.
+
+    Attributes:
+        kind: The name that a spec gives it, such as `my_parts:ClassMeans`. It is set for you.
+        sees_unlabelled: Set it on the class, and `Examples.unlabelled` is filled.
+        keeps_rows: Set it on the class if labelled rows can be read back from its state.
+
+    Example:
+        >>> class ClassMeans(Head):
+        ...     def fit(self, examples):
+        ...         one_hot = examples.targets()
+        ...         counts = np.maximum(one_hot.sum(axis=0), 1)[:, None]
+        ...         return State(arrays={"means": one_hot.T @ examples.features / counts})
+        ...
+        ...     def predict(self, state, features):
+        ...         distances = np.linalg.norm(features[:, None] - state.arrays["means"], axis=2)
+        ...         return np.exp(-distances)
+        ...
+        ...     def memory(self, sizes):
+        ...         features, targets = sizes.inputs
+        ...         return 8 * sizes.rows * features.columns * targets.columns
+        >>> head = ClassMeans()
+        >>> state = head.fit(Examples(np.array([[0.0], [1.0], [5.0]]), np.array([0, 0, 1]), 2))
+        >>> scores = head.predict(state, np.array([[0.5], [4.0]]))
+        >>> head.probabilities(state, scores).round(2).tolist()
+        [[0.99, 0.01], [0.08, 0.92]]
+    """
 
     sees_unlabelled: ClassVar[bool] = False
 
     @abstractmethod
-    def fit(self, examples: Examples) -> State: ...
+    def fit(self, examples: Examples) -> State:
+        """Learn from the labelled rows. A learning curve calls this for every draw of labels.
+
+        Args:
+            examples: The features (n, d) and the labels (n,).
+
+        Returns:
+            All that `predict` needs. Nothing else is kept.
+        """
 
     @abstractmethod
     def predict(self, state: State, features: Matrix) -> Array:
-        """Estimates of `Examples.targets`: (n, n_classes), or (n, 1) for numbers."""
+        """Estimate `Examples.targets` for new rows.
+
+        Args:
+            state: What `fit` returned.
+            features: (n, d), dense or CSR.
+
+        Returns:
+            Scores (n, n_classes), of which the largest names the class, or numbers (n, 1).
+        """
 
     def probabilities(self, state: State, scores: Array) -> Array:
-        """(n, n_classes), from what `predict` returned."""
+        """Turn scores into class probabilities. By default, positive scores are normalised.
+
+        Args:
+            state: What `fit` returned.
+            scores: What `predict` returned, (n, n_classes).
+
+        Returns:
+            (n, n_classes), with rows that sum to 1.
+        """
         positive = np.maximum(scores, 1e-9)
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
 
 
 def outputs_of(head: Head, state: State, features: Matrix, n_classes: int | None) -> Array:
-    """Class probabilities (n, n_classes), or numbers (n, 1)."""
+    """A fitted head's class probabilities (n, n_classes), or its numbers (n, 1)."""
     scores = head.predict(state, features)
     return scores if n_classes is None else head.probabilities(state, scores)
 
 
 @dataclass(frozen=True)
 class RowExamples:
-    """One budget of labelled training rows, and the fitted encoder that a network starts from."""
+    """One draw of labelled training rows, for a network that trains on the rows themselves.
+
+    Attributes:
+        dataset: The stored rows of both splits.
+        view: The method's fitted view, whose X1 the network sees.
+        start: The state of the method's encoder, which the network may start from.
+        rows: The sorted positions (n,) of the labelled rows among the training rows.
+        labels: (n,) class codes from 0, or numbers.
+        n_classes: The classes of the whole task, or None for numbers.
+        seed: For the network's random numbers.
+        checkpoints: A folder that outlives a killed run.
+        backend: Where the training runs.
+    """
 
     dataset: Dataset
     view: FittedView
     start: State
-    rows: Array  # (n,), sorted
-    labels: Array  # (n,)
+    rows: Array
+    labels: Array
     n_classes: int | None
     seed: int
     checkpoints: Path
@@ -98,7 +183,7 @@ class EndToEndHead(HeadPart):
 
     @abstractmethod
     def fit_and_predict(self, examples: RowExamples) -> Array:
-        """For all test rows: class probabilities (n_test, n_classes), or numbers (n_test,)."""
+        """Train, and predict all test rows: probabilities (n_test, n_classes), or (n_test,)."""
 
 
 AnyHead = Annotated[SerializeAsAny[HeadPart], any_of("head")]

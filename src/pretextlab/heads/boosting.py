@@ -10,13 +10,14 @@ from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
-from pretextlab.heads.calibration import softmax
-from pretextlab.heads.column_choice import ColumnChoice, columns_a_tree
+from pretextlab.heads.calibration import probabilities_of_logits
+from pretextlab.heads.column_choice import ColumnChoice, columns_per_tree
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.heads.trees import Tree, ensemble, sum_of_leaves
 from pretextlab.store.state import State
 
 MAX_CLASSES = 200
+# Of wide dense rows, each tree gets so many columns.
 COLUMNS = 256
 
 
@@ -40,29 +41,34 @@ class BoostingHead(WeightedHead):
         with importing:
             from sklearn.tree import DecisionTreeRegressor
 
-        classes = 0 if targets.counts is None else len(targets.counts)
+        classes = targets.n_classes
         if classes > MAX_CLASSES:
             raise InputError(
                 f"The boosting head grows trees for every class, and takes at most {MAX_CLASSES} "
                 f"classes, not {classes}. Use the forest head."
             )
         random = np.random.RandomState(examples.seed % 2**32)
-        choice = ColumnChoice(examples.features, columns_a_tree(examples.features, COLUMNS), random)
+        choice = ColumnChoice(
+            examples.features, columns_per_tree(examples.features, COLUMNS), random
+        )
         weights, trees = targets.weights, []
         tree = DecisionTreeRegressor(max_depth=self.depth, random_state=random)
         wanted = dense(targets.matrix())
+        # The sums start at the best constant. Two classes need one column, the log-odds.
         start = np.average(wanted, axis=0, weights=weights)
         if classes:
             start = np.log(start[1:] / start[0] if classes == 2 else start)
         sums, shares = np.tile(start, (len(wanted), 1)), 1.0 if weights is None else weights
         for _ in range(self.rounds):
-            guesses = (_chances(sums) if classes else sums)[:, -len(start) :]
-            for output, residuals in enumerate((wanted[:, -len(start) :] - guesses).T.copy()):
+            predicted = (probabilities_of_logits(sums) if classes else sums)[:, -len(start) :]
+            for output, residuals in enumerate((wanted[:, -len(start) :] - predicted).T.copy()):
                 columns, rows = choice.fit(tree, residuals, weights)
                 leaves, steps = tree.apply(rows), tree.tree_.value[:, 0, 0]
                 if classes:  # A Newton step in each leaf (Friedman 2001).
-                    chance = guesses[:, output]
-                    curvature = np.bincount(leaves, shares * chance * (1 - chance), len(steps))
+                    probability = predicted[:, output]
+                    curvature = np.bincount(
+                        leaves, shares * probability * (1 - probability), len(steps)
+                    )
                     slope = steps * tree.tree_.weighted_n_node_samples
                     steps = slope / np.where(curvature > 1e-150, curvature, np.inf)
                     steps *= 1 if classes == 2 else 1 - 1 / classes
@@ -74,9 +80,4 @@ class BoostingHead(WeightedHead):
 
     def _predict(self, state: State, features: Matrix) -> Array:
         sums = np.asarray(state.arrays["start"] + sum_of_leaves(state, features))
-        return _chances(sums) if "classes" in state.arrays else sums
-
-
-def _chances(sums: Array) -> Array:
-    """Two classes have one column of sums, which is the second's."""
-    return softmax(np.pad(sums, ((0, 0), (1, 0))) if sums.shape[1] == 1 else sums)
+        return probabilities_of_logits(sums) if "classes" in state.arrays else sums

@@ -6,23 +6,28 @@ from pretextlab.arrays import Array
 from pretextlab.execution.imports import importing
 
 MAX_ROWS = 500
-# Of the logarithm of the sharpness. A few labels cannot move it far from its usual value.
+# The prior's standard deviation of log(sharpness): a few labels cannot move it far.
 PRIOR_DEVIATION = 0.7
 
 
 def softmax(logits: Array) -> Array:
-    """Of each row of (n, classes)."""
+    """The softmax of each row of (n, classes)."""
     shifted = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(shifted / shifted.sum(axis=1, keepdims=True))
 
 
+def probabilities_of_logits(logits: Array) -> Array:
+    """(n, classes), from logits of that shape. Two classes may come as the log-odds, (n, 1)."""
+    return softmax(np.pad(logits, ((0, 0), (1, 0))) if logits.shape[1] == 1 else logits)
+
+
 def usual_sharpness(classes: int) -> float:
-    """For least-squares estimates of a one-hot label, where nothing is held out to fit it on."""
+    """The sharpness that typically suits least-squares estimates of a one-hot label."""
     return float(3.5 * np.log(classes + 0.5))
 
 
 def calibration_rows(codes: Array) -> Array:
-    """Positions, evenly spread, of rows whose class has another row to be predicted from."""
+    """The positions of at most MAX_ROWS rows that can be left out: their class has another."""
     counts = np.bincount(codes)
     rows = np.flatnonzero(counts[codes] > 1)
     return rows[:: 1 + len(rows) // MAX_ROWS]

@@ -1,6 +1,6 @@
 """Regression trees on wide rows, where trying every column at every split would take hours."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -8,12 +8,15 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.scikit import scikit_rows
 
-# A sparse column costs less, and says something of few rows.
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeRegressor
+
+# A tree gets so many times more sparse columns: each costs less, and tells of few rows.
 SPARSE_FACTOR = 8
 
 
-def columns_a_tree(features: Matrix, if_dense: int) -> int:
-    """All of them, unless that is more than twice the work."""
+def columns_per_tree(features: Matrix, if_dense: int) -> int:
+    """How many columns a tree gets: `if_dense`, more if sparse, and all if they are few."""
     count = if_dense * (SPARSE_FACTOR if sparse.issparse(features) else 1)
     return count if features.shape[1] > 2 * count else int(features.shape[1])
 
@@ -35,9 +38,11 @@ class ColumnChoice:
             variances = self.rows.var(axis=0)
         self.varying = np.flatnonzero(variances > 0)
         self.scales = np.sqrt(variances[self.varying])
-        self.gains, self.offers = np.zeros((2, features.shape[1]))
+        self.gains, self.times_used = np.zeros((2, features.shape[1]))
 
-    def fit(self, tree: Any, targets: Array, weights: Array | None) -> tuple[Array, Matrix]:
+    def fit(
+        self, tree: "DecisionTreeRegressor", targets: Array, weights: Array | None
+    ) -> tuple[Array, Matrix]:
         """Fits `tree` to `targets` (n,). Returns the numbers of its columns, and those columns."""
         columns, rows = np.arange(self.rows.shape[1]), self.rows
         if self.count < len(columns) and len(self.varying):
@@ -45,17 +50,18 @@ class ColumnChoice:
             rows = rows[:, columns]
         tree.fit(rows, targets, weights, check_input=sparse.issparse(rows))
         self.gains[columns] += tree.feature_importances_
-        self.offers[columns] += 1
+        self.times_used[columns] += 1
         return columns, rows
 
     def _chosen(self, targets: Array, weights: Array | None) -> Array:
-        count, among = self.count, self.varying
+        """The numbers of the next tree's columns, (count,)."""
+        count, varying = self.count, self.varying
         centred = targets - np.average(targets, weights=weights)
         weighted = (centred if weights is None else weights * centred).astype(np.float32)
-        correlations = np.abs(weighted @ self.rows)[among] / self.scales
-        gains = self.gains[among] / np.maximum(self.offers[among], 1)
-        order = self.offers[among] + self.random.random_sample(len(among))
+        correlations = np.abs(weighted @ self.rows)[varying] / self.scales
+        gains = self.gains[varying] / np.maximum(self.times_used[varying], 1)
+        order = self.times_used[varying] + self.random.random_sample(len(varying))
         for merit in (correlations, gains):
             best = np.argsort(-merit)[: count // 4]
             order[best[merit[best] > 0]] = -1
-        return among[np.argsort(order)[:count]]
+        return varying[np.argsort(order)[:count]]

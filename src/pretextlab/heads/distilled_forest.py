@@ -1,4 +1,7 @@
-"""Extra trees that hold no row. In a full tree, the walls of a leaf close in on a labelled row."""
+"""Extra trees from which no row can be read.
+
+In a fully grown tree, the thresholds on the way to a leaf narrow down one labelled row's values.
+"""
 
 from dataclasses import replace
 from typing import Literal
@@ -38,7 +41,7 @@ class DistilledForestHead(WeightedHead):
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
         rows, values = examples.features, targets.values
-        weights = np.ones(len(values)) if targets.weights is None else targets.weights
+        weights = targets.row_weights()
         if examples.unlabelled is not None:
             count = examples.unlabelled.shape[0]
             drawn = sample_rows(count, self.unlabelled, examples.seed, "distilled rows")
@@ -46,10 +49,10 @@ class DistilledForestHead(WeightedHead):
         distinct = distinct_rows(rows)
         rows, labelled = rows[distinct], distinct[distinct < len(values)]
         weights = np.append(weights[labelled], np.ones(len(distinct) - len(labelled)))
-        # Unless these are the labelled rows themselves, whose labels full trees would repeat.
+        # No teacher is needed if there are only the labelled rows: it would repeat their labels.
         if not len(labelled) == len(distinct) == len(values):
             teacher = ForestHead(split="random", trees=2 * self.trees, balanced=self.balanced)
-            classes = None if targets.counts is None else len(targets.counts)
+            classes = targets.n_classes or None
             state = teacher.fit(replace(examples, labels=values, n_classes=classes))
             scores = teacher.predict(state, rows)
             if targets.counts is not None and scores.size <= MAX_PROBABILITIES:
@@ -59,7 +62,10 @@ class DistilledForestHead(WeightedHead):
         return self._student._fit(replace(examples, features=rows), taught)
 
     def _of_probabilities(self, rows: Matrix, targets: Targets, seed: int) -> State:
-        """The likeliest class alone would make the trees too sure, and lose a rare class."""
+        """Trees that learn the teacher's class probabilities.
+
+        The likeliest class alone would make them too sure, and lose a rare class.
+        """
         with importing:
             from sklearn.tree import ExtraTreeRegressor
 

@@ -1,7 +1,7 @@
 """Random forests and extremely randomised trees."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
@@ -10,18 +10,22 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
-from pretextlab.heads.column_choice import ColumnChoice, columns_a_tree
+from pretextlab.heads.column_choice import ColumnChoice, columns_per_tree
 from pretextlab.heads.scikit import fitted, scikit_rows
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.heads.trees import Tree, ensemble, sum_of_leaves
 from pretextlab.seeds import generator
 from pretextlab.store.state import State
 
-# scikit-learn keeps a count of every class at every node of every tree.
+if TYPE_CHECKING:
+    from sklearn.tree import DecisionTreeRegressor
+
+# scikit-learn keeps a count of every class at every node of every tree. Beyond so many rows x
+# classes x trees, a class is replaced by a random code of CODE_LENGTH numbers.
 MAX_NODE_VALUES = 2**26
 CODE_LENGTH = 16
 COLUMNS_FOR_NUMBERS = 64
-# Up to this many rows x outputs, its checks of each tree cost several times the tree itself.
+# Up to so many rows x outputs, scikit-learn's checks of each tree cost several times the tree.
 MAX_SMALL_VALUES = 15_000
 
 
@@ -46,8 +50,8 @@ class ForestHead(WeightedHead):
         with importing:
             from sklearn import ensemble as forests
 
-        classes = 0 if targets.counts is None else len(targets.counts)
-        width = columns_a_tree(examples.features, COLUMNS_FOR_NUMBERS)
+        classes = targets.n_classes
+        width = columns_per_tree(examples.features, COLUMNS_FOR_NUMBERS)
         if not classes and width < examples.features.shape[1]:
             return ensemble(self._narrowed_trees(examples, targets, width))
         small = len(targets.values) * max(classes, 1) <= MAX_SMALL_VALUES
@@ -68,21 +72,18 @@ class ForestHead(WeightedHead):
         return ensemble(Tree.of(tree, tree.tree_.value[:, 0]) for tree in model.estimators_)
 
     def _small_trees(self, examples: Examples, targets: Targets, classes: int) -> list[Tree]:
-        """The same forest from other random numbers. Gini impurity is one-hot labels' variance."""
+        """scikit-learn's forest without its checks, and from other random numbers.
+
+        Regression trees serve for classes too: Gini impurity is the variance of one-hot labels.
+        """
         with importing:
             from sklearn import config_context
-            from sklearn.tree import DecisionTreeRegressor
 
         rows, count = np.asfortranarray(examples.features, np.float32), len(targets.values)
         values = np.eye(classes)[targets.values] if classes else targets.values.astype(np.float64)
-        shares = np.ones(count) if targets.weights is None else targets.weights
+        shares = targets.row_weights()
         random, trees = np.random.RandomState(examples.seed % 2**32), []
-        tree = DecisionTreeRegressor(
-            splitter=self.split,
-            max_features="sqrt" if classes else None,
-            min_samples_leaf=self.min_leaf,
-            random_state=random,
-        )
+        tree = self._tree(random, for_classes=classes > 0)
         with config_context(skip_parameter_validation=True, assume_finite=True):
             for _ in range(self.trees):
                 weights = targets.weights
@@ -93,43 +94,48 @@ class ForestHead(WeightedHead):
         return trees
 
     def _narrowed_trees(self, examples: Examples, targets: Targets, width: int) -> Iterator[Tree]:
-        with importing:
-            from sklearn.tree import DecisionTreeRegressor
-
+        """Trees for numbers, each of which gets only `width` of the columns."""
         random, count = np.random.RandomState(examples.seed % 2**32), len(targets.values)
         choice = ColumnChoice(examples.features, width, random)
-        tree = DecisionTreeRegressor(
-            splitter=self.split, min_samples_leaf=self.min_leaf, random_state=random
-        )
+        tree = self._tree(random, for_classes=False)
         for _ in range(self.trees):
             drawn = np.bincount(random.randint(count, size=count), minlength=count).astype(float)
             columns, _ = choice.fit(tree, targets.values, drawn if self.split == "best" else None)
             yield Tree.of(tree, tree.tree_.value[:, 0], columns)
 
     def _coded_trees(self, examples: Examples, targets: Targets, classes: int) -> Iterator[Tree]:
-        """Gini impurity is the variance of one-hot labels, which a random projection keeps."""
-        with importing:
-            from sklearn.tree import DecisionTreeRegressor
+        """Trees for very many classes, which split on a short random code of each class.
 
+        Gini impurity is the variance of one-hot labels, and a random projection keeps that.
+        """
         count, one_hot = len(targets.values), targets.matrix()
         for number in range(self.trees):
             random = generator(examples.seed, "tree", number)
-            weights = np.ones(count) if targets.weights is None else targets.weights
+            weights = targets.row_weights()
             if self.split == "best":
                 weights = random.multinomial(count, weights / weights.sum()).astype(float)
             # Whole numbers, so that the variance of a node of one class is exactly 0.
             codes = random.integers(-8, 9, (classes, CODE_LENGTH))[targets.values]
-            tree = DecisionTreeRegressor(
-                splitter=self.split,
-                max_features="sqrt",
-                min_samples_leaf=self.min_leaf,
-                random_state=random.integers(2**31),
-            )
+            tree = self._tree(int(random.integers(2**31)), for_classes=True)
             fitted(tree, examples.features, Targets(codes, None, weights))
             leaves = tree.apply(scikit_rows(examples.features))
             shares = weights / tree.tree_.weighted_n_node_samples[leaves]
             shape = (tree.tree_.node_count, count)
             yield Tree.of(tree, sparse.csr_array((shares, (leaves, range(count))), shape) @ one_hot)
+
+    def _tree(
+        self, random: np.random.RandomState | int, *, for_classes: bool
+    ) -> "DecisionTreeRegressor":
+        """An unfitted tree, which tries as many columns at a split as scikit-learn's forests."""
+        with importing:
+            from sklearn.tree import DecisionTreeRegressor
+
+        return DecisionTreeRegressor(
+            splitter=self.split,
+            max_features="sqrt" if for_classes else None,
+            min_samples_leaf=self.min_leaf,
+            random_state=random,
+        )
 
     def _predict(self, state: State, features: Matrix) -> Array:
         return sum_of_leaves(state, features) / self.trees

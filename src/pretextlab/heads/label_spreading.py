@@ -8,8 +8,8 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix, dense, stacked
 from pretextlab.heads.base import Examples
-from pretextlab.heads.matrices import batches, links
-from pretextlab.heads.nearest import Metric, in_metric, nearest
+from pretextlab.heads.distances import Metric, nearest_rows, scaled_for
+from pretextlab.heads.matrices import batches, sparse_rows
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.seeds import generator
 from pretextlab.store.state import State
@@ -39,13 +39,13 @@ class LabelSpreadingHead(WeightedHead):
     """At most this many unlabelled rows are sampled. Time grows with its square."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        rows = in_metric(self._rows(examples), self.metric)
+        rows = scaled_for(self._rows(examples), self.metric)
         count, labelled = rows.shape[0], len(targets.values)
-        # Labelled rows alone must not be joined across all classes.
-        outputs = 1 if targets.counts is None else len(targets.counts)
+        # With few rows for each class, fewer neighbours keep the classes from all being joined.
+        outputs = targets.n_classes or 1
         k = max(1, min(self.k, count // outputs - 1))
         graph = self.alpha * _normalised_graph(rows, k)
-        weights = np.ones(labelled) if targets.weights is None else targets.weights
+        weights = targets.row_weights()
         placed = sparse.diags_array(weights, shape=(count, labelled))
         sources = sparse.csc_array(placed @ targets.matrix())
         mass = self._spread(graph, placed @ np.ones((labelled, 1)))
@@ -61,7 +61,7 @@ class LabelSpreadingHead(WeightedHead):
         return State(arrays=arrays, settings={"k": min(k, len(reached))})
 
     def _rows(self, examples: Examples) -> Matrix:
-        """The labelled rows come first."""
+        """The rows of the graph: the labelled ones, and then a sample of the others."""
         others = examples.unlabelled
         if others is None:
             return examples.features
@@ -70,6 +70,7 @@ class LabelSpreadingHead(WeightedHead):
         return stacked(both)
 
     def _spread(self, graph: Matrix, sources: Array) -> Array:
+        """Spread the labels `sources` (rows, outputs) over the graph, keeping their shape."""
         spread, kept = sources, (1 - self.alpha) * sources
         for _ in range(self.steps):
             spread = graph @ spread + kept
@@ -77,8 +78,8 @@ class LabelSpreadingHead(WeightedHead):
 
     def _predict(self, state: State, features: Matrix) -> Array:
         kept, k = state.arrays["rows"], state.settings["k"]
-        _, positions = nearest(kept, in_metric(features, self.metric), k)
-        means = links(positions, np.full(positions.shape, 1 / k), kept.shape[0])
+        _, positions = nearest_rows(kept, scaled_for(features, self.metric), k)
+        means = sparse_rows(positions, np.full(positions.shape, 1 / k), kept.shape[0])
         scores = dense(means @ state.arrays["estimates"])
         return scores / scores.sum(axis=1, keepdims=True) if scores.shape[1] > 1 else scores
 
@@ -87,8 +88,8 @@ def _normalised_graph(rows: Matrix, k: int) -> Matrix:
     """D^(-1/2) W D^(-1/2), where W joins rows of which one is among the other's k nearest."""
     if rows.shape[0] == 1:
         return sparse.csr_array((1, 1))
-    _, positions = nearest(rows, None, k)
-    joined = links(positions, np.ones(positions.shape), len(positions))
+    _, positions = nearest_rows(rows, None, k)
+    joined = sparse_rows(positions, np.ones(positions.shape), len(positions))
     joined = joined.maximum(joined.T)
     scale = sparse.diags_array(1 / np.sqrt(joined.sum(axis=1)))
     return scale @ joined @ scale

@@ -12,10 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix, dense
+from pretextlab.encoders.moments import total_variance
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.heads.calibration import calibration_rows, fit_sharpness, usual_sharpness
-from pretextlab.heads.matrices import batches, total_variance
+from pretextlab.heads.matrices import batches
 from pretextlab.ridge.leave_one_out import (
     SpectralFilter,
     leave_one_out,
@@ -25,8 +26,10 @@ from pretextlab.ridge.leave_one_out import (
 
 # In units of the rows' mean squared distance from their centre, so that scale does not matter.
 RELATIVE_ALPHAS = np.logspace(-3, 2, 11)
-UNTUNED_ALPHA = 0.2
+# If more than this share of the rows are alone in their class, UNTUNED_ALPHA is used.
 MAX_SHARE_ALONE = 0.25
+UNTUNED_ALPHA = 0.2
+# The largest Gram matrix, by its side, that ridge and that PCR decompose.
 MAX_EXACT = 2500
 MAX_EXACT_PCR = 8000
 MAX_CHOSEN_RANK = 256
@@ -37,13 +40,15 @@ MAX_OUTPUTS_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class LinearProbe:
+    """A fitted linear map from features to outputs."""
+
     weights: Array  # (features, outputs)
     intercept: Array  # (outputs,)
     sharpness: float | None = None
     """For classes: their probabilities are softmax(sharpness * predictions)."""
 
     def predict(self, features: Matrix) -> Array:
-        """(n, outputs)"""
+        """(n, features) -> (n, outputs)."""
         return np.asarray(features @ self.weights + self.intercept)
 
 
@@ -68,13 +73,14 @@ class _Spectrum:
             gram = self.rows.T @ self.rows if width < count else self.rows @ self.rows.T
         values, vectors = np.linalg.eigh(gram)
         self.unit = float(values.sum()) / count
-        # What centring leaves of equal rows is no component.
+        # Centring equal rows leaves rounding errors, which must not count as components.
         rounding = (1e-14 if sparse.issparse(self.rows) else 1e-26) * count * self.mean @ self.mean
         kept = np.flatnonzero(values > max(values[-1] * 1e-11, rounding, 1e-30))[::-1]
         self.values, vectors = values[kept], vectors[:, kept]
         self.left = self.rows @ (vectors / np.sqrt(self.values)) if width < count else vectors
 
     def best_probe(self, targets: Matrix, filters: list[SpectralFilter]) -> LinearProbe:
+        """Fit with the filter whose leave-one-out error is least, and calibrate it for classes."""
         offset = targets.T @ self.shares
         # The components sum to zero, so sparse targets and rows need no centring.
         shifted = targets if sparse.issparse(targets) else targets - offset
@@ -141,7 +147,11 @@ def pcr_probe(
 
 
 def _can_leave_one_out(targets: Matrix, weights: Array | None) -> bool:
-    """Without a class's only row, no fit can name that class, and the emptiest fit errs least."""
+    """Whether leave-one-out can tune the fit.
+
+    A fit without a class's only row cannot name that class. If many rows are alone in their class,
+    the fit that is shrunk the most always errs least.
+    """
     if not sparse.issparse(targets):
         return True
     alone = np.bincount(targets.indices)[targets.indices] == 1
@@ -151,7 +161,7 @@ def _can_leave_one_out(targets: Matrix, weights: Array | None) -> bool:
 def _large_ridge_probe(
     features: Matrix, targets: Matrix, alphas: list[float], weights: Array | None
 ) -> LinearProbe:
-    """Too large to decompose: alpha is chosen on a held-out part of the same labels."""
+    """Ridge on a problem too large to decompose. A held-out part of the labels chooses alpha."""
     with importing:
         from pretextlab.ridge.alpha_grid import AlphaAtEdgeWarning
         from pretextlab.ridge.estimator import PretextRidge

@@ -9,14 +9,15 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
-from pretextlab.heads.calibration import softmax
-from pretextlab.heads.pooled_weights import PoolingHead, pooled_weights
+from pretextlab.heads.calibration import probabilities_of_logits
+from pretextlab.heads.least_squares import LinearProbe
+from pretextlab.heads.linear import LinearHead
 from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets
 from pretextlab.store.state import State
 
 
-class LogisticHead(PoolingHead):
+class LogisticHead(LinearHead):
     """scikit-learn's `LogisticRegression`, with its defaults. For classes only."""
 
     takes_numbers: ClassVar[bool] = False
@@ -40,11 +41,10 @@ class LogisticHead(PoolingHead):
         tolerance = 1e-4 * min(1, 100 / (targets.values.max() + 1))
         model = LogisticRegression(C=self.C, max_iter=self.max_iter, tol=tolerance)
         fitted(model, features, targets)
-        weights = pooled_weights(model.coef_.T, features, targets) if self.pooled else model.coef_.T
-        return State(arrays=arrays | {"weights": weights, "intercept": model.intercept_})
+        probe = LinearProbe(model.coef_.T, model.intercept_)
+        return State(arrays=arrays | self._arrays(probe, features, targets))
 
     def _predict(self, state: State, features: Matrix) -> Array:
         if "columns" in state.arrays:
             features = features[:, state.arrays["columns"]]
-        logits = np.asarray(features @ state.arrays["weights"] + state.arrays["intercept"], float)
-        return softmax(np.pad(logits, ((0, 0), (1, 0))) if logits.shape[1] == 1 else logits)
+        return probabilities_of_logits(np.asarray(self._scores(state, features), float))

@@ -1,4 +1,4 @@
-"""Variances, links and batches of rows, for dense and sparse matrices alike."""
+"""Sparse matrices of votes and of classes, and batches of rows that bound a head's memory."""
 
 import numpy as np
 from scipy import sparse
@@ -8,19 +8,15 @@ from pretextlab.arrays import Array, Matrix
 BATCH_VALUES = 2**22
 
 
-def total_variance(rows: Matrix) -> float:
-    """The rows' mean squared distance from their centre."""
-    if not sparse.issparse(rows):
-        return float(rows.var(axis=0, dtype=np.float64).sum())
-    rows = rows.astype(np.float64)
-    mean = np.asarray(rows.mean(axis=0)).ravel()
-    return max(float(rows.power(2).sum()) / rows.shape[0] - float(mean @ mean), 0.0)
-
-
-def links(positions: Array, weights: Array, width: int) -> Matrix:
-    """Sparse (n, width), with `weights` at `positions`, both (n, count)."""
+def sparse_rows(positions: Array, weights: Array, width: int) -> Matrix:
+    """A CSR matrix (n, width) whose row i has `weights[i]` at `positions[i]`. Both are (n, k)."""
     starts = np.arange(0, positions.size + 1, positions.shape[1])
     return sparse.csr_array((weights.ravel(), positions.ravel(), starts), (len(positions), width))
+
+
+def one_hot_rows(codes: Array) -> Matrix:
+    """Class codes (n,) as a CSR matrix (n, the largest code + 1)."""
+    return sparse_rows(codes[:, None], np.ones(len(codes)), codes.max() + 1)
 
 
 def batches(count: int, width: int) -> list[slice]:

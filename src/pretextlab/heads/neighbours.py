@@ -7,8 +7,8 @@ from pydantic import Field
 
 from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.heads.base import Examples
-from pretextlab.heads.matrices import links
-from pretextlab.heads.nearest import Metric, in_metric, nearest
+from pretextlab.heads.distances import Metric, nearest_rows, scaled_for
+from pretextlab.heads.matrices import sparse_rows
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.store.state import State
 
@@ -28,25 +28,27 @@ class NeighboursHead(WeightedHead):
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
         count = len(targets.values)
-        a_class = count if targets.counts is None else int(np.median(targets.counts))
+        per_class = count if targets.counts is None else int(np.median(targets.counts))
         arrays = {
-            "rows": in_metric(examples.features, self.metric),
+            "rows": scaled_for(examples.features, self.metric),
             "targets": targets.matrix(),
-            "weights": np.ones(count) if targets.weights is None else targets.weights,
+            "weights": targets.row_weights(),
         }
-        return State(arrays=arrays, settings={"k": min(self.k or min(USUAL_K, a_class), count)})
+        return State(arrays=arrays, settings={"k": min(self.k or min(USUAL_K, per_class), count)})
 
     def _predict(self, state: State, features: Matrix) -> Array:
         kept = state.arrays["rows"]
-        distances, positions = nearest(kept, in_metric(features, self.metric), state.settings["k"])
+        distances, positions = nearest_rows(
+            kept, scaled_for(features, self.metric), state.settings["k"]
+        )
         votes = state.arrays["weights"][positions]
         if self.weights == "distance":
             # Rows at no distance outvote all others.
             votes = votes / np.maximum(distances, 1e-30)
         votes /= votes.sum(axis=1, keepdims=True)
-        return dense(links(positions, votes, kept.shape[0]) @ state.arrays["targets"])
+        return dense(sparse_rows(positions, votes, kept.shape[0]) @ state.arrays["targets"])
 
     def _probabilities(self, state: State, scores: Array) -> Array:
-        """A few votes are no certainty: one more is shared among all the classes."""
+        """One more vote is shared among all the classes, since a few votes give no certainty."""
         k = state.settings["k"]
         return np.asarray((k * scores + 1 / scores.shape[1]) / (k + 1))

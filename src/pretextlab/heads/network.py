@@ -18,7 +18,7 @@ from pretextlab.encoders.networks.data import (
     require_images,
     settings_of,
 )
-from pretextlab.encoders.networks.settings import Count, Rate, Trained
+from pretextlab.encoders.networks.settings import Count, Rate, Trained, memory_to_train
 from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.pretext.views.base import EncoderOnViews
 from pretextlab.encoders.pretext.views.image import ImageView
@@ -29,6 +29,7 @@ from pretextlab.nn.masks import Mask
 from pretextlab.nn.supervised import Features, SupervisedNetwork, Supervision
 from pretextlab.nn.trainer import TrainingSettings
 from pretextlab.nn.training import DivergedError, Job, announced, train
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import PIXELS
 from pretextlab.store.state import State
@@ -39,7 +40,7 @@ VALIDATION_PARTS = 5
 
 
 class Supervised(Trained, EndToEndHead):
-    """What the networks that train on labels have in common."""
+    """The base of the networks that train on labelled images."""
 
     unkeyed = EndToEndHead.unkeyed
 
@@ -48,7 +49,7 @@ class Supervised(Trained, EndToEndHead):
     batch_size: int = Field(24, ge=2)
     """Images in a step."""
     learning_rates: list[Rate] = Field(default_factory=lambda: [0.001, 0.0003], min_length=1)
-    """The grid. A fifth of the budget picks the rate, and then the whole budget trains."""
+    """The rates to try. A fifth of the labels picks one, and then all of them are trained on."""
     augment: bool = True
     """Mirror and shift the training images at random."""
 
@@ -56,9 +57,12 @@ class Supervised(Trained, EndToEndHead):
         if not isinstance(encoder, EncoderOnViews):
             raise ValueError(f"{self.kind} trains on one view of an image. Give this method one")
 
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_train(sizes, self.batch_size)
+
     @abstractmethod
     def backbone(self, view: ImageView, start: State) -> Features:
-        """Called where the training runs, which may be on a worker."""
+        """What builds the network under the linear layer. It is called where the training runs."""
 
     def fit_and_predict(self, examples: RowExamples) -> Array:
         view, dataset = require_images(examples.view, self.kind), examples.dataset
@@ -84,6 +88,8 @@ class Supervised(Trained, EndToEndHead):
 
 @dataclass(frozen=True)
 class _Fit:
+    """The trainings for one draw of labels."""
+
     spec: Supervised
     mask: Mask
     classes: int | None
@@ -92,6 +98,7 @@ class _Fit:
     features: Features
 
     def with_best_rate(self, budget: Selection, test: Selection) -> Array:
+        """Choose the rate, train on the whole budget, and return the outputs (n_test, outputs)."""
         rates, count = self.spec.learning_rates, len(budget.rows)
         rate = rates[0]
         announced(self._settings(rate), f"Training {self.spec.kind}")
@@ -101,6 +108,7 @@ class _Fit:
         return self._outputs(budget, test, rate)
 
     def _error(self, training: Selection, validation: Selection, rate: float) -> float:
+        """The log loss or squared error on `validation`. Infinite if the training diverges."""
         try:
             outputs = self._outputs(training, validation, rate)
         except DivergedError:
@@ -117,6 +125,7 @@ class _Fit:
         return settings_of(spec, spec.epochs, spec.batch_size, rate, self.seed, WEIGHT_DECAY)
 
     def _outputs(self, training: Selection, scored: Selection, rate: float) -> Array:
+        """Train one network, and return its outputs for the `scored` rows, (n, outputs)."""
         count = len(training.rows)
         job = Job(
             partial(Supervision, self.mask, self.features, self.classes, self.spec.augment),

@@ -6,12 +6,12 @@ from pydantic import Field
 
 from pretextlab.arrays import Matrix
 from pretextlab.heads.least_squares import LinearProbe, pcr_probe
-from pretextlab.heads.linear import LinearHead
+from pretextlab.heads.linear import LeastSquaresHead
 from pretextlab.heads.shallow import Targets
 
 
-class PcrHead(LinearHead):
-    """Least squares on the top principal components of the budget's rows."""
+class PcrHead(LeastSquaresHead):
+    """Least squares on the top principal components of the labelled rows."""
 
     version = 2
 

@@ -6,15 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix, dense
+from pretextlab.encoders.moments import total_variance
 from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import calibration_rows, fit_sharpness, softmax
-from pretextlab.heads.matrices import total_variance
-from pretextlab.heads.nearest import Metric, in_metric
+from pretextlab.heads.distances import Metric, scaled_for
 from pretextlab.heads.shallow import ShallowHead, Targets
 from pretextlab.store.state import State
 
-# For squared distances in units of the rows' variance.
+# The typical sharpness of the softmax, for squared distances in units of the rows' variance.
 USUAL_SHARPNESS = 3.0
 
 
@@ -32,13 +32,13 @@ class PrototypesHead(ShallowHead):
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
         assert targets.counts is not None
-        rows = in_metric(examples.features.astype(np.float64), self.metric)
+        rows = scaled_for(examples.features.astype(np.float64), self.metric)
         means = sparse.diags_array(1 / targets.counts) @ targets.matrix().T @ rows
         sharpness = USUAL_SHARPNESS / (total_variance(rows) or 1.0)
         if len(held := calibration_rows(targets.values)):
             codes = targets.values[held]
             scores = self._closeness(rows[held], means)
-            # Each row's own class, as it would be without the row.
+            # The mean of each row's own class, as it would be without that row.
             counts = targets.counts[codes]
             others = sparse.diags_array(counts / (counts - 1)) @ means[codes]
             others = others - sparse.diags_array(1 / (counts - 1)) @ rows[held]
@@ -47,7 +47,7 @@ class PrototypesHead(ShallowHead):
         return State(arrays={"means": means}, settings={"sharpness": sharpness})
 
     def _predict(self, state: State, features: Matrix) -> Array:
-        rows = in_metric(features.astype(np.float64), self.metric)
+        rows = scaled_for(features.astype(np.float64), self.metric)
         closeness = self._closeness(rows, state.arrays["means"])
         return softmax(state.settings["sharpness"] * closeness)
 
@@ -56,6 +56,6 @@ class PrototypesHead(ShallowHead):
         with importing:
             from sklearn.utils.extmath import row_norms
 
-        means = in_metric(means, self.metric)
+        means = scaled_for(means, self.metric)
         lengths = 1.0 if self.metric == "cosine" else row_norms(means, squared=True)
         return np.asarray(2 * dense(rows @ means.T) - lengths)

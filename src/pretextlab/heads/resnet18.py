@@ -27,5 +27,6 @@ class ResNet18(Supervised):
         return partial(resnet_features, self._weights())
 
     def _weights(self) -> Path | None:
+        """The file of pretrained weights, fetched if need be, or None to start at random."""
         source = self.pretrained
         return find_weights(PRETRAINED if source is True else source) if source else None

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -13,17 +13,24 @@ from pretextlab.arrays import Matrix
 from pretextlab.execution.imports import importing
 from pretextlab.heads.shallow import Targets
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+Estimator = TypeVar("Estimator", bound="BaseEstimator")
+
 _guard = Lock()
 _holders: list[ExitStack] = []
 
 
-def fitted(estimator: Any, features: Matrix, targets: Targets) -> Any:
-    with _few_labels_expected():
-        return estimator.fit(scikit_rows(features), targets.values, sample_weight=targets.weights)
+def fitted(estimator: Estimator, features: Matrix, targets: Targets) -> Estimator:
+    """Fit the estimator, without the warnings that a few labels always cause, and return it."""
+    with _without_few_label_warnings():
+        estimator.fit(scikit_rows(features), targets.values, sample_weight=targets.weights)
+    return estimator
 
 
 def scikit_rows(features: Matrix) -> Matrix:
-    """libsvm and the trees take only 32-bit indices, and sort them in place."""
+    """Sparse features as a copy with 32-bit indices, which libsvm and trees need and sort."""
     if not sparse.issparse(features):
         return features
     indices, starts = features.indices.astype(np.int32), features.indptr.astype(np.int32)
@@ -31,7 +38,7 @@ def scikit_rows(features: Matrix) -> Matrix:
 
 
 @contextmanager
-def _few_labels_expected() -> Iterator[None]:
+def _without_few_label_warnings() -> Iterator[None]:
     """Warning filters hold for the whole process, so the last thread to leave restores them."""
     with importing:
         from sklearn.exceptions import ConvergenceWarning

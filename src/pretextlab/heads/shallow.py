@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
-from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.errors import InputError
 from pretextlab.heads.base import Examples, Head
-from pretextlab.heads.matrices import batches
+from pretextlab.heads.matrices import batches, one_hot_rows
+from pretextlab.parts.sizes import Sizes
 from pretextlab.store.state import State
 
 
@@ -27,30 +27,52 @@ class Targets:
 
     def matrix(self) -> Matrix:
         """Sparse one-hot rows, (n, classes), or the numbers as (n, 1)."""
-        if self.counts is None:
-            return self.values[:, None]
-        count = len(self.values)
-        return sparse.csr_array((np.ones(count), self.values, np.arange(count + 1)))
+        return self.values[:, None] if self.counts is None else one_hot_rows(self.values)
+
+    @property
+    def n_classes(self) -> int:
+        """How many classes have a row, or 0 for numbers."""
+        return 0 if self.counts is None else len(self.counts)
+
+    def row_weights(self) -> Array:
+        """`weights` (n,), or ones where all rows weigh the same."""
+        return np.ones(len(self.values)) if self.weights is None else self.weights
 
 
 class ShallowHead(Head):
-    """A subclass sees numbers, or at least two classes that all have a row."""
+    """The base of the built-in heads that are no networks.
+
+    It handles the awkward cases, so that a subclass's `_fit` sees either numbers of an ordinary
+    size, or at least two classes that all have a row.
+    """
 
     takes_numbers: ClassVar[bool] = True
     keeps_rows = True
 
     @abstractmethod
-    def _fit(self, examples: Examples, targets: Targets) -> State: ...
+    def _fit(self, examples: Examples, targets: Targets) -> State:
+        """Fit on `examples.features` and `targets`.
+
+        The state's setting `width` may give the values for each row in `_predict`'s largest
+        temporary array, such as a row of a kernel matrix. Rows are batched to keep that small.
+        """
 
     @abstractmethod
     def _predict(self, state: State, features: Matrix) -> Array:
-        """(n, classes that had a row), or (n, 1) for numbers."""
+        """Scores (n, classes that had a row), or numbers (n, 1)."""
 
     def _probabilities(self, state: State, scores: Array) -> Array:
+        """From the scores of `_predict`, in the same shape. By default they are probabilities."""
         return scores
 
     def _weights(self, codes: Array, counts: Array) -> Array | None:
+        """The weight of each labelled row, (n,), or None if all weigh the same."""
         return None
+
+    def memory(self, sizes: Sizes) -> float:
+        features, targets = sizes.inputs
+        # The rows in float32 and again in float64, and a weight for each feature and output.
+        return 3 * sizes.rows * features.row_bytes + 8 * features.columns * targets.columns
 
     def fit(self, examples: Examples) -> State:
         if examples.n_classes is None:
@@ -79,7 +101,6 @@ class ShallowHead(Head):
         if "classes" in state.arrays and len(seen) == 1:
             scores[:, seen] = 1
             return scores
-        # A head names the width of its largest temporary, such as a row of a kernel matrix.
         for rows in batches(len(scores), max(len(seen), state.settings.get("width", 1))):
             scores[rows, seen] = self._predict(state, features[rows])
         if "offset" in state.settings:
@@ -96,9 +117,10 @@ class ShallowHead(Head):
 
 
 def _offset_and_unit(values: Array) -> tuple[float, float]:
-    """Squares of numbers such as 1.7e9 or 1e-9 lose the digits in which the labels differ.
+    """What to subtract from labels, and then divide them by, to bring them to an ordinary size.
 
-    Ordinary labels are left as they are, so that a head gives scikit-learn's very result.
+    Squares of numbers such as 1.7e9 or 1e-9 lose the digits in which the labels differ. Ordinary
+    labels are left as they are, so that a head gives exactly scikit-learn's result.
     """
     mean, deviation = float(values.mean()), float(values.std())
     offset = mean if abs(mean) > 1e3 * deviation else 0.0
@@ -106,6 +128,8 @@ def _offset_and_unit(values: Array) -> tuple[float, float]:
 
 
 class WeightedHead(ShallowHead):
+    """A head that can weigh its rows, so that all classes count the same."""
+
     balanced: bool = False
     """Whether every class weighs the same, however few of the labels it has."""
 

@@ -2,18 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix, dense
-from pretextlab.heads.matrices import links
+from pretextlab.heads.matrices import sparse_rows
 from pretextlab.store.state import State
+
+if TYPE_CHECKING:
+    from sklearn.tree import BaseDecisionTree
 
 
 @dataclass(frozen=True)
 class Tree:
+    """One decision tree. A row goes right where its `feature` exceeds the `threshold`."""
+
     children: Array
     """(nodes, 2), the left and the right one. Both are -1 at a leaf."""
     feature: Array
@@ -22,10 +27,15 @@ class Tree:
     """Sparse (nodes, outputs), and empty but for the leaves."""
 
     @classmethod
-    def of(cls, estimator: Any, values: Matrix, columns: Array | None = None) -> "Tree":
-        """Copies, so that the estimator's own large table of values can be freed.
+    def of(
+        cls, estimator: "BaseDecisionTree", values: Matrix, columns: Array | None = None
+    ) -> "Tree":
+        """Copy a fitted tree, so that the estimator can be freed or fitted again.
 
-        `columns` are the numbers of those that it was fitted on, if it was not given all.
+        Args:
+            estimator: The fitted tree.
+            values: What each node predicts, (nodes, outputs).
+            columns: The numbers of the columns that it was fitted on, if it was not given all.
         """
         nodes = estimator.tree_
         children = np.column_stack([nodes.children_left, nodes.children_right]).astype(np.int32)
@@ -35,7 +45,7 @@ class Tree:
 
 
 def ensemble(trees: Iterable[Tree]) -> State:
-    """The nodes of all trees in one list. Features are numbered among those that are used."""
+    """The state of many trees: their nodes in one list, and the columns that any of them uses."""
     trees = list(trees)
     sizes = [len(tree.children) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
@@ -54,7 +64,7 @@ def ensemble(trees: Iterable[Tree]) -> State:
 
 
 def sum_of_leaves(state: State, features: Matrix) -> Array:
-    """(n, outputs), summed over the trees."""
+    """The values of the leaves that each row reaches, summed over the trees: (n, outputs)."""
     children, feature, threshold, roots = (
         state.arrays[name] for name in ("children", "feature", "threshold", "roots")
     )
@@ -68,5 +78,5 @@ def sum_of_leaves(state: State, features: Matrix) -> Array:
         nodes[walking] = at = children[at, right.view(np.int8)]
         walking = walking[children[at, 0] >= 0]
     leaves = nodes.reshape(len(rows), len(roots))
-    reached = links(leaves, np.ones(leaves.shape), len(children))
+    reached = sparse_rows(leaves, np.ones(leaves.shape), len(children))
     return dense(reached @ state.arrays["values"])

@@ -1,7 +1,7 @@
-"""Code from outside the package: importing it as it is now, and the digest that keys its results.
+"""A user's own code: importing its current version, and the digest that keys its results.
 
-A part's code is its top-level module or package, and whatever that imports which is not installed.
-Files of weights that it names in a string count as code.
+A part's code is its top-level module or package, and all that this imports from outside
+site-packages. Files of weights whose path is a string in that code count as code too.
 """
 
 import ast
@@ -11,17 +11,19 @@ import sys
 import sysconfig
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from threading import RLock
 from types import ModuleType
 from typing import NamedTuple
 from uuid import uuid4
 
-from pretextlab.execution.imports import importing
+import psutil
+
 from pretextlab.parts.named_files import digests_of_named
 from pretextlab.store.digests import digest_of_file, digest_of_json
 
-_WEIGHTS = (
+_WEIGHT_SUFFIXES = (
     ".pt",
     ".pth",
     ".ckpt",
@@ -39,13 +41,13 @@ _importing = RLock()
 
 
 def search_in(folders: Iterable[str | Path]) -> None:
-    """A spec may name modules that lie beside it, as a script may."""
+    """Look for modules in these folders too. A spec may name those that lie beside it."""
     with _importing:
         _folders.extend(name for name in map(str, folders) if name not in _folders)
 
 
 def search_folders() -> list[str]:
-    """Those that code was found in, for a process that must find it too."""
+    """The folders in which code was found, for another process that must import it too."""
     return [folder for folder in _folders if folder in sys.path]
 
 
@@ -56,7 +58,7 @@ def import_current(module: str) -> ModuleType:
         importlib.invalidate_caches()
         _extend_path(top)
         if files := _own_files(top):
-            digest = digest_of_json([list(map(_digest, paths)) for paths in files.values()])
+            digest = digest_of_json([list(map(_digests, paths)) for paths in files.values()])
             if _imported.get(top) != digest and (top in _imported or _edited_since_start(files)):
                 for name in [name for name in sys.modules if name.partition(".")[0] in files]:
                     del sys.modules[name]
@@ -74,52 +76,68 @@ def modules_needed(module: str) -> set[str]:
 
 
 def is_built_in(part: type) -> bool:
-    return _top(part) == "pretextlab"
+    """Whether the class is one of this package."""
+    return _top_level(part) == "pretextlab"
 
 
 def is_interactive(part: type) -> bool:
-    """Defined in a notebook or in the running script, so that there is no module to read."""
-    return not is_built_in(part) and _top(part) not in _imported and not _files_of(_top(part))
+    """Whether a notebook or the running script defines the class, so that no module holds it."""
+    return (
+        not is_built_in(part)
+        and _top_level(part) not in _imported
+        and not _files_of(_top_level(part))
+    )
 
 
 def identity(part: type) -> str | None:
-    """What stands for a class's code in a store key. Interactive code never has the same twice."""
+    """The digest of a class's code for a store key, or None for a built-in class.
+
+    Interactive code cannot be read, so it gets a new value each time, and is always fitted again.
+    """
     if is_built_in(part):
         return None
     if is_interactive(part):
         return uuid4().hex
-    if _top(part) not in _imported:
+    if _top_level(part) not in _imported:
         import_current(part.__module__)
-    return _imported[_top(part)]
+    return _imported[_top_level(part)]
 
 
 def folder_of(part: type) -> Path:
-    """Of its module's file. For a notebook's class, the current one."""
+    """The folder of the class's module. For a notebook's class, the current folder."""
     return Path(getattr(sys.modules.get(part.__module__), "__file__", None) or "").parent
 
 
-def _digest(path: Path) -> list[str]:
+def _digests(path: Path) -> list[str]:
+    """The digest of a Python file, and those of the files of weights that it names."""
     digest = digest_of_file(path)
     return [digest, *digests_of_named(_names_in(path, digest).weights, path.parent)]
 
 
-def _top(part: type) -> str:
+def _top_level(part: type) -> str:
     return part.__module__.partition(".")[0]
 
 
 def _extend_path(top: str) -> None:
+    """Make a module beside the spec or in the current folder importable, unless it is installed."""
     for folder in (*reversed(_folders), str(Path.cwd())):
         if (Path(folder, f"{top}.py").is_file() or Path(folder, top).is_dir()) and (
             folder in sys.path or not _files_of(top)
         ):
             search_in([folder])
-            sys.path.extend([folder] * (folder not in sys.path))
+            if folder not in sys.path:
+                sys.path.append(folder)
             return
 
 
+def _find_spec(top: str) -> ModuleSpec | None:
+    """Where a top-level module would be imported from now, even if it is imported already."""
+    return next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
+
+
 def _files_of(top: str) -> list[Path]:
-    specs = (finder.find_spec(top, None) for finder in sys.meta_path)
-    spec = None if top == "__main__" else next(filter(None, specs), None)
+    """The Python files of a top-level module or package."""
+    spec = None if top == "__main__" else _find_spec(top)
     if spec is None:
         return []
     if spec.submodule_search_locations is None:
@@ -130,8 +148,9 @@ def _files_of(top: str) -> list[Path]:
 
 
 def _own_files(top: str) -> dict[str, list[Path]]:
+    """The files of `top` and of the local modules that it imports, by top-level name."""
     found: dict[str, list[Path]] = {}
-    waiting = [top] * (top != "pretextlab")
+    waiting = [] if top == "pretextlab" else [top]
     while waiting:
         name = waiting.pop()
         if name not in found and (files := _files_of(name)):
@@ -144,41 +163,42 @@ def _own_files(top: str) -> dict[str, list[Path]]:
 
 
 class _Names(NamedTuple):
+    """The top-level modules that a Python file imports, and the files of weights that it names."""
+
     modules: set[str]
     weights: list[str]
 
 
 @lru_cache(maxsize=4096)
 def _names_in(path: Path, digest: str) -> _Names:
+    """Parse the file. `digest` only keeps an edited file from being answered by the cache."""
     try:
         nodes = list(ast.walk(ast.parse(path.read_bytes())))
     except (SyntaxError, ValueError):  # Importing it will say so, if it is used.
         return _Names(set(), [])
     texts = (node.value for node in nodes if isinstance(node, ast.Constant))
-    weights = [text for text in texts if isinstance(text, str) and text.endswith(_WEIGHTS)]
+    weights = [text for text in texts if isinstance(text, str) and text.endswith(_WEIGHT_SUFFIXES)]
     plain = [one.name for node in nodes if isinstance(node, ast.Import) for one in node.names]
     froms = [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom) and not n.level]
     return _Names({name.partition(".")[0] for name in plain + froms}, weights)
 
 
 def _is_local(top: str) -> bool:
+    """Whether a module lies outside the standard library and site-packages."""
     if top == "pretextlab" or top in sys.stdlib_module_names:
         return False
-    spec = next(filter(None, (finder.find_spec(top, None) for finder in sys.meta_path)), None)
+    spec = _find_spec(top)
     place = spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
-    return bool(place) and not any(map(Path(str(place)).is_relative_to, _installed_in()))
+    return bool(place) and not any(map(Path(str(place)).is_relative_to, _library_folders()))
 
 
 @cache
-def _installed_in() -> list[str]:
+def _library_folders() -> list[str]:
     others = [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
     return [sysconfig.get_path("stdlib"), site.getusersitepackages(), *others]
 
 
 def _edited_since_start(files: dict[str, list[Path]]) -> bool:
-    """Then the caller may have imported an earlier state of them."""
-    with importing:
-        import psutil
-
+    """Whether a file is newer than this process, which may then hold an older version of it."""
     started = psutil.Process().create_time()
     return any(path.stat().st_mtime > started for paths in files.values() for path in paths)

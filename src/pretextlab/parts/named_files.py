@@ -1,22 +1,25 @@
-"""The files and folders that a part from outside the package names, for its store key."""
+"""Digests of the files that a user's part names, so that it is fitted again when one changes."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from pretextlab.home import home
 from pretextlab.store.digests import digest_of_file, digest_of_files
 
 
-def digests_of_named(value: Any, beside: Path) -> list[str]:
-    """Of each file or folder that a text in the JSON `value` names, from here or from `beside`."""
+def digests_of_named(value: object, beside: Path) -> list[str]:
+    """The digest of each file or folder whose path is a string anywhere in the JSON `value`.
+
+    A relative path is tried from the current folder and from `beside`.
+    """
     texts = map(os.path.expanduser, _texts(value))
     paths = (root / text for text in texts for root in (Path.cwd(), beside.absolute()))
     return [digest for path in dict.fromkeys(paths) if (digest := _digest(path))]
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _texts(value: object) -> Iterator[str]:
+    """The strings in nested lists and dicts, except "", ".", "/", "~" and the like."""
     if isinstance(value, str) and value.strip("./~"):
         yield value
     elif isinstance(value, dict | list):
@@ -25,6 +28,7 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _digest(path: Path) -> str | None:
+    """None if it cannot be read. In a folder, hidden files and the home do not count."""
     if not _is_readable(path):
         return None
     if not path.is_dir():
@@ -44,5 +48,5 @@ def _digest(path: Path) -> str | None:
 def _is_readable(path: Path) -> bool:
     try:
         return os.access(path, os.R_OK)
-    except ValueError:  # The text can be no path.
+    except ValueError:  # Such as a string with a null byte.
         return False

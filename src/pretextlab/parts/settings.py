@@ -1,9 +1,15 @@
 """The base of every spec model."""
 
 from difflib import get_close_matches
-from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, WrapValidator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 
 class Settings(BaseModel):
@@ -19,7 +25,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_keys(cls, given: Any) -> Any:
+    def _name_unknown_keys(cls, given: object) -> object:
         known = list(cls.model_fields)
         for key in given if isinstance(given, dict) else ():
             if key not in known:
@@ -30,9 +36,9 @@ class Settings(BaseModel):
 
 
 def pattern_in_words(remedy: str) -> WrapValidator:
-    """For a field with a pattern, which pydantic would quote as a regular expression."""
+    """A validator that says `remedy` where pydantic would quote a field's regular expression."""
 
-    def explain(value: Any, validate: Any) -> Any:
+    def explain(value: object, validate: ValidatorFunctionWrapHandler) -> object:
         try:
             return validate(value)
         except ValidationError as invalid:

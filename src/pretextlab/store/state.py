@@ -18,15 +18,34 @@ _CSR = ("data", "indices", "indptr")
 
 @dataclass(frozen=True)
 class State:
+    """All that a part's `fit` found. The part is later restored from this alone.
+
+    Attributes:
+        settings: Anything that JSON can hold, such as names of columns. A tuple comes back as a
+            list.
+        arrays: NumPy arrays of numbers, of any shape, or SciPy sparse matrices. Sparse ones come
+            back as CSR arrays.
+        facts: Numbers or short texts for the run's record, such as a loss. They are not saved
+            with the state, so `restore` does not get them.
+        warnings: Sentences that the run shows to its user. They are not saved either.
+
+    Example:
+        >>> import tempfile
+        >>> state = State({"columns": ["age"]}, {"mean": np.array([41.5])}, facts={"rows": 200})
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     state.save(Path(folder))
+        ...     State.load(Path(folder))
+        State(settings={'columns': ['age']}, arrays={'mean': array([41.5])}, facts={}, warnings=[])
+    """
+
+    # Each part has a layout of its own. With JsonValue, every reading of it would need a cast.
     settings: dict[str, Any] = field(default_factory=dict)
-    """Anything that JSON can hold."""
     arrays: dict[str, Matrix] = field(default_factory=dict)
-    """NumPy arrays of numbers, or SciPy sparse matrices."""
     facts: dict[str, float | str] = field(default_factory=dict)
-    """Logged with the run, and no part of an exported model. So are `warnings`."""
     warnings: list[str] = field(default_factory=list)
 
     def save(self, folder: Path) -> None:
+        """Write state.json and arrays.safetensors into `folder`, which is made if need be."""
         folder.mkdir(parents=True, exist_ok=True)
         dense: dict[str, Matrix] = {}
         shapes = {}
@@ -44,6 +63,7 @@ class State:
 
     @classmethod
     def load(cls, folder: Path) -> "State":
+        """Read the settings and arrays that `save` wrote into `folder`."""
         header = json.loads((folder / "state.json").read_text())
         require_format(header, FORMAT, folder)
         arrays = load_file(folder / "arrays.safetensors")

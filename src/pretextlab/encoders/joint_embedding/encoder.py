@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+from pydantic import JsonValue
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder, FittedOnRows, Role, Training, Transform
-from pretextlab.encoders.joint_embedding.inputs import MAX_TRAINING_TERMS, Inputs, inputs_for
+from pretextlab.encoders.joint_embedding.inputs import MAX_TRAINING_TERMS, NetworkInputs, inputs_for
 from pretextlab.encoders.joint_embedding.networks import (
     build_augmentation,
     build_backbone,
@@ -18,6 +19,7 @@ from pretextlab.encoders.joint_embedding.networks import (
 )
 from pretextlab.encoders.joint_embedding.settings import JointSettings
 from pretextlab.encoders.networks.data import Selection, parts_of, settings_of
+from pretextlab.encoders.networks.settings import memory_to_train
 from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.pretrained.files import find_model
 from pretextlab.errors import InputError
@@ -31,14 +33,18 @@ from pretextlab.nn.objective import seeded
 from pretextlab.nn.partners import Partners
 from pretextlab.nn.training import Job, train_announced
 from pretextlab.parts import code
-from pretextlab.parts.registry import import_outside
+from pretextlab.parts.kinds import import_outside
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import sample_rows
 from pretextlab.sources.classes import label_values
 from pretextlab.sources.dataset import LABEL, PIXELS
 from pretextlab.store.state import State
 
 MONITORED_ROWS = 256
+# Column corruption takes its replacement cells from a sample of so many rows.
 DONORS = 4096
+# Of trainings from a hub model. Unlike `version`, raising it keeps those of other backbones.
+_HUB_VERSION = 2
 
 
 class JointEmbedding(JointSettings, Encoder):
@@ -53,7 +59,7 @@ class JointEmbedding(JointSettings, Encoder):
         return [self.of] if self.of else []
 
     def fit_inputs(self) -> Sequence[FittedOnRows]:
-        if getattr(self.pairing, "features", True) is None:
+        if self.seeks_neighbours_in_input:
             return [self.pairing.model_copy(update={"features": self.of})]
         return [self.pairing]
 
@@ -65,18 +71,23 @@ class JointEmbedding(JointSettings, Encoder):
     def default_role(self) -> Role:
         return "learned" if self.epochs else "control"
 
-    def content(self) -> Any:
-        if self.model:  # With a version of its own, which spares the trainings of other backbones.
-            return [2, find_model(self.model).digest]
+    def content(self) -> JsonValue:
+        if self.model:
+            return [_HUB_VERSION, find_model(self.model).digest]
         return code.identity(import_outside(self.backbone)) if ":" in self.backbone else None
 
     def content_for(self, training: Callable[[], Training]) -> str | None:
-        """A backbone of one's own may load its first weights from anywhere."""
+        """The digest of a user's backbone's initial weights, which it may load from anywhere."""
         if ":" not in self.backbone:
             return None
         given = training()
         build = partial(build_backbone, self, inputs_for(self, given))
         return digest_of_tensors(seeded(build, given.seed))
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        network = memory_to_train(sizes, 2 * self.batch_size)  # A pair has two sides.
+        features = 2 * sizes.rows * sizes.inputs[0].row_bytes if self.of else 0
+        return replace(network, own=network.own + features)
 
     def fit(self, training: Training) -> State:
         count, pairs = training.dataset.count("train"), training.inputs[-1]
@@ -106,18 +117,19 @@ class JointEmbedding(JointSettings, Encoder):
         weights, hardware = run_training(partial(train_announced, job), self, training.backend)
         device = device_for_inference(self.device)
         found = replace(monitor, warned=True).measure(restored(backbone, weights, device), device)
-        collapse = [COLLAPSE.format(found["effective_rank"])] * int(found.pop("collapsed"))
-        facts = {**found, **hardware.facts}
-        return State(asdict(inputs), weights, facts, [*hardware.warnings, *collapse])
+        warnings = list(hardware.warnings)
+        if found.pop("collapsed"):
+            warnings.append(COLLAPSE.format(found["effective_rank"]))
+        return State(asdict(inputs), weights, {**found, **hardware.facts}, warnings)
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
-        form, device = Inputs(**state.settings), device_for_inference(self.device)
+    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
+        form, device = NetworkInputs(**state.settings), device_for_inference(self.device)
         model = restored(partial(build_backbone, self, form), state.arrays, device)
         read = form.reader(inputs)
         return lambda rows: apply(model.features, read(rows), device)
 
 
-def _shards(training: Training, inputs: Inputs, read: Callable[[pa.Table], Array]) -> Shards:
+def _shards(training: Training, inputs: NetworkInputs, read: Callable[[pa.Table], Array]) -> Shards:
     """Images are streamed from the store. Features and tokens are made once, and held."""
     if inputs.form != "images":
         return InMemory((read(training.rows()),))
@@ -131,6 +143,7 @@ def _one_column(read: Callable[[pa.Table], Array], rows: pa.Table) -> tuple[Arra
 
 
 def _monitor(training: Training, read: Callable[[pa.Table], Array], n_labels: int) -> Monitor:
+    """What measures collapse after each epoch, and with `n_labels` a nearest-neighbour score."""
     dataset, sample = training.dataset, read(training.rows(MONITORED_ROWS))
     if not n_labels:
         return Monitor(sample)

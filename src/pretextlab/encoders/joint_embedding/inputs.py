@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -23,29 +23,43 @@ from pretextlab.encoders.pretrained.files import (
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
 MAX_TOKENS = 128
 MAX_TRAINING_TERMS = 256
 
 
 @dataclass(frozen=True)
-class Inputs:
+class NetworkInputs:
+    """How rows become the array that the network takes. It is stored as the state's settings."""
+
     form: Literal["images", "dense", "sparse", "tokens"]
-    """Arrays of (n, h, w, c) in uint8; (n, d); and for the last two, terms (n, 2, length)."""
+    """Images are (n, h, w, c) in uint8, and dense features (n, d). Sparse features and tokens are
+    (n, 2, length): the number of each term, and its weight."""
     shape: list[int] = field(default_factory=list)
-    """[h, w, c], or [d]."""
+    """[h, w, c] for images, or [d] for features."""
     texts: list[str] = field(default_factory=list)
     """The columns that give the tokens."""
     model: list[str | None] = field(default_factory=list)
     """A pretrained model's name or absolute folder, and its commit."""
     pooling: Literal["first"] | None = "first"
-    """None is what suits the pretrained model. States from before 0.3 took its first token."""
+    """How a pretrained image model's tokens become one vector: None for what suits the model.
+    States of release 0.2 lack this key, and took the first token."""
 
     @property
     def files(self) -> ModelFiles:
         return locate_model(str(self.model[0]), self.model[1])
 
-    def reader(self, feeding: Sequence[Transform], most: int | None = None) -> Callable[..., Array]:
-        """From rows to their array. Of sparse features, a row keeps its `most` largest."""
+    def reader(
+        self, feeding: Sequence[Transform], most: int | None = None
+    ) -> Callable[[pa.Table], Array]:
+        """The function from rows to their array.
+
+        Args:
+            feeding: The restored encoder `of`, if there is one.
+            most: A row of sparse features keeps only so many of its largest entries.
+        """
         if self.form == "images":
             return partial(pixels_of, shape=self.shape)
         if self.form == "tokens":
@@ -55,28 +69,31 @@ class Inputs:
         return lambda rows: np.asarray(in_batches(feeding[0], rows), np.float32)
 
 
-def inputs_for(spec: JointSettings, training: Training) -> Inputs:
+def inputs_for(spec: JointSettings, training: Training) -> NetworkInputs:
+    """Choose the form of the inputs, from the settings and the data."""
     if spec.of:
         first = training.features(0, 1)
-        return Inputs("sparse" if sparse.issparse(first) else "dense", [int(first.shape[1])])
+        return NetworkInputs("sparse" if sparse.issparse(first) else "dense", [int(first.shape[1])])
     info, model = training.dataset.info, []
     if spec.model:
         files = find_model(spec.model)
         model = [files.name if files.commit else str(files.folder), files.commit]
     if info.image_shape:
-        return Inputs("images", info.image_shape, model=model, pooling=None)
+        return NetworkInputs("images", info.image_shape, model=model, pooling=None)
     texts = [name for name, kind in info.inputs.items() if kind == "text"]
     if texts and model:
-        return Inputs("tokens", texts=texts, model=model)
+        return NetworkInputs("tokens", texts=texts, model=model)
     remedy = "`of: {kind: tfidf}`, or a `model`" if texts else "`of: {kind: columns}`"
+    if model:
+        remedy += " in place of `model`"
     raise InputError(
         f"{info.title} has no images, so `joint_embedding` needs to be told its input. "
-        f"Give it {remedy}{'' if texts or not model else ' in place of `model`'}."
+        f"Give it {remedy}."
     )
 
 
 def terms_of(features: Matrix, most: int | None = None) -> Array:
-    """(n, 2, length): the columns and values that each sparse row stores, and then zeros."""
+    """Sparse rows as (n, 2, length): each row's columns and values, largest first, then zeros."""
     rows = sparse.csr_array(features)
     counts = np.diff(rows.indptr)
     row = np.repeat(np.arange(len(counts)), counts)
@@ -89,7 +106,7 @@ def terms_of(features: Matrix, most: int | None = None) -> Array:
     return terms
 
 
-def _tokenizer(files: ModelFiles) -> Any:
+def _tokenizer(files: ModelFiles) -> "PreTrainedTokenizerBase":
     with importing:
         from transformers import AutoTokenizer
 
@@ -99,7 +116,8 @@ def _tokenizer(files: ModelFiles) -> Any:
     return tokenizer
 
 
-def _tokens(tokenizer: Any, columns: list[str], rows: pa.Table) -> Array:
+def _tokens(tokenizer: "PreTrainedTokenizerBase", columns: list[str], rows: pa.Table) -> Array:
+    """Texts as (n, 2, length): each row's tokens and a weight of 1 for each, then zeros."""
     cells = zip(*(rows[name].to_pylist() for name in columns), strict=True)
     texts = ["\n".join(filter(None, row)) for row in cells]
     limit = min(MAX_TOKENS, tokenizer.model_max_length)

@@ -5,7 +5,7 @@ import math
 from torch import nn
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.joint_embedding.inputs import Inputs
+from pretextlab.encoders.joint_embedding.inputs import NetworkInputs
 from pretextlab.encoders.joint_embedding.settings import JointSettings
 from pretextlab.encoders.pretrained.files import loading
 from pretextlab.nn.joint.augmentations.columns import ColumnCorruption
@@ -17,28 +17,33 @@ from pretextlab.nn.joint.backbones.hub import HubBackbone, PretrainedImages, Pre
 from pretextlab.nn.joint.backbones.mlp import MlpNet
 from pretextlab.nn.joint.backbones.own import OwnNet
 from pretextlab.nn.joint.backbones.resnet18 import ResNetBackbone
-from pretextlab.parts.registry import import_outside
+from pretextlab.parts.kinds import import_outside
 
+# By default, `convnet` sees images at a longer side within these limits.
 CONVNET_SIDES = (16, 32)
+# An augmented view has at least this share of the whole image's side.
 VIEW_SIDE = 0.75
 
 
-def build_backbone(spec: JointSettings, inputs: Inputs) -> Backbone:
+def build_backbone(spec: JointSettings, inputs: NetworkInputs) -> Backbone:
+    """The untrained network. For images, it resizes them first."""
     if inputs.form != "images":
         return _network(spec, inputs, tuple(inputs.shape))
     size = _whole_size(spec, inputs)
     return OnImages(_network(spec, inputs, (inputs.shape[2], *size)), size, spec.flip)
 
 
-def require_whole_model(spec: JointSettings, inputs: Inputs) -> None:
-    """Before training only: afterwards all weights come from the state."""
+def require_whole_model(spec: JointSettings, inputs: NetworkInputs) -> None:
+    """Refuse a hub model that lacks weights. After training, all weights come from the state."""
     for module in build_backbone(spec, inputs).modules():
         if isinstance(module, HubBackbone):
             module.require_whole(str(spec.model))
 
 
-def build_augmentation(spec: JointSettings, inputs: Inputs, donors: Array | None) -> nn.Module:
-    """`donors` are some training rows, where those are dense features."""
+def build_augmentation(
+    spec: JointSettings, inputs: NetworkInputs, donors: Array | None
+) -> nn.Module:
+    """The augmentation that suits the inputs. For dense features, `donors` are sampled rows."""
     if donors is not None:
         return ColumnCorruption(donors, spec.corruption)
     if inputs.form != "images":
@@ -51,7 +56,7 @@ def build_augmentation(spec: JointSettings, inputs: Inputs, donors: Array | None
     return ImageAugmentation((height, width), spec.crop, spec.flip, spec.color)
 
 
-def _network(spec: JointSettings, inputs: Inputs, shape: tuple[int, ...]) -> Backbone:
+def _network(spec: JointSettings, inputs: NetworkInputs, shape: tuple[int, ...]) -> Backbone:
     terms = inputs.form == "sparse"
     match spec.network:
         case "convnet":
@@ -69,7 +74,8 @@ def _network(spec: JointSettings, inputs: Inputs, shape: tuple[int, ...]) -> Bac
     return OwnNet(spec.backbone, import_outside(spec.backbone), shape, terms)
 
 
-def _whole_size(spec: JointSettings, inputs: Inputs) -> tuple[int, int]:
+def _whole_size(spec: JointSettings, inputs: NetworkInputs) -> tuple[int, int]:
+    """The height and width at which the network sees a whole image."""
     height, width, _ = inputs.shape
     longer, (least, most) = max(height, width), CONVNET_SIDES
     wanted = spec.size or (min(max(longer, least), most) if spec.network == "convnet" else longer)

@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 from pretextlab.encoders.base import AnyEncoder
 from pretextlab.encoders.networks.settings import Count, Rate, Trained
 from pretextlab.encoders.pretext.pairing.base import AnyPairing
-from pretextlab.parts.registry import import_outside
+from pretextlab.encoders.pretext.pairing.neighbours import Neighbours
+from pretextlab.parts.kinds import import_outside
 from pretextlab.parts.settings import pattern_in_words
 
 BackboneName = Annotated[
@@ -18,8 +19,10 @@ BackboneName = Annotated[
 
 
 class JointSettings(Trained):
+    """The settings of `joint_embedding`, from which its network and its inputs are built."""
+
     objective: Literal["simclr", "vicreg", "spectral", "simsiam"] = "simclr"
-    """The loss."""
+    """The loss that draws the two sides of a pair together."""
     of: AnyEncoder | None = None
     """The features that the network takes, such as `columns` or `tfidf`. Images need none."""
     pairing: AnyPairing = Field(default={}, validate_default=True)
@@ -29,13 +32,13 @@ class JointSettings(Trained):
     model: str | None = Field(None, min_length=1)
     """In place of `backbone`: a model on the Hugging Face hub, or a folder, to continue from."""
     widths: list[Count] | None = Field(None, min_length=1)
-    """Of each layer. By default 32, 64, 128 and 256 for `convnet`, and twice 256 for `mlp`."""
+    """Each layer's width. By default 32, 64, 128 and 256 for `convnet`, and 256, 256 for `mlp`."""
     size: int | None = Field(None, ge=8)
     """The longer side at which images are seen. Default: their own; 16 to 32 for `convnet`."""
     projector: tuple[Count, Count] = (512, 128)
     """The widths of the projector's hidden layer and of the embedding that the loss sees."""
     temperature: Rate = 0.2
-    """SimCLR's."""
+    """The temperature of SimCLR's loss."""
     crop: float = Field(0.3, gt=0, le=1)
     """Images: the smallest share of the area that a crop keeps."""
     flip: bool = True
@@ -69,13 +72,18 @@ class JointSettings(Trained):
             raise ValueError("only the backbones convnet and mlp have `widths`. Remove it")
         if self.monitor_labels == 1:
             raise ValueError("one label has no neighbour. Raise `monitor_labels`, or set it to 0")
-        if getattr(self.pairing, "features", True) is None and not self.of:
+        if self.seeks_neighbours_in_input and not self.of:
             raise ValueError(
                 "neighbours must be sought somewhere. Set pairing.features, such as {kind: patches}"
             )
         if ":" in self.backbone:
             import_outside(self.backbone)
         return self
+
+    @property
+    def seeks_neighbours_in_input(self) -> bool:
+        """Whether partners are neighbours, and the pairing names no features of its own."""
+        return isinstance(self.pairing, Neighbours) and self.pairing.features is None
 
     @property
     def network(self) -> str:

@@ -21,7 +21,7 @@ Device = Annotated[
 
 
 class Trained(Part):
-    """What all torch models have in common."""
+    """The base of every part that trains a torch model: where and how it trains."""
 
     device: Device = "auto"
     """`auto` takes CUDA, then MPS, then the CPU."""

@@ -21,9 +21,10 @@ def run_training(work: Callable[[], Result], spec: Trained, backend: Backend) ->
 
 
 def _holding_locks(work: Callable[[], Result], needs_gpu: bool, backend: Backend) -> Result:
-    """Threads take turns at torch, which uses every core, and runs at the GPU.
+    """One thread trains at a time, since torch uses every core, and one run has a shared GPU.
 
-    The locks are taken where the work runs, so always after Dask's resource and never before it.
+    The locks are taken where the work runs, so always after Dask's GPU resource. In the other
+    order, two trainings could wait for each other.
     """
     is_shared = needs_gpu and not backend.owns_gpu and has_gpu()
     with _TORCH, gpu_lock() if is_shared else nullcontext():

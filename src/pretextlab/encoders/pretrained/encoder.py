@@ -1,22 +1,47 @@
 """The features of a frozen pretrained model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Encoder, Training, Transform
+from pretextlab.encoders.base import Encoder, Training, Transform, memory_to_encode
 from pretextlab.encoders.pixels import pixels_of
-from pretextlab.encoders.pretrained.files import ModelFiles, as_it_was, find_model, locate_model
+from pretextlab.encoders.pretrained.files import (
+    ModelFiles,
+    files_with_digest,
+    find_model,
+    locate_model,
+)
 from pretextlab.encoders.pretrained.images import encode_images, input_side
 from pretextlab.encoders.pretrained.text import encode_texts, names_its_pooling
 from pretextlab.errors import InputError
+from pretextlab.parts.sizes import TYPICAL_COLUMNS, MemoryNeed, Sizes, Width
 from pretextlab.store.state import State
+
+
+@dataclass(frozen=True)
+class ModelUse:
+    """Which files of a model were used, and on what. It is stored as the state's settings."""
+
+    digest: str
+    commit: str | None
+    """On the hub. None for the user's own folder."""
+    folder: str | None
+    """The absolute path of the user's own folder."""
+    columns: list[str]
+    """The text columns."""
+    shape: list[int] | None
+    """The images' [height, width, channels], or None for text."""
+    pooling: Literal["first"] | None = "first"
+    """How an image model's tokens become one vector: None for what suits the model. States of
+    release 0.2 lack this key, and took the first token, even if that was no class token."""
 
 
 class Pretrained(Encoder):
@@ -36,8 +61,12 @@ class Pretrained(Encoder):
     size: int | None = Field(default=None, ge=16, le=1024)
     """The side in pixels at which the model sees an image. Default: its own. Less is faster."""
 
-    def content(self) -> Any:
+    def content(self) -> str:
         return find_model(self.model, self.revision).digest
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        # The width is in the model's files, which a plan does not fetch.
+        return memory_to_encode(sizes, Width(TYPICAL_COLUMNS))
 
     def fit(self, training: Training) -> State:
         info = training.dataset.info
@@ -48,32 +77,26 @@ class Pretrained(Encoder):
                 "model out, or name a text column with --text (`source.text`)."
             )
         files = find_model(self.model, self.revision)
-        settings: dict[str, Any] = {
-            "digest": files.digest,
-            "commit": files.commit,
-            "folder": None if files.commit else str(files.folder),
-            "columns": texts,
-            "shape": info.image_shape,
-            "pooling": None,
-        }
+        folder = None if files.commit else str(files.folder)
+        used = ModelUse(files.digest, files.commit, folder, texts, info.image_shape, pooling=None)
         # One row now, so that a model of the wrong kind is refused before anything is stored.
-        width = self._encode(files, settings, training.rows(1)).shape[1]
+        width = self._encode(files, used, training.rows(1)).shape[1]
         warnings = self._warnings(files, info.image_shape)
-        return State(settings=settings, facts={"features": width}, warnings=warnings)
+        return State(asdict(used), facts={"features": width}, warnings=warnings)
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> Transform:
-        saved = state.settings
+    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
+        used, model = ModelUse(**state.settings), self.model
         # A relative path may have been written in another working folder.
-        moved = saved["folder"] and not Path(self.model).expanduser().is_dir()
-        files = locate_model(saved["folder"] if moved else self.model, saved["commit"])
-        return partial(self._encode, as_it_was(files, saved["digest"]), saved)
+        if used.folder and not Path(model).expanduser().is_dir():
+            model = used.folder
+        files = files_with_digest(locate_model(model, used.commit), used.digest)
+        return partial(self._encode, files, used)
 
-    def _encode(self, files: ModelFiles, saved: Mapping[str, Any], rows: pa.Table) -> Array:
-        if saved["shape"]:
-            # States from before 0.3 took the first token, whether or not it was a class token.
-            pooling = saved.get("pooling", "first")
-            return encode_images(files, pixels_of(rows, saved["shape"]), self.size, pooling)
-        texts = ([text or "" for text in rows[name].to_pylist()] for name in saved["columns"])
+    def _encode(self, files: ModelFiles, used: ModelUse, rows: pa.Table) -> Array:
+        """(n, d). Each text column is encoded by itself, and they stand side by side."""
+        if used.shape:
+            return encode_images(files, pixels_of(rows, used.shape), self.size, used.pooling)
+        texts = ([text or "" for text in rows[name].to_pylist()] for name in used.columns)
         return np.hstack([encode_texts(files, column, self.prompt) for column in texts])
 
     def _warnings(self, files: ModelFiles, shape: list[int] | None) -> list[str]:

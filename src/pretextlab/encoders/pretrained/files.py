@@ -12,11 +12,14 @@ from importlib import import_module
 from importlib.util import find_spec
 from itertools import chain, combinations, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.store.digests import digest_of_file, digest_of_json
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
 
 # Weights, settings and vocabularies. Pickled weights and code are never fetched or read.
 _SUFFIXES = (".safetensors", ".json", ".txt", ".model", ".codes")
@@ -30,17 +33,19 @@ _REMEDY = (
 
 @dataclass(frozen=True)
 class ModelFiles:
+    """A pretrained model's folder on this machine."""
+
     name: str
     """As the user wrote it."""
     folder: Path
     commit: str | None
     """On the hub. None for the user's own folder."""
     digest: str
-    """Of all that decides the output: weights, vocabulary, pooling, prompts and preprocessing."""
+    """A hash of the weights, vocabulary, pooling, prompts and preprocessing."""
 
 
 def find_model(model: str, revision: str | None = None) -> ModelFiles:
-    """`locate_model` for a new fit."""
+    """Like `locate_model`, for a new fit: it also refuses a model that needs code of its own."""
     files = locate_model(model, revision)
     for name, _ in filter(_is_for_torch, _contents(files.folder)):
         if Path(name).name == "config.json":
@@ -66,8 +71,12 @@ def locate_model(model: str, revision: str | None = None) -> ModelFiles:
     return ModelFiles(model, folder.absolute(), commit, digest)
 
 
-def as_it_was(files: ModelFiles, digest: str) -> ModelFiles:
-    """Only those of the files that once had `digest`: other programs add to the hub's cache."""
+def files_with_digest(files: ModelFiles, digest: str) -> ModelFiles:
+    """The model as it was when its files had `digest`, without any that were added since.
+
+    Other programs add files to the hub's cache. A state holds no list of names, so the added ones
+    are guessed: first the newest, and then every small set.
+    """
     if files.digest == digest:
         return files
     contents = _contents(files.folder)
@@ -93,8 +102,8 @@ def as_it_was(files: ModelFiles, digest: str) -> ModelFiles:
     )
 
 
-def require_vocabulary(files: ModelFiles, tokenizer: Any) -> None:
-    """Where a tokenizer's files are missing, transformers makes one that knows no word."""
+def require_vocabulary(files: ModelFiles, tokenizer: "PreTrainedTokenizerBase | None") -> None:
+    """Refuse the tokenizer without words that transformers makes if its files are missing."""
     if tokenizer is not None and len(tokenizer) <= len(tokenizer.all_special_tokens):
         raise InputError(
             f"The model {files.name} has no vocabulary. Save its tokenizer into the same folder."
@@ -102,7 +111,7 @@ def require_vocabulary(files: ModelFiles, tokenizer: Any) -> None:
 
 
 def _require_stock_network(model: str, config: Path) -> None:
-    """transformers would put one of its own in the place of a network whose code may not run."""
+    """Refuse a model with custom code, which transformers would silently replace."""
     with loading(model):
         own = (json.loads(config.read_bytes()).get("auto_map") or {}).get("AutoModel")
     if own and not hasattr(import_module("transformers"), own.rpartition(".")[2]):
@@ -127,7 +136,7 @@ def _is_for_torch(content: tuple[str, str]) -> bool:
 
 @cache
 def _linked(folder: Path, names: tuple[str, ...]) -> Path:
-    """A folder with only these files, since an added one may change what the libraries load."""
+    """A folder of links to only these files: an added one may change what the libraries load."""
     links = Path(tempfile.mkdtemp(prefix="pretextlab-model-"))
     atexit.register(shutil.rmtree, links, ignore_errors=True)
     for name in names:
@@ -150,6 +159,7 @@ def loading(model: str) -> Iterator[None]:
 
 @lru_cache
 def _fetch(model: str, revision: str | None) -> Path:
+    """Download a model into the hub's cache, unless it is there, and return its folder."""
     with importing:
         from huggingface_hub import snapshot_download
 

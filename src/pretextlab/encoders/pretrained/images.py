@@ -3,7 +3,7 @@
 import inspect
 import threading
 from functools import lru_cache, partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from pretextlab.errors import InputError
 from pretextlab.execution.global_generators import between_turns
 from pretextlab.execution.imports import importing
 from pretextlab.progress import advance
+
+if TYPE_CHECKING:
+    from torch import Tensor
+    from transformers import BaseImageProcessor, BatchFeature, PreTrainedModel
 
 BATCH = 32
 _EXAMPLE = "Name an image model of the transformers library, such as facebook/dinov2-small."
@@ -26,7 +30,7 @@ def encode_images(
     size: int | None = None,
     pooling: Literal["first"] | None = None,
 ) -> Array:
-    """(n, height, width, 1 or 3) in uint8 -> (n, width of the model) in float32, of unit length.
+    """Encode images (n, height, width, 1 or 3) in uint8 as (n, d) in float32, of unit length.
 
     `size` is the side of what the network sees, in place of the model's own. A model without a
     pooler gives its class token, or else its mean state, unless `pooling` says otherwise.
@@ -56,13 +60,13 @@ def input_side(files: ModelFiles) -> int:
         return _side(_load(files)[0])
 
 
-def _side(processor: Any) -> int:
+def _side(processor: "BaseImageProcessor") -> int:
     crops = getattr(processor, "do_center_crop", False)
     return int(min(dict(processor.crop_size if crops else processor.size).values()))
 
 
-def _rescaled(processor: Any, size: int) -> dict[str, dict[str, int]]:
-    """The model's resizing and cropping, in the same proportion to each other."""
+def _rescaled(processor: "BaseImageProcessor", size: int) -> dict[str, dict[str, int]]:
+    """The processor's options for resizing and cropping, scaled so that it gives `size` pixels."""
     factor = size / _side(processor)
     return {
         step: {edge: round(factor * pixels) for edge, pixels in dict(own).items()}
@@ -71,23 +75,31 @@ def _rescaled(processor: Any, size: int) -> dict[str, dict[str, int]]:
     }
 
 
-def _pooled(model: Any, inputs: Any, pooling: Literal["first"] | None, *, resized: bool) -> Any:
+def _pooled(
+    model: "PreTrainedModel",
+    inputs: "BatchFeature",
+    pooling: Literal["first"] | None,
+    *,
+    resized: bool,
+) -> "Tensor":
+    """One vector for each image of a prepared batch: the model's own, or else pooled states."""
     with importing:
         from pretextlab.nn.hub_models import patch_order, pooled, pooling_of
 
     # A model of images and text, such as CLIP, has a method for its image half.
     forward = getattr(model, "get_image_features", model.forward)
-    options: dict[str, Any] = patch_order(model, inputs["pixel_values"])
+    options: dict[str, Tensor | bool] = {**patch_order(model, inputs["pixel_values"])}
     if resized and "interpolate_pos_encoding" in inspect.signature(forward).parameters:
         options["interpolate_pos_encoding"] = True
     outputs = forward(**inputs, **options)
-    if (own := outputs.get("pooler_output")) is not None:
+    own: Tensor | None = outputs.get("pooler_output")
+    if own is not None:
         return own
     return pooled(outputs.last_hidden_state, pooling or pooling_of(model))
 
 
 @lru_cache(maxsize=1)
-def _load(files: ModelFiles) -> tuple[Any, Any]:
+def _load(files: ModelFiles) -> tuple["BaseImageProcessor", "PreTrainedModel"]:
     with importing:
         import torch
         from PIL import Image

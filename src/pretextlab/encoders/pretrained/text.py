@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +17,12 @@ from pretextlab.execution.global_generators import between_turns, global_stream
 from pretextlab.execution.imports import importing
 from pretextlab.progress import advance
 
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+    from torch.nn import Module
+
+    from pretextlab.nn.hub_models import Weights
+
 BATCH = 64
 # Within this many texts, those of like length share a batch, which spares most of the padding.
 _SORTED_TOGETHER = 1024
@@ -26,7 +32,7 @@ _one_at_a_time = threading.Lock()
 
 @between_turns()
 def encode_texts(files: ModelFiles, texts: Sequence[str], prompt: str | None = None) -> Array:
-    """(n, width of the model) in float32, of unit length. A text is cut at the model's limit."""
+    """Encode texts as (n, d) in float32, of unit length. A text is cut at the model's limit."""
     with _one_at_a_time:
         model = _load(files)
         if prompt is None and model.default_prompt_name is None:
@@ -48,11 +54,12 @@ def encode_texts(files: ModelFiles, texts: Sequence[str], prompt: str | None = N
 
 
 def names_its_pooling(folder: Path) -> bool:
+    """Whether the model says how its tokens become one vector, as sentence encoders do."""
     return (folder / "modules.json").is_file()
 
 
 @lru_cache(maxsize=1)
-def _load(files: ModelFiles) -> Any:
+def _load(files: ModelFiles) -> "SentenceTransformer":
     with importing:
         from sentence_transformers import SentenceTransformer
 
@@ -74,12 +81,15 @@ def _load(files: ModelFiles) -> Any:
     return model
 
 
-def _missing_weights(modules: list[Any], folder: Path) -> list[tuple[str, Any]]:
-    """sentence-transformers does not pass on what transformers reports, so that is asked again."""
+def _missing_weights(modules: list["Module"], folder: Path) -> "Weights":
+    """The weights that the checkpoint lacks.
+
+    sentence-transformers does not pass on what transformers reports, so it is loaded again.
+    """
     with importing:
         from pretextlab.nn.hub_models import load_network, weights_named
 
-    missing: list[tuple[str, Any]] = []
+    missing: Weights = []
     networks = [module.auto_model for module in modules]
     for network, path in product(networks, folder.rglob("config.json")):
         is_its_kind = json.loads(path.read_bytes()).get("model_type") == network.config.model_type
@@ -89,7 +99,7 @@ def _missing_weights(modules: list[Any], folder: Path) -> list[tuple[str, Any]]:
 
 
 def _require_text_encoder(files: ModelFiles) -> None:
-    """The library would average the states of any network, whatever it was made for."""
+    """Refuse a network that is no text encoder. The library would average its states anyway."""
     with importing:
         from transformers import AutoConfig
 

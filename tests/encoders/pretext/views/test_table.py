@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from encoding import fit
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from table_files import ingested, people, saved
 
 from pretextlab.encoders.moments import ColumnMoments
-from pretextlab.encoders.pretext.views.table import Columns, TableView, fit_table_view
+from pretextlab.encoders.pretext.views.table import Columns
 from pretextlab.encoders.pretext.views.two_views import TwoViews, TwoViewsView, fit_two_views
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import read
@@ -22,7 +23,7 @@ def dataset(tmp_path, monkeypatch):
 
 
 def test_features_match_scikit_learn_fitted_on_the_training_rows(dataset):
-    view = fit_table_view(Columns(hide=["City"]), dataset, 0)
+    view, _ = fit(Columns(hide=["City"]), dataset)
     train, test = dataset.read("train").to_pandas(), dataset.read("test").to_pandas()
     numbers = ["age", "income"]
     scaled = np.nan_to_num(StandardScaler().fit(train[numbers]).transform(test[numbers]))
@@ -35,15 +36,15 @@ def test_features_match_scikit_learn_fitted_on_the_training_rows(dataset):
 
 
 def test_unseen_missing_and_wild_values_stay_bounded(dataset):
-    view = fit_table_view(Columns(), dataset, 0)
+    view, _ = fit(Columns(), dataset)
     rows = table_rows([[None, 1e300, "Oslo"]], dataset.info)
     assert view.whole(rows).tolist() == [[0, 1, 0, 0, 0, 0]]
 
 
-def test_a_restored_view_gives_the_same_features(dataset, tmp_path):
-    view = fit_table_view(Columns(part="odd", max_categories=2), dataset, 0)
-    view.state().save(tmp_path / "view")
-    restored, rows = TableView.from_state(State.load(tmp_path / "view")), dataset.read("test")
+def test_a_restored_view_gives_the_same_features(dataset):
+    part, rows = Columns(part="odd", max_categories=2), dataset.read("test")
+    restored, state = fit(part, dataset)
+    view = part.restore(state, [])
     assert (restored.hidden, restored.visible(rows).shape[1]) == (["income"], 4)
     np.testing.assert_array_equal(np.hstack(restored.split(rows)), np.hstack(view.split(rows)))
     assert restored.samples(rows)[0][1] == f"income: {rows['income'][0].as_py()}"
@@ -55,14 +56,14 @@ def test_a_restored_view_gives_the_same_features(dataset, tmp_path):
 )
 def test_impossible_groups_are_refused(dataset, hide, message):
     with pytest.raises(InputError, match=message):
-        fit_table_view(Columns(hide=hide), dataset, 0)
+        fit(Columns(hide=hide), dataset)
 
 
 @pytest.mark.parametrize("keys", [{}, {"part": "first_half"}, {"part": "odd"}, {"hide": ["age"]}])
 def test_one_column_cannot_be_cut_into_two_views(tmp_path, keys):
     dataset = ingested(saved(tmp_path, people(60)), ignore=["income", "city"])
     with pytest.raises(InputError, match="only one of numbers or categories, 'age'"):
-        fit_table_view(Columns(**keys), dataset, 0)
+        fit(Columns(**keys), dataset)
 
 
 def test_moments_survive_a_large_offset_and_a_constant():

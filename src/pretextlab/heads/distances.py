@@ -1,4 +1,4 @@
-"""Votes of the nearest rows, for the heads that keep rows."""
+"""Distances between rows, for the heads that keep rows or their means."""
 
 from typing import Literal
 
@@ -10,16 +10,19 @@ from pretextlab.execution.imports import importing
 Metric = Literal["euclidean", "cosine"]
 
 
-def in_metric(rows: Matrix, metric: Metric) -> Matrix:
-    """Rows whose Euclidean distances order them as `metric` does."""
+def scaled_for(rows: Matrix, metric: Metric) -> Matrix:
+    """The rows, scaled so that their Euclidean distances order them as `metric` does."""
     with importing:
         from sklearn.preprocessing import normalize
 
     return normalize(rows) if metric == "cosine" else rows
 
 
-def nearest(kept: Matrix, rows: Matrix | None, count: int) -> tuple[Array, Array]:
-    """Distances and positions, both (n, count). Without `rows`, each kept row's nearest others."""
+def nearest_rows(kept: Matrix, rows: Matrix | None, count: int) -> tuple[Array, Array]:
+    """The distances to and the positions of the `kept` rows nearest to each of `rows`.
+
+    Both are (n, count). Without `rows`, they are those of each kept row's nearest others.
+    """
     with importing:
         from sklearn.neighbors import NearestNeighbors
 
