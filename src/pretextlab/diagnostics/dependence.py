@@ -15,8 +15,8 @@ from pretextlab.diagnostics.estimator import row_products, squared_norm
 from pretextlab.diagnostics.matrices import read_dense, read_matrix
 from pretextlab.diagnostics.permutation import permutation_p_value
 from pretextlab.diagnostics.whitening import fit_whitening, varying_columns
-from pretextlab.encoders.pretext.learners.rbf_features import fit_kernel
 from pretextlab.errors import InputError
+from pretextlab.ridge.nystroem import fit_kernel
 from pretextlab.seeds import generator
 
 Features = Literal["linear", "rbf"]

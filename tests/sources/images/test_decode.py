@@ -8,7 +8,7 @@ from pretextlab.encoders.pretext.views.image import pixels_of
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.images.decode import ImageDecoder, UnreadableError
-from pretextlab.sources.images.ingest import image_rows
+from pretextlab.sources.images.objects import image_rows
 
 ORANGE = Image.new("RGB", (30, 20), (200, 100, 50))
 INFO = DatasetInfo("image", {"pixels": "image"}, "generated", image_shape=[4, 4, 3])

@@ -7,7 +7,8 @@ from pretextlab.errors import InputError
 from pretextlab.execution.threads import at_most
 from pretextlab.sources.dataset import GROUP, LABEL, NAME, PIXELS, ROW
 from pretextlab.sources.images import decode
-from pretextlab.sources.images.ingest import input_files, is_image_source, read_new_images
+from pretextlab.sources.images.ingest import input_files, is_image_source
+from pretextlab.sources.images.new_images import read_new_images
 from pretextlab.sources.images.source import Images
 
 PETS = {f"pets/{'cat' if n % 2 else 'dog'}/{n}.png": png(n) for n in range(20)}
@@ -144,7 +145,7 @@ def test_a_path_that_leaves_the_archive_is_refused(read, form, name):
         (with_table("file,a", "{n}.png,{parity}"), {"label": "b"}, "has no column 'b'"),
         (with_table("file;year", "{n}.png;1.90{n}"), {}, "Set `source.decimal`"),
         (with_table("file,a", "x{n}.png,{parity}"), {}, r"No column of .*a\.zip/set/labels\.csv"),
-        (with_table("file,a", "{half}.png,{parity}"), {}, "line 3 gives set/img/0.png"),
+        (with_table("file,a", "{half}.png,{parity}"), {}, "line 3 gives 'set/img/0.png'"),
         (
             with_table("file,a", "{n}.png,{parity}") | {"x/0.png": png()},
             {},

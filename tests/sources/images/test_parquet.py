@@ -12,7 +12,9 @@ from table_files import by_row
 
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import LABEL, NAME, PIXELS, ROW, DatasetInfo
-from pretextlab.sources.images.ingest import image_rows, is_image_source, read_new_images
+from pretextlab.sources.images.ingest import is_image_source
+from pretextlab.sources.images.new_images import read_new_images
+from pretextlab.sources.images.objects import image_rows
 
 IMAGES = [png(n) for n in range(20)]
 LABELS = ["ab"[n % 2] for n in range(20)]

@@ -1,11 +1,15 @@
+from pathlib import Path
+
 import pytest
 from image_files import column_of, ingested, pack, png
 
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import GROUP, LABEL, PIXELS, SECOND_LABEL
+from pretextlab.sources.images.files import Files
+from pretextlab.sources.images.labels import read_labels
 from pretextlab.sources.images.source import Yearbook
 from pretextlab.sources.images.split import split_images
-from pretextlab.sources.images.yearbook import from_yearbook_names
+from pretextlab.sources.images.table import image_table
 from pretextlab.spec.loading import load_spec
 
 BOOKS = {
@@ -28,6 +32,13 @@ def real_names(real_data):
         for name in path.read_text().split()
     ]
     return lists, sorted(names)
+
+
+def split_of_names(names, **settings):
+    """The rows on each side, the labels and the warnings, without any image being read."""
+    images = image_table(Files(Path(), names, [], read=None), Yearbook(path=Path(), **settings))
+    labels = read_labels(images)
+    return split_images(images, labels, 0).rows, labels.values, images.warnings
 
 
 def test_year_and_gender_come_from_the_path(tmp_path):
@@ -80,20 +91,18 @@ def test_the_scale_follows_the_hardware_and_the_small_one_says_so(monkeypatch):
 
 
 def test_every_real_name_is_read_and_no_yearbook_is_on_both_sides(real_names):
-    catalog = from_yearbook_names(real_names[1])
-    years, books = catalog.columns[LABEL], catalog.columns[GROUP]
-    assert (len(years), min(years.values()), max(years.values())) == (37270, 1905, 2013)
-    sides = split_images(catalog, Yearbook(), 0)
-    assert not {books[name] for name in sides["train"]} & {books[name] for name in sides["test"]}
+    sides, labels, _ = split_of_names(real_names[1])
+    years, books = labels[LABEL].drop_null().to_pylist(), labels[GROUP].to_pylist()
+    assert (len(years), min(years), max(years)) == (37270, 1905, 2013)
+    assert not {books[row] for row in sides["train"]} & {books[row] for row in sides["test"]}
     assert len(sides["test"]) == pytest.approx(0.2 * 37270, rel=0.02)
 
 
 def test_the_authors_lists_give_their_split(real_names):
     lists, names = real_names
-    catalog = from_yearbook_names(names)
-    sides = split_images(catalog, Yearbook(train_lists=lists["train"], test_lists=lists["test"]), 0)
+    sides, _, warnings = split_of_names(names, train_lists=lists["train"], test_lists=lists["test"])
     assert (len(sides["train"]), len(sides["test"])) == (15370 + 13184, 4227 + 4489)
-    assert catalog.warnings == []
+    assert warnings == []
 
 
 def test_the_real_images_are_read(real_data, real_names, tmp_path):

@@ -4,9 +4,8 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,21 +15,24 @@ from pretextlab.errors import InputError
 from pretextlab.execution.backend import Backend
 from pretextlab.sources.dataset import NAME, PIXELS, DatasetInfo
 from pretextlab.sources.images.files import Files
+from pretextlab.sources.images.names import printable
 
 PART_BYTES = 4 * 2**20
 MOST_IN_A_PIECE = 512
 # Named, because Pillow would hand PostScript under any file name to an outside program.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")
-# Each image's name, with its bytes or the reason why there are none.
-Piece = list[tuple[str, bytes | str]]
+# An image's name, with its bytes (encoded or decoded) or the reason why there are none.
+NamedImage = tuple[str, bytes | str]
 
 
 class UnreadableError(Exception):
-    """The message is the cause."""
+    """An image cannot be decoded. The message says why."""
 
 
 @dataclass(frozen=True)
 class ImageDecoder:
+    """Gives every image one shape, as height * width * channels bytes in that order."""
+
     height: int
     width: int
     channels: int
@@ -39,6 +41,7 @@ class ImageDecoder:
 
     @classmethod
     def of(cls, info: DatasetInfo) -> "ImageDecoder":
+        """The decoder that read the dataset which `info` describes."""
         assert info.image_shape is not None
         height, width, channels = info.image_shape
         options = {key: info.reader[key] for key in ("resize", "max_pixels") if key in info.reader}
@@ -53,6 +56,7 @@ class ImageDecoder:
         return max(PART_BYTES // self.row_bytes, 1)
 
     def from_bytes(self, encoded: bytes, place: str) -> bytes:
+        """Decode a file's content, or raise UnreadableError. `place` names it in messages."""
         try:
             with _opened(encoded) as image:
                 self._check_size(image.width * image.height, place)
@@ -69,6 +73,7 @@ class ImageDecoder:
             raise UnreadableError(str(error)) from None
 
     def from_image(self, image: Image.Image, place: str) -> bytes:
+        """Turn the image upright, lay it over white, and resize it."""
         self._check_size(image.width * image.height, place)
         upright = in_eight_bits(ImageOps.exif_transpose(image))
         if upright.has_transparency_data:
@@ -81,10 +86,15 @@ class ImageDecoder:
         return plain.resize(size, method).tobytes()
 
     def table(self, names: Sequence[str], images: Sequence[bytes | None]) -> pa.Table:
-        # A file name may hold bytes that are no UTF-8.
-        text = [name.encode(errors="backslashreplace").decode() for name in names]
+        """The columns NAME and PIXELS."""
         pixels = pa.array(images, pa.binary(self.row_bytes))
-        return pa.table({NAME: pa.array(text, pa.string()), PIXELS: pixels})
+        return pa.table({NAME: pa.array(printable(names), pa.string()), PIXELS: pixels})
+
+    def table_of(self, decoded: Sequence[NamedImage]) -> tuple[pa.Table, dict[str, str]]:
+        """NAME and PIXELS, with null for each unreadable image, and the reasons by name."""
+        pixels = [found if isinstance(found, bytes) else None for _, found in decoded]
+        unreadable = {name: cause for name, cause in decoded if isinstance(cause, str)}
+        return self.table([name for name, _ in decoded], pixels), unreadable
 
     def _check_size(self, pixels: int, place: str) -> None:
         if pixels > self.max_pixels:
@@ -103,7 +113,7 @@ def _opened(encoded: bytes) -> Image.Image:
 
 
 def suffix_of(encoded: bytes) -> str | None:
-    """Such as .png, or None if the bytes do not start as an image file does."""
+    """The suffix of the image's format, such as .png, or None if the bytes are no image."""
     try:
         with _opened(encoded) as image:
             return f".{image.format}".lower().replace("mpo", "jpeg")
@@ -113,25 +123,19 @@ def suffix_of(encoded: bytes) -> str | None:
         return None
 
 
-def decode_parts(
-    files: Files,
-    names: Sequence[str],
-    decoder: ImageDecoder,
-    unreadable: dict[str, str],
-    backend: Backend,
-) -> Iterator[tuple[list[str], pa.Table]]:
-    """The images in order, a part at a time. The `unreadable` are left out."""
+def decode_images(
+    files: Files, names: Sequence[str], decoder: ImageDecoder, backend: Backend
+) -> Iterator[NamedImage]:
+    """Each image's pixels, in order. `backend` decodes a few pieces ahead."""
     pieces = encoded_pieces(files, names, decoder)
-    images = chain.from_iterable(backend.map(partial(decode_piece, decoder, files.path), pieces))
-    while part := list(islice(images, decoder.part_rows)):
-        unreadable |= {name: cause for name, cause in part if isinstance(cause, str)}
-        if found := {name: pixels for name, pixels in part if isinstance(pixels, bytes)}:
-            yield list(found), decoder.table(list(found), list(found.values()))
+    return chain.from_iterable(backend.map(partial(decode_piece, decoder, files.path), pieces))
 
 
-def encoded_pieces(files: Files, names: Sequence[str], decoder: ImageDecoder) -> Iterator[Piece]:
-    """The files' bytes, so that whoever decodes them need not see the files."""
-    piece: Piece = []
+def encoded_pieces(
+    files: Files, names: Sequence[str], decoder: ImageDecoder
+) -> Iterator[list[NamedImage]]:
+    """The files' bytes in pieces of bounded size, so that a worker need not see the files."""
+    piece: list[NamedImage] = []
     size = 0
     for name in names:
         try:
@@ -146,7 +150,7 @@ def encoded_pieces(files: Files, names: Sequence[str], decoder: ImageDecoder) ->
         yield piece
 
 
-def decode_piece(decoder: ImageDecoder, path: Path, piece: Piece) -> Piece:
+def decode_piece(decoder: ImageDecoder, path: Path, piece: list[NamedImage]) -> list[NamedImage]:
     def decode(name: str, encoded: bytes | str) -> bytes | str:
         if isinstance(encoded, str):
             return encoded
@@ -165,9 +169,10 @@ def describe_unreadable(unreadable: dict[str, str], limit: int = 20) -> str:
 
 
 def in_eight_bits(image: Image.Image) -> Image.Image:
+    """Scale an image of 16 bits or of floats to 0..255. Any other is returned as it is."""
     # Pillow's own conversion clips at 255, which turns a 16-bit image white.
     if image.mode != "F" and not image.mode.startswith("I"):
         return image
-    values: Any = np.nan_to_num(np.asarray(image, dtype=np.float32))
+    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
     scale = 1 / 257 if image.mode != "F" else 255 if values.max() <= 1 else 1
     return Image.fromarray(np.rint(np.clip(values * scale, 0, 255)).astype(np.uint8))

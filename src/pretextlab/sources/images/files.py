@@ -29,15 +29,19 @@ DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError)
 
 @dataclass(frozen=True)
 class Files:
+    """An open container of images: a folder, a zip, a tar or Parquet files."""
+
     path: Path
     images: list[str]
     """Relative names with forward slashes, sorted. For Parquet, the rows' names in their order."""
     tables: list[str]
+    """The names of the files that may hold labels."""
     read: Callable[[str], bytes]
-    """Safe to call from several threads."""
+    """Gives the content of the file of that name. Safe to call from several threads."""
     column: str | None = None
+    """For Parquet: the name of the column that holds the images."""
     rows: list[Batch] = field(default_factory=list)
-    """For Parquet: the images' column, and the other columns."""
+    """For Parquet: its other columns, as strings."""
 
 
 def is_image(name: str) -> bool:
@@ -55,14 +59,14 @@ def is_archive(path: Path) -> bool:
 
 
 def is_wanted(name: str) -> bool:
-    """Images and tables, less what macOS, editors and version control leave around."""
+    """Whether it is an image or a table, and no hidden file of macOS, an editor or git."""
     if any(part.startswith((".", "~$")) or part == "__MACOSX" for part in name.split("/")):
         return False
     return is_image(name) or name.lower().endswith(TABLE_ENDINGS)
 
 
 def walk(folder: Path) -> Iterator[str]:
-    """The wanted files. Links are followed, except those that lead back up."""
+    """The relative names of all images and tables. Links are followed unless they lead up."""
     for place, folders, names in os.walk(folder, followlinks=True):
         here = Path(place)
         above = {each.resolve() for each in (here, *here.parents)}
@@ -73,7 +77,7 @@ def walk(folder: Path) -> Iterator[str]:
 
 @contextmanager
 def open_files(path: Path, scratch: Path | None = None) -> Iterator[Files]:
-    """A compressed tar is unpacked into one nameless file in `scratch`, for random access."""
+    """Open a folder, zip or tar. A compressed tar is unpacked into one file in `scratch`."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a folder, zip or tar of images.")
     with ExitStack() as stack:
@@ -160,7 +164,7 @@ def _open_tar(
 
 
 def reader_of(content: IO[bytes], places: dict[str, tuple[int, int]]) -> Callable[[str], bytes]:
-    """`places` gives the start and the size of each name's bytes."""
+    """A function from a name to its bytes, whose start and size in `content` are in `places`."""
     lock = threading.Lock()
 
     def read(name: str) -> bytes:
@@ -173,6 +177,7 @@ def reader_of(content: IO[bytes], places: dict[str, tuple[int, int]]) -> Callabl
 
 
 def _checked(archive: Path, member: str, size: int) -> str:
+    """A member's name with forward slashes. Refuses one that is huge or points outside."""
     name = PurePosixPath(member.replace("\\", "/"))
     if name.is_absolute() or ".." in name.parts or re.match(r"[A-Za-z]:/", str(name)):
         raise InputError(

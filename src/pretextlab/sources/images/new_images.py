@@ -14,7 +14,7 @@ from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.images.decode import (
     ImageDecoder,
-    Piece,
+    NamedImage,
     decode_piece,
     describe_unreadable,
     encoded_pieces,
@@ -30,10 +30,10 @@ def read_new_images(
     then: Callable[[pa.Table], pa.Table] = pa.table,
     backend: Backend = LOCAL,
 ) -> Iterator[pa.Table]:
-    """A batch at a time: image files in order of name, and the rows of Parquet in their own.
+    """Yield batches of NAME and PIXELS: files in order of name, or Parquet's rows in order.
 
-    An unreadable image keeps its row, with null as its pixels. Each batch goes through `then` in
-    the place where `backend` has it decoded.
+    An unreadable image keeps its row, with null as its pixels. `then` is applied to each batch
+    where it was decoded, so that a worker can return predictions in place of pixels.
     """
     path, unreadable = Path(path), dict[str, str]()
     tables, column = parquet_images(path), info.reader.get("image")
@@ -53,10 +53,7 @@ def read_new_images(
 
 
 def _decoded(
-    decoder: ImageDecoder, path: Path, then: Callable[[pa.Table], pa.Table], piece: Piece
+    decoder: ImageDecoder, path: Path, then: Callable[[pa.Table], pa.Table], piece: list[NamedImage]
 ) -> tuple[pa.Table, dict[str, str]]:
-    """With the cause for each unreadable image."""
-    images = decode_piece(decoder, path, piece)
-    pixels = [found if isinstance(found, bytes) else None for _, found in images]
-    rows = then(decoder.table([name for name, _ in images], pixels))
-    return rows, {name: cause for name, cause in images if isinstance(cause, str)}
+    rows, unreadable = decoder.table_of(decode_piece(decoder, path, piece))
+    return then(rows), unreadable

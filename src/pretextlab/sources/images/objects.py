@@ -20,23 +20,40 @@ from pretextlab.sources.images.files import is_image
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA")
 
 
-def image_rows(images: Any, info: DatasetInfo, from_request: bool = False) -> pa.Table:
-    """A row for each image. In a request, a string is base64 and no path is ever opened."""
-    decoder, names, pixels = ImageDecoder.of(info), [], []
+def image_rows(images: object, info: DatasetInfo, from_request: bool = False) -> pa.Table:
+    """NAME and PIXELS for one image, a sequence of them, or a table with a column of them.
+
+    In a request to a served model, a string is base64 and no path is ever opened. There an
+    unreadable image gets null as its pixels, so that it fails no other, unless none is readable.
+    """
+    decoder, names, errors = ImageDecoder.of(info), [], []
+    pixels: list[bytes | None] = []
     for position, given in enumerate(_each_image(images, info)):
         path = None if from_request else path_of(given)
         names.append(path or str(position))
-        place = path or f"Image {position}"
-        image = _from_request(given, place) if from_request else _loaded(given, place)
         try:
-            decode: Any = decoder.from_bytes if isinstance(image, bytes) else decoder.from_image
-            pixels.append(decode(image, place))
-        except (UnreadableError, OSError) as error:
-            raise InputError(f"{place} cannot be read ({error}). Give an image file.") from None
+            pixels.append(_decoded(given, path or f"Image {position}", decoder, from_request))
+        except InputError as error:
+            if not from_request:
+                raise
+            errors.append(error)
+            pixels.append(None)
+    if errors and not any(pixels):
+        raise errors[0]
     return decoder.table(names, pixels)
 
 
-def encoded_image(given: Any, place: str) -> bytes:
+def _decoded(given: object, place: str, decoder: ImageDecoder, from_request: bool) -> bytes:
+    image = _from_request(given, place) if from_request else _loaded(given, place)
+    try:
+        if isinstance(image, bytes):
+            return decoder.from_bytes(image, place)
+        return decoder.from_image(image, place)
+    except (UnreadableError, OSError) as error:
+        raise InputError(f"{place} cannot be read ({error}). Give an image file.") from None
+
+
+def encoded_image(given: object, place: str) -> bytes:
     """The content of an image file, which decodes to what the object itself would."""
     image = _loaded(given, place)
     if isinstance(image, bytes):
@@ -48,7 +65,8 @@ def encoded_image(given: Any, place: str) -> bytes:
     return file.getvalue()
 
 
-def looks_like_image(value: Any) -> bool:
+def looks_like_image(value: object) -> bool:
+    """Whether `value` is in one of the forms that an image may take, without decoding it."""
     if isinstance(value, Mapping):
         return value.keys() == {"bytes", "path"}
     if isinstance(value, str):
@@ -58,12 +76,14 @@ def looks_like_image(value: Any) -> bool:
     return isinstance(value, Image.Image | os.PathLike) or getattr(value, "ndim", 0) in (2, 3)
 
 
-def path_of(given: Any) -> str | None:
+def path_of(given: object) -> str | None:
+    """The path of an image that is given as one, or as a dict of `bytes` and `path`."""
     path = given.get("path") if isinstance(given, Mapping) else given
     return str(path) if isinstance(path, str | os.PathLike) else None
 
 
-def _each_image(images: Any, info: DatasetInfo) -> Iterable[Any]:
+def _each_image(images: Any, info: DatasetInfo) -> Iterable[object]:
+    """The column of images in a DataFrame, an Arrow table or a dict, or else `images` itself."""
     if isinstance(images, pa.Table):
         images = images.to_pydict()
     if hasattr(images, "keys") and getattr(images, "ndim", 2) == 2 and "bytes" not in images:
@@ -76,7 +96,7 @@ def _each_image(images: Any, info: DatasetInfo) -> Iterable[Any]:
     return [images] if is_one else images
 
 
-def _loaded(given: Any, place: str) -> bytes | Image.Image:
+def _loaded(given: object, place: str) -> bytes | Image.Image:
     if isinstance(given, Mapping):  # As Hugging Face's datasets hold an image.
         given = given.get("bytes") or given.get("path")
     if isinstance(given, str | os.PathLike):
@@ -92,7 +112,7 @@ def _loaded(given: Any, place: str) -> bytes | Image.Image:
     return given if isinstance(given, Image.Image) else _from_array(given, place)
 
 
-def _from_request(given: Any, place: str) -> bytes | Image.Image:
+def _from_request(given: object, place: str) -> bytes | Image.Image:
     given = given.get("bytes") if isinstance(given, Mapping) else given
     if given is not None and not isinstance(given, str | os.PathLike | Mapping):
         return _loaded(given, place)
@@ -105,7 +125,7 @@ def _from_request(given: Any, place: str) -> bytes | Image.Image:
     return content
 
 
-def _from_array(image: Any, place: str) -> Image.Image:
+def _from_array(image: object, place: str) -> Image.Image:
     array = np.asarray(image)
     array = array[..., 0] if array.ndim == 3 and array.shape[2] == 1 else array
     if not (array.size and (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4)))):

@@ -1,12 +1,12 @@
 """Images inside Parquet files: encoded bytes, or Hugging Face's struct of bytes and path."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -21,13 +21,13 @@ from pretextlab.sources.tables.profile import identifier_among
 from pretextlab.sources.tables.read import Batch, as_strings
 
 _IMAGES_AT_ONCE = 64
-# So many filled cells without an image make a column one of other bytes.
+# A binary column holds no images if this many of its filled cells are none.
 _CELLS_TRIED = 1024
 _BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 def parquet_images(path: Path) -> list[Path]:
-    """The Parquet files behind a file, folder or glob, if they are where its images are."""
+    """The Parquet files that hold the images of a file, folder or glob. Empty for image files."""
     if path.is_dir() and any(map(is_image, walk(path))):
         return []
     try:
@@ -43,16 +43,16 @@ def parquet_images(path: Path) -> list[Path]:
 def open_images(
     path: Path, scratch: Path | None = None, column: str | int | None = None
 ) -> Iterator[Files]:
-    """Any container of images. Parquet is streamed once, into a nameless file in `scratch`."""
+    """Open any container. Images in Parquet are copied to one file in `scratch`, for shuffling."""
     if not (found := parquet_images(path)):
         with open_files(path, scratch) as files:
             yield files
         return
     with tempfile.TemporaryFile(dir=scratch) as content:
-        yield _spooled(path, found, column, content)
+        yield _copied_out(path, found, column, content)
 
 
-def _batches(path: Path, columns: list[str] | None = None) -> Any:
+def _batches(path: Path, columns: list[str] | None = None) -> Generator[pa.RecordBatch]:
     try:
         # Buffered, since one row group may hold all of the images.
         with pq.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
@@ -61,11 +61,16 @@ def _batches(path: Path, columns: list[str] | None = None) -> Any:
         raise unreadable_parquet(path, error) from None
 
 
-def _encoded(column: Any) -> Any | None:
-    """The bytes that a column holds, if any."""
+def _encoded(column: pa.Array) -> pa.Array | None:
+    """The column itself, or its field `bytes`, if that is binary."""
     if pa.types.is_struct(column.type) and "bytes" in column.type.names:
         column = column.flatten()[column.type.get_field_index("bytes")]
     return column if column.type in (*_BINARY, pa.null()) else None
+
+
+def _contents(column: pa.Array) -> list[bytes | None]:
+    encoded = _encoded(column)
+    return [None] * len(column) if encoded is None else list(encoded.to_pylist())
 
 
 def _byte_columns(path: Path) -> list[str]:
@@ -78,21 +83,23 @@ def _byte_columns(path: Path) -> list[str]:
 def _image_columns(path: Path) -> list[str]:
     def holds_images(name: str) -> bool:
         with closing(_batches(path, [name])) as batches:
-            columns: Iterator[Any] = (_encoded(rows[name]) for rows in batches)
-            cells = (cell for column in columns for cell in column.to_pylist() if cell)
+            cells = (cell for rows in batches for cell in _contents(rows[name]) if cell)
             return any(map(suffix_of, islice(cells, _CELLS_TRIED)))
 
     return list(filter(holds_images, _byte_columns(path)))
 
 
-def _spooled(path: Path, found: list[Path], wanted: str | int | None, content: IO[bytes]) -> Files:
+def _copied_out(
+    path: Path, found: list[Path], wanted: str | int | None, content: IO[bytes]
+) -> Files:
+    """Stream the images of the files `found` into `content`, and hold their other columns."""
     places: list[tuple[int, int]] = []
     batches, column, readable = [], "", next(filter(_image_columns, found))
     for file in found:
         column = _image_column(file if _image_columns(file) else readable, wanted)
         others, start = [], len(places)
         for rows in _batches(file):
-            for image in _encoded(rows[column]).to_pylist():  # type: ignore[union-attr]
+            for image in _contents(rows[column]):
                 places.append((content.tell(), content.write(image or b"")))
             flat = pa.table(rows).flatten()
             others.append(flat.select([n for n, f in enumerate(flat.schema) if _is_cell(f.type)]))
@@ -121,7 +128,7 @@ def _image_column(file: Path, wanted: str | int | None) -> str:
 
 
 def _row_names(batches: list[Batch], found: list[Path], column: str) -> list[str]:
-    """By the first column that tells every row apart, or else FILE:ROW."""
+    """A unique name for each row: its identifier, its image's path, or else FILE:ROW."""
     first = batches[0]
     for key in (identifier_among(first.cells.column_names, first), f"{column}.path", None):
         names = [
@@ -138,7 +145,7 @@ def _row_names(batches: list[Batch], found: list[Path], column: str) -> list[str
 
 
 def _under_one_header(batches: list[Batch]) -> list[Batch]:
-    """A file of unlabelled images may lack the label column."""
+    """Give all batches the same columns. A file of unlabelled images may lack the labels'."""
     names = dict.fromkeys(name for batch in batches for name in batch.cells.column_names)
 
     def widened(batch: Batch) -> Batch:

@@ -1,69 +1,24 @@
-"""Settings for sets of images."""
+"""The image sources that a spec can name. The readers are imported late, for a quick start."""
 
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
-
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.imports import importing
 from pretextlab.execution.local import LOCAL
-from pretextlab.sources.base import PathOrUrl, Reader
-from pretextlab.sources.tables.source import MISSING
+from pretextlab.sources.base import Reader
+from pretextlab.sources.download import RemoteFile, fetch
+from pretextlab.sources.images.settings import ImageSettings
+
+_ARCHIVE = "faces_aligned_small_mirrored_co_aligned_cropped_cleaned.tar.gz"
+YEARBOOK = RemoteFile(
+    url=f"https://www.dropbox.com/s/ubjjoo0b2wz4vgz/{_ARCHIVE}?dl=1",
+    file_name=_ARCHIVE,
+    checksum="md5:ab853c17ca6630c191457ff1fb16c1a4",
+)
 
 
-class ImageSource(Reader):
-    """What all image sources have in common."""
-
-    pieces_share_files = False
-
-    path: PathOrUrl | None = None
-    """A folder, zip, tar or Parquet file of images, or a labels table beside its images."""
-    image: str | int | None = None
-    """The column of a Parquet file that holds the images. By default the first that does."""
-    labels: list[PathOrUrl] | PathOrUrl | None = None
-    """Tables with one row per image. By default, the one table found among the images."""
-    key: str | None = None
-    """The table's column that names the images. By default it is found by its content."""
-    label: str | int | None = None
-    """The table's column to predict: a name, or a position from 0."""
-    second_label: str | int | None = None
-    """A second column, which `label_comparison` sets against the first."""
-    group: str | int | None = None
-    """A column whose rows stay on one side of the split, such as a person or a patient."""
-    split: str | int | None = None
-    """The column that says `train` or `test`. By default the one called `split`."""
-    task: Literal["classes", "numbers", "none"] | None = None
-    """What the labels are; by default their values decide. `none` reads no labels at all."""
-    size: int = Field(64, ge=4, le=1024)
-    """The side in pixels of the square that each image is resized to."""
-    resize: Literal["stretch", "crop"] = "stretch"
-    """Stretch the whole image to a square, or keep its central square."""
-    color: Literal["rgb", "grey"] = "rgb"
-    """The channels that are stored, whatever the files hold."""
-    train_lists: list[PathOrUrl] = Field(default_factory=list)
-    """Files whose lines start with the path of a training image."""
-    test_lists: list[PathOrUrl] = Field(default_factory=list)
-    """Files whose lines start with the path of a test image."""
-    test_fraction: float = Field(0.2, ge=0, lt=1)
-    """The share of labelled images held out where the data has no split. 0 holds out none."""
-    max_pixels: int = Field(50_000_000, ge=1, le=170_000_000)
-    """An image with more pixels than this is refused before it is decoded."""
-    missing: tuple[str | int | float, ...] = MISSING
-    """Values of the labels table that mean "missing", besides an empty cell."""
-    missing_labels: tuple[str | int | float, ...] | None = None
-    """All labels that mean "no label". By default those of `missing`, and clear placeholders."""
-    keep_case: bool = False
-    """Whether `Cat` and `cat` are two classes."""
-    separator: str | None = Field(None, min_length=1, max_length=1)
-    """The labels table's separator, where the detected one is wrong."""
-    skip_lines: int | None = Field(None, ge=0)
-    """How many lines stand above the labels table."""
-    encoding: str | None = None
-    """The labels table's encoding, where the detected one is wrong."""
-    decimal: Literal[".", ","] | None = None
-    """The labels table's decimal mark, where its numbers leave it open."""
-
+class _ImageReader(ImageSettings):
     def files(self) -> list[Path]:
         with importing:
             from pretextlab.sources.images.ingest import input_files
@@ -77,20 +32,16 @@ class ImageSource(Reader):
         ingest_images(self, folder, seed, backend)
 
 
-class Images(ImageSource):
+class Images(_ImageReader):
     """Any set of images: with a labels table, in class folders, or without labels."""
 
     kind: Literal["images"] = "images"
 
 
-class Yearbook(ImageSource):
-    """The Yearbook portraits, downloaded unless `path` is given, or portraits that stand in."""
+class Yearbook(_ImageReader):
+    """The Yearbook portraits, which are downloaded unless `path` names them or other portraits."""
 
     kind: Literal["yearbook"] = "yearbook"
 
     def reader(self) -> Reader:
-        with importing:
-            from pretextlab.sources.download import fetch
-            from pretextlab.sources.images.yearbook import YEARBOOK
-
         return self if self.path else self.model_copy(update={"path": fetch(YEARBOOK)})

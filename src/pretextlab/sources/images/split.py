@@ -1,110 +1,151 @@
-"""Which images train and which are tested."""
+"""Which images train and which are tested, and the order in which they are stored."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.seeds import generator
+from pretextlab.sources.classes import group_codes
 from pretextlab.sources.dataset import GROUP, LABEL, Split
-from pretextlab.sources.images.catalog import Catalog, in_test_folders
 from pretextlab.sources.images.files import is_image
+from pretextlab.sources.images.folders import in_test_folders
+from pretextlab.sources.images.labels import ImageLabels, role_columns
 from pretextlab.sources.images.names import NameIndex
-from pretextlab.sources.images.source import ImageSource
+from pretextlab.sources.images.table import ImageTable
 from pretextlab.sources.tables.names import listing
+from pretextlab.sources.tables.split import SPLIT, RandomSplit, named_test_rows
 from pretextlab.sources.tables.text import Text
 
 
-def split_images(catalog: Catalog, spec: ImageSource, seed: int) -> dict[Split, list[str]]:
-    """Each side in random order, so that any part is a fair sample. Adds notes to `catalog`."""
-    names, labels = catalog.names, catalog.columns.get(LABEL, {})
-    groups = catalog.columns.get(GROUP, {})
-    test = _listed(spec.test_lists, catalog)
-    if spec.train_lists:
-        train = _listed(spec.train_lists, catalog)
-        if both := sorted(train & test):
-            raise InputError(
-                f"{both[0]} is in `source.train_lists` and in `source.test_lists`, as are "
-                f"{len(both) - 1} more images. List each image on one side."
-            )
-        test = test or set(names) - train
-        if left_out := len(names) - len(train | test):
-            catalog.notes.append(f"{left_out} images are in no list, and were left out.")
-        names = sorted(train | test)
-    if test:
-        catalog.notes.append("The split is that of the list files.")
-    elif spec.split is not None or (spec.test_fraction > 0 and _marked(catalog, names)):
-        test = _marked(catalog, names)
-        catalog.notes.append("The test images are those that the data marks as `test`.")
+@dataclass(frozen=True)
+class ImageSplit:
+    rows: dict[Split, Array]
+    """The rows of the image table on each side, shuffled so that any part is a fair sample."""
+    is_drawn: bool
+    """Whether `test_fraction` decided it, and not the data."""
+
+
+def split_images(images: ImageTable, labels: ImageLabels, seed: int) -> ImageSplit:
+    """Split by list files, else as the data says, else at random. Adds notes to `images`."""
+    # In the files' order, so that sorting a table of labels changes nothing.
+    row_of = {name: row for row, name in enumerate(images.names)}
+    rows = np.array([row_of[name] for name in images.files.images if name in row_of], np.int64)
+    labelled = np.zeros(len(rows), bool)
+    if LABEL in labels.values:
+        labelled = np.asarray(labels.values[LABEL].is_valid())
+    kept, tested = _listed_sides(images)
+    is_drawn = False
+    if tested.any():
+        images.notes.append("The split is that of the list files.")
+    elif (tested := _marked(images, labelled)).any() or images.spec.split is not None:
+        images.notes.append("The test images are those that the data marks as `test`.")
     else:
-        catalog.drawn_split = True
-        test = _drawn(catalog, spec, seed) if spec.test_fraction > 0 and len(labels) > 1 else set()
-    train_groups = {groups[name] for name in names if name in groups and name not in test}
-    if shared := train_groups & {groups[name] for name in test if name in groups}:
-        catalog.warnings.append(
-            f"The given split puts {len(shared)} values of {catalog.label_names[GROUP]!r} on both "
-            "sides, which may flatter the scores."
+        tested, is_drawn = _drawn(images, labels, rows[labelled[rows]], seed), True
+    if GROUP in labels.values:
+        groups = labels.values[GROUP]
+        train, test = (
+            groups.filter(kept & side).drop_null().unique() for side in (~tested, tested)
         )
-    order = [names[index] for index in generator(seed, "order").permutation(len(names))]
-    return {
-        "train": [name for name in order if name not in test],
-        "test": [name for name in order if name in test and name in labels],
-    }
+        if shared := len(test.filter(pc.is_in(test, train))):
+            images.warnings.append(
+                f"The given split puts {shared} values of {labels.names[GROUP]!r} on both sides, "
+                "which may flatter the scores."
+            )
+    order = generator(seed, "order").permutation(rows[kept[rows]])
+    sides: dict[Split, Array] = {"train": ~tested, "test": tested & labelled}
+    return ImageSplit({side: order[chosen[order]] for side, chosen in sides.items()}, is_drawn)
 
 
-def _marked(catalog: Catalog, names: list[str]) -> set[str]:
-    if catalog.keeps_test_apart:
-        return catalog.test
-    return (catalog.test or in_test_folders(names)) & catalog.columns.get(LABEL, {}).keys()
+def _marked(images: ImageTable, labelled: Array) -> Array:
+    """(n,), true for the rows that a split column or a `test/` folder marks for testing."""
+    marked = np.zeros(len(labelled), bool)
+    if column := role_columns(images).get(SPLIT):
+        cells = images.join(*column)
+        marked = named_test_rows(
+            cells, column.name, images.batch({SPLIT: cells}, column.table.path)
+        )
+        # With a column that was asked for, or in Parquet, even unlabelled test images never train.
+        if images.spec.split is not None or column.table.key is None:
+            return marked
+    if not marked.any() and images.spec.test_fraction > 0:
+        marked = _among(images, in_test_folders(images.names))
+    return np.asarray(marked & labelled)
 
 
-def _drawn(catalog: Catalog, spec: ImageSource, seed: int) -> set[str]:
-    """Whole groups, as near as can be to `test_fraction` of the labelled images."""
-    groups, labels = catalog.columns.get(GROUP, {}), catalog.columns[LABEL]
-    unit = {name: (name in groups, groups.get(name, name)) for name in catalog.names}
-    sizes = Counter(unit[name] for name in catalog.names if name in labels)
-    what = catalog.label_names.get(GROUP, "image")
-    if len(sizes) < 2:
+def _drawn(images: ImageTable, labels: ImageLabels, labelled: Array, seed: int) -> Array:
+    """(n,), true for whole groups that hold about `test_fraction` of the `labelled` rows."""
+    spec, count = images.spec, len(images.names)
+    groups = group_codes(pa.table(labels.values))
+    groups = np.arange(count) if groups is None else groups
+    # A group's key is its place in a shuffle of the labelled groups. Other groups always train.
+    in_order_of_appearance = np.array(list(dict.fromkeys(groups[labelled].tolist())), np.int64)
+    shuffled = generator(seed, "split").permutation(in_order_of_appearance)
+    keys = np.full(groups.max(initial=0) + 1, np.inf)
+    keys[shuffled] = np.arange(len(shuffled))
+    split = RandomSplit(seed)
+    split.add(0, keys[groups[labelled]], np.ones(len(labelled), bool))
+    tested: Array = keys[groups] <= split.cut(spec.test_fraction, str(spec.path))
+    if tested.any():
+        apart = f", with no {labels.names[GROUP]} on both sides" if GROUP in labels.names else ""
+        images.notes.append(
+            f"{tested[labelled].sum()} labelled images were drawn for testing{apart}."
+        )
+    return tested
+
+
+def _listed_sides(images: ImageTable) -> tuple[Array, Array]:
+    """Two masks (n,): the rows that the list files keep, and those that they test."""
+    spec = images.spec
+    test = _listed(spec.test_lists, images)
+    if not spec.train_lists:
+        return np.ones(len(images.names), bool), _among(images, test)
+    train = _listed(spec.train_lists, images)
+    if both := sorted(train & test):
         raise InputError(
-            f"{spec.path}: all labels belong to one {what}, so none can be held out for testing. "
-            "Add labelled images from another."
+            f"{both[0]} is in `source.train_lists` and in `source.test_lists`, as are "
+            f"{len(both) - 1} more images. List each image on one side."
         )
-    units = list(sizes)
-    units = [units[index] for index in generator(seed, "split").permutation(len(units))]
-    running = np.cumsum([sizes[each] for each in units])
-    count = 1 + int(np.argmin(np.abs(running[:-1] - spec.test_fraction * running[-1])))
-    apart = f", with no {what} on both sides" if groups else ""
-    catalog.notes.append(f"{running[count - 1]} labelled images were drawn for testing{apart}.")
-    chosen = set(units[:count])
-    return {name for name in catalog.names if unit[name] in chosen}
+    test = test or set(images.names) - train
+    if left_out := len(images.names) - len(train | test):
+        images.notes.append(f"{left_out} images are in no list, and were left out.")
+    return _among(images, train | test), _among(images, test)
 
 
-def _listed(lists: Sequence[Path], catalog: Catalog) -> set[str]:
-    index, listed = NameIndex(catalog.names if lists else []), set()
+def _among(images: ImageTable, names: Collection[str]) -> Array:
+    return np.array([name in names for name in images.names], bool)
+
+
+def _listed(lists: Sequence[Path], images: ImageTable) -> set[str]:
+    """The images that these files name, one at the start of each line."""
+    index, listed = NameIndex(images.names if lists else []), set()
     for path in lists:
         if not path.is_file():
             raise InputError(f"The list {path} does not exist. Check the path.")
         found = {
             reference: index.find(reference, f"{path}, line {number}")
             for number, line in Text(path).lines()
-            if (reference := _reference(line))
+            if (reference := _leading_path(line))
         }
         if not any(found.values()):
             raise InputError(
                 f"The list {path} names none of the images. Start each line with a path such as "
-                f"{catalog.names[0]}."
+                f"{images.files.images[0]}."
             )
         if lost := [reference for reference, name in found.items() if name is None]:
-            catalog.warnings.append(
+            images.warnings.append(
                 f"{len(lost)} lines of {path} name no image: {listing(lost, 5)}."
             )
         listed |= {name for name in found.values() if name}
     return listed
 
 
-def _reference(line: str) -> str:
+def _leading_path(line: str) -> str:
     """The path that starts a line. It may hold spaces if it ends in an image's suffix."""
     words = line.strip().split(" ") if "\t" not in line else line.strip().split("\t")[:1]
     last = next((position for position, word in enumerate(words) if is_image(word)), 0)

@@ -1,8 +1,8 @@
 """The key by which a file of labels finds rows that have no identifier of their own.
 
-It is a row's position and a checksum of its content, such as r17-9f3a01c2. A spreadsheet leaves
-that alone, whatever it does to the other cells, and the checksum finds a row that has
-moved. A bare position is taken on trust.
+It is a row's position and a checksum of its content, such as r17-9f3a01c2b4. A spreadsheet leaves
+that alone, whatever it does to the other cells, and the checksum finds a row that has moved.
+A bare position is taken on trust.
 """
 
 import hashlib
@@ -17,11 +17,12 @@ _FORM = re.compile(r"r(\d{1,18})-([0-9a-f]{10})|(\d{1,18})")
 
 
 def checksum(content: bytes) -> str:
+    """Ten hexadecimal digits."""
     return hashlib.blake2b(content, digest_size=5).hexdigest()
 
 
 def checksum_of_cells(cells: Iterable[str]) -> str:
-    """The same after an empty column is added, or the columns are reordered."""
+    """A row's checksum. It stays the same if an empty column is added or columns are reordered."""
     return checksum("\0".join(sorted(filter(None, map(str.strip, cells)))).encode())
 
 
@@ -34,7 +35,7 @@ def is_row_id(cell: str) -> bool:
 
 
 def parse_row_id(cell: str, place: object) -> tuple[int, str | None]:
-    """The position and the checksum."""
+    """The row's position, and its checksum or None. `place` names the cell in an error."""
     found = _FORM.fullmatch(cell.lower())
     if found is None:
         raise InputError(

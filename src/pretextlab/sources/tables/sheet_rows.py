@@ -2,22 +2,26 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
+from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.sources.tables.read import Batch, as_text, as_text_table
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum_of_cells, parse_row_id
 from pretextlab.sources.tables.spreadsheet import ANY_DATE, plain_cell
 
 _WORD = re.compile(r"[a-z]{2,}")
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -26,19 +30,19 @@ class Row:
 
     position: int
     cells: dict[str, str]
-    """Without its label."""
+    """Its cells by column, without its label."""
     checksum: str
     has_label: bool
 
 
 @dataclass
-class Entry:
-    """A line of a sheet."""
+class SheetLine:
+    """A line of a sheet, with the row of the data that it is about once that has been found."""
 
     place: str
     row_id: str
     cells: dict[str, str]
-    """Of the columns that the data has too, as `plain_cell` gives them."""
+    """Its cells in the columns that the data has too, as `plain_cell` gives them."""
     has_label: bool
     row: Row | None = None
 
@@ -48,159 +52,184 @@ class Entry:
 
 @dataclass(frozen=True)
 class SearchableRows:
+    """The data that a sheet was written from, which need not fit in memory."""
+
     search: Callable[[Callable[[Batch], list[Row]]], Iterable[Row]]
-    """Applies a function to every batch of the data, and gives all that it returns."""
+    """Applies a function to every batch of the data, and gives all the rows that it returns."""
     columns: Sequence[str]
-    """Without `label`."""
+    """The data's columns, without `label`."""
     label: str | None
+    checksums: Callable[[Batch], Iterable[str]] | None = None
+    """Gives the checksum of each row in a batch. By default it is that of the row's cells."""
+    name_column: str | None = None
+    """A column that names the rows, so that any other name in a sheet means another row."""
 
 
-def find_rows(entries: list[Entry], data: SearchableRows, key: str | None) -> None:
-    """Set each entry's `row`: by its position, else by its checksum, else by its cells.
+def find_rows(lines: list[SheetLine], data: SearchableRows, key: str | None) -> None:
+    """Set each line's `row`: by its position, else by its checksum, else by its cells.
 
-    Where cells and ids disagree, `key` is the column to believe. Without one, that is an error.
+    Where cells and ids disagree, `key` is the column that decides. Without one, that is an error.
     """
-    ids = [parse_row_id(entry.row_id, entry.place) for entry in entries]
+    select = _Selector(data.label, data.checksums)
+    ids = [parse_row_id(line.row_id, line.place) for line in lines]
     positions = np.array([position for position, _ in ids])
-    in_place = {row.position: row for row in data.search(partial(_at, positions, data.label))}
-    for entry, (position, check) in zip(entries, ids, strict=True):
+    in_place = {row.position: row for row in data.search(partial(select.at, positions))}
+    for line, (position, check) in zip(lines, ids, strict=True):
         if (row := in_place.get(position)) and check in (None, row.checksum):
-            entry.row = row
+            line.row = row
 
-    moved = [
-        (entry, check) for entry, (_, check) in zip(entries, ids, strict=True) if not entry.row
-    ]
-    if any(entry.has_label and check for entry, check in moved):
-        select = partial(_with_checksum, {check for _, check in moved}, len(entries), data.label)
-        _assign(moved, _grouped(data.search(select), lambda row: row.checksum), entries)
+    moved = [(line, check) for line, (_, check) in zip(lines, ids, strict=True) if not line.row]
+    if any(line.has_label and check for line, check in moved):
+        found = data.search(partial(select.with_checksum, {it for _, it in moved}, len(lines)))
+        _assign([(it, check or "") for it, check in moved], _grouped(found, _checksum), lines)
 
     # A date comes back in any form, or as a count of days, so it tells nothing.
-    columns = [n for n in entries[0].cells if {it.cells[n] for it in entries} - {ANY_DATE, ""}]
-    displaced = {} if key == ROW_ID else {name: _displaced(entries, name) for name in columns}
-    if key is not None and displaced.get(key):
-        _follow(entries, key)
-    elif astray := [name for name, found in displaced.items() if found]:
-        column = max(astray, key=lambda name: len({entry.cells[name] for entry in entries}))
-        raise _question(displaced[column], column)
+    columns = [n for n in lines[0].cells if {it.cells[n] for it in lines} - {ANY_DATE, ""}]
+    if key != ROW_ID:
+        displaced = {name: _displaced(lines, name, name == data.name_column) for name in columns}
+        if key is not None and displaced.get(key):
+            _follow_column(lines, key, key == data.name_column)
+        elif disagreeing := [name for name in columns if displaced[name]]:
+            column = _most_varied(lines, disagreeing)
+            raise _question(displaced[column], column, column == data.name_column)
 
     # The data's own cells may have changed their form, or it may have gained columns.
     if key is not None and key in columns:
-        _find_by_cells(entries, [key], data)
+        _find_by_cells(lines, [key], data, select)
     elif key != ROW_ID and 2 * len(columns) >= len(data.columns):
-        _find_by_cells(entries, columns, data)
+        _find_by_cells(lines, columns, data, select)
 
 
-def _rows(batch: Batch, chosen: Any, label: str | None) -> list[Row]:
-    rows, found = batch.take(np.asarray(chosen, np.int64)), []
-    for position, cells in zip(rows.positions, as_text_table(rows.cells).to_pylist(), strict=True):
-        has_label = bool(cells.pop(label, ""))
-        found.append(Row(int(position), cells, checksum_of_cells(cells.values()), has_label))
-    return found
+@dataclass(frozen=True)
+class _Selector:
+    """Picks rows from a batch. It is sent to the workers that read the data."""
+
+    label: str | None
+    checksums: Callable[[Batch], Iterable[str]] | None
+
+    def at(self, positions: Array, batch: Batch) -> list[Row]:
+        return self._rows(batch, np.flatnonzero(np.isin(batch.positions, positions)))
+
+    def with_checksum(self, wanted: Collection[str | None], most: int, batch: Batch) -> list[Row]:
+        """At most `most` rows for each checksum, however many equal rows there are."""
+        fitting = (pair for pair in enumerate(self._checksums(batch)) if pair[1] in wanted)
+        equal = _grouped(fitting, lambda pair: pair[1])
+        return self._rows(batch, [at for pairs in equal.values() for at, _ in pairs[:most]])
+
+    def with_cell(self, column: str, wanted: Collection[str], batch: Batch) -> list[Row]:
+        cells = as_text(batch.cells[column])
+        fitting = [cell for cell in cells.unique().to_pylist() if plain_cell(cell) in wanted]
+        return self._rows(batch, np.flatnonzero(pc.is_in(cells, pa.array(fitting, "string"))))
+
+    def _checksums(self, batch: Batch) -> Iterable[str]:
+        if self.checksums:
+            return self.checksums(batch)
+        cells = as_text_table(batch.cells.drop_columns([self.label] if self.label else []))
+        return map(checksum_of_cells, zip(*(it.to_pylist() for it in cells.columns), strict=True))
+
+    def _rows(self, batch: Batch, chosen: ArrayLike) -> list[Row]:
+        batch, rows = batch.take(np.asarray(chosen, np.int64)), []
+        records = as_text_table(batch.cells).to_pylist()
+        for at, cells, check in zip(batch.positions, records, self._checksums(batch), strict=True):
+            has_label = bool(cells.pop(self.label, ""))
+            rows.append(Row(int(at), cells, check, has_label))
+        return rows
 
 
-def _at(positions: Any, label: str | None, batch: Batch) -> list[Row]:
-    return _rows(batch, np.flatnonzero(np.isin(batch.positions, positions)), label)
+def _checksum(row: Row) -> str:
+    return row.checksum
 
 
-def _with_checksum(
-    wanted: Collection[str | None], most: int, label: str | None, batch: Batch
-) -> list[Row]:
-    cells = as_text_table(batch.cells.drop_columns([label] if label else []))
-    checks = map(checksum_of_cells, zip(*(it.to_pylist() for it in cells.columns), strict=True))
-    found = _grouped(
-        ((at, check) for at, check in enumerate(checks) if check in wanted), lambda it: it[1]
-    )
-    return _rows(batch, [at for equal in found.values() for at, _ in equal[:most]], label)
-
-
-def _with_cell(column: str, wanted: Collection[str], label: str | None, batch: Batch) -> list[Row]:
-    cells = as_text(batch.cells[column])
-    fitting = [cell for cell in cells.unique().to_pylist() if plain_cell(cell) in wanted]
-    return _rows(batch, np.flatnonzero(pc.is_in(cells, pa.array(fitting, "string"))), label)
-
-
-def _grouped(items: Iterable[Any], key: Callable[[Any], Any]) -> dict[Any, list[Any]]:
+def _grouped(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return groups
 
 
+def _most_varied(lines: list[SheetLine], columns: list[str]) -> str:
+    return max(columns, key=lambda name: len({line.cells[name] for line in lines}))
+
+
 def _assign(
-    lost: Iterable[tuple[Entry, Any]], candidates: dict[Any, list[Row]], entries: list[Entry]
+    lost: Iterable[tuple[SheetLine, _Key]],
+    candidates: Mapping[_Key, list[Row]],
+    lines: list[SheetLine],
 ) -> None:
-    """Of equal rows each entry gets its own: the one most like it, and then one without a label."""
-    taken = {entry.row.position for entry in entries if entry.row}
-    for entry, wanted in sorted(lost, key=lambda pair: not pair[0].has_label):
+    """Give each `lost` line one of the `candidates` under its key that no other line has.
+
+    It gets the row that is most like it, and among equal rows one without a label.
+    """
+    taken = {line.row.position for line in lines if line.row}
+    for line, wanted in sorted(lost, key=lambda pair: not pair[0].has_label):
         if free := [row for row in candidates.get(wanted, ()) if row.position not in taken]:
-            entry.row = min(free, key=partial(_distance, entry))
-            taken.add(entry.row.position)
+            line.row = min(free, key=partial(_distance, line))
+            taken.add(line.row.position)
 
 
-def _distance(entry: Entry, row: Row) -> tuple[int, bool]:
-    unequal = sum(plain_cell(row.cells[name]) != cell for name, cell in entry.cells.items())
+def _distance(line: SheetLine, row: Row) -> tuple[int, bool]:
+    unequal = sum(plain_cell(row.cells[name]) != cell for name, cell in line.cells.items())
     return unequal, row.has_label
 
 
-def _find_by_cells(entries: list[Entry], columns: list[str], data: SearchableRows) -> None:
-    lost = [entry for entry in entries if entry.has_label and not entry.row]
+def _find_by_cells(
+    lines: list[SheetLine], columns: list[str], data: SearchableRows, select: _Selector
+) -> None:
+    """Find the labelled lines that still have no row by their cells in `columns`."""
+    lost = [line for line in lines if line.has_label and not line.row]
     if not (lost and columns):
         return
-    column = max(columns, key=lambda name: len({entry.cells[name] for entry in entries}))
-    select = partial(_with_cell, column, {entry.cells[column] for entry in lost} - {""}, data.label)
-    found = _grouped(
-        data.search(select), lambda row: tuple(plain_cell(row.cells[name]) for name in columns)
-    )
+    column = _most_varied(lines, columns)
+    rows = data.search(partial(select.with_cell, column, {it.cells[column] for it in lost} - {""}))
+    found = _grouped(rows, lambda row: tuple(plain_cell(row.cells[name]) for name in columns))
     # Rows that differ in another column leave it open which of them is meant.
-    clear = {cells: rows for cells, rows in found.items() if len({r.checksum for r in rows}) == 1}
-    _assign([(it, tuple(it.cells[name] for name in columns)) for it in lost], clear, entries)
+    clear = {cells: rows for cells, rows in found.items() if len(set(map(_checksum, rows))) == 1}
+    _assign([(it, tuple(it.cells[name] for name in columns)) for it in lost], clear, lines)
 
 
-def _displaced(entries: list[Entry], column: str) -> list[Entry]:
-    """The labelled entries that show another row's cell. A corrected or reformatted one is none."""
+def _displaced(lines: list[SheetLine], column: str, names_rows: bool) -> list[SheetLine]:
+    """The labelled lines that show another row's cell, and not just a corrected or reformatted one.
+
+    That happens when a user sorts one column of the sheet alone.
+    """
     changed = [
-        (it, plain_cell(it.row.cells[column])) for it in entries if it.row and it.differs(column)
+        (it, plain_cell(it.row.cells[column])) for it in lines if it.row and it.differs(column)
     ]
     absent = {own for _, own in changed} - {""}
-    return [
-        entry
-        for entry, own in changed
-        if entry.has_label
-        and (entry.cells[column] in absent or _is_other_text(entry.cells[column], own))
-    ]
+
+    def is_another_rows(shown: str, own: str) -> bool:
+        return bool(shown) if names_rows else shown in absent or _is_other_text(shown, own)
+
+    return [it for it, own in changed if it.has_label and is_another_rows(it.cells[column], own)]
 
 
 def _is_other_text(shown: str, own: str) -> bool:
-    """By their words in ASCII, which survive a wrong encoding."""
+    """Whether two texts share few words. Only ASCII counts, which survives a wrong encoding."""
     words = [_WORD.findall(text[:2000]) for text in (shown, own)]
     if min(map(len, words)) < 3:
         return False
     return SequenceMatcher(None, words[0], words[1], autojunk=False).ratio() < 0.6
 
 
-def _follow(entries: list[Entry], column: str) -> None:
-    """Give each entry the row whose cell it shows."""
-    astray = [entry for entry in entries if entry.differs(column)]
-    rows = _grouped((it.row for it in astray), lambda row: plain_cell(row.cells[column]))
-    for entry in astray:
-        entry.row = None
-    _assign([(entry, entry.cells[column]) for entry in astray], rows, entries)
+def _follow_column(lines: list[SheetLine], column: str, names_rows: bool) -> None:
+    """Give each line the row whose cell it shows. One that shows no name keeps its id's row."""
+    differing = [it for it in lines if it.differs(column) and (it.cells[column] or not names_rows)]
+    rows = _grouped((it.row for it in differing if it.row), lambda it: plain_cell(it.cells[column]))
+    for line in differing:
+        line.row = None
+    _assign([(line, line.cells[column]) for line in differing], rows, lines)
 
 
-def _question(displaced: list[Entry], column: str) -> InputError:
+def _question(displaced: list[SheetLine], column: str, names_rows: bool) -> InputError:
     first = displaced[0]
     assert first.row
     own = first.row.cells[column]
-    keep = "" if len(own.split()) > 2 else " (and its role in `source.types`, if it is an input)"
-    return displaced_cells(first.place, len(displaced), column, first.row_id, own, keep)
-
-
-def displaced_cells(
-    place: str, count: int, column: str, row_id: str, own: str, also: str = ""
-) -> InputError:
+    # As the key, a column of short cells would no longer be an input.
+    keeps_role = names_rows or len(own.split()) > 2
+    also = "" if keeps_role else " (and its role in `source.types`, if it is an input)"
     return InputError(
-        f"{place}: the cell of {column!r} is not that of the row {row_id}, which has {own[:60]!r}. "
-        f"{count:,} rows are like this, as when one column is sorted alone. If each label "
-        f"belongs to the {column!r} beside it, set `source.key: {column}`{also}. If it belongs to "
-        f"its id, set `source.key: {ROW_ID}`."
+        f"{first.place}: the cell of {column!r} is not that of the row {first.row_id}, which has "
+        f"{own[:60]!r}. {len(displaced):,} rows are like this, as when one column is sorted alone. "
+        f"If each label belongs to the {column!r} beside it, set `source.key: {column}`{also}. If "
+        f"it belongs to its id, set `source.key: {ROW_ID}`."
     )

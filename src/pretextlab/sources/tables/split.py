@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +13,17 @@ from pretextlab.seeds import seed_sequence
 from pretextlab.sources.tables.read import Batch
 
 MAX_TEST_ROWS = 50_000
+# The role of a column that says each row's side. It is not stored in the dataset.
+SPLIT = "@split"
+# What folders may be called that hold one side of a split, or rows without a label.
+SIDE_FOLDERS = ("train", "training", "val", "valid", "validation", "dev", "test", "testing")
+UNLABELLED_FOLDERS = ("unlabelled", "unlabeled", "unsup")
 _TEST = ["test", "testing"]
 _TRAIN = ["train", "training", "val", "valid", "validation", "dev", "unlabelled", "unlabeled", ""]
 
 
-def named_test_rows(cells: Any, name: str, batch: Batch) -> Array:
-    """Which rows a split column marks for testing. Validation rows count as training rows."""
+def named_test_rows(cells: pa.ChunkedArray, name: str, batch: Batch) -> Array:
+    """(n,), true where the split column `name` says test. Validation rows count as training."""
     words = pc.utf8_lower(cells)
     row = pc.index(pc.is_in(words, pa.array(_TEST + _TRAIN)), False).as_py()
     if row >= 0:
@@ -31,6 +35,7 @@ def named_test_rows(cells: Any, name: str, batch: Batch) -> Array:
 
 
 def names_sides(cells: Iterable[str]) -> bool:
+    """Whether the cells are words such as train and test, as in a split column."""
     words = {cell.lower() for cell in cells}
     return bool(words) and words <= {*_TEST, *_TRAIN} and not words.isdisjoint([*_TEST, "train"])
 
@@ -38,19 +43,20 @@ def names_sides(cells: Iterable[str]) -> bool:
 class RandomSplit:
     """Gives each row a sort key in [0, 1), the same for all rows of a group. Low keys are tested.
 
-    A key depends on the seed and on the row's position or group, never on its label.
+    A drawn key depends on the seed and on the row's position or group, never on its label. Call
+    `add` for every batch, then `cut`. A row is tested if its key, from `keys`, is at most the cut.
     """
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self._labelled = 0
         self._lowest = np.zeros(0)
-        """The keys of those labelled rows that could be tested."""
+        """The lowest keys of labelled rows. No more are held than could be tested."""
         self._undrawn: list[tuple[int, Array, Array]] = []
-        """A piece does not know how many rows precede it, and so cannot draw their keys."""
+        """Batches whose keys wait for `merge` or `cut`: a piece cannot know how many precede it."""
 
-    def group_keys(self, rows: int, groups: Any | None) -> Array:
-        """NaN for a row without a group."""
+    def group_keys(self, rows: int, groups: pa.ChunkedArray | None) -> Array:
+        """(rows,), the key of each row's group, or NaN for a row without one."""
         if groups is None:
             return np.full(rows, np.nan)
         names = pc.unique(groups.drop_null())
@@ -62,7 +68,7 @@ class RandomSplit:
         return int.from_bytes(digest) / 2**48
 
     def keys(self, rows_before: int, given: Array) -> Array:
-        """`given`, with a drawn key for each NaN."""
+        """(n,), the keys of a batch: those `given` by its groups, and a drawn one for each NaN."""
         return np.where(np.isnan(given), self._drawn(rows_before, len(given)), given)
 
     def _drawn(self, rows_before: int, rows: int) -> Array:
@@ -70,10 +76,12 @@ class RandomSplit:
         return np.random.Generator(stream).random(rows)
 
     def add(self, rows_before: int, group_keys: Array, labelled: Array) -> None:
+        """Count the `labelled` (n,) rows of a batch, which has `rows_before` rows before it."""
         if labelled.any():
             self._undrawn.append((rows_before, np.flatnonzero(labelled), group_keys[labelled]))
 
     def merge(self, later: "RandomSplit", rows_before: int) -> None:
+        """Take over the batches of a piece that starts after `rows_before` rows."""
         self._draw(later._undrawn, rows_before)
 
     def _draw(self, undrawn: list[tuple[int, Array, Array]], shift: int) -> None:
@@ -84,8 +92,7 @@ class RandomSplit:
             self._labelled += len(rows)
 
     def cut(self, fraction: float, place: str) -> float:
-        """The highest test key: it comes closest to `fraction` of the labelled rows, and leaves
-        some to train."""
+        """The highest tested key: nearest to `fraction` of the labelled rows, but never all."""
         self._draw(self._undrawn, 0)
         self._undrawn = []
         if fraction == 0 or self._labelled < 2:
