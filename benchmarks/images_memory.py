@@ -43,10 +43,7 @@ def read(path, folder, size):
 
 def learn(folder):
     from pretextlab.encoders.pretext.learners.base import PretextTask
-    from pretextlab.encoders.pretext.learners.context_encoder import (
-        ContextEncoder,
-        learn_context_encoder,
-    )
+    from pretextlab.encoders.pretext.learners.context_encoder import ContextEncoder
     from pretextlab.encoders.pretext.views.image import Center, fit_image_view
     from pretextlab.nn.context_encoder import SIZES, Architecture
     from pretextlab.sources.dataset import Dataset
@@ -54,7 +51,7 @@ def learn(folder):
     SIZES["small"] = Architecture((2,), 8)
     dataset = Dataset(folder)
     pretext = PretextTask(dataset, fit_image_view(Center(), dataset, 0), 0, folder / "checkpoints")
-    learn_context_encoder(ContextEncoder(epochs=1, augment=False, device="cpu"), pretext)
+    ContextEncoder(epochs=1, augment=False, device="cpu").fit(pretext)
     return peak_mebibytes()
 
 
