@@ -14,7 +14,7 @@ from measure import print_table
 from scipy.stats import spearmanr
 
 import pretextlab
-from pretextlab.pipeline.advice.candidates import WHOLE, keys_of, menu_for
+from pretextlab.pipeline.advice.candidates import WHOLE, keys_of, pilot_methods
 from pretextlab.pipeline.advice.masks import Masks
 from pretextlab.pipeline.advice.ranking import rank
 from pretextlab.pipeline.advice.reading import main_metric
@@ -46,15 +46,17 @@ def one_seed(source, seed):
     with open_workspace() as workspace:
         run = Executor(workspace)
         data = run(ingest, source, seed)
-        menu = menu_for(workspace.dataset(data).info, main_metric(workspace.dataset(data)))
-        views = {name: view for name, view in menu.masks.views.items() if name not in NO_MASKS}
-        only_whole = {WHOLE: menu.baselines[WHOLE]}
-        menu = replace(menu, baselines=only_whole, recipes=[], masks=Masks(views, {}, ("rbf",)))
-        masks = rank(run, data, menu, max_labels=LABELS, seed=seed).ranked
+        methods = pilot_methods(workspace.dataset(data).info, main_metric(workspace.dataset(data)))
+        views = {name: view for name, view in methods.masks.views.items() if name not in NO_MASKS}
+        only_whole = {WHOLE: methods.baselines[WHOLE]}
+        methods = replace(
+            methods, baselines=only_whole, recipes=[], masks=Masks(views, {}, ("rbf",))
+        )
+        masks = rank(run, data, methods, max_labels=LABELS, seed=seed).ranked
     budgets = [masks[0].gain.budget, LABELS]
-    full = full_runs(source, [entry.candidate for entry in masks], menu.metric, budgets, seed)
+    full = full_runs(source, [entry.candidate for entry in masks], methods.metric, budgets, seed)
     gains = [entry.gain.value for entry in masks]
-    terms = [entry.theory.bound_term for entry in masks]
+    terms = [entry.bound_terms.bound_term for entry in masks]
     bounds = [-np.inf if term is None else -term for term in terms]
     correlations = [spearmanr(order, scores)[0] for order in (gains, bounds) for scores in full.T]
     return len(masks), correlations, np.ptp(full[:, 0])

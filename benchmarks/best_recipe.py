@@ -21,10 +21,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler, normalize
 from sklearn.svm import SVC
 
 from pretextlab.pipeline.grid.benchmark import run_set
+from pretextlab.pipeline.steps.curve_labels import labels_for_curves
 from pretextlab.pipeline.steps.data import ingest
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.steps.labels import select_labels
-from pretextlab.pipeline.steps.scoring import budgets_of, draws_of
+from pretextlab.pipeline.steps.protocols import LearningCurves
 from pretextlab.pipeline.steps.workspace import open_workspace
 from pretextlab.sources.dataset import LABEL, ROW
 from pretextlab.spec.benchmark import load_benchmark
@@ -56,12 +56,16 @@ def drawn_rows(run, benchmark, name):
     """For each budget and draw, the labelled rows as positions in the file."""
     evaluation, seed = benchmark.evaluation_of(name), benchmark.seeds[0]
     data = run(ingest, benchmark.source(name), seed)
-    labels = run.workspace.labels(run(select_labels, data, LABEL, evaluation, seed))
+    selected = run(labels_for_curves, data, LABEL, evaluation, seed)
+    labels, curves = (
+        run.workspace.labels(selected),
+        LearningCurves(evaluation, selected.metric, seed),
+    )
     in_file = run.workspace.dataset(data).take("train", labels.train_rows, [ROW])[ROW].to_numpy()
-    draws = draws_of(labels, evaluation, seed)
+    draws = curves.draws(labels)
     return {
         budget: [in_file[split.train] for (split,) in draws.of(budget)]
-        for budget in budgets_of(labels, evaluation)
+        for budget in curves.budgets(labels)
     }
 
 

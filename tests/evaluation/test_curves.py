@@ -8,20 +8,24 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import cross_val_predict
 
 from pretextlab.errors import InputError
-from pretextlab.evaluation import predictors
 from pretextlab.evaluation.curves import Scorer, curve_state, learning_curve, restore_curve
-from pretextlab.evaluation.draws import Budget, Draws, Split
+from pretextlab.evaluation.draws import Budget, Draws
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import METRICS
-from pretextlab.evaluation.predictors import head_predictor
+from pretextlab.evaluation.splits import Split
 from pretextlab.heads.base import Head
 from pretextlab.heads.ridge import RidgeHead
+from pretextlab.pipeline.steps import head_fitter
 from pretextlab.store.state import State
 
 
 def labels_of(train, test, classes):
     train, test = np.asarray(train), np.asarray(test)
     return Labels(np.arange(len(train)), train, np.arange(len(test)), test, classes)
+
+
+def head_predictor(*arguments):
+    return head_fitter.HeadFitter(*arguments).predict
 
 
 def blobs(rows):
@@ -47,7 +51,7 @@ def test_many_scores_are_predicted_in_batches_to_the_same_result(monkeypatch):
     labels, split = labels_of(codes[:60], codes[60:], list("abc")), Split(np.arange(30))
     predict = head_predictor(RidgeHead(), x[:60], x[60:], None, labels, 0)
     whole = predict(split)
-    monkeypatch.setattr(predictors, "MANY_SCORES", 21)
+    monkeypatch.setattr(head_fitter, "MANY_SCORES", 21)
     np.testing.assert_allclose(predict(split), whole, atol=1e-6)
 
 

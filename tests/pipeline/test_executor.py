@@ -43,7 +43,7 @@ def test_independent_steps_overlap_and_keep_their_own_log_and_progress(run):
     assert run.each(branch, "ab") == ["A", "B"]
     assert heard == {
         f"step {name}": [
-            progress.Logged(logging.INFO, f"from {name}"),
+            progress.Logged(logging.INFO, f"from {name}", "pretextlab.step"),
             progress.Advance(name, 1, 2),
         ]
         for name in "ab"
@@ -98,5 +98,5 @@ def test_mypy_refuses_swapped_arguments(tmp_path):
     found = subprocess.run(
         command, cwd=root, env={"MYPYPATH": "src"}, capture_output=True, text=True
     )
-    assert 'has incompatible type "LabelledRows"; expected "Data"' in found.stdout
+    assert 'has incompatible type "CurveLabels"; expected "Data"' in found.stdout
     assert "Found 2 errors" in found.stdout

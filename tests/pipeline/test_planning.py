@@ -19,7 +19,7 @@ from pretextlab.pipeline.planning.steps import Planner
 from pretextlab.pipeline.planning.widths import Size, width_of
 from pretextlab.pipeline.steps.data import ingest
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.steps.results import LabelledRows
+from pretextlab.pipeline.steps.results import CurveLabels
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.spec.loading import load_spec
 from pretextlab.spec.recipes import recipes_for
@@ -109,7 +109,7 @@ def test_the_papers_yearbook_spec_fits_64_gb_and_not_8():
     def largest(memory):
         # All 37,921 portraits as training rows, which is more than any split leaves.
         planner = Planner(None, Size(37_921, image_shape=(128, 128, 3)), memory, 0)
-        labels = LabelledRows(None, 37_921, 0, None, 1.0, "@label", "mae")
+        labels = CurveLabels(None, 37_921, 0, None, 1.0, "@label", "mae")
         return max(
             step.need.own + step.need.shared for step in planner.experiment(spec, labels, 37_921)
         )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pretextlab.pipeline.advice.candidates import menu_for
+from pretextlab.pipeline.advice.candidates import pilot_methods
 from pretextlab.pipeline.advice.ranking import rank
 from pretextlab.pipeline.advice.reading import main_metric, read_own
 from pretextlab.pipeline.steps.executor import Executor
@@ -19,21 +19,21 @@ def read(path, *settings):
     return run, *read_own(run, source_for(path, None, (), settings), 0)
 
 
-def quick_menu(dataset):
+def quick_methods(dataset):
     """Without the forests, which take most of a pilot's time."""
-    menu = menu_for(dataset.info, main_metric(dataset), rows=dataset.count("train"))
+    methods = pilot_methods(dataset.info, main_metric(dataset), rows=dataset.count("train"))
     kept = {
         name: keys
-        for name, keys in menu.baselines.items()
+        for name, keys in methods.baselines.items()
         if keys.get("head", {}).get("kind") != "forest"
     }
-    return replace(menu, baselines=kept)
+    return replace(methods, baselines=kept)
 
 
 def ranking_of(path, *settings, **options):
     run, _, data = read(path, *settings)
     options = {"max_labels": 300, "budget": 15} | options
-    return rank(run, data, quick_menu(run.workspace.dataset(data)), **options)
+    return rank(run, data, quick_methods(run.workspace.dataset(data)), **options)
 
 
 def topical_texts(count, labelled=200, names=("[red]", "{b}: #")):

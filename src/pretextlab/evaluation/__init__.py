@@ -1,1 +1,1 @@
-"""Probes and learning curves."""
+"""The numerics of scoring: splits of the labelled rows, metrics, intervals and comparisons."""

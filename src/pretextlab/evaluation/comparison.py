@@ -1,4 +1,4 @@
-"""The methods of one run side by side: their curves, their differences and their classes."""
+"""The methods of one run compared: their curves, their differences and their recall by class."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,21 +17,27 @@ Interval = tuple[float, float] | None
 
 @dataclass(frozen=True)
 class ScoredMethod:
+    """A method's learning curve, and what is needed to compare it fairly."""
+
     role: str
+    """baseline, control or learned."""
     uses_labels: bool
     curve: Curve
 
 
 @dataclass(frozen=True)
 class CurvePoint:
+    """One method's mean score under one metric, at one budget."""
+
     features: str
+    """The method's name."""
     role: str
     uses_labels: bool
     metric: str
     n_labels: int
     mean: float
     stderr: float
-    """Over the draws alone."""
+    """The standard error over the draws. It leaves out the noise of the test rows."""
     draws: int
     per_class: int | None
     low: float | None
@@ -41,6 +47,8 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class Difference:
+    """The mean score of the method `features` minus that of the method `against`."""
+
     features: str
     against: str
     metric: str
@@ -51,6 +59,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class ClassResult:
+    """A class, its numbers of labelled training and test rows, and how well it is found."""
+
     name: str
     train: int
     test: int
@@ -60,32 +70,38 @@ class ClassResult:
 
 @dataclass(frozen=True)
 class MethodComparison:
-    """All methods were scored on the same draws and rows, so their replicates are paired."""
+    """Methods that were scored on the same draws and rows, so that their differences are paired.
+
+    Wherever a method is named, CONSTANT stands for the constant guess.
+    """
 
     scorer: Scorer
     methods: dict[str, ScoredMethod]
 
     @cached_property
     def constant(self) -> dict[str, Array]:
+        """The constant guess's replicates (1 + blocks,), by metric."""
         return self.scorer.constant()
 
     @cached_property
     def budgets(self) -> list[int]:
+        """The numbers of labels at which any method was scored, in rising order."""
         return sorted({n_labels for one in self.methods.values() for n_labels in one.curve})
 
     @cached_property
     def headline(self) -> int:
-        """The most labels at which something learned meets a baseline: those that the user has."""
+        """The largest budget at which both a learned method and a baseline were scored."""
         met = [n for n in self.budgets if self.named("learned", n) and self.named("baseline", n)]
         return max(met or [n for n in self.budgets if self.named("learned", n)] or self.budgets)
 
     def named(self, role: str, n_labels: int) -> list[str]:
+        """Return the names of the methods with this role that were scored at this budget."""
         return [
             name for name, one in self.methods.items() if one.role == role and n_labels in one.curve
         ]
 
     def replicates(self, name: str, metric: str, n_labels: int) -> Array:
-        """(draws, 1 + blocks) of a method or of CONSTANT, which is the same in every draw."""
+        """Return a method's jackknife replicates, (draws, 1 + blocks)."""
         if name != CONSTANT:
             return self.methods[name].curve[n_labels].by_metric[metric]
         draws = max(len(scores.draws(metric)) for scores in self.at(n_labels).values())
@@ -95,6 +111,7 @@ class MethodComparison:
         return float(self.replicates(name, metric, n_labels)[:, 0].mean())
 
     def at(self, n_labels: int) -> dict[str, Scores]:
+        """Return the scores of every method that was scored at this budget, by name."""
         methods = self.methods.items()
         return {name: one.curve[n_labels] for name, one in methods if n_labels in one.curve}
 
@@ -103,15 +120,16 @@ class MethodComparison:
         return max(names, key=lambda name: sign * self.mean(name, metric, n_labels))
 
     def baselines(self, n_labels: int) -> list[str]:
+        """Return the names of the baselines at this budget, with CONSTANT last."""
         return [*self.named("baseline", n_labels), CONSTANT]
 
     def constant_scores(self) -> dict[str, float]:
-        """It leaves out the metrics that the scored rows do not define."""
+        """Return the constant guess's score under each metric that the scored rows define."""
         scores = {name: float(self.constant[name][0]) for name in self.scorer.metrics}
         return {name: score for name, score in scores.items() if isfinite(score)}
 
     def points(self) -> list[CurvePoint]:
-        """The main metric comes first."""
+        """Return the points of all curves. Of each method, those of the main metric come first."""
         defined = self.constant_scores()
         return [
             self._point(name, metric, scores)
@@ -121,7 +139,10 @@ class MethodComparison:
         ]
 
     def differences(self) -> list[Difference]:
-        """Every method minus each one before it, baselines first. Each interval stands alone."""
+        """Return every method minus each one before it, with the learned methods last.
+
+        Each interval holds alone: none allows for the number of comparisons.
+        """
         names = sorted(self.methods, key=lambda name: self.methods[name].role == "learned")
         return [
             self.difference(name, other, metric, n_labels)
@@ -138,6 +159,7 @@ class MethodComparison:
         return Difference(name, other, metric, n_labels, found.value, found.interval)
 
     def classes(self) -> list[ClassResult]:
+        """Return a result for each class, or nothing if the labels are numbers."""
         labels = self.scorer.labels
         if labels.classes is None:
             return []

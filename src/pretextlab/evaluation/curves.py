@@ -1,15 +1,13 @@
 """Learning curves: every metric, for every draw of every budget of labels."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from itertools import chain, islice
-from threading import Lock
-from typing import Any
+from itertools import islice
 
 import numpy as np
 
 from pretextlab.arrays import Array
-from pretextlab.evaluation.draws import Budget, Draws, Split
+from pretextlab.evaluation.draws import Budget, Draws
 from pretextlab.evaluation.intervals import Jackknife
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import (
@@ -20,22 +18,17 @@ from pretextlab.evaluation.metrics import (
     recall_by_class,
 )
 from pretextlab.evaluation.predictions import Predictions
-from pretextlab.evaluation.predictors import MANY_SCORES, Predictor
+from pretextlab.evaluation.splits import PredictSplit, predict_splits
 from pretextlab.execution.backend import Backend
-from pretextlab.execution.lazy import PerProcess
 from pretextlab.execution.local import LOCAL
-from pretextlab.execution.offloading import offload_if_slow
-from pretextlab.execution.threads import one_blas_thread
 from pretextlab.store.state import State
 
-# A larger fit keeps the cores busy alone, and several would multiply its memory.
-MAX_LABELS_IN_THREADS = 2500
 RECALL = "recall"
 
 
 @dataclass(frozen=True)
 class Scores:
-    """One method at one budget."""
+    """The scores of one method at one budget, for every draw."""
 
     budget: Budget
     by_metric: dict[str, Array]
@@ -45,6 +38,7 @@ class Scores:
     """
 
     def draws(self, metric: str) -> Array:
+        """Return each draw's score on all the scored rows, (draws,)."""
         return self.by_metric[metric][:, 0]
 
     def mean(self, metric: str) -> float:
@@ -55,7 +49,13 @@ Curve = dict[int, Scores]  # by the number of labels, rising
 
 
 class Scorer:
-    """Reduces a draw's predictions to a few numbers, so that they need not be kept."""
+    """Reduces a draw's predictions to its scores, so that the predictions need not be kept.
+
+    Attributes:
+        main: The metric of the conclusion.
+        metrics: The names of all metrics that are computed, the main one first.
+        with_intervals: The names of those that get an interval.
+    """
 
     def __init__(self, labels: Labels, main: Metric, seed: int) -> None:
         self.labels, self.main = labels, main
@@ -65,7 +65,7 @@ class Scorer:
         self.with_intervals = list(dict.fromkeys([main.name, *usable[:2]]))
 
     def __call__(self, scores: Array, probabilities: Array | None = None) -> dict[str, Array]:
-        """One row of `Scores.by_metric`."""
+        """Return one draw's row of `Scores.by_metric`, from its predictions (n, outputs)."""
         plain = Predictions(self.labels.scored, scores, probabilities)
         left_out = replace(plain, weights=self.jackknife.weights)
         found = {
@@ -75,7 +75,7 @@ class Scorer:
         return found | ({RECALL: recall_by_class(plain)[0]} if self.labels.classes else {})
 
     def constant(self) -> dict[str, Array]:
-        """The scores of the constant guess that suits each metric."""
+        """Return the same for the constant guess that is best under each metric."""
         labels = self.labels
 
         def guessed(name: str) -> dict[str, Array]:
@@ -87,7 +87,7 @@ class Scorer:
 
 
 def learning_curve(
-    predict: Predictor,
+    predict: PredictSplit,
     scorer: Scorer,
     draws: Draws,
     budgets: Sequence[Budget],
@@ -95,38 +95,19 @@ def learning_curve(
     *,
     threads: bool = True,
 ) -> Curve:
-    """With `threads`, the draws of small budgets are fitted side by side.
+    """Return the scores of `predict` on every draw of every budget.
 
-    On a cluster, all workers take part in a slow curve, and are sent `predict`.
+    `budgets` are in rising order. The other arguments are those of `predict_splits`.
     """
     each = {budget: draws.of(budget) for budget in budgets}
-    threads &= len(scorer.labels.scored) * (scorer.labels.n_classes or 1) <= MANY_SCORES
-    work = [
-        (threads and budget.n_labels <= MAX_LABELS_IN_THREADS, splits)
-        for budget, own in each.items()
-        for splits in own
-    ]
-    small, alone = sum(is_small for is_small, _ in work), PerProcess(lambda: Lock())
-
-    def in_place(function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-        return chain(LOCAL.map(function, items[:small]), map(function, items[small:]))
-
-    def score_draw(draw: tuple[bool, list[Split]]) -> dict[str, Array]:
-        with one_blas_thread() if draw[0] else alone():
-            return score(draw[1])
-
-    def score(splits: list[Split]) -> dict[str, Array]:
-        if splits[0].held_out is None:
-            return scorer(*predict(splits[0]))
-        in_order = np.argsort(np.concatenate([split.held_out for split in splits]))
-        scores, probabilities = zip(*map(predict, splits), strict=True)
-        pooled = None if probabilities[0] is None else np.vstack(probabilities)[in_order]
-        return scorer(np.vstack(scores)[in_order], pooled)
-
-    remaining = iter(
-        offload_if_slow(backend, score_draw, work, "Fitting on draws of labels", in_place)
+    rounds = [splits for own in each.values() for splits in own]
+    label = "Fitting on draws of labels"
+    scored = iter(
+        predict_splits(
+            predict, rounds, scorer, scorer.labels, backend, threads=threads, label=label
+        )
     )
-    return {at.n_labels: _stacked(at, [*islice(remaining, len(own))]) for at, own in each.items()}
+    return {at.n_labels: _stacked(at, [*islice(scored, len(own))]) for at, own in each.items()}
 
 
 def _stacked(budget: Budget, rows: list[dict[str, Array]]) -> Scores:
@@ -134,6 +115,7 @@ def _stacked(budget: Budget, rows: list[dict[str, Array]]) -> Scores:
 
 
 def curve_state(curve: Curve) -> State:
+    """Return `curve` in the form that the store holds. `restore_curve` reads it back."""
     budgets = [astuple(scores.budget) for scores in curve.values()]
     arrays = {
         f"{n_labels}/{name}": values
@@ -152,5 +134,5 @@ def restore_curve(state: State) -> Curve:
 
 
 def standard_error(values: Sequence[float] | Array) -> float:
-    """Over draws of the labels. A single draw has none to show, and gives 0."""
+    """Return the standard error of the mean of the draws' scores, or 0 for a single draw."""
     return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 0.0

@@ -10,6 +10,7 @@ import numpy as np
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.folds import assign_folds
+from pretextlab.evaluation.splits import Split
 from pretextlab.seeds import generator
 
 Sampling = Literal["stratified", "random"]
@@ -19,42 +20,39 @@ DEFAULT_PER_CLASS = (1, 2, 5, 10, 20, 50, 100)
 
 @dataclass(frozen=True)
 class Budget:
+    """How many labels one fit may see."""
+
     n_labels: int
     per_class: int | None = None
     """With it, each class gives this many labels, or all that it has; `n_labels` is their sum."""
 
 
 @dataclass(frozen=True)
-class Split:
-    """One fit. Both are sorted positions among the labelled training rows."""
-
-    train: Array
-    held_out: Array | None = None
-    """None when it is scored on the test rows."""
-
-
-@dataclass(frozen=True)
 class Draws:
-    """Each draw predicts every scored row once: by one fit, or by one fit for each fold.
+    """Random choices of the labels to fit on, for any budget.
 
-    Within a draw, a larger budget extends a smaller one.
+    Each draw predicts every scored row once: by one fit, or by one fit for each fold. Within a
+    draw, the labels of a larger budget include those of a smaller one.
     """
 
     labels: Array
     """(n,) class codes or numbers of the labelled training rows."""
     n_classes: int | None
     count: int
-    """Fits for each budget. Cross-validation rounds it up to whole rounds of its folds."""
+    """How many fits each budget gets. Cross-validation rounds it up to a multiple of `folds`."""
     seed: int
     sampling: Sampling = "stratified"
     folds: int | None = None
-    """With it, the labelled rows are cross-validated."""
+    """The folds in which the labelled rows are cross-validated. None if there are test rows."""
     groups: Array | None = None
-    """(n,) codes. A group stays in one fold."""
+    """(n,) group codes. A group stays in one fold."""
     _orders: dict[int, tuple[Array, Array]] = field(default_factory=dict, repr=False, init=False)
 
     def budgets(self, asked: Sequence[int | str] | None, per_class: bool = False) -> list[Budget]:
-        """In rising order. `asked` holds numbers and "all"; a number too large becomes all."""
+        """Return the budgets for `asked`, or the default ones, in rising order.
+
+        `asked` holds numbers and "all". A number above the count of labels becomes that count.
+        """
         available = len(self.labels)
         if per_class and self.n_classes is None:
             raise InputError(
@@ -72,7 +70,7 @@ class Draws:
         return [found[n_labels] for n_labels in sorted(found)]
 
     def of(self, budget: Budget) -> list[list[Split]]:
-        """The fits of each draw. With test rows, all the labels make only one draw."""
+        """Return the splits of each draw. With test rows, all the labels make only one draw."""
         everything = np.arange(len(self.labels))
         if self.folds is None:
             count = 1 if budget.n_labels == len(everything) else self.count
@@ -108,7 +106,7 @@ class Draws:
         return np.sort(taken)
 
     def _order(self, pool: Array, random: np.random.Generator) -> tuple[Array, Array]:
-        """The pool in the order in which it is labelled, and each row's turn within its class."""
+        """Return `pool` in the order in which budgets take it, and each row's rank in its class."""
         order = pool[random.permutation(len(pool))]
         if self.n_classes is None:
             return order, np.arange(len(order))

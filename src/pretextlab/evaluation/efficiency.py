@@ -11,22 +11,25 @@ from pretextlab.evaluation.metrics import METRICS
 
 @dataclass(frozen=True)
 class Efficiency:
+    """How many labels the method `features` needs to reach the score `target`."""
+
     features: str
     metric: str
     target: float
     labels_needed: int | None
     """None when no budget reaches the target, or when the target is `trivial`."""
     at_most: bool
-    """The smallest budget reaches it already, so fewer might do."""
+    """Whether the smallest budget reaches the target already, so that fewer labels might do."""
     labels_saved: int | None
+    """How many fewer labels it needs than `against`."""
     against: str | None
     """The baseline that needs the fewest labels."""
     trivial: bool
-    """The target is not clearly better than the constant guess, so reaching it shows nothing."""
+    """Whether the target is not clearly better than the constant guess, and so shows nothing."""
 
 
 def label_efficiency(comparison: MethodComparison, target: float | None) -> list[Efficiency]:
-    """`target` is for the main metric."""
+    """Return a row for each method and each metric with intervals. `target` is the main one's."""
     rows = []
     for metric in comparison.scorer.with_intervals:
         goal, trivial = _goal(comparison, metric, target)
@@ -48,7 +51,7 @@ def label_efficiency(comparison: MethodComparison, target: float | None) -> list
 
 
 def labels_needed(curve: Curve, metric: str, target: float) -> int | None:
-    """Where the mean curve first reaches `target`, interpolated in the log of the labels."""
+    """Return where the mean curve first reaches `target`, interpolated in the log of the labels."""
     budgets, means = np.array([(n, scores.mean(metric)) for n, scores in curve.items()]).T
     ahead = METRICS[metric].direction * (means - target)
     reached = np.flatnonzero(ahead >= -1e-12)
@@ -59,16 +62,15 @@ def labels_needed(curve: Curve, metric: str, target: float) -> int | None:
 
 
 def _goal(comparison: MethodComparison, metric: str, target: float | None) -> tuple[float, bool]:
-    """The score to reach, and whether it is trivial.
+    """Return the score to reach, and whether it is trivial.
 
     By default it is the strongest baseline's at its largest budget short of all the labels.
     """
     sign = METRICS[metric].direction
     if target is not None and metric == comparison.scorer.main.name:
         return target, bool(sign * (target - comparison.constant[metric][0]) <= 0)
-    budgets = [
-        n for n in comparison.budgets if comparison.named("baseline", n)
-    ] or comparison.budgets
+    with_baseline = [n for n in comparison.budgets if comparison.named("baseline", n)]
+    budgets = with_baseline or comparison.budgets
     n_labels = max([n for n in budgets if n < len(comparison.scorer.labels.train)] or budgets)
     names = comparison.named("baseline", n_labels) or list(comparison.at(n_labels))
     strongest = comparison.best(names, metric, n_labels)

@@ -1,10 +1,15 @@
-"""Folds for cross-validation: classes spread evenly, groups whole, a class of one row kept."""
+"""Folds for cross-validation, in which classes are spread evenly and groups stay whole."""
+
+from functools import lru_cache
 
 import numpy as np
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.evaluation.labels import Labels
 from pretextlab.seeds import generator
+
+NEVER_HELD_OUT = -1
 
 
 def assign_folds(
@@ -15,32 +20,62 @@ def assign_folds(
     seed: int,
     repeat: int = 0,
 ) -> Array:
-    """The fold of each row, from 0. No fold is empty, so few rows or groups give fewer folds.
+    """Return the fold of each row, (n,), counted from 0.
 
-    `labels` holds (n,) class codes or numbers, and `groups` (n,) codes.
+    Args:
+        labels: (n,) class codes or numbers.
+        n_classes: None for numbers.
+        groups: (n,) group codes, if rows come in groups.
+        folds: How many. No fold is empty, so few rows or groups give fewer.
+        seed: The run's seed.
+        repeat: Each value gives another assignment.
     """
-    random = generator(seed, "folds", repeat)
-    strata = np.zeros(len(labels), np.int64) if n_classes is None else labels
+    strata = np.zeros(len(labels), np.int64) if n_classes is None else labels.astype(np.int64)
     units = np.arange(len(labels)) if groups is None else np.unique_inverse(groups)[1]
     if not units.any():
         raise InputError(
             "All labelled rows are in one group, so none can be held out. "
             "Label rows of other groups, or remove `source.group`."
         )
-    order = random.permutation(units.max() + 1)
-    if groups is None:
-        dealt = np.empty(len(order), np.int64)
-        dealt[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(order)) % folds
-        return dealt
-    members = np.split(np.argsort(units, kind="stable"), np.cumsum(np.bincount(units))[:-1])
+    if groups is not None:
+        both = np.stack([strata, units], dtype=np.int64)
+        return _assign_groups(both.tobytes(), folds, seed, repeat).copy()
+    order = generator(seed, "folds", repeat).permutation(len(labels))
+    assigned = np.empty(len(order), np.int64)
+    assigned[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(order)) % folds
+    return assigned
+
+
+def folds_with_known_classes(labels: Labels, folds: int, seed: int) -> Array:
+    """Return the fold in which each training row is held out, (n,), or NEVER_HELD_OUT.
+
+    A class that lies in a single fold could not be predicted there, so its rows are always
+    trained on. So are all rows, if they are too few or all in one group.
+    """
+    never = np.full(len(labels.train), NEVER_HELD_OUT)
+    if labels.groups is not None and len(np.unique(labels.groups)) < 2:
+        return never
+    assigned = assign_folds(labels.train, labels.n_classes, labels.groups, folds, seed)
+    if labels.classes is None:
+        return assigned if len(assigned) > 2 else never
+    pairs = np.unique(np.column_stack([labels.train, assigned]), axis=0)
+    folds_of_class = np.bincount(pairs[:, 0])
+    return np.where(folds_of_class[labels.train] > 1, assigned, never)
+
+
+# Every method asks for the same folds, and this loop is slow where there are many groups.
+@lru_cache(maxsize=16)
+def _assign_groups(strata_and_groups: bytes, folds: int, seed: int, repeat: int) -> Array:
+    strata, groups = np.frombuffer(strata_and_groups, np.int64).reshape(2, -1)
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
     filled = np.zeros((folds, strata.max() + 1))
     weights = 1 / np.maximum(np.bincount(strata), 1)
-    assigned = np.empty(len(labels), np.int64)
-    for position, unit in enumerate(order):
-        own = strata[members[unit]]
-        # After one group each, the fold that has the smallest share of this group's classes.
+    assigned = np.empty(len(strata), np.int64)
+    for position, group in enumerate(generator(seed, "folds", repeat).permutation(len(members))):
+        own = strata[members[group]]
+        # Once each fold has a group: the fold that has the smallest share of this one's classes.
         shares = filled[:, own] @ weights[own]
         fold = position if position < folds else np.lexsort((filled.sum(axis=1), shares))[0]
         np.add.at(filled[fold], own, 1)
-        assigned[members[unit]] = fold
+        assigned[members[group]] = fold
     return assigned

@@ -11,6 +11,8 @@ VERDICTS: dict[int, Verdict] = {1: "ahead", 0: "unclear", -1: "behind"}
 
 @dataclass(frozen=True)
 class Gain:
+    """The learned method `features` against the strongest baseline, `against`, at one budget."""
+
     features: str
     uses_labels: bool
     against: str
@@ -25,24 +27,28 @@ class Gain:
 
 
 def gains(comparison: MethodComparison) -> list[Gain]:
-    """The intervals at the headline budget hold together, and so do all of the other budgets'.
+    """Return the gain of each learned method at each budget.
 
-    Methods that were built from the training labels make claims of their own.
+    The intervals allow for the number of comparisons: those at the headline budget hold
+    simultaneously, and so do those at all other budgets. Methods that were built from the training
+    labels are treated in the same way, apart from the others.
     """
     others = [n_labels for n_labels in comparison.budgets if n_labels != comparison.headline]
     found = [
         gain
         for uses_labels in (False, True)
         for budgets in ([comparison.headline], others)
-        for gain in _together(comparison, uses_labels, budgets)
+        for gain in _simultaneous_gains(comparison, uses_labels, budgets)
     ]
     order = list(comparison.methods)
     return sorted(found, key=lambda gain: (order.index(gain.features), gain.n_labels))
 
 
-def _together(comparison: MethodComparison, uses_labels: bool, budgets: list[int]) -> list[Gain]:
-    metric = comparison.scorer.main
-    reported, also_weighed = [], []
+def _simultaneous_gains(
+    comparison: MethodComparison, uses_labels: bool, budgets: list[int]
+) -> list[Gain]:
+    metric, replicates = comparison.scorer.main, comparison.replicates
+    reported, unreported = [], []
     for n_labels in budgets:
         learned = comparison.named("learned", n_labels)
         learned = [name for name in learned if comparison.methods[name].uses_labels == uses_labels]
@@ -51,14 +57,11 @@ def _together(comparison: MethodComparison, uses_labels: bool, budgets: list[int
             strongest = comparison.best(baselines, metric.name, n_labels)
             best = comparison.best(learned, metric.name, n_labels)
             reported += [(name, strongest, n_labels) for name in learned]
-            # The strongest baseline was picked on the same rows, and that counts too.
-            also_weighed += [(best, name, n_labels) for name in baselines if name != strongest]
+            # The strongest baseline was picked on the same rows, so the others count as well.
+            unreported += [(best, name, n_labels) for name in baselines if name != strongest]
     pairs = [
-        (
-            comparison.replicates(name, metric.name, at),
-            comparison.replicates(other, metric.name, at),
-        )
-        for name, other, at in reported + also_weighed
+        (replicates(name, metric.name, at), replicates(other, metric.name, at))
+        for name, other, at in reported + unreported
     ]
     estimates = comparison.scorer.jackknife.differences(metric, pairs)
     return [

@@ -1,9 +1,9 @@
 """Intervals that include the noise of the test rows and of the draws of labels.
 
-The test rows are dealt into blocks, groups whole, and a metric is computed again without each
-block: the delete-a-group jackknife. All methods share the blocks and the draws, so
-differences are paired. Intervals that are asked for together hold together, by the largest of
-their correlated errors (Westfall and Young's max-t), so the best of them may be named.
+The test rows are split at random into blocks, with groups kept whole, and a metric is computed
+again without each block: the delete-a-group jackknife. All methods share the blocks and the draws,
+so differences are paired. Intervals that are asked for in one call hold simultaneously (Westfall
+and Young's max-t), so they stay valid for whichever method comes out best.
 """
 
 from collections.abc import Sequence
@@ -28,57 +28,65 @@ BOTH_ROLES = 2.0
 
 @dataclass(frozen=True)
 class Estimate:
+    """A score or a difference of scores, with its standard error and its interval."""
+
     value: float
     stderr: float
     interval: tuple[float, float] | None
     """None when the test rows cannot give one: they are one group, or a needed class is."""
 
     def sign(self) -> int:
-        """+1 or -1 where the whole interval is on that side of zero, else 0."""
+        """Return +1 or -1 where the whole interval is on that side of zero, else 0."""
         return 0 if self.interval is None else (self.interval[0] > 0) - (self.interval[1] < 0)
 
 
 @dataclass(frozen=True)
 class Jackknife:
-    """A method's *replicates* are (draws, 1 + blocks): one row from `replicates` for each draw."""
+    """Computes scores without each block of test rows, and intervals from those.
+
+    A method's *replicates* are (draws, 1 + blocks): for each draw, its score on all rows and then
+    its score without each block.
+    """
 
     truth: Array
+    """(n,) the class codes or numbers of the test rows."""
     blocks: Array
     """(n,) the block of each test row."""
     seed: int
     inflation: float
-    """Of the variance that the rows show."""
+    """The factor on the variance that the rows show. See BOTH_ROLES."""
     row_weights: Array | float = 1.0
-    """(n,), where the rows are no random sample of their classes."""
+    """(n,) weights that restore the classes' true shares, if the rows were chosen by class."""
 
     @classmethod
     def of(
         cls, truth: Array, groups: Array | None, seed: int, cross_validated: bool = False
     ) -> "Jackknife":
-        """`truth` holds the test rows' class codes or numbers, and `groups` their group codes."""
+        """Assign the test rows to blocks, given their labels (n,) and their group codes (n,)."""
         units = np.arange(len(truth)) if groups is None else np.unique_inverse(groups)[1]
-        dealt = generator(seed, "jackknife").permutation(int(units.max()) + 1) % MAX_BLOCKS
-        return cls(truth, dealt[units], seed, BOTH_ROLES if cross_validated else 1.0)
+        block_of = generator(seed, "jackknife").permutation(int(units.max()) + 1) % MAX_BLOCKS
+        return cls(truth, block_of[units], seed, BOTH_ROLES if cross_validated else 1.0)
 
     @cached_property
     def count(self) -> int:
+        """The number of blocks."""
         return int(self.blocks.max()) + 1
 
     @cached_property
     def weights(self) -> Array:
-        """(1 + blocks, n): all rows, and then all but each block."""
+        """(1 + blocks, n) weights that select all rows, and then all but each block."""
         return np.asarray(self.row_weights * (self.blocks != np.arange(-1, self.count)[:, None]))
 
     def replicates(
         self, metric: Metric, scores: Array, probabilities: Array | None = None
     ) -> Array:
-        """(1 + blocks,) for one draw's (n, outputs) scores, which need not be kept afterwards."""
+        """Return one draw's replicates (1 + blocks,), from its scores (n, outputs)."""
         return metric.weighted(Predictions(self.truth, scores, probabilities, self.weights))
 
     def scores(
         self, metric: Metric, methods: Sequence[Array], level: float = LEVEL
     ) -> list[Estimate]:
-        """The mean score of each method, from its replicates."""
+        """Return the mean score of each method, from its replicates."""
         found = []
         for value, stderr, critical in self._errors(methods, level):
             if metric.is_share and np.isfinite(stderr):
@@ -95,7 +103,7 @@ class Jackknife:
     def differences(
         self, metric: Metric, pairs: Sequence[tuple[Array, Array]], level: float = LEVEL
     ) -> list[Estimate]:
-        """The first of each pair of replicates minus the second, on the draws that both have."""
+        """Return the first of each pair of replicates minus the second, on their shared draws."""
         gaps = [first[: len(second)] - second[: len(first)] for first, second in pairs]
         # Two methods that agree on every test row may still differ on one more.
         one_row = 1 / self._rows(metric) if metric.is_share else 0.0
@@ -105,21 +113,21 @@ class Jackknife:
         ]
 
     def chances_best(self, metric: Metric, methods: Sequence[Array]) -> Array:
-        """(methods,) how often each comes first when the noise of their scores is drawn again."""
+        """Return how often each method comes first when the scores are redrawn, (methods,)."""
         means = np.array([replicates[:, 0].mean() for replicates in methods])
         redrawn = means + self._noise(np.nan_to_num(self._deviations(methods)))
         winners = (metric.direction * redrawn).argmax(axis=1)
         return np.bincount(winners, minlength=len(methods)) / SIMULATIONS
 
     def _rows(self, metric: Metric) -> float:
-        """How many rows a share rests on. A mean over classes rests mostly on the small ones."""
+        """Return the effective number of rows. In a mean over classes, small ones count most."""
         if metric.name == "accuracy":
             return len(self.truth)
         sizes = np.unique_counts(self.truth)[1]
         return float(len(sizes) ** 2 / (1 / sizes).sum())
 
     def _deviations(self, family: Sequence[Array]) -> Array:
-        """D (family, blocks + draws), such that D D' is the covariance of the replicates' means."""
+        """Return D (methods, blocks + draws), such that D D' is the covariance of their means."""
         blocks = self.count
         scale = (1 - 1 / blocks) * self.inflation or np.nan
         deviations = np.zeros((len(family), blocks + max(map(len, family), default=0)))
@@ -131,7 +139,7 @@ class Jackknife:
         return deviations
 
     def _errors(self, family: Sequence[Array], level: float) -> list[tuple[float, float, float]]:
-        """For each of the replicates: its mean, its standard error, and the multiple to take."""
+        """Return each method's mean, its standard error, and its interval's critical value."""
         deviations, blocks = self._deviations(family), self.count
         stderrs = np.linalg.norm(deviations, axis=1)
         # Each interval must end at this quantile for all of them to hold at `level`.
@@ -147,14 +155,17 @@ class Jackknife:
         return found
 
     def _noise(self, deviations: Array) -> Array:
-        """(SIMULATIONS, family) normal draws with their covariance."""
+        """Return (SIMULATIONS, methods) normal draws with the covariance D D'."""
         factor = np.linalg.qr(deviations.T, mode="r")
         normal = generator(self.seed, "max-t").standard_normal((SIMULATIONS, len(factor)))
         return np.asarray(normal @ factor)
 
 
 def _degrees_of_freedom(of_rows: Array, of_draws: Array) -> float:
-    """Satterthwaite's. They are few where a few blocks, as of a rare class, hold all the noise."""
+    """Return Satterthwaite's degrees of freedom, from the deviations of the blocks and the draws.
+
+    They are few where a few blocks hold all the noise, as those with the rows of a rare class do.
+    """
     rows, draws = float(of_rows @ of_rows), float(of_draws @ of_draws)
     if not rows + draws > 1e-30:
         return max(len(of_rows) - 1, 1)
@@ -169,7 +180,7 @@ def _symmetric(value: float, stderr: float, critical: float) -> Estimate:
 
 
 def _wilson(share: float, stderr: float, critical: float, rows: float) -> tuple[float, float]:
-    """Wilson's interval at the sample size that gives this error, or at `rows` for 0 and 1."""
+    """Return Wilson's interval for the sample size that gives `stderr`, or `rows` at 0 and 1."""
     variance = max(share * (1 - share), 0)
     pull = critical**2 * (stderr**2 + 1 / rows**2) / (variance + 1 / rows)
     centre, half = share + pull / 2, float(np.sqrt(pull * variance + pull**2 / 4))

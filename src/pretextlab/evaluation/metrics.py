@@ -17,28 +17,32 @@ SMALLEST_PROBABILITY = 1e-15
 
 @dataclass(frozen=True)
 class Metric:
+    """A way to score predictions."""
+
     name: str
+    """As specs and summaries write it."""
     title: str
+    """As sentences and figures write it."""
     direction: Literal[1, -1]
     """+1 where higher is better, -1 where lower is."""
     formula: Callable[[Predictions], Array]
     is_share: bool = False
-    """It lies between 0 and 1, and is shown in percent."""
+    """Whether it lies between 0 and 1, and so is shown in percent."""
 
     def weighted(self, predictions: Predictions) -> Array:
-        """(weightings,), NaN where it is undefined, as ROC AUC is on rows of one class."""
+        """Return the scores (weightings,). NaN is undefined, as ROC AUC is for a single class."""
         with np.errstate(divide="ignore", invalid="ignore"):
             return self.formula(predictions)
 
     def score(self, truth: Array, scores: Array, probabilities: Array | None = None) -> float:
-        """Shapes as in `Predictions`."""
+        """Return the score of `scores` (n, outputs) against `truth` (n,), as in `Predictions`."""
         return float(self.weighted(Predictions(truth, scores, probabilities))[0])
 
     def shown(self, value: float) -> str:
         return f"{100 * value:.1f}%" if self.is_share else f"{value:.4g}"
 
     def shown_gap(self, value: float, sign: Literal["+", ""] = "+") -> str:
-        """A difference or an error: in points for a share."""
+        """Format a difference or a standard error. That of a share is in percentage points."""
         return f"{100 * value:{sign}z.1f}" if self.is_share else f"{value:{sign}z.3g}"
 
 
@@ -47,7 +51,7 @@ def _accuracy(found: Predictions) -> Array:
 
 
 def recall_by_class(found: Predictions) -> Array:
-    """(weightings, classes), NaN for a class with no row."""
+    """Return the recalls (weightings, classes), with NaN for a class with no row."""
     with np.errstate(invalid="ignore"):
         return np.asarray(found.sum_by_class(found.chosen == found.truth) / found.class_sizes)
 
@@ -67,7 +71,7 @@ def _macro_f1(found: Predictions) -> Array:
 
 
 def classes_in_f1(sizes: Array) -> Array:
-    """Whether each class counts in `f1`. Of two, only the rarer does, or else the second."""
+    """Return which classes count in `f1`: all, but of two only the rarer, or else the second."""
     if len(sizes) > 2:
         return np.ones(len(sizes), bool)
     return np.asarray(np.arange(2) == int(sizes[1] <= sizes[0] * (1 + 1e-9)))
@@ -101,7 +105,7 @@ def _mae(found: Predictions) -> Array:
 
 
 def _mse(found: Predictions) -> Array:
-    """Against the number, against -1 and +1 for two classes, or against the one-hot label."""
+    """The target is the number, -1 or +1 for two classes, or else the one-hot label."""
     scores, truth = found.scores, found.truth
     if scores.shape[1] == 1:
         return found.mean(np.square(scores[:, 0] - truth))
@@ -152,12 +156,12 @@ FOR_NUMBERS = ("mae", "mse", "r2")
 
 
 def metrics_for(n_classes: int | None) -> tuple[str, ...]:
-    """The first two are the paper's."""
+    """Return the names of the metrics for classes or numbers. The first two are the paper's."""
     return FOR_NUMBERS if n_classes is None else FOR_CLASSES
 
 
 def default_metric(labels: Array, n_classes: int | None) -> Metric:
-    """The metric that suits these labels, (n,) class codes or numbers.
+    """Return the metric that suits these labels, (n,) class codes or numbers.
 
     Where one class holds two thirds of the rows, a head with few labels may never choose another,
     and only its ranking tells it from the constant guess.
@@ -171,7 +175,7 @@ def default_metric(labels: Array, n_classes: int | None) -> Metric:
 
 
 def constant_guess(metric: Metric, labels: Array, n_classes: int | None, rows: int) -> Array:
-    """Scores for `rows` rows that ignore the input: the classes' shares, the median or the mean."""
+    """Return scores (rows, outputs) that ignore the input: class shares, the median or the mean."""
     if n_classes is not None:
         # Half a row more for each class keeps the log loss finite for a class with no label.
         guess = (np.bincount(labels, minlength=n_classes) + 0.5) / (len(labels) + n_classes / 2)

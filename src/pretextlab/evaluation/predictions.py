@@ -24,6 +24,8 @@ class Ranks:
 
 @dataclass(frozen=True)
 class Predictions:
+    """Predictions for n rows, their true labels, and any number of weightings of the rows."""
+
     truth: Array
     """(n,) class codes or numbers."""
     scores: Array
@@ -35,20 +37,25 @@ class Predictions:
 
     @cached_property
     def chosen(self) -> Array:
+        """(n,) the class with the highest score."""
         return np.asarray(self.scores.argmax(axis=1))
 
     @cached_property
     def class_sizes(self) -> Array:
+        """(weightings, classes) the weight of each class's rows."""
         return self.sum_by_class(np.ones(len(self.truth)))
 
     def mean(self, values: Array) -> Array:
-        """(n,) -> (weightings,)"""
+        """Return the mean of `values` (n,) under each weighting, (weightings,)."""
         if self.weights is None:
             return np.asarray(values.mean(keepdims=True, dtype=np.float64))
         return np.asarray(self.weights @ values / self.weights.sum(axis=1))
 
     def sum_by_class(self, values: Array, codes: Array | None = None) -> Array:
-        """(n,) or (weightings, n) -> (weightings, classes), by `codes` or else the true class."""
+        """Return weighted sums (weightings, classes) of `values`, (n,) or (weightings, n).
+
+        The rows are grouped by `codes` (n,), or else by their true class.
+        """
         codes, classes = self.truth if codes is None else codes, self.scores.shape[1]
         if self.weights is None:
             return np.bincount(codes, values.ravel(), classes)[None]
@@ -58,7 +65,7 @@ class Predictions:
 
     @cached_property
     def ranks(self) -> Ranks:
-        """Each class against the rest; of two classes, only the rarer."""
+        """The ranks of each class's rows among all rows. Of two classes, only the rarer has any."""
         # A copy, since a reference cycle would keep the scores of past draws in memory.
         positives = replace(self)
         if self.scores.shape[1] == 2:
@@ -85,7 +92,7 @@ class Predictions:
     def _weight_above(
         self, thresholds: Array, values: Array, rows: Array | None = None
     ) -> tuple[Array, Array]:
-        """The weight of the `values` of `rows` that reach each threshold, and that exceed it."""
+        """Return the weight of the `values` that reach each threshold, and that exceed it."""
         ordered = np.sort(values)
         reach = len(values) - ordered.searchsorted(thresholds, "left")
         exceed = len(values) - ordered.searchsorted(thresholds, "right")

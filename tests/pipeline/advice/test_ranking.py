@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from advising import quick_menu, ranking_of, read, topical_texts
+from advising import quick_methods, ranking_of, read, topical_texts
 from table_files import noisy_classes, numeric_table, saved
 
 from pretextlab.errors import InputError
 from pretextlab.evaluation.comparison import CONSTANT
-from pretextlab.pipeline.advice import miniature, ranking
+from pretextlab.pipeline.advice import ranking, reduced_psi
 from pretextlab.pipeline.advice.ranking import rank
 from pretextlab.pipeline.advice.sample import draw_sample
 from pretextlab.pipeline.advice.wording import conclusion
@@ -21,7 +21,7 @@ from pretextlab.store.store import Store
 
 @pytest.fixture(autouse=True)
 def small_pilot(monkeypatch):
-    monkeypatch.setattr(miniature, "LANDMARKS", 150)
+    monkeypatch.setattr(reduced_psi, "LANDMARKS", 150)
     monkeypatch.setattr(ranking, "FITS", 12)
 
 
@@ -37,8 +37,17 @@ def test_conditionally_independent_views_help(tmp_path):
     best = next(entry for entry in found.ranked if entry.candidate.masks)
     assert (found.verdict, best.candidate.name) == ("helps", "combined")
     assert best.gain.interval[0] > 0
-    assert best.theory.eps_ci_squared_interval[0] < 0 < best.theory.eps_ci_squared_interval[1]
-    assert 0 < best.theory.beta_interval[0] < best.theory.beta < best.theory.beta_interval[1]
+    assert (
+        best.bound_terms.eps_ci_squared_interval[0]
+        < 0
+        < best.bound_terms.eps_ci_squared_interval[1]
+    )
+    assert (
+        0
+        < best.bound_terms.beta_interval[0]
+        < best.bound_terms.beta
+        < best.bound_terms.beta_interval[1]
+    )
     assert found.with_more_labels.value < best.gain.value
     gains = [entry.gain.value for entry in found.ranked]
     assert gains == sorted(gains, reverse=True)
@@ -129,7 +138,7 @@ def test_test_rows_are_never_opened(tmp_path):
     run, _, data = read(path, "test_fraction=0.25")
     dataset = run.workspace.dataset(data)
     shutil.rmtree(dataset.folder / "test")
-    found = rank(run, data, quick_menu(dataset), budget=15)
+    found = rank(run, data, quick_methods(dataset), budget=15)
     assert (found.labels_used, found.labels_available) == (45, 90)
 
 
@@ -137,10 +146,10 @@ def test_psi_is_learned_on_other_rows_than_it_is_judged_on(tmp_path):
     values, y = noisy_classes(200, 2)
     labels = [label if n % 4 == 0 else "" for n, label in enumerate(y)]
     run, _, data = read(saved(tmp_path, numeric_table(values, labels)))
-    sample = draw_sample(run.workspace, data, 30, 100, 0)
+    sample = draw_sample(run, data, 30, 100, 0)
     judged, learned = (set(rows["c0"].to_pylist()) for rows in (sample.labelled, sample.unlabelled))
     assert (len(sample.labelled), len(sample.unlabelled), judged & learned) == (30, 100, set())
-    assert "@label" not in run.workspace.dataset(sample.data).schema.names
+    assert "@label" not in run.workspace.dataset(sample.fitting_data).schema.names
 
 
 def test_too_few_labels_and_too_large_a_budget_are_refused(tmp_path):
@@ -153,7 +162,7 @@ def test_too_few_labels_and_too_large_a_budget_are_refused(tmp_path):
 def test_the_count_sketch_about_keeps_inner_products():
     random = np.random.default_rng(0)
     wide = random.standard_normal((20, 3)) @ random.standard_normal((3, 5000))
-    narrow = miniature.count_sketch(wide, 512, 0)
+    narrow = reduced_psi.count_sketch(wide, 512, 0)
     assert narrow.shape == (20, 512)
     assert np.linalg.norm(narrow @ narrow.T - wide @ wide.T) < 0.15 * np.linalg.norm(wide @ wide.T)
 
@@ -162,8 +171,8 @@ def test_the_count_sketch_about_keeps_inner_products():
 def test_among_the_digits_masks_a_combined_psi_wins_and_a_bare_rim_loses(tmp_path):
     run = Executor(Workspace(Store(str(tmp_path))))
     data = run(ingest, load_spec("digits").source, 0)
-    menu = quick_menu(run.workspace.dataset(data))
-    menu = replace(menu, recipes=[], masks=replace(menu.masks, learners=("rbf",)))
-    names = [e.candidate.name for e in rank(run, data, menu, max_labels=200, budget=20).ranked]
+    methods = quick_methods(run.workspace.dataset(data))
+    methods = replace(methods, recipes=[], masks=replace(methods.masks, learners=("rbf",)))
+    names = [e.candidate.name for e in rank(run, data, methods, max_labels=200, budget=20).ranked]
     assert names[0].startswith("combined")
     assert names[-1] in ("hide_large_center", "hide_center")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import METRICS
-from pretextlab.pipeline.advice.candidates import menu_for, method_of
+from pretextlab.pipeline.advice.candidates import method_of, pilot_methods
 from pretextlab.pipeline.advice.consultation import save_spec
 from pretextlab.pipeline.advice.spec_text import spec_text
 from pretextlab.pipeline.user_source import source_for
@@ -32,17 +32,17 @@ def loaded(text, folder):
 @pytest.mark.parametrize("data", INFOS)
 @pytest.mark.parametrize("metric", ["balanced_accuracy", "mae"])
 def test_every_candidate_s_spec_means_that_candidate(tmp_path, data, metric):
-    menu, source = menu_for(INFOS[data], METRICS[metric]), Table(path="/data.csv")
-    for candidate in [*menu.recipes, *menu.mask_candidates()]:
-        learned = [candidate, *menu.usual()]
-        spec = loaded(spec_text(source, menu.baselines, learned, 3, []), tmp_path)
-        wanted = [*menu.baselines.values(), *(one.keys for one in learned)]
+    methods, source = pilot_methods(INFOS[data], METRICS[metric]), Table(path="/data.csv")
+    for candidate in [*methods.recipes, *methods.mask_candidates()]:
+        learned = [candidate, *methods.usual()]
+        spec = loaded(spec_text(source, methods.baselines, learned, 3, []), tmp_path)
+        wanted = [*methods.baselines.values(), *(one.keys for one in learned)]
         for method, keys in zip(spec.methods.values(), wanted, strict=True):
             assert method.features == method_of(keys).features and not method.uses_labels
             assert method.head == method_of(keys).head
             assert method.head.takes_numbers or metric != "mae"
         assert spec.exportable[0] == "psi" and spec.seed == 3
-        assert all(spec.methods[name].effective_role == "baseline" for name in menu.baselines)
+        assert all(spec.methods[name].effective_role == "baseline" for name in methods.baselines)
 
 
 @given(st.text(min_size=1))
@@ -55,8 +55,8 @@ def test_users_text_stays_text(tmp_path, typed):
     source = Table(
         path=f"/my data/x{typed.replace('/', '')}.csv", label=typed, types={typed: "number"}
     )
-    menu = menu_for(DatasetInfo("table", {typed: "number", "other": "number"}, ""))
-    text = spec_text(source, menu.baselines, menu.mask_candidates()[:1], 0, [typed])
+    methods = pilot_methods(DatasetInfo("table", {typed: "number", "other": "number"}, ""))
+    text = spec_text(source, methods.baselines, methods.mask_candidates()[:1], 0, [typed])
     spec = loaded(text, tmp_path)
     assert (spec.source, spec.seed) == (source, 0)
     assert spec.methods["psi"].views[0].hide == (typed,)

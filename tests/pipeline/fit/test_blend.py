@@ -4,11 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
+from pretextlab.evaluation.expected_score import Score
+from pretextlab.evaluation.folds import folds_with_known_classes
+from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.model.blend import fit_blend
 from pretextlab.pipeline.fit.combining import Outputs
-from pretextlab.pipeline.fit.estimate import CrossValidation, Score, estimate
-from pretextlab.pipeline.fit.labelled import Labelled
+from pretextlab.pipeline.fit.estimate import CrossValidation, HeldOut, HeldOutScorer, estimate
 
 EVEN = np.ones(2)
 
@@ -64,12 +66,14 @@ def test_choosing_among_many_useless_methods_promises_nothing():
     for seed in range(20):
         outputs = softmax(np.random.default_rng(seed).normal(size=(12, 40, 2)), axis=2)
         validation = CrossValidation(
-            Labelled(np.arange(40), labels, ["a", "b"], None), METRICS["balanced_accuracy"], seed
+            Labels.without_test_rows(labels, ["a", "b"]), METRICS["balanced_accuracy"], seed
         )
         decided = validation.predicted(Outputs(outputs, outputs[:, :0], np.ones(12)))
-        found = estimate(
-            validation, decided, {}, Outputs(outputs[:1], outputs[:1, :0], EVEN[:1]), outputs[1]
+        leader, halved = (
+            HeldOut(own, validation.predicted(Outputs(own[None], own[None, :0], EVEN[:1])))
+            for own in outputs[:2]
         )
+        found = estimate(HeldOutScorer(validation), decided, {}, leader, halved)
         covered.append((found.value, found.interval[0] < 0.5 < found.interval[1]))
     values, inside = zip(*covered, strict=True)
     assert np.mean(values) == pytest.approx(0.5, abs=0.05) and sum(inside) >= 19
@@ -77,20 +81,20 @@ def test_choosing_among_many_useless_methods_promises_nothing():
 
 def test_an_interval_reaches_higher_while_more_labels_still_help():
     (good, useless), labels = good_and_useless(90)
-    labelled = Labelled(np.arange(90), labels, [*"abc"])
-    validation = CrossValidation(labelled, METRICS["accuracy"], 0)
+    labelled = Labels.without_test_rows(labels, [*"abc"])
+    scorer = HeldOutScorer(CrossValidation(labelled, METRICS["accuracy"], 0))
     score = Score(0.5, [0.4, 0.6])
     gain = np.mean(good.argmax(1) == labels) - np.mean(useless.argmax(1) == labels)
-    found = validation.with_last_fold(score, good, useless).interval
+    found = scorer.with_last_fold(score, good, useless).interval
     assert found == pytest.approx([0.4, 0.6 + gain * np.log(5 / 4) / np.log(2)])
-    assert validation.with_last_fold(score, useless, good) == score
+    assert scorer.with_last_fold(score, useless, good) == score
 
 
 @given(st.lists(st.integers(0, 5), min_size=2, max_size=40), st.booleans(), st.integers(0, 9))
 def test_every_held_out_row_has_its_class_in_another_fold(labels, grouped, seed):
     codes = np.unique_inverse(labels)[1]
     groups = np.arange(len(codes)) // 3 if grouped else None
-    folds = Labelled(np.arange(len(codes)), codes, [*"abcdef"], groups).folds(seed)
+    folds = folds_with_known_classes(Labels.without_test_rows(codes, [*"abcdef"], groups), 5, seed)
     for row in np.flatnonzero(folds >= 0):
         assert (codes[folds != folds[row]] == codes[row]).any()
         assert not grouped or set(folds[groups == groups[row]]) <= {folds[row], -1}

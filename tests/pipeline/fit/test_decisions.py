@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics
 
+from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.model.decision import Decision, best_decision
 from pretextlab.pipeline.fit.choosing import uncertainty_of
 from pretextlab.pipeline.fit.combining import Outputs, combine
-from pretextlab.pipeline.fit.estimate import CrossValidation
-from pretextlab.pipeline.fit.labelled import Labelled
+from pretextlab.pipeline.fit.estimate import CrossValidation, HeldOutScorer
 
 
 def sample(shares, count, seed, stratified=False):
@@ -67,24 +67,25 @@ def test_accuracy_is_estimated_for_all_rows_where_the_labels_were_chosen_by_clas
     labels, held_out = sample((0.9, 0.1), 600, 0, stratified=True)
     truth, unlabelled = sample((0.9, 0.1), 4000, 1)
     outputs = Outputs(held_out[None], unlabelled[None], np.ones(1))
-    labelled = Labelled(np.arange(600), labels, ["a", "b"])
+    labelled = Labels.without_test_rows(labels, ["a", "b"])
     validation = CrossValidation(labelled, METRICS["accuracy"], 0)
     found = validation.fit(outputs)
-    validation.weigh_classes(found.class_weights)
+    scorer = HeldOutScorer(validation, found.class_weights)
     true = np.mean(found.decision(found.blend(unlabelled[None])) == truth)
     assert true > np.mean(unlabelled.argmax(axis=1) == truth) + 0.05
-    assert validation.score(validation.predicted(outputs)).value == pytest.approx(true, abs=0.04)
+    assert scorer.score(validation.predicted(outputs)).value == pytest.approx(true, abs=0.04)
 
 
 def test_a_baseline_that_leans_to_the_large_class_is_scored_at_its_best_threshold():
     labels, even = sample((0.9, 0.1), 600, 0)
     leaning = [softmax(np.log(one * [20, 1]), 1) for one in (even, sample((0.9, 0.1), 999, 1)[1])]
-    labelled = Labelled(np.arange(600), labels, ["a", "b"])
+    labelled = Labels.without_test_rows(labels, ["a", "b"])
     validation = CrossValidation(labelled, METRICS["balanced_accuracy"], 0)
     decided = validation.predicted(Outputs(leaning[0][None], leaning[1][None], np.ones(1)))
-    best = validation.score(even).value
-    assert validation.score(leaning[0]).value < best - 0.1
-    assert validation.score(decided).value > best - 0.03
+    scorer = HeldOutScorer(validation)
+    best = scorer.score(even).value
+    assert scorer.score(leaning[0]).value < best - 0.1
+    assert scorer.score(decided).value > best - 0.03
 
 
 def test_a_row_is_uncertain_where_its_class_is_as_likely_as_its_base_rate():

@@ -19,17 +19,18 @@ from pretextlab.spec.recipes import recipes_for
 
 # A method as it stands in a spec.
 MethodKeys: TypeAlias = dict[str, Any]
+# The name of the baseline that is the plain input under a tuned ridge head.
 WHOLE = "whole"
 
 
 @dataclass(frozen=True)
 class PilotCandidate:
-    """A learned method. None of them uses labels in its pretext."""
+    """A learned method that the pilot tries. None of them uses labels in its pretext."""
 
     name: str
     keys: MethodKeys
     masks: dict[str, View] = field(default_factory=dict)
-    """The views, by name, of one that predicts a part of each row from the rest."""
+    """Its views by name, if it predicts a hidden part of each row from the rest."""
 
     @property
     def pretexts(self) -> list[Pretext]:
@@ -46,7 +47,9 @@ class PilotCandidate:
 
 
 @dataclass(frozen=True)
-class Menu:
+class PilotMethods:
+    """The baselines and the candidates for one dataset, and the metric to compare them by."""
+
     baselines: dict[str, MethodKeys]
     recipes: list[PilotCandidate]
     """The learned methods of `spec.recipes`, which draw partners from a row's neighbours."""
@@ -54,6 +57,7 @@ class Menu:
     metric: Metric
     modality: Modality
     encoder: str | None = None
+    """The name of a pretrained model."""
 
     @property
     def is_costly(self) -> bool:
@@ -61,8 +65,9 @@ class Menu:
         return self.modality == "image" or self.encoder is not None
 
     def usual(self) -> list[PilotCandidate]:
-        """What to run without a pilot. Among columns, neighbours win on some tables and masks on
-        others, so both are run.
+        """Return the candidates to run if there is no pilot.
+
+        Neighbours win on some tables and masks on others, so a table gets one of each.
         """
         recipe, mask = self.recipes[:1], self.mask_candidates()[:1]
         if self.modality == "arrays":  # Two views were given, to be used.
@@ -70,40 +75,35 @@ class Menu:
         return recipe + mask if self.modality == "table" else recipe or mask
 
     def mask_candidates(self) -> list[PilotCandidate]:
-        views = self.masks.views
+        """Return each combination of masks and each single mask, with each learner."""
+        views, candidates = self.masks.views, []
         groups = self.masks.combinations | {name: [name] for name in views}
-        return [
-            PilotCandidate(
-                name,
-                _suited(
-                    pooled(
-                        {
-                            "views": [keys_of(views[part]) for part in parts],
-                            "learner": {"kind": learner},
-                        }
-                    ),
-                    self.metric,
-                ),
-                {part: views[part] for part in parts},
-            )
-            for learner in self.masks.learners
-            for name, parts in groups.items()
-        ]
+        for learner in self.masks.learners:
+            for name, parts in groups.items():
+                own = {part: views[part] for part in parts}
+                keys = pooled(
+                    {"views": [*map(keys_of, own.values())], "learner": {"kind": learner}}
+                )
+                candidates.append(PilotCandidate(name, _with_balanced_head(keys, self.metric), own))
+        return candidates
 
 
-def menu_for(
+def pilot_methods(
     info: DatasetInfo,
     metric: Metric = METRICS["accuracy"],
     *,
     rows: int | None = None,
     encoder: str | None = None,
-) -> Menu:
-    """`rows` counts the training rows, and `encoder` names a pretrained model."""
+) -> PilotMethods:
+    """Return the methods that suit a dataset.
+
+    `rows` counts its training rows, and `encoder` names a pretrained model.
+    """
     classes = metric.name not in ("mae", "mse", "r2")
     recipes = recipes_for(
         info.modality, encoder, classes=classes, rows=rows, kinds=info.inputs.values()
     )
-    methods = {name: _suited(one.method, metric) for name, one in recipes.items()}
+    methods = {name: _with_balanced_head(one.method, metric) for name, one in recipes.items()}
     baselines = {name: keys for name, keys in methods.items() if not recipes[name].learned}
     learned = [
         PilotCandidate(name, keys) for name, keys in methods.items() if recipes[name].learned
@@ -122,24 +122,30 @@ def menu_for(
         whole = {"use": "whole", "views": keys_of(next(iter(masks.views.values())))}
     else:
         whole = {"encoder": (baselines.get("pixels") or next(iter(baselines.values())))["encoder"]}
-    return Menu(
-        baselines | {WHOLE: _suited(whole, metric)}, learned, masks, metric, info.modality, encoder
+    return PilotMethods(
+        baselines | {WHOLE: _with_balanced_head(whole, metric)},
+        learned,
+        masks,
+        metric,
+        info.modality,
+        encoder,
     )
 
 
-def _suited(keys: MethodKeys, metric: Metric) -> MethodKeys:
-    """Where every class counts the same, a head that favours the large ones is a straw man."""
+def _with_balanced_head(keys: MethodKeys, metric: Metric) -> MethodKeys:
+    """Return `keys`, with a head that weighs all classes alike if `metric` does."""
     if metric.name != "balanced_accuracy":
         return keys
     return keys | {"head": keys.get("head", SHARED["head"]) | {"balanced": True}}
 
 
 def method_of(keys: MethodKeys) -> Method:
+    """Return the method that `keys` mean in a spec with no other settings."""
     return validated(Method, method_over(SHARED, keys), "The method")
 
 
 def keys_of(part: Settings) -> dict[str, Any]:
-    """The kind, and what was set on purpose."""
+    """Return `part` as a spec writes it: its kind, and only the settings that were given."""
     given = part.model_dump(mode="json", exclude_unset=True)
     for key, value in part:
         if key in given and isinstance(value, Settings):

@@ -7,7 +7,7 @@ from typing import Any
 from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import Metric
 from pretextlab.execution.imports import importing
-from pretextlab.pipeline.advice.candidates import Menu, menu_for
+from pretextlab.pipeline.advice.candidates import PilotMethods, pilot_methods
 from pretextlab.pipeline.advice.reading import is_large_table, main_metric, read_own, survey_own
 from pretextlab.pipeline.advice.spec_text import spec_text
 from pretextlab.pipeline.steps.executor import Executor
@@ -33,9 +33,9 @@ def starter_spec(source: OwnSource, seed: int, encoder: str | None = None) -> tu
             source, data = read_own(Executor(workspace), source, seed)
             dataset = workspace.dataset(data)
             info, metric, rows = dataset.info, main_metric(dataset), data.train
-    menu = _menu(info, metric, rows, encoder)
+    methods = _methods(info, metric, rows, encoder)
     remarks = ["Run this with `pretextlab run FILE`. What was read:", *info.notes, *info.warnings]
-    return spec_text(source, menu.baselines, menu.usual(), seed, remarks), info.warnings
+    return spec_text(source, methods.baselines, methods.usual(), seed, remarks), info.warnings
 
 
 def consult(
@@ -55,21 +55,21 @@ def consult(
         run = Executor(workspace)
         source, data = read_own(run, source, seed)
         dataset = workspace.dataset(data)
-        menu = _menu(dataset.info, main_metric(dataset), data.train, encoder)
-        ranking = rank(run, data, menu, max_labels=max_labels, budget=budget, seed=seed)
+        methods = _methods(dataset.info, main_metric(dataset), data.train, encoder)
+        ranking = rank(run, data, methods, max_labels=max_labels, budget=budget, seed=seed)
         found = summary(ranking, dataset)
     remarks = [f"From `pretextlab advise`. {found['conclusion']}"]
     winner, note = ranking.ranked[0].candidate, None if data.test else CHOSEN_ON_THESE_LABELS
-    return found, spec_text(source, menu.baselines, [winner], seed, remarks, note)
+    return found, spec_text(source, methods.baselines, [winner], seed, remarks, note)
 
 
-def _menu(info: DatasetInfo, metric: Metric, rows: int, encoder: str | None) -> Menu:
+def _methods(info: DatasetInfo, metric: Metric, rows: int, encoder: str | None) -> PilotMethods:
     if encoder and info.modality not in ("text", "mixed", "image"):
         raise InputError(
             f"{info.title} was read neither as text nor as images. Leave out --encoder, or name "
             "the text column with --text."
         )
-    return menu_for(info, metric, rows=rows, encoder=encoder)
+    return pilot_methods(info, metric, rows=rows, encoder=encoder)
 
 
 def save_spec(text: str, source: OwnSource, folder: Path, out: str | Path | None) -> str:

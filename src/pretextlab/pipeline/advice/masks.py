@@ -1,7 +1,6 @@
 """The pretexts that predict one part of a row from the rest, for each kind of data."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -15,6 +14,8 @@ _VIEWS: TypeAdapter[View] = TypeAdapter(AnyView)
 
 @dataclass(frozen=True)
 class Masks:
+    """The views to try on a dataset, by name, and the kinds of learner to try with each."""
+
     views: dict[str, View] = field(default_factory=dict)
     combinations: dict[str, list[str]] = field(default_factory=dict)
     """Views to put side by side. The first is the usual choice."""
@@ -22,7 +23,7 @@ class Masks:
 
 
 def masks_for(info: DatasetInfo, encoder: str | None = None) -> Masks:
-    """`encoder` names a pretrained sentence encoder, to try as a target for text."""
+    """Return the masks that suit a dataset. `encoder` is a pretrained model, as a text's target."""
     if texts := [name for name, kind in info.inputs.items() if kind == "text"]:
         return _text_masks(texts, encoder)
     if info.modality == "arrays":
@@ -34,7 +35,7 @@ def masks_for(info: DatasetInfo, encoder: str | None = None) -> Masks:
     return _image_masks(info.image_shape) if info.image_shape else _table_masks(table_columns(info))
 
 
-def _view(kind: str, **settings: Any) -> View:
+def _view(kind: str, **settings: object) -> View:
     return _VIEWS.validate_python({"kind": kind, **settings})
 
 

@@ -1,64 +1,87 @@
 """The features of every baseline and candidate, on the pilot's labelled rows."""
 
+from dataclasses import dataclass
+from hashlib import sha256
 from math import inf
 
-import numpy as np
-
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import in_batches
 from pretextlab.heads.base import Head
-from pretextlab.pipeline.advice.candidates import Menu, MethodKeys, PilotCandidate, method_of
-from pretextlab.pipeline.advice.miniature import learn_miniature
+from pretextlab.pipeline.advice.bound_terms import BoundTerms, measure_bound_terms
+from pretextlab.pipeline.advice.candidates import (
+    MethodKeys,
+    PilotCandidate,
+    PilotMethods,
+    method_of,
+)
+from pretextlab.pipeline.advice.reduced_psi import learn_reduced_psi
 from pretextlab.pipeline.advice.sample import PilotSample
-from pretextlab.pipeline.advice.scoring import Encoded
-from pretextlab.pipeline.advice.theory import Theory, measure_theory
 from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.features import FeaturesInMemory, embed
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
+from pretextlab.pipeline.steps.results import Features
 from pretextlab.progress import advance
 
 _LEFT_TO_THE_RUN = "The pilot measures eps_CI and beta for masks only. A run measures them all."
 
 
+@dataclass(frozen=True)
+class EmbeddedMethod:
+    """A method's features of the pilot's labelled rows, and the head to fit on them."""
+
+    features: Features | FeaturesInMemory
+    head: Head
+
+
 class Pilot:
-    """Baselines and neighbour methods are fitted as a run fits them, and masks in miniature."""
+    """Fits baselines and neighbour methods as a run does, and each mask at a reduced size.
 
-    def __init__(self, run: Executor, sample: PilotSample, menu: Menu, seed: int) -> None:
+    Attributes:
+        labels: The labels of the sample.
+        baselines: By name.
+        warnings: What the baselines' encoders found wrong with the data.
+    """
+
+    def __init__(
+        self, run: Executor, sample: PilotSample, methods: PilotMethods, seed: int
+    ) -> None:
         self.run, self.sample, self.seed = run, sample, seed
+        self.labels = run.workspace.labels(sample.labels)
         self.warnings: list[str] = []
-        self.baselines = {name: self._fitted(keys) for name, keys in menu.baselines.items()}
-        self._recipes = {one.name: self._fitted(one.keys) for one in menu.recipes}
+        self.baselines = {name: self._embed(keys) for name, keys in methods.baselines.items()}
+        self._recipes = {one.name: self._embed(one.keys) for one in methods.recipes}
         self._psi: dict[str, dict[str, Array]] = {}
-        self._theories: dict[str, Theory] = {}
-        for name, view in menu.masks.views.items():
-            fitted = run.workspace.restore(fit_with_inputs(run, sample.data, view, seed))
-            miniature = learn_miniature(fitted, sample, menu.masks.learners, seed)
-            self._psi[name] = miniature.psi
-            self._theories[name] = measure_theory(miniature, sample, seed)
-            advance("Trying masks", len(self._psi), len(menu.masks.views))
+        self._terms: dict[str, BoundTerms] = {}
+        for name, view in methods.masks.views.items():
+            fitted = run.workspace.restore(fit_with_inputs(run, sample.fitting_data, view, seed))
+            reduced = learn_reduced_psi(fitted, sample, methods.masks.learners, seed)
+            self._psi[name] = reduced.psi
+            self._terms[name] = measure_bound_terms(reduced, self.labels, sample.latent, seed)
+            advance("Trying masks", len(self._psi), len(methods.masks.views))
 
-    def encoded(self, candidate: PilotCandidate) -> Encoded:
+    def embedded(self, candidate: PilotCandidate) -> EmbeddedMethod:
         if not candidate.masks:
             return self._recipes[candidate.name]
-        psi = [self._psi[name][candidate.learner] for name in candidate.masks]
-        return Encoded(np.hstack(psi), _head_of(candidate.keys))
+        psi, digest = [self._psi[name][candidate.learner] for name in candidate.masks], sha256()
+        for columns in psi:
+            digest.update(columns.tobytes())
+        return EmbeddedMethod(FeaturesInMemory(digest.hexdigest(), psi), _head_of(candidate.keys))
 
-    def theory(self, candidate: PilotCandidate) -> Theory:
-        """For several masks side by side, that of the one with the lowest bound."""
+    def bound_terms(self, candidate: PilotCandidate) -> BoundTerms:
+        """Return the candidate's terms. Of several masks, the one with the lowest bound counts."""
         return min(
-            (self._theories[name] for name in candidate.masks),
-            key=lambda theory: inf if theory.bound_term is None else theory.bound_term,
-            default=Theory(flags=(_LEFT_TO_THE_RUN,)),
+            (self._terms[name] for name in candidate.masks),
+            key=lambda terms: inf if terms.bound_term is None else terms.bound_term,
+            default=BoundTerms(flags=(_LEFT_TO_THE_RUN,)),
         )
 
-    def _fitted(self, keys: MethodKeys) -> Encoded:
-        method = method_of(keys)
-        encoder = fit_with_inputs(self.run, self.sample.data, method.features, self.seed)
-        if (
-            method.effective_role == "baseline"
-        ):  # These speak of the data, and the others of a trial fit.
+    def _embed(self, keys: MethodKeys) -> EmbeddedMethod:
+        method, run, sample = method_of(keys), self.run, self.sample
+        encoder = fit_with_inputs(run, sample.fitting_data, method.features, self.seed)
+        # The warnings of other methods are about a fit on a sample, and may not hold for a run.
+        if method.effective_role == "baseline":
             self.warnings += [text for text in encoder.warnings if text not in self.warnings]
-        features = in_batches(self.run.workspace.restore(encoder), self.sample.labelled)
-        return Encoded(features, _head_of(keys))
+        features = run(embed, sample.scoring_data, sample.labels, encoder)
+        return EmbeddedMethod(features, _head_of(keys))
 
 
 def _head_of(keys: MethodKeys) -> Head:

@@ -10,11 +10,11 @@ from pretextlab.errors import InputError
 from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import Metric
-from pretextlab.pipeline.advice.candidates import Menu, PilotCandidate
+from pretextlab.pipeline.advice.bound_terms import BoundTerms
+from pretextlab.pipeline.advice.candidates import PilotCandidate, PilotMethods
+from pretextlab.pipeline.advice.gains import PilotComparison, PilotGain
 from pretextlab.pipeline.advice.pilot import Pilot
 from pretextlab.pipeline.advice.sample import draw_sample
-from pretextlab.pipeline.advice.scoring import Comparison, PilotGain
-from pretextlab.pipeline.advice.theory import Theory
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.progress import advance
@@ -32,18 +32,25 @@ Verdict = Literal["helps", "unclear", "none"]
 
 @dataclass(frozen=True)
 class Ranked:
+    """A candidate, and what the pilot found of it."""
+
     candidate: PilotCandidate
     gain: PilotGain
     chance_best: float
+    """How often it comes first when all scores are redrawn within their errors."""
     beats_guessing: bool
-    theory: Theory
+    """Whether it is clearly better than the constant guess."""
+    bound_terms: BoundTerms
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """The result of a pilot."""
+
     verdict: Verdict
     metric: Metric
     ranked: list[Ranked]
+    """The largest gain comes first."""
     sure: Ranked | None
     """The best one whose interval lies above zero. The first may be larger and less certain."""
     baselines: dict[str, float]
@@ -53,39 +60,41 @@ class Ranking:
     labels_used: int
     labels_available: int
     pretext_rows: int
+    """The number of rows that the encoders were fitted on."""
     warnings: list[str]
 
 
 def rank(
     run: Executor,
     data: Data,
-    menu: Menu,
+    methods: PilotMethods,
     *,
     max_labels: int | None = None,
     budget: int | None = None,
     seed: int = 0,
 ) -> Ranking:
-    """Rank the menu's candidates for a head on `budget` labels. Reads training rows only."""
-    rows = MAX_COSTLY_ROWS if menu.is_costly else MAX_ROWS
-    sample = draw_sample(run.workspace, data, max_labels or MAX_LABELS, rows, seed)
-    labels, most = sample.labels, 4 * len(sample.labelled) // 5
-    metric, budget = menu.metric, _budget(budget, labels, most)
+    """Rank the candidates of `methods` for a head on `budget` labels, from training rows only."""
+    rows = MAX_COSTLY_ROWS if methods.is_costly else MAX_ROWS
+    sample = draw_sample(run, data, max_labels or MAX_LABELS, rows, seed)
+    labels, most = run.workspace.labels(sample.labels), 4 * len(sample.labelled) // 5
+    metric, budget = methods.metric, _budget(budget, labels, most)
 
-    pilot = Pilot(run, sample, menu, seed)
-    comparison = Comparison(pilot.baselines, labels, metric, budget, FITS, seed)
-    families = [menu.recipes, menu.mask_candidates()]
+    pilot = Pilot(run, sample, methods, seed)
+    comparison = PilotComparison(pilot, metric, budget, FITS)
+    families = [methods.recipes, methods.mask_candidates()]
     candidates = {one.title: one for family in families for one in family}
     for done, (title, candidate) in enumerate(candidates.items(), 1):
-        comparison.add(title, pilot.encoded(candidate))
+        comparison.add(title, pilot.embedded(candidate))
         advance("Scoring candidates", done, len(candidates))
     chances = dict(zip(candidates, comparison.chances_best(list(candidates)), strict=True))
     ranked = []
-    # The many masks allow for their number among themselves, and so do not blur the neighbours.
+    # Intervals widen with the size of their family. The many masks are a family of their own,
+    # so that they do not widen those of the few neighbour methods.
     for family in filter(None, families):
         titles = [candidate.title for candidate in family]
         gains = zip(comparison.gains(titles), comparison.gains(titles, CONSTANT), strict=True)
         ranked += [
-            Ranked(one, gain, chances[one.title], above.interval[0] > 0, pilot.theory(one))
+            Ranked(one, gain, chances[one.title], above.interval[0] > 0, pilot.bound_terms(one))
             for one, (gain, above) in zip(family, gains, strict=True)
         ]
     ranked.sort(key=lambda entry: -entry.gain.value)
@@ -93,9 +102,9 @@ def rank(
     verdict = "helps" if sure else _verdict(ranked[0], metric)
     later = None
     if verdict != "none" and most >= 1.5 * budget:
-        with_more = Comparison(pilot.baselines, labels, metric, most, FITS // 4, seed)
+        with_more = PilotComparison(pilot, metric, most, FITS // 4)
         winner = ranked[0].candidate
-        with_more.add(winner.title, pilot.encoded(winner))
+        with_more.add(winner.title, pilot.embedded(winner))
         (later,) = with_more.gains([winner.title])
     return Ranking(
         verdict,
@@ -112,6 +121,7 @@ def rank(
 
 
 def _budget(asked: int | None, labels: Labels, most: int) -> int:
+    """Return the labels of one fit: by default enough for a few rows of the smaller classes."""
     count = len(labels.train)
     if asked is None:
         enough = USUAL_BUDGET

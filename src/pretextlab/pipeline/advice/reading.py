@@ -25,14 +25,14 @@ LARGE_BYTES = 50_000_000
 
 
 def read_own(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSource, Data]:
-    """The source for the spec, and its data, which the run that follows finds in the store.
+    """Return the source for the spec, and its data, which the run that follows finds in the store.
 
     Few labels are all kept for cross-validation, unless the user or the data has fixed a split.
     """
     source, data = read_all_kinds(run, source, seed)
     dataset = run.workspace.dataset(data)
     if (
-        _is_ours(source, dataset.info)
+        _may_choose_split(source, dataset.info)
         and len(dataset.labelled_rows("train")) + data.test < MIN_LABELS_TO_SPLIT
     ):
         source = source.model_copy(update={"test_fraction": 0})
@@ -41,18 +41,19 @@ def read_own(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSource, Da
 
 
 def is_large_table(source: OwnSource) -> TypeGuard[Table]:
+    """Whether `source` is a table so large that `init` should only survey it."""
     files = source.on_this_machine(Copies(Store())).files() if isinstance(source, Table) else []
     return sum(file.stat().st_size for file in files) > LARGE_BYTES
 
 
 def survey_own(source: Table) -> tuple[Table, Survey, Metric]:
-    """As `read_own`, but the rows are only looked at. Storing them is left to the run."""
+    """Decide as `read_own` and `main_metric` do, but leave storing the rows to the run."""
     survey = _surveyed(source)
     if may_be_mixed(source, survey.info):
         mixed = source.model_copy(update={"mixed": True})
         with suppress(InputError):
             source, survey = mixed, _surveyed(mixed)
-    if _is_ours(source, survey.info) and survey.labelled < MIN_LABELS_TO_SPLIT:
+    if _may_choose_split(source, survey.info) and survey.labelled < MIN_LABELS_TO_SPLIT:
         source = source.model_copy(update={"test_fraction": 0})
     if (sizes := survey.class_sizes) is None:
         return source, survey, default_metric(np.zeros(1), None)
@@ -65,13 +66,13 @@ def _surveyed(source: Table) -> Survey:
         return survey_table(source.on_this_machine(copies))
 
 
-def _is_ours(source: OwnSource, info: DatasetInfo) -> bool:
-    """Whether neither the data nor the user has decided on the split."""
+def _may_choose_split(source: OwnSource, info: DatasetInfo) -> bool:
+    """Whether neither the data nor the user has decided which rows are test rows."""
     return bool(info.reader.get("drawn_split")) and "test_fraction" not in source.model_fields_set
 
 
 def main_metric(dataset: Dataset) -> Metric:
-    """The one that a run would choose for these training labels. Without any, accuracy."""
+    """Return the metric that a run would choose for the training labels, or else accuracy."""
     rows = dataset.labelled_rows("train")
     if not len(rows):
         return METRICS["accuracy"]

@@ -3,114 +3,133 @@
 import hashlib
 from dataclasses import dataclass
 from math import prod
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pydantic import JsonValue
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Labels
-from pretextlab.pipeline.steps.results import Data
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows, store_labels
+from pretextlab.pipeline.steps.results import Data, LabelledRows
 from pretextlab.pipeline.steps.workspace import Workspace
-from pretextlab.seeds import generator, sample_rows
-from pretextlab.sources.classes import group_codes, label_columns, label_values
-from pretextlab.sources.dataset import LABEL, LATENT, Dataset, write_part
-from pretextlab.sources.repeats import input_keys, without_copies
+from pretextlab.seeds import generator
+from pretextlab.sources.classes import label_values
+from pretextlab.sources.dataset import LATENT, Dataset, Split, write_part
 from pretextlab.store.store import Draft
 
 MIN_LABELS = 12
+MIN_GROUPS = 3
+# The pilot's labels are drawn from at most this many, among which copies are looked for.
 MAX_SEARCHED = 100_000
 MAX_PIXEL_BYTES = 2**29
 
 
 @dataclass(frozen=True)
 class PilotSample:
-    """Encoders are fitted on other rows than they are judged on, since they partly memorise."""
+    """Rows to fit encoders on, and other rows to judge them on, since they partly memorise."""
 
-    data: Data
-    """A small stored dataset: its training rows are `unlabelled`, its test rows `labelled`."""
-    labelled: pa.Table
+    fitting_data: Data
+    """A small dataset whose training rows are `unlabelled`.
+
+    Its test rows are `labelled`, so that a costly encoder stores their features too.
+    """
+    scoring_data: Data
+    """A small dataset whose training rows are `labelled`."""
+    labels: LabelledRows
+    """The labels of those rows, which are cross-validated."""
     unlabelled: pa.Table
-    labels: Labels
-    """Of the `labelled` rows, to be cross-validated."""
+    labelled: pa.Table
     latent: Array | None
+    """(n,) the latent variable of the `labelled` rows, if all have one."""
     available: int
     """The number of labelled training rows in the whole dataset."""
 
 
 def draw_sample(
-    workspace: Workspace, data: Data, max_labels: int, max_rows: int, seed: int
+    run: Executor, data: Data, max_labels: int, max_rows: int, seed: int
 ) -> PilotSample:
-    dataset, title, count = workspace.dataset(data), data.title, data.train
+    """Draw up to `max_labels` labelled training rows, and up to `max_rows` other training rows."""
+    workspace, count = run.workspace, data.train
+    dataset, random = workspace.dataset(data), generator(seed, "pilot rows")
+    labels = _draw_labels(run, data, max_labels, seed, random)
+    chosen = labels.train_rows
+    max_rows = min(max_rows, MAX_PIXEL_BYTES // prod(dataset.info.image_shape or [1]))
+    others = np.setdiff1d(random.choice(count, min(count, max_rows + len(chosen)), False), chosen)
+    others = np.sort(random.permutation(others)[:max_rows])
+
+    fitting = _small_dataset(workspace, data, others, chosen)
+    # Classes that the sample lacks get no code.
+    values, classes = labels.train, None
+    if labels.classes:
+        codes, values = np.unique_inverse(labels.train)
+        classes = [labels.classes[code] for code in codes]
+    return PilotSample(
+        fitting,
+        _small_dataset(workspace, fitting, np.arange(len(chosen)), chosen[:0], "test"),
+        store_labels(workspace, Labels.without_test_rows(values, classes, labels.groups)),
+        workspace.dataset(fitting).read("train"),
+        workspace.dataset(fitting).read("test"),
+        _latent(dataset, chosen),
+        len(dataset.labelled_rows("train")),
+    )
+
+
+def _draw_labels(
+    run: Executor, data: Data, max_labels: int, seed: int, random: np.random.Generator
+) -> Labels:
+    title = data.title
     if not data.has_labels:
         raise InputError(
             f"{title} has no labels to judge a pretext by. Name them with --label, or get a spec "
             "that needs none from `pretextlab init`."
         )
-    with_label = dataset.labelled_rows("train")
-    available, random = len(with_label), generator(seed, "pilot rows")
-    with_label = with_label[sample_rows(available, MAX_SEARCHED, seed, "pilot labels")]
-    known = dataset.take("train", with_label, label_columns(dataset))
-    kept, groups = without_copies(
-        input_keys(dataset, "train", with_label), label_values(known[LABEL])[0], group_codes(known)
-    )
-    with_label = with_label[kept]
-    wanted = min(max_labels, len(with_label), count // 2)
+    found = run(select_labelled_rows, data, max_rows=MAX_SEARCHED, seed=seed)
+    wanted = min(max_labels, found.train, data.train // 2)
     if wanted < MIN_LABELS:
         raise InputError(
-            f"{title} has {count} training rows, {len(with_label)} of them labelled. Advice needs "
+            f"{title} has {data.train} training rows, {found.train} of them labelled. Advice needs "
             f"{2 * MIN_LABELS} rows and {MIN_LABELS} labels, and is vague below 100 labels."
         )
-    max_rows = min(max_rows, MAX_PIXEL_BYTES // prod(dataset.info.image_shape or [1]))
-    chosen = np.sort(random.choice(with_label, wanted, replace=False))
-    others = np.setdiff1d(random.choice(count, min(count, max_rows + wanted), False), chosen)
-    others = np.sort(random.permutation(others)[:max_rows])
-    rows = dataset.take("train", chosen)
-    values, classes = label_values(rows[LABEL])
-    if (values == values[0]).all():
+    labels = run.workspace.labels(found).take(np.sort(random.choice(found.train, wanted, False)))
+    if not labels.is_varied:
         raise InputError(
-            f"All {wanted} labels drawn from {title} are {rows[LABEL][0].as_py()!r}. "
+            f"All {wanted} labels drawn from {title} are {labels.first_label!r}. "
             "Label more rows of another class, or raise --max-labels."
         )
-    if groups is not None:
-        groups = _enough(groups[np.searchsorted(with_label, chosen)], title)
-    labels = Labels(chosen, values, chosen[:0], values[:0], classes, groups)
-    has_latent = LATENT in rows.column_names and not rows[LATENT].null_count
-    small = _stored(workspace, data, others, chosen)
-    return PilotSample(
-        small,
-        workspace.dataset(small).read("test"),
-        workspace.dataset(small).read("train"),
-        labels,
-        label_values(rows[LATENT])[0] if has_latent else None,
-        available,
-    )
+    if labels.groups is not None and (count := len(np.unique(labels.groups))) < MIN_GROUPS:
+        raise InputError(
+            f"The labelled training rows of {title} are in {count} groups, and advice "
+            f"needs {MIN_GROUPS}. Label rows of more groups, or leave out `source.group`."
+        )
+    return labels
 
 
-def _stored(workspace: Workspace, data: Data, train: Array, test: Array) -> Data:
-    """Those training rows without their labels, as a dataset that the pipeline can fit on."""
+def _latent(dataset: Dataset, rows: Array) -> Array | None:
+    if LATENT not in dataset.schema.names:
+        return None
+    column = dataset.take("train", rows, [LATENT])[LATENT]
+    return None if column.null_count else label_values(column)[0]
 
-    def build(draft: Draft) -> dict[str, Any]:
+
+def _small_dataset(
+    workspace: Workspace, data: Data, train: Array, test: Array, source: Split = "train"
+) -> Data:
+    """Store rows of the split `source` without their labels, as the two splits of a dataset."""
+
+    def build(draft: Draft) -> dict[str, JsonValue]:
         whole = workspace.dataset(data, labels=False)
         whole.info.save(draft.folder)
-        write_part(draft.folder, "train", 0, whole.take("train", train))
-        write_part(draft.folder, "test", 0, whole.take("train", test))
+        write_part(draft.folder, "train", 0, whole.take(source, train))
+        if len(test):
+            write_part(draft.folder, "test", 0, whole.take(source, test))
         small = Dataset(draft.folder)
         return {"train": small.digest_of_inputs("train"), "test": small.digest_of_inputs("test")}
 
     rows = [hashlib.sha256(side.tobytes()).hexdigest() for side in (train, test)]
-    ref = workspace.store.make(
-        "dataset", {"version": 1, "sample_of": data.digest, "rows": rows}, build
-    )
+    recipe = {"version": 1, "sample_of": data.digest, "rows": [source, *rows]}
+    ref = workspace.store.make("dataset", recipe, build)
     digests = ref.facts["train"], ref.facts["test"]
     return Data(ref, data.title, len(train), len(test), False, *digests)
-
-
-def _enough(groups: Array, title: str) -> Array:
-    if (count := len(np.unique(groups))) < 3:
-        raise InputError(
-            f"The labelled training rows of {title} are in {count} groups, and advice "
-            "needs 3. Label rows of more groups, or leave out `source.group`."
-        )
-    return groups

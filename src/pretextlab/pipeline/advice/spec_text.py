@@ -3,7 +3,6 @@
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import yaml
 
@@ -22,7 +21,11 @@ def spec_text(
     remarks: Sequence[str],
     note: str | None = None,
 ) -> str:
-    """The first of `learned` is named psi, and is exported. `remarks` head the spec as comments."""
+    """Return the YAML of a spec that compares `learned` with `baselines` on `source`.
+
+    The first of `learned` is named psi, and is exported. `remarks` head the spec as comments, and
+    `note` is shown with the run's results.
+    """
     psi, *others = learned
     # At the top of the spec, `--set learner.kind=mlp` reaches it.
     shared = {"learner": psi.keys["learner"]} if psi.masks else {}
@@ -46,8 +49,8 @@ def spec_text(
     return "\n".join(lines) + "\n"
 
 
-def _block(keys: Mapping[str, Any], indent: str = "") -> list[str]:
-    """A line for each key, or several where one would be too long."""
+def _block(keys: Mapping[str, object], indent: str = "") -> list[str]:
+    """Return a line for each key, or several where one would be too long."""
     lines = []
     for key, value in keys.items():
         head, deeper = f"{indent}{_flow(key)}:", f"{indent}  "
@@ -60,15 +63,15 @@ def _block(keys: Mapping[str, Any], indent: str = "") -> list[str]:
     return lines
 
 
-def _item(value: Any, indent: str) -> list[str]:
+def _item(value: object, indent: str) -> list[str]:
     if len(line := f"{indent}- {_flow(value)}") <= WIDTH or not isinstance(value, dict):
         return [line]
     first, *rest = _block(value, f"{indent}  ")
     return [f"{indent}- {first.lstrip()}", *rest]
 
 
-def _flow(value: Any) -> str:
-    """YAML on one line. Text is quoted unless it is a plain word, so that it stays text."""
+def _flow(value: object) -> str:
+    """Return YAML on one line. Text is quoted unless it is a plain word, so that it stays text."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_flow(key)}: {_flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):

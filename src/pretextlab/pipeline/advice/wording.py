@@ -6,8 +6,8 @@ from typing import Any
 from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.pipeline.advice.candidates import WHOLE
+from pretextlab.pipeline.advice.gains import PilotGain
 from pretextlab.pipeline.advice.ranking import Ranked, Ranking
-from pretextlab.pipeline.advice.scoring import PilotGain
 from pretextlab.reporting.tables import TextTable
 from pretextlab.sources.dataset import Dataset
 
@@ -106,7 +106,7 @@ def _candidate(entry: Ranked) -> dict[str, Any]:
         **_gain(entry.gain),
         "chance_best": entry.chance_best,
         "beats_guessing": entry.beats_guessing,
-        **asdict(entry.theory),
+        **asdict(entry.bound_terms),
     }
 
 

@@ -9,12 +9,15 @@ from pretextlab.encoders.base import Encoder, FittedOnRows
 from pretextlab.heads.base import EndToEndHead, Head
 from pretextlab.pipeline.experiment.summary import summarise, summarise_unlabelled
 from pretextlab.pipeline.planning.plan import plan_experiment
+from pretextlab.pipeline.steps.curve_labels import labels_for_curves, require_test_rows
 from pretextlab.pipeline.steps.diagnosis import diagnose
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.steps.fitting import embed, fit_with_inputs
-from pretextlab.pipeline.steps.labels import require_test_rows, select_labels
-from pretextlab.pipeline.steps.results import Data, Features, Fitted, LabelledRows, Outcome, Scored
-from pretextlab.pipeline.steps.scoring import evaluate, evaluate_network
+from pretextlab.pipeline.steps.features import embed
+from pretextlab.pipeline.steps.fitting import fit_with_inputs
+from pretextlab.pipeline.steps.networks import evaluate_network
+from pretextlab.pipeline.steps.protocols import LearningCurves
+from pretextlab.pipeline.steps.results import CurveLabels, Data, Features, Fitted, Outcome, Scored
+from pretextlab.pipeline.steps.scoring import evaluate
 from pretextlab.sources.dataset import LABEL, SECOND_LABEL
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
@@ -23,11 +26,14 @@ from pretextlab.store.digests import digest_of_json
 
 @dataclass(frozen=True)
 class Findings:
+    """What was found for each method, by name, and the summary of it all."""
+
     outcomes: dict[str, Outcome]
     summary: dict[str, Any]
 
 
 def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:
+    """Fit and score the spec's methods. Without labels, only fit those that can be exported."""
     if not data.has_labels:
         plan_experiment(run, spec, data, None).adopt(run)
         learned = _side_by_side(
@@ -39,12 +45,12 @@ def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:
         )
         return Findings(learned, run(summarise_unlabelled, spec, data, learned))
 
-    # Labels and pairs come first: what is wrong with them should show before any psi is paid for.
-    labels = run(select_labels, data, LABEL, spec.evaluation, spec.seed)
+    # Labels and pairs come first: what is wrong with them should show before any psi is learned.
+    labels = run(labels_for_curves, data, LABEL, spec.evaluation, spec.seed)
     plan_experiment(run, spec, data, labels).adopt(run)
     compared = spec.label_comparison
     second = (
-        run(select_labels, data, SECOND_LABEL, spec.evaluation, spec.seed) if compared else None
+        run(labels_for_curves, data, SECOND_LABEL, spec.evaluation, spec.seed) if compared else None
     )
     for name, method in spec.methods.items():
         require_test_rows(name, method, labels)
@@ -69,23 +75,24 @@ def _score(
     run: Executor,
     spec: Experiment,
     data: Data,
-    labels: LabelledRows,
+    labels: CurveLabels,
     method: Method,
     encoder: Fitted[Encoder],
 ) -> Outcome:
-    head, evaluation, seed = method.head, spec.evaluation, spec.seed
+    """Score one method, and diagnose its pretexts at the same time."""
+    head, curves = method.head, LearningCurves(spec.evaluation, labels.metric, spec.seed)
     if isinstance(head, EndToEndHead):
-        scores = evaluate_network(run, data, labels, encoder, head, evaluation, seed)
+        scores = evaluate_network(run, data, labels, encoder, head, curves)
         return Outcome(encoder, None, labels, scores)
     assert isinstance(head, Head)
 
     def curve() -> tuple[Features, Scored]:
         features = run(embed, data, labels, encoder)
-        return features, run(evaluate, data, labels, features, head, evaluation, seed)
+        return features, run(evaluate, data, labels, features, head, curves)
 
     diagnosed = partial(
         run.each,
-        lambda psi: run(diagnose, data, labels, psi, spec.diagnostics, evaluation, seed),
+        lambda psi: run(diagnose, data, labels, psi, spec.diagnostics, curves),
         encoder.pretexts()
         if spec.diagnostics.enabled and method.effective_role == "learned"
         else [],
@@ -104,7 +111,8 @@ def _side_by_side(
 ) -> dict[str, Outcome]:
     """Fit each method's encoder, and `finish` it.
 
-    Methods that share a training fit in their order, so that it is logged under the first.
+    An encoder that several methods share is fitted under the first one's name, whichever of them
+    gets there first, so that its log is always found in the same place.
     """
     sharing: dict[str, list[str]] = {}
     for name in names:
@@ -124,6 +132,7 @@ def _side_by_side(
 
 
 def _first_to_use_labels(part: FittedOnRows) -> Iterator[FittedOnRows]:
+    """Yield the parts within `part` that read labels themselves, such as pairs within a class."""
     feeding = [one for one in (*part.inputs(), *part.fit_inputs()) if one.uses_labels]
     if part.uses_labels and not feeding:
         yield part

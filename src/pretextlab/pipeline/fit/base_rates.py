@@ -13,11 +13,15 @@ MAX_STEPS = 200
 
 
 def base_rates(label_shares: Array, held_out: Array, unlabelled: Array) -> Array:
-    """(classes,), from probabilities that are calibrated for `label_shares`.
+    """Estimate each class's share of all rows (classes,), from predicted probabilities.
 
-    `held_out` (n, classes) are those of the labelled rows, and `unlabelled` (m, classes) those of
-    the others. While the two look alike, the labels' shares stand. The more they differ, the more
-    the shares are fitted to the unlabelled rows, by EM (Saerens et al. 2002).
+    While the labelled and the unlabelled rows look alike, the labels' shares are returned. The more
+    they differ, the more the shares are fitted to the unlabelled rows, by EM (Saerens et al. 2002).
+
+    Args:
+        label_shares: (classes,) each class's share of the labels.
+        held_out: (n, classes) probabilities of the labelled rows, calibrated for those shares.
+        unlabelled: (m, classes) the same of the other rows.
     """
     if not len(held_out) or not len(unlabelled):
         return label_shares

@@ -21,10 +21,10 @@ WIDE_SHORTLIST, DRAWN_SHARE = 0.2, 1 / 3
 def typical_rows(
     features: Matrix, count: int, seed: int, covered: Matrix | None = None, *, central: bool = True
 ) -> Array:
-    """The rows of `features` (n, d) nearest to the centres of k-means, largest cluster first.
+    """Choose `count` rows of `features` (n, d) at the centres of k-means, largest cluster first.
 
-    With rows that are `covered` already, there is a cluster more for each, and theirs come last.
-    Unless `central`, a cluster gives a random one of its rows.
+    `covered` (m, d) are rows that have a label already. Each adds a cluster, and the clusters that
+    they fall into come last. Unless `central`, a cluster gives a random one of its rows.
     """
     with importing:
         from sklearn.cluster import KMeans
@@ -58,7 +58,7 @@ def typical_rows(
 def uncertain_rows(
     features: Matrix, uncertainty: Array, count: int, seed: int, rarity: Array | None = None
 ) -> Array:
-    """Typical rows among the most uncertain, so that they are unlike each other (Zhdanov 2019).
+    """Choose `count` typical rows among the most uncertain, so that they differ (Zhdanov 2019).
 
     A few labels misplace the border of a rare class, and ordinary rows along it cannot correct
     that. So with the `rarity` (n,) of each row the shortlist is wider, its clusters give random
@@ -67,8 +67,8 @@ def uncertain_rows(
     rows, drawn = len(uncertainty), 0 if rarity is None else int(DRAWN_SHARE * count)
     length = max(SHORTLIST * count, 0 if rarity is None else int(WIDE_SHORTLIST * rows))
     shortlist = np.argsort(-uncertainty, kind="stable")[:length]
-    spread = typical_rows(features[shortlist], count - drawn, seed, central=rarity is None)
-    chosen = np.asarray(shortlist[spread])
+    diverse = typical_rows(features[shortlist], count - drawn, seed, central=rarity is None)
+    chosen = np.asarray(shortlist[diverse])
     if rarity is None or not drawn:
         return chosen
     others = np.setdiff1d(np.arange(rows), chosen)
@@ -77,7 +77,7 @@ def uncertain_rows(
 
 
 def rarity_of(probabilities: Array) -> Array | None:
-    """(n,), high for rows that seem to be of a rare class. None if the classes are about even."""
+    """Return weights (n,) that favour likely rows of a rare class, or None if no class is rare."""
     rates = probabilities.mean(axis=0) + 1e-12
     if rates.max() < 2 * rates.min():
         return None
@@ -86,8 +86,9 @@ def rarity_of(probabilities: Array) -> Array | None:
 
 
 def uncertainty_of(outputs: Array, each_output: Array, decision: Decision | None) -> Array:
-    """(n,), from the blend's outputs (n, outputs) and those of its members (members, n, outputs).
+    """Return how unsure the model is of each row, (n,).
 
+    `outputs` (n, outputs) are the blend's, and `each_output` (members, n, outputs) its members'.
     For numbers it is the members' spread. For classes it is minus the margin between the best two
     as the `decision` weighs them: by probabilities alone, a rare class is hardly ever second best.
     """

@@ -1,4 +1,4 @@
-"""What turns the outputs of several methods into one prediction: their blend and its decision."""
+"""Fits the blend of several methods' outputs, and the rule that decides on a class from it."""
 
 from dataclasses import dataclass, replace
 
@@ -25,6 +25,8 @@ class Outputs:
 
 @dataclass(frozen=True)
 class Combination:
+    """A blend of methods, and how a class is chosen from its probabilities."""
+
     blend: Blend
     decision: Decision | None = None
     """None for numbers."""
@@ -35,7 +37,11 @@ class Combination:
 def combine(
     outputs: Outputs, labels: Array, class_sizes: Array | None, metric: Metric
 ) -> Combination:
-    """`labels` (n,) are those of the held-out rows, and `class_sizes` counts all labels."""
+    """Fit the blend of `outputs`, and the decision that is best for `metric`.
+
+    `labels` (n,) are those of the held-out rows. `class_sizes` (classes,) counts all labels, held
+    out or not, and is None for numbers.
+    """
     blend = fit_blend(outputs.held_out, labels, outputs.prior, class_sizes)
     if class_sizes is None:
         return Combination(blend)

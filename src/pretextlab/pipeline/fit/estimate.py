@@ -3,16 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from pretextlab.arrays import Array
+from pretextlab.evaluation.expected_score import ExpectedScore, MethodScore, MoreLabels, Score
+from pretextlab.evaluation.folds import NEVER_HELD_OUT
 from pretextlab.evaluation.intervals import Jackknife
+from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import METRICS, Metric
 from pretextlab.execution.threads import one_blas_thread
 from pretextlab.pipeline.fit.combining import Combination, Outputs, combine
-from pretextlab.pipeline.fit.labelled import FOLDS, Labelled
+from pretextlab.pipeline.steps.protocols import FOLDS, OutOfFold
+
+__all__ = ["CrossValidation", "ExpectedScore", "HeldOut", "HeldOutScorer", "Score", "estimate"]
 
 # More labels are "unlikely" to help if the last doubling surely cut the squared error by less.
 SMALL_GAIN = 0.05
@@ -22,62 +26,48 @@ SCORE_INFLATION = 1.5
 # The model has a quarter more labels than a fold's fit, which is this share of a doubling.
 LAST_FOLD = math.log2(FOLDS / (FOLDS - 1))
 
-MoreLabels = Literal["likely", "unclear", "unlikely"]
-
 
 @dataclass(frozen=True)
-class Score:
-    value: float | None
-    """None when no label could be held out."""
-    interval: list[float] | None
+class HeldOut:
+    """One method's results for the n labels that were held out."""
 
-
-@dataclass(frozen=True)
-class MethodScore(Score):
-    name: str
-
-
-@dataclass(frozen=True)
-class ExpectedScore(Score):
-    metric: str
-    baseline: MethodScore | None
-    """The plain method with the best cross-validated score."""
-    gain: Score | None
-    more_labels: MoreLabels
+    outputs: Array
+    """(n, outputs) its head's own probabilities or numbers."""
+    predicted: Array
+    """(n, outputs) from `CrossValidation.predicted`."""
 
 
 class CrossValidation:
-    """Scores the outputs of the labelled rows that were held out."""
+    """Fits blends and decisions on the out-of-fold outputs that the protocol `OutOfFold` kept.
 
-    def __init__(self, labelled: Labelled, metric: Metric, seed: int) -> None:
-        folds = labelled.folds(seed)
-        held_out = folds >= 0
-        self.folds, self.labels = folds[held_out], labelled.values[held_out]
-        groups = None if labelled.groups is None else labelled.groups[held_out]
-        self.metric = metric
+    Attributes:
+        held_out: The n labels that were held out.
+        folds: (n,) the fold of each.
+        class_sizes: (classes,) counts of all labels, held out or not. None for numbers.
+    """
+
+    def __init__(self, labels: Labels, metric: Metric, seed: int) -> None:
+        folds = OutOfFold(seed).folds(labels)
+        rows = np.flatnonzero(folds != NEVER_HELD_OUT)
+        self.held_out, self.folds = labels.take(rows), folds[rows]
+        self.metric, self.seed = metric, seed
         self.class_sizes = None
-        self.scored_share = 1.0
-        if labelled.classes:
-            self.class_sizes = np.bincount(labelled.values, minlength=len(labelled.classes))
-            self.scored_share = len(np.unique(self.labels)) / len(labelled.classes)
-        self.jackknife = Jackknife.of(self.labels, groups, seed, True) if held_out.any() else None
+        if labels.classes:
+            self.class_sizes = np.bincount(labels.train, minlength=len(labels.classes))
 
     # BLAS's threads make these many small products several times as slow.
     @one_blas_thread()
     def fit(self, outputs: Outputs, rows: Array | slice = slice(None)) -> Combination:
+        """Fit the blend of `outputs` and its decision, on these of the held-out rows."""
         some = replace(outputs, held_out=outputs.held_out[:, rows])
-        return combine(some, self.labels[rows], self.class_sizes, self.metric)
-
-    def weigh_classes(self, weights: Array | None) -> None:
-        """Score the labelled rows as a sample of all rows: `Combination.class_weights`."""
-        if self.jackknife and weights is not None:
-            self.jackknife = replace(self.jackknife, row_weights=weights[self.labels])
+        return combine(some, self.held_out.train[rows], self.class_sizes, self.metric)
 
     @one_blas_thread()
     def predicted(self, outputs: Outputs) -> Array:
-        """One-hot decisions (n, classes), or numbers (n, 1).
+        """Return the blend's one-hot decisions (n, classes), or its numbers (n, 1).
 
-        Each fold's come from a combination that was fitted on the others, so that is scored too.
+        Each fold is predicted by a blend and a decision that were fitted on the other folds, so a
+        score of the result allows for fitting them.
         """
         found = np.zeros(outputs.held_out.shape[1:])
         for fold in np.unique(self.folds):
@@ -90,23 +80,44 @@ class CrossValidation:
                 found[inside] = blended
         return found
 
-    def score(self, outputs: Array) -> Score:
-        if self.jackknife is None:
-            return Score(None, [0.0, 1.0] if self.metric.is_share else None)
-        jackknife = replace(self.jackknife, inflation=SCORE_INFLATION)
-        (found,) = jackknife.scores(self.metric, [self._replicates(self.metric, outputs)])
+
+class HeldOutScorer:
+    """Scores predictions (n, outputs) of the held-out labels, with intervals.
+
+    With `class_weights` from a `Combination`, the scores are those to expect on all rows, even if
+    the labelled rows are no random sample of them.
+    """
+
+    def __init__(self, validation: CrossValidation, class_weights: Array | None = None) -> None:
+        labels, self.metric = validation.held_out, validation.metric
+        self._scored_share = 1.0
+        if labels.classes:
+            self._scored_share = len(np.unique(labels.train)) / len(labels.classes)
+        self._jackknife = None
+        if len(labels.train):
+            jackknife = Jackknife.of(labels.train, labels.groups, validation.seed, True)
+            weights = 1.0 if class_weights is None else class_weights[labels.train]
+            self._jackknife = replace(jackknife, row_weights=weights)
+
+    def score(self, predicted: Array) -> Score:
+        anything = [0.0, 1.0] if self.metric.is_share else None
+        if self._jackknife is None:
+            return Score(None, anything)
+        jackknife = replace(self._jackknife, inflation=SCORE_INFLATION)
+        (found,) = jackknife.scores(self.metric, [self._replicates(self.metric, predicted)])
         if found.interval is None:
-            return Score(found.value, [0.0, 1.0] if self.metric.is_share else None)
+            return Score(found.value, anything)
         # Nothing is known of the classes that could not be held out.
-        low, high = (self.scored_share * end for end in found.interval)
-        return Score(found.value, [max(low, 0.0), max(high + (1 - self.scored_share), found.value)])
+        low, high = (self._scored_share * end for end in found.interval)
+        high += 1 - self._scored_share
+        return Score(found.value, [max(low, 0.0), max(high, found.value)])
 
-    def with_last_fold(self, score: Score, outputs: Array, with_half: Array) -> Score:
-        """Its interval, reaching as much further as the fold that each fit lacks may be worth.
+    def with_last_fold(self, score: Score, predicted: Array, with_half: Array) -> Score:
+        """Widen the interval of `score` by what the fold that each fit lacks may be worth.
 
-        That is judged by a method's `outputs` beside those `with_half` of the labels.
+        That is judged by how much better a method `predicted` than it did `with_half` the labels.
         """
-        now, before = self.score(outputs).value, self.score(with_half).value
+        now, before = self.score(predicted).value, self.score(with_half).value
         if not (score.interval and now and before):
             return score
         low, high = score.interval
@@ -114,50 +125,55 @@ class CrossValidation:
             return replace(score, interval=[low, min(high + LAST_FOLD * max(now - before, 0), 1)])
         return replace(score, interval=[low * min(now / before, 1) ** LAST_FOLD, high])
 
-    def gain(self, outputs: Array, others: Sequence[Array]) -> list[Score]:
-        """Over each of `others`, with intervals that hold together. Positive is better."""
-        assert self.jackknife
-        sign, own = self.metric.direction, self._replicates(self.metric, outputs)
+    def gains(self, predicted: Array, others: Sequence[Array]) -> list[Score]:
+        """Return the gain over each of `others`, with simultaneous intervals. Above 0 is better."""
+        assert self._jackknife
+        sign, own = self.metric.direction, self._replicates(self.metric, predicted)
         pairs = [(sign * own, sign * self._replicates(self.metric, other)) for other in others]
-        found = self.jackknife.differences(self.metric, pairs)
+        found = self._jackknife.differences(self.metric, pairs)
         return [Score(one.value, one.interval and list(one.interval)) for one in found]
 
     def more_labels(self, outputs: Array, with_half: Array) -> MoreLabels:
-        """By the squared error, which is far less noisy than accuracy."""
-        if self.jackknife is None or self.scored_share < 1:
+        """Say whether more labels would help, from what the last doubling of them did.
+
+        It compares squared errors, which are far less noisy than accuracies.
+        """
+        if self._jackknife is None or self._scored_share < 1:
             return "likely"
         squared = METRICS["mse"]
         now, before = (self._replicates(squared, one) for one in (outputs, with_half))
-        (gain,) = self.jackknife.differences(squared, [(before, now)], VERDICT_LEVEL)
+        (gain,) = self._jackknife.differences(squared, [(before, now)], VERDICT_LEVEL)
         if gain.interval and gain.interval[1] <= SMALL_GAIN * now[0, 0]:
             return "unlikely"
         return "likely" if gain.sign() > 0 else "unclear"
 
-    def _replicates(self, metric: Metric, outputs: Array) -> Array:
-        assert self.jackknife
-        return self.jackknife.replicates(metric, outputs)[None]
+    def _replicates(self, metric: Metric, predicted: Array) -> Array:
+        assert self._jackknife
+        return self._jackknife.replicates(metric, predicted)[None]
 
 
 def estimate(
-    validation: CrossValidation,
+    scorer: HeldOutScorer,
     blended: Array,
     baselines: Mapping[str, Array],
-    leader: Outputs,
-    with_half: Array,
+    leader: HeldOut,
+    halved: HeldOut,
 ) -> ExpectedScore:
-    """`blended` and each of `baselines` are from `CrossValidation.predicted`.
+    """Return the blend's expected score, its gain over the baselines, and the worth of more labels.
 
-    `with_half` (n, outputs) are the held-out outputs of the `leader` when it has half the labels.
+    Args:
+        scorer: Holds the labels and the metric.
+        blended: (n, outputs) from `CrossValidation.predicted`, for the blend.
+        baselines: The same for each baseline alone, by name.
+        leader: The results of the method with the largest weight.
+        halved: Its results when each of its fits has half the labels.
     """
-    halved, metric = replace(leader, held_out=with_half[None]), validation.metric
-    own = validation.with_last_fold(
-        validation.score(blended), validation.predicted(leader), validation.predicted(halved)
-    )
-    more = validation.more_labels(leader.held_out[0], with_half)
+    own = scorer.with_last_fold(scorer.score(blended), leader.predicted, halved.predicted)
+    more = scorer.more_labels(leader.outputs, halved.outputs)
     baseline = gain = None
     if own.value is not None and baselines:
-        gains = dict(zip(baselines, validation.gain(blended, [*baselines.values()]), strict=True))
+        gains = dict(zip(baselines, scorer.gains(blended, [*baselines.values()]), strict=True))
         name = min(gains, key=lambda name: gains[name].value or 0.0)
-        strongest = validation.score(baselines[name])
+        strongest = scorer.score(baselines[name])
         baseline, gain = MethodScore(strongest.value, strongest.interval, name), gains[name]
-    return ExpectedScore(own.value, own.interval, metric.name, baseline, gain, more)
+    return ExpectedScore(own.value, own.interval, scorer.metric.name, baseline, gain, more)

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pretextlab.errors import InputError
 from pretextlab.model.decision import metric_to_maximise
@@ -19,12 +18,14 @@ from pretextlab.spec.loading import load_spec
 from pretextlab.spec.overlay import overlay
 from pretextlab.spec.recipes import for_a_fit, image_side, recipes_for
 
-# Of a method that the user adds, where the usual ones have 1 together.
+# The prior weight of a method that the user adds. Those of the usual ones sum to 1.
 ADDED_PRIOR = 0.5
 
 
 @dataclass(frozen=True)
 class Request:
+    """What a user asks of `fit` or `suggest`."""
+
     source: OwnSource
     encoder: str | None = None
     """The name of a pretrained model."""
@@ -32,7 +33,7 @@ class Request:
     overrides: Sequence[str] = ()
     """KEY=VALUE, for `name` and `methods`."""
     metric: str | None = None
-    """What decisions among classes maximise."""
+    """The metric that decisions among classes maximise."""
 
     def __post_init__(self) -> None:
         metric_to_maximise(self.metric, classes=True)  # A wrong name is refused before the work.
@@ -49,9 +50,13 @@ class Request:
         seed: int,
         metric: str | None = None,
     ) -> "Request":
-        """`labels` are files. `settings` are the source's, but for `name` and `methods`."""
+        """Build the request from the options of the command line or of a deployment.
+
+        `labels` are files of labels. `settings` are KEY=VALUE, and belong to the source unless
+        their key starts with `name` or `methods`.
+        """
         of_spec = [one for one in settings if re.match(r"\s*(name|methods)\b", one)]
-        listed = [f"labels={json.dumps(list(labels))}"] * bool(labels)
+        listed = [f"labels={json.dumps(list(labels))}"] if labels else []
         own = [*listed, *(one for one in settings if one not in of_spec)]
         return cls(
             with_defaults(source_for(path, label, text, own, encoder), encoder),
@@ -64,14 +69,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Prepared:
+    """The data of a request, and the methods to try on it, also as a spec."""
+
     data: Data
     spec: Experiment
     candidates: Mapping[str, Candidate]
 
 
 def with_defaults(source: OwnSource, encoder: str | None) -> OwnSource:
-    """No label is set aside, unless the user's own split does so."""
-    defaults: dict[str, Any] = {"test_fraction": 0.0}
+    """Return `source` with a fit's defaults: no test rows are drawn, and images suit `encoder`."""
+    defaults: dict[str, float] = {"test_fraction": 0.0}
     if isinstance(source, Images):
         defaults["size"] = image_side(encoder)
     unset = {key: value for key, value in defaults.items() if key not in source.model_fields_set}
@@ -79,6 +86,7 @@ def with_defaults(source: OwnSource, encoder: str | None) -> OwnSource:
 
 
 def prepare(run: Executor, request: Request) -> Prepared:
+    """Read the request's data, and choose the methods that suit it."""
     source, data = read_all_kinds(run, request.source, request.seed)
     dataset = run.workspace.dataset(data)
     classes = not data.has_labels or dataset.schema.field(LABEL).type != "double"
@@ -93,7 +101,7 @@ def prepare(run: Executor, request: Request) -> Prepared:
         kinds=dataset.info.inputs.values(),
     )
     usual = for_a_fit(usual, classes=classes)
-    # The blend brings the classes' shares back, as far as the labels bear them out.
+    # Heads weigh all classes alike. The blend restores the shares that the labels support.
     even = {"head": {"balanced": True}} if classes else {}
     document = {
         "name": name_of(request.source),

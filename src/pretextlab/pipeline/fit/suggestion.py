@@ -12,9 +12,9 @@ from pretextlab.encoders.base import in_batches
 from pretextlab.errors import InputError
 from pretextlab.pipeline.fit.choosing import rarity_of, typical_rows, uncertain_rows, uncertainty_of
 from pretextlab.pipeline.fit.fitting import Candidate, fit_model
-from pretextlab.pipeline.fit.steps import labelled_in
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
+from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import ROW, Dataset
@@ -25,6 +25,8 @@ MAX_CONSIDERED = 20_000
 
 @dataclass(frozen=True)
 class Suggestion:
+    """The rows to label next, and how they were chosen."""
+
     rows: Array
     """Positions among the source's rows, the most useful first."""
     how: Literal["typical", "uncertain", "random"]
@@ -39,8 +41,12 @@ def suggest_rows(
     *,
     at_random: bool = False,
 ) -> Suggestion:
-    """The first candidate's encoder says which rows are alike."""
-    whole, labelled = run.workspace.dataset(data), labelled_in(run.workspace, data)
+    """Choose `count` rows without a label: typical ones at first, and uncertain ones later.
+
+    Which rows are alike is judged in the features of the first candidate's encoder.
+    """
+    whole = run.workspace.dataset(data)
+    labels = run.workspace.labels(run(select_labelled_rows, data))
     dataset, with_label = run.workspace.dataset(data, labels=False), whole.labelled_rows("train")
     open_rows = np.setdiff1d(np.arange(data.train), with_label)
     if not 1 <= count <= len(open_rows):
@@ -51,7 +57,7 @@ def suggest_rows(
         )
     # Seeded by the labels so far too, so that each round gets a sample of its own.
     random = generator(seed, "random rows", len(with_label))
-    considered = _distinct(whole, open_rows, labelled.rows, count, random)
+    considered = _distinct(whole, open_rows, labels.train_rows, count, random)
     if at_random:
         chosen = random.choice(considered, count, False)
         return Suggestion(dataset.read("train", [ROW])[ROW].to_numpy()[chosen], "random")
@@ -60,8 +66,8 @@ def suggest_rows(
     encoder = fit_with_inputs(run, data, next(iter(candidates.values())).method.features, seed)
     transform = run.workspace.restore(encoder)
     features, positions = in_batches(transform, rows), rows[ROW].to_numpy()
-    if not labelled.can_teach:
-        known = dataset.take("train", labelled.rows)
+    if not labels.is_varied:
+        known = dataset.take("train", labels.train_rows)
         covered = in_batches(transform, known) if len(known) else None
         return Suggestion(positions[typical_rows(features, count, seed, covered)], "typical")
 
@@ -70,7 +76,7 @@ def suggest_rows(
     predictor, transforms = fit.predictor, [run.workspace.restore(one) for one in fit.encoders]
 
     def judged(batch: pa.Table) -> Array:
-        """Each row's uncertainty, and then its outputs."""
+        """Return (n, 1 + outputs): each row's uncertainty, and then its outputs."""
         each = predictor.each_output(batch, transforms)
         outputs = predictor.blend(each)
         return np.column_stack([uncertainty_of(outputs, each, predictor.decision), outputs])
@@ -83,8 +89,10 @@ def suggest_rows(
 def _distinct(
     dataset: Dataset, open_rows: Array, labelled: Array, count: int, random: np.random.Generator
 ) -> Array:
-    """A sorted sample of `open_rows`, with no copy of each other or of a `labelled` row, unless
-    only copies can make up `count`."""
+    """Return a sorted sample of `open_rows`, in which no row repeats another or a `labelled` one.
+
+    Copies are included only as far as they are needed to make up `count` rows.
+    """
     rows = np.sort(random.choice(open_rows, min(max(MAX_CONSIDERED, count), len(open_rows)), False))
     keys = input_keys(dataset, "train", rows)
     is_new = np.zeros(len(rows), bool)

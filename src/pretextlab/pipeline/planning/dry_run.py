@@ -5,9 +5,9 @@ from typing import Any
 from pretextlab.errors import InputError
 from pretextlab.execution.memory import in_bytes
 from pretextlab.pipeline.planning.plan import Plan, plan_experiment
+from pretextlab.pipeline.steps.curve_labels import labels_for_curves, require_test_rows
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.steps.labels import require_test_rows, select_labels
 from pretextlab.reporting.tables import TextTable
 from pretextlab.sources.dataset import LABEL
 from pretextlab.spec.experiment import Experiment, Spec
@@ -20,7 +20,7 @@ def plan_spec(run: Executor, spec: Spec) -> Plan:
         raise InputError(f"{spec.name} is a study of one small step. Run it without --dry-run.")
     data, labels = read_source(run, spec.source, spec.seed), None
     if data.has_labels:
-        labels = run(select_labels, data, LABEL, spec.evaluation, spec.seed)
+        labels = run(labels_for_curves, data, LABEL, spec.evaluation, spec.seed)
         for name, method in spec.methods.items():
             require_test_rows(name, method, labels)
     return plan_experiment(run, spec, data, labels)

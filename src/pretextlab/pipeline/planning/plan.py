@@ -13,8 +13,8 @@ from pretextlab.execution.memory import VARIABLE, in_bytes, machine_memory, stat
 from pretextlab.pipeline.planning.steps import Planner, Step
 from pretextlab.pipeline.planning.widths import Size
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.steps.results import Data, LabelledRows
-from pretextlab.pipeline.steps.scoring import budgets_of
+from pretextlab.pipeline.steps.protocols import LearningCurves
+from pretextlab.pipeline.steps.results import CurveLabels, Data
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
@@ -69,11 +69,12 @@ class Plan:
 
 
 def plan_experiment(
-    run: Executor, spec: Experiment, data: Data, labels: LabelledRows | None
+    run: Executor, spec: Experiment, data: Data, labels: CurveLabels | None
 ) -> Plan:
     if labels is None:
         return plan_fitting(run, {n: spec.methods[n] for n in spec.exportable}, data, spec.seed)
-    budget = budgets_of(run.workspace.labels(labels), spec.evaluation)[-1].n_labels
+    curves = LearningCurves(spec.evaluation, labels.metric, spec.seed)
+    budget = curves.budgets(run.workspace.labels(labels))[-1].n_labels
     return _plan(run, data, spec.seed, lambda planner: planner.experiment(spec, labels, budget))
 
 

@@ -12,9 +12,12 @@ from pretextlab.pipeline.planning import needs
 from pretextlab.pipeline.planning.widths import Size, width_of
 from pretextlab.pipeline.steps.diagnosis import diagnose
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.steps.fitting import embed, fit_with_inputs
-from pretextlab.pipeline.steps.results import Data, LabelledRows
-from pretextlab.pipeline.steps.scoring import evaluate, evaluate_network
+from pretextlab.pipeline.steps.features import embed
+from pretextlab.pipeline.steps.fitting import fit_with_inputs
+from pretextlab.pipeline.steps.networks import evaluate_network
+from pretextlab.pipeline.steps.protocols import LearningCurves
+from pretextlab.pipeline.steps.results import CurveLabels, Data
+from pretextlab.pipeline.steps.scoring import evaluate
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
 
@@ -44,7 +47,7 @@ class Planner:
         for name, method in methods.items():
             yield from self._fitting(name, method.features)
 
-    def experiment(self, spec: Experiment, labels: LabelledRows, budget: int) -> Iterator[Step]:
+    def experiment(self, spec: Experiment, labels: CurveLabels, budget: int) -> Iterator[Step]:
         """`budget` is the most labels that one fit sees."""
         for name, method in spec.methods.items():
             yield from self._fitting(name, method.features)
@@ -60,9 +63,10 @@ class Planner:
         yield Step(part.step, method, getattr(shown, shown.tag), identity, need, take)
 
     def _scoring(
-        self, name: str, spec: Experiment, labels: LabelledRows, budget: int
+        self, name: str, spec: Experiment, labels: CurveLabels, budget: int
     ) -> Iterator[Step]:
-        data, size, seed, evaluation = self.data, self.size, self.seed, spec.evaluation
+        data, size, seed = self.data, self.size, self.seed
+        curves = LearningCurves(spec.evaluation, labels.metric, seed)
         method, rows = spec.methods[name], labels.train + labels.test
         encoder, head = method.features, method.head
         fitted = partial(fit_with_inputs, data=data, part=encoder, seed=seed)
@@ -75,9 +79,7 @@ class Planner:
                 "train_network",
                 head.kind,
                 needs.need_to_train(head, size),
-                lambda run: evaluate_network(
-                    run, data, labels, fitted(run), head, evaluation, seed
-                ),
+                lambda run: evaluate_network(run, data, labels, fitted(run), head, curves),
             )
             return
         assert isinstance(head, Head)
@@ -87,7 +89,7 @@ class Planner:
 
         def diagnosed(psi: Pretext, run: Executor) -> Any:
             learned = fit_with_inputs(run, data, psi, seed)
-            return run(diagnose, data, labels, learned, spec.diagnostics, evaluation, seed)
+            return run(diagnose, data, labels, learned, spec.diagnostics, curves)
 
         yield step("embed", encoder.kind, needs.need_to_embed(encoder, size, rows), features)
         width, outputs = width_of(encoder, size), labels.classes or 1
@@ -95,7 +97,7 @@ class Planner:
             "evaluate",
             head.kind,
             needs.need_to_score(head, width, rows, budget, outputs, self.memory),
-            lambda run: run(evaluate, data, labels, features(run), head, evaluation, seed),
+            lambda run: run(evaluate, data, labels, features(run), head, curves),
         )
         if spec.diagnostics.enabled and method.effective_role == "learned":
             for psi in _pretexts(encoder):

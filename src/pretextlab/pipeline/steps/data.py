@@ -1,8 +1,11 @@
-"""From files to a dataset."""
+"""The step that reads a source's files into a stored dataset."""
 
 import logging
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
+
+from pydantic import JsonValue
 
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.offloading import offload_if_slow
@@ -21,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def read_source(run: Executor, source: SourcePart, seed: int) -> Data:
-    """On a worker, if all of them see the files."""
+    """Read `source` into the store: on a cluster's worker if all see its files, or else here."""
     if not run.workspace.backend.is_cluster:
         return run.here(ingest, source, seed)
     reader, is_seen = run.here(locate, source, run.workspace.backend)
@@ -29,7 +32,10 @@ def read_source(run: Executor, source: SourcePart, seed: int) -> Data:
 
 
 def locate(workspace: Workspace, source: SourcePart, cluster: Backend) -> tuple[Reader, bool]:
-    """Public data is downloaded here, since workers often reach no further than their cluster."""
+    """Return the source's reader, and whether every worker of `cluster` sees its files.
+
+    Public data is downloaded here, since workers often reach no further than their cluster.
+    """
     reader = source.reader()
     question = partial(first_unseen, sightings(reader))
     unseen = next(filter(None, cluster.on_every_worker(question)), None)
@@ -43,26 +49,20 @@ def locate(workspace: Workspace, source: SourcePart, cluster: Backend) -> tuple[
 
 
 def ingest(workspace: Workspace, source: SourcePart, seed: int) -> Data:
+    """Read `source` into a dataset, unless the store has one from the same files and settings."""
     with Copies(workspace.store) as copies:
         return _ingested(workspace, source.reader().on_this_machine(copies), seed)
 
 
 def _ingested(workspace: Workspace, reader: Reader, seed: int) -> Data:
     recipe, files = reader.recipe(), reader.files()
-    settings = recipe["settings"]
-    # A path stands for the files that it gives, so that data can move without being read again.
-    for key in set(PATH_KEYS) & set(settings):
-        paths = settings[key] if isinstance(settings[key], list) else [settings[key]]
-        settings[key] = [
-            [number for number, file in enumerate(files) if str(file) == path] if path else None
-            for path in paths
-        ]
+    recipe["settings"] = _without_paths(recipe["settings"], files)
 
-    # Of a store at a URL, each machine has a folder of its own, with its drafts and copies.
+    # With a store at a URL each machine has its own drafts, so pieces that share files stay here.
     backend = workspace.backend
     sharing = backend.local() if "://" in workspace.store.url else backend
 
-    def build(draft: Draft) -> dict[str, Any]:
+    def build(draft: Draft) -> dict[str, JsonValue]:
         reader.write(draft.folder, seed, sharing if reader.pieces_share_files else backend)
         separate_repeats(draft.folder, sharing)
         dataset = Dataset(draft.folder)
@@ -76,6 +76,23 @@ def _ingested(workspace: Workspace, reader: Reader, seed: int) -> Data:
         }
 
     digest = digest_of_files(files, partial(offload_if_slow, sharing, label="Hashing the files"))
-    recipe |= {"version": 3, "files": digest, "seed": seed * reader.seeded}
+    recipe |= {"version": 3, "files": digest, "seed": seed if reader.seeded else 0}
     ref = workspace.store.make("dataset", recipe, build)
     return Data(ref, **ref.facts)
+
+
+def _without_paths(settings: JsonValue, files: Sequence[Path]) -> JsonValue:
+    """Return `settings` with each path replaced by its position among `files`.
+
+    A store key then depends on the files' content alone, so that moved data is not read again.
+    """
+    assert isinstance(settings, dict)
+
+    def positions(path: JsonValue) -> JsonValue:
+        return [at for at, file in enumerate(files) if str(file) == path] if path else None
+
+    return settings | {
+        key: [positions(path) for path in (paths if isinstance(paths, list) else [paths])]
+        for key, paths in settings.items()
+        if key in PATH_KEYS
+    }

@@ -1,12 +1,12 @@
 """The terms of the paper's bound for one pretext, from the labels at hand."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from pydantic import JsonValue
 
 from pretextlab.arrays import Array
 from pretextlab.diagnostics.agreement import UNLABELLED, agreement
@@ -19,43 +19,60 @@ from pretextlab.encoders.pretext.pairing.neighbours import WalkPairs
 from pretextlab.encoders.pretext.pairing.within_class import WithinClass, draw_pairs, spread_evenly
 from pretextlab.evaluation.labels import Labels
 from pretextlab.execution.imports import importing
-from pretextlab.pipeline.steps.results import Data, Diagnosis, Fitted, LabelledRows
-from pretextlab.pipeline.steps.scoring import budgets_of
+from pretextlab.pipeline.steps.protocols import LearningCurves
+from pretextlab.pipeline.steps.results import CurveLabels, Data, Diagnosis, Fitted
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.ridge.collapse import collapse, count_pairs
 from pretextlab.seeds import generator, sample_rows
 from pretextlab.sources.blocks import Block
 from pretextlab.sources.classes import class_codes, label_values
 from pretextlab.sources.dataset import LABEL, LATENT
-from pretextlab.spec.evaluation import Diagnostics, Evaluation
+from pretextlab.spec.evaluation import Diagnostics
 from pretextlab.store.store import Draft
 
+# How many walks, from labelled rows, show whether neighbours share a class.
 WALKS = 50_000
+
+
+@dataclass(frozen=True)
+class _Partners:
+    """The pairs within one block. Rows are named by their positions among all training rows."""
+
+    rows: Array
+    """(m,) the labelled rows that have partners."""
+    means: Array
+    """(m, d2) the mean X2 of each one's partners."""
+    left: Array
+    """With `right`, the two rows of each pair in a sample of pairs."""
+    right: Array
+    steps: int | None
+    """The length of the walks, if the pairs come from walks among neighbours."""
 
 
 def diagnose(
     workspace: Workspace,
     data: Data,
-    labels: LabelledRows,
+    labels: CurveLabels,
     psi: Fitted[Pretext],
     settings: Diagnostics,
-    evaluation: Evaluation,
-    seed: int,
+    curves: LearningCurves,
 ) -> Diagnosis:
-    pairing = psi.part.pairing
-    n_labels = budgets_of(workspace.labels(labels), evaluation)[0].n_labels
+    """Estimate eps_CI, beta and the other terms of the bound, for the smallest budget of labels."""
+    pairing, seed = psi.part.pairing, curves.seed
+    n_labels = curves.budgets(workspace.labels(labels))[0].n_labels
+    # The column within whose classes the pretext's pairs were drawn, if there is one.
     drawn_in = {"label": LABEL, "latent": LATENT}.get(pairing.given)
     # Pairs within the first label need not agree on a second one.
     agree = drawn_in in (labels.column, LATENT)
 
-    def build(draft: Draft) -> dict[str, Any]:
+    def build(draft: Draft) -> dict[str, JsonValue]:
         with importing:
             from pretextlab.diagnostics import bound
 
         dataset, labelled = workspace.dataset(data), workspace.labels(labels)
         view = workspace.restore(psi.inputs[0])
         kept = sample_rows(len(labelled.train), settings.max_rows, seed, "diagnosis")
-        partners, about_pairs = None, dict[str, Any]()
+        partners, about_pairs = None, dict[str, JsonValue]()
         if (
             not isinstance(pairing, WithinClass)
             and workspace.restore(psi.fit_inputs[0]) is not None
@@ -98,7 +115,10 @@ def diagnose(
 
 
 def _latent(rows: pa.Table, pairing: Pairing) -> Array | None:
-    """Pairs are judged given the class that they aim at; whole rows given all there is."""
+    """Return the latent variable (n,) to condition on beside the label, if every row has one.
+
+    Pairs within the label or among neighbours are judged given the label alone.
+    """
     if pairing.given not in ("none", "latent") or LATENT not in rows.column_names:
         return None
     column = rows[LATENT]
@@ -108,7 +128,7 @@ def _latent(rows: pa.Table, pairing: Pairing) -> Array | None:
 
 
 def _class_pairs(column: pa.ChunkedArray, pairing: Pairing, seed: int) -> tuple[Array, Array]:
-    """Drawn as the pretext's were, among the diagnosed rows."""
+    """Draw pairs of the diagnosed rows within the classes of `column`, as the pretext did."""
     classes = class_codes(column)[0]
     alone = np.bincount(classes)[classes] < 2
     return draw_pairs(np.where(alone, UNLABELLED, classes), pairing.pairs, seed)
@@ -116,47 +136,55 @@ def _class_pairs(column: pa.ChunkedArray, pairing: Pairing, seed: int) -> tuple[
 
 def _partners(
     blocks: Blocks[Training], labelled: Labels, kept: Array, enough: int
-) -> tuple[Array, Array, dict[str, Any]]:
-    """Places in `labelled` (m,), each one's mean partner (m, d2), and facts about the pairs."""
+) -> tuple[Array, Array, dict[str, JsonValue]]:
+    """Find the partners of the labelled rows at `kept`, or of `enough` labelled rows.
+
+    Returns:
+        The positions in `labelled` of the rows that have partners (m,), the mean X2 of each one's
+        partners (m, d2), and facts about the pairs, such as how often they share a class.
+    """
     # A block is a sample of all rows, so where labels abound a few blocks hold enough of them.
     count = min(math.ceil(blocks.count * enough / len(labelled.train)), blocks.count)
     rows = labelled.train_rows[kept] if count == blocks.count else labelled.train_rows
     of_block = partial(_in_block, labelled.train_rows, rows, WALKS // count)
     found = replace(blocks, count=count).map(of_block, "Finding the labelled rows' partners")
-    *columns, steps = zip(*filter(None, found), strict=True)
+    parts = [one for one in found if one]
+    columns = zip(*((one.rows, one.means, one.left, one.right) for one in parts), strict=True)
     paired, means, left, right = map(np.concatenate, columns)
     order = np.argsort(paired)[sample_rows(len(paired), enough, 0, "diagnosis")]
     classes = None
     if labelled.classes is not None:
         classes = np.full(max(left.max(), right.max(), labelled.train_rows[-1]) + 1, UNLABELLED)
         classes[labelled.train_rows] = labelled.train
-    facts = asdict(agreement(left, right, classes)) | steps[0]
+    facts = asdict(agreement(left, right, classes))
+    if parts[0].steps is not None:
+        facts["steps"] = parts[0].steps
     return np.searchsorted(labelled.train_rows, paired[order]), means[order], facts
 
 
-def _in_block(labelled: Array, wanted: Array, walks: int, block: Training) -> tuple[Any, ...]:
-    """Those of the `wanted` rows that have partners here, their mean X2, and some pairs."""
+def _in_block(labelled: Array, wanted: Array, walks: int, block: Training) -> _Partners | None:
+    """Find the `wanted` rows' partners in one block. None if it holds no `labelled` row."""
     dataset, (view, pairs) = block.dataset, block.inputs
     positions = (
         dataset.positions if isinstance(dataset, Block) else np.arange(dataset.count("train"))
     )
     starts = np.flatnonzero(np.isin(positions, labelled))
     if not len(starts):
-        return ()
+        return None
     paired, means = _mean_partners(pairs, all_targets(dataset, view))
-    kept, steps = np.isin(positions[paired], wanted), {}
+    kept, steps = np.isin(positions[paired], wanted), None
     if isinstance(pairs, WalkPairs):
         # A walk from a row without a label would tell nothing.
         random = generator(block.seed, "diagnosed walks")
         left = starts[spread_evenly(len(starts), walks, random)]
-        right, steps = pairs.walk.draw(left, random), {"steps": pairs.walk.steps}
+        right, steps = pairs.walk.draw(left, random), pairs.walk.steps
     else:
         left, right = pairs.indices()
-    return positions[paired[kept]], means[kept], positions[left], positions[right], steps
+    return _Partners(positions[paired[kept]], means[kept], positions[left], positions[right], steps)
 
 
 def _mean_partners(pairs: Pairs, X2: Array) -> tuple[Array, Array]:
-    """The rows that have partners (m,), and the mean X2 of each one's (m, d2)."""
+    """Return the rows that have partners (m,), and the mean X2 of each one's partners (m, d2)."""
     if isinstance(pairs, WalkPairs):
         return np.arange(len(X2)), pairs.walk.expected(X2)
     collapsed = collapse(count_pairs(*pairs.indices(), len(X2)), X2)

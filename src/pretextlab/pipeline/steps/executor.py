@@ -4,7 +4,7 @@ A pipeline is plain, blocking Python. `Executor.each` gives every branch a threa
 executor runs one step, here or on a Dask worker, inside whatever the caller wraps steps in.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
@@ -28,6 +28,8 @@ from pretextlab.store.store import Store
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Positional = Sequence[object]
+Named = Mapping[str, object]
 
 _method = ContextVar("method", default="")
 
@@ -37,9 +39,11 @@ class StepCall(Generic[Result]):
     """One step, ready to run."""
 
     step: str
+    """The step's name."""
     method: str
     """The method that asked for it first, or nothing for a step of the whole run."""
     inputs: Sequence[Stored]
+    """The results of earlier steps among its arguments."""
     work: Callable[[], Result]
 
     @property
@@ -48,21 +52,29 @@ class StepCall(Generic[Result]):
 
 
 class Wrapper(Protocol):
+    """Runs a step's `work`, for instance as a Prefect task."""
+
     def __call__(self, call: StepCall[Result]) -> Result: ...
 
 
-def plainly(call: StepCall[Result]) -> Result:
+def run_directly(call: StepCall[Result]) -> Result:
     return call.work()
 
 
 def current_method() -> str:
+    """Return the name that the enclosing `Executor.for_method` gave, or an empty string."""
     return _method.get()
 
 
 class Executor:
-    """Steps run on the workspace's backend. On this machine, one runs for each core."""
+    """Runs steps on the workspace's backend. On this machine, one runs at a time for each core.
 
-    def __init__(self, workspace: Workspace, wrapper: Wrapper = plainly) -> None:
+    A step is a function whose first argument is a `Workspace`: `run(embed, data, labels, encoder)`
+    calls `embed(workspace, data, labels, encoder)`. A second call with equal arguments waits for
+    the first, and gets its result.
+    """
+
+    def __init__(self, workspace: Workspace, wrapper: Wrapper = run_directly) -> None:
         self.workspace, self.wrapper = workspace, wrapper
         self._results: dict[str, Future[Any]] = {}
         self._guard, self._cores = Lock(), Semaphore(cores())
@@ -74,7 +86,7 @@ class Executor:
         *arguments: Arguments.args,
         **named: Arguments.kwargs,
     ) -> Result:
-        return self._once(step, (arguments, named), self.workspace.backend)
+        return self._once(step, arguments, named, self.workspace.backend)
 
     def here(
         self,
@@ -82,16 +94,17 @@ class Executor:
         *arguments: Arguments.args,
         **named: Arguments.kwargs,
     ) -> Result:
-        """For a step that reads or writes this machine's files."""
-        return self._once(step, (arguments, named), self.workspace.backend.local())
+        """Run a step in this process, even with a cluster, since it uses this machine's files."""
+        return self._once(step, arguments, named, self.workspace.backend.local())
 
     def expect(self, step: str, method: str, size: float) -> None:
-        """On this machine, that step will wait until `size` bytes are free of other steps."""
+        """Declare that a step needs `size` bytes. On this machine it waits until they are free."""
         title = f"{step} {method}"
         self._needs[title] = max(self._needs.get(title, 0), size)
 
     @contextmanager
     def for_method(self, name: str) -> Iterator[None]:
+        """Show and log the steps within under the method `name`."""
         token = _method.set(name)
         try:
             yield
@@ -99,19 +112,19 @@ class Executor:
             _method.reset(token)
 
     def each(self, branch: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """`map`, side by side. The first failure stops the other branches, and is raised."""
+        """Call `branch` on all items at once. The first failure stops the others, and is raised."""
         return in_branches(branch, items)
 
     def both(self, first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
-        """Two branches, as `each` runs them."""
+        """Run two branches as `each` does, and return both results."""
         found: list[Any] = self.each(lambda branch: branch(), [first, second])
         return found[0], found[1]
 
     @between_turns()
     def _once(
-        self, step: Callable[..., Result], given: tuple[Any, Any], backend: Backend
+        self, step: Callable[..., Result], arguments: Positional, named: Named, backend: Backend
     ) -> Result:
-        key = repr((step.__module__, step.__name__, _described(given)))
+        key = repr((step.__module__, step.__name__, _described((arguments, named))))
         while True:
             check_stops()
             with self._guard:
@@ -119,15 +132,17 @@ class Executor:
                 future: Future[Result] = self._results.setdefault(key, Future())
             if is_first:
                 break
-            # The branch that was running it may have been given up, and this one not.
+            # If the branch that ran the step was stopped, this one runs it again.
             if not isinstance(future.exception(), StoppedError):
                 return future.result()
         try:
-            call = self._call(step, *given, backend)
+            call = self._call(step, arguments, named, backend)
             need = 0 if backend.is_cluster else self._needs.get(call.title, 0)
             with self._memory.taking(need), nullcontext() if backend.is_cluster else self._cores:
                 check_stops()
-                future.set_result(self.wrapper(call))
+                with progress.working_on(call.title):
+                    result = self.wrapper(call)
+                future.set_result(result)
         except BaseException as error:
             if isinstance(error, StoppedError):
                 del self._results[key]
@@ -135,7 +150,7 @@ class Executor:
         return future.result()
 
     def _call(
-        self, step: Callable[..., Result], arguments: Any, named: Any, backend: Backend
+        self, step: Callable[..., Result], arguments: Positional, named: Named, backend: Backend
     ) -> StepCall[Result]:
         given = [*arguments, *named.values()]
         parts = [one for one in given if isinstance(one, Part)]
@@ -152,12 +167,13 @@ class Executor:
 
 
 def _with_workspace(
-    store: Store, step: Callable[..., Result], arguments: Any, named: Any, backend: Backend
+    store: Store, step: Callable[..., Result], arguments: Positional, named: Named, backend: Backend
 ) -> Result:
     return step(Workspace(store, backend), *arguments, **named)
 
 
-def _described(value: Any) -> Any:
+def _described(value: object) -> object:
+    """Return `value` with each stored result replaced by its key and digest."""
     if isinstance(value, dict):
         return {key: _described(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

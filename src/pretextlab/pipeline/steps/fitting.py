@@ -1,22 +1,26 @@
-"""Fitting encoders, views and pairings, and embedding the labelled rows."""
+"""The step that fits encoders, views and pairings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import numpy as np
 import pyarrow as pa
-from scipy import sparse
+from pydantic import JsonValue
 
 from pretextlab.arrays import Matrix
-from pretextlab.encoders.base import Encoder, FittedOnRows, in_batches
+from pretextlab.encoders.base import FittedOnRows, Transform
 from pretextlab.encoders.known_rows import encode_rows
 from pretextlab.encoders.pretext.pairing.base import Pairing
 from pretextlab.errors import InputError
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.steps.results import BlockLayout, Data, Features, Fitted, LabelledRows
-from pretextlab.pipeline.steps.workspace import BlockWorkspace, Workspace, is_worth_storing
+from pretextlab.pipeline.steps.results import BlockLayout, Data, Fitted
+from pretextlab.pipeline.steps.workspace import (
+    BlockWorkspace,
+    Workspace,
+    is_worth_storing,
+    save_with_facts,
+)
 from pretextlab.sources.blocks import count_blocks
 from pretextlab.store.digests import digest_of_json
 from pretextlab.store.state import State
@@ -26,7 +30,7 @@ P = TypeVar("P", bound=FittedOnRows)
 
 
 def fit_with_inputs(run: Executor, data: Data, part: P, seed: int) -> Fitted[P]:
-    """For a pretext: its views and its pairs, side by side, and then its learner."""
+    """Fit the parts that feed `part`, side by side, and then `part`. Each fit is a step."""
     feeding = [*part.inputs(), *part.fit_inputs()]
     inputs = run.each(lambda one: fit_with_inputs(run, data, one, seed), feeding)
     return run(fit, data, part, inputs, seed)
@@ -35,22 +39,20 @@ def fit_with_inputs(run: Executor, data: Data, part: P, seed: int) -> Fitted[P]:
 def fit(
     workspace: Workspace, data: Data, part: P, inputs: Sequence[Fitted[FittedOnRows]], seed: int
 ) -> Fitted[P]:
-    """`inputs` are the part's `inputs` and then its `fit_inputs`."""
-
+    """Fit one part on the training rows. `inputs` are its `inputs` and then its `fit_inputs`."""
     count = count_blocks(workspace.dataset(data))
     within_blocks = isinstance(part, Pairing) and part.within_blocks and count > 1
     layout = BlockLayout(data, count, seed) if within_blocks else None
     training = partial(workspace.training, data, inputs, seed, labels=part.uses_labels)
 
-    def build(draft: Draft) -> dict[str, Any]:
+    def build(draft: Draft) -> dict[str, JsonValue]:
         if layout:
             state = _fit_each_block(workspace, layout, part, inputs)
         else:
             state = part.fit(replace(training(), checkpoints=draft.checkpoints))
         if not isinstance(state, State):
             raise InputError(f"`fit` of {type(part).__name__} must return a pretextlab.State.")
-        state.save(draft.folder)
-        return {**state.facts, "warnings": state.warnings}
+        return save_with_facts(state, draft)
 
     own = part.recipe()
     if (content := part.content_for(training)) is not None:
@@ -63,7 +65,7 @@ def fit(
     warnings = [*(text for one in inputs for text in one.warnings), *ref.facts["warnings"]]
     fitted = Fitted(ref, part, kept, digest_of_json(identity), tuple(dict.fromkeys(warnings)))
     fitted = replace(fitted, fit_inputs=others, layout=layout)
-    # A larger set's are stored block by block, when something asks for all of them.
+    # A larger set's features are stored block by block, when something asks for all of them.
     if is_worth_storing(part) and count == 1:
         return replace(fitted, encoded=_encode_all(workspace, data, fitted))
     return fitted
@@ -75,7 +77,7 @@ def _fit_each_block(
     part: FittedOnRows,
     inputs: Sequence[Fitted[FittedOnRows]],
 ) -> State:
-    """It holds the blocks' digests, their summed facts, and the first one's warnings."""
+    """Return a state with the blocks' digests, their summed facts and the first one's warnings."""
     refs = list(
         workspace.backend.map(
             lambda number: BlockWorkspace(workspace.store, layout, number).fit(part, inputs),
@@ -93,7 +95,7 @@ def _fit_each_block(
 
 @dataclass(frozen=True)
 class _Encoding:
-    """Travels to a worker as a reference, and is restored there once."""
+    """An encoder's transform that is sent to a worker as a reference, and restored there once."""
 
     store: Store
     encoder: Fitted[FittedOnRows]
@@ -102,12 +104,15 @@ class _Encoding:
         return self._transform(rows)
 
     @cached_property
-    def _transform(self) -> Any:
-        return Workspace(self.store).restore(self.encoder)
+    def _transform(self) -> Transform:
+        transform: Transform = Workspace(self.store).restore(self.encoder)
+        return transform
 
 
 def _encode_all(workspace: Workspace, data: Data, encoder: Fitted[FittedOnRows]) -> Ref:
-    def build(draft: Draft) -> dict[str, Any]:
+    """Store a costly encoder's features of all rows, for the parts that it feeds."""
+
+    def build(draft: Draft) -> dict[str, JsonValue]:
         encode = _Encoding(workspace.store, encoder)
         encode_rows(
             workspace.dataset(data), encode, workspace.backend, gpu=encoder.part.needs_gpu
@@ -116,60 +121,3 @@ def _encode_all(workspace: Workspace, data: Data, encoder: Fitted[FittedOnRows])
 
     recipe = {"version": 1, "inputs": [data.train_inputs, data.test_inputs, encoder.digest]}
     return workspace.store.make("encoded", recipe, build)
-
-
-def embed(
-    workspace: Workspace, data: Data, labels: LabelledRows | None, encoder: Fitted[Encoder]
-) -> Features:
-    """The features of the labelled rows, if there are any, and their width."""
-
-    def build(draft: Draft) -> dict[str, Any]:
-        if labels and encoder.part.stores_features:
-            train, test = _features_of(workspace, data, labels, encoder)
-            State(arrays={"train": train, "test": test}).save(draft.folder)
-            return {"width": train.shape[1]}
-        first = workspace.dataset(data, labels=False).take("train", np.arange(1))
-        return {"width": checked_features(workspace.restore(encoder), encoder.part, first).shape[1]}
-
-    recipe = {"version": 2, "inputs": [data.digest, labels and labels.digest, encoder.digest]}
-    ref = workspace.store.make("features", recipe, build)
-    return Features(ref, encoder, ref.facts["width"])
-
-
-def labelled_features(
-    workspace: Workspace, data: Data, labels: LabelledRows, features: Features
-) -> tuple[Matrix, Matrix]:
-    """Of the labelled training rows and of the labelled test rows, each (n, d)."""
-    if not features.encoder.part.stores_features:
-        return _features_of(workspace, data, labels, features.encoder)
-    arrays = workspace.state(features.ref).arrays
-    return arrays["train"], arrays["test"]
-
-
-def _features_of(
-    workspace: Workspace, data: Data, labels: LabelledRows, encoder: Fitted[Encoder]
-) -> tuple[Matrix, Matrix]:
-    dataset, labelled = workspace.dataset(data, labels=False), workspace.labels(labels)
-    transform = workspace.restore(encoder)
-    train = checked_features(transform, encoder.part, dataset.take("train", labelled.train_rows))
-    if not labels.test:
-        return train, train[:0]
-    return train, checked_features(
-        transform, encoder.part, dataset.take("test", labelled.test_rows)
-    )
-
-
-def checked_features(transform: Any, encoder: Encoder, rows: pa.Table) -> Matrix:
-    features = in_batches(transform, rows)
-    features = sparse.csr_array(features) if sparse.issparse(features) else np.asarray(features)
-    if features.ndim != 2 or features.shape[0] != len(rows):
-        raise InputError(
-            f"The encoder {encoder.kind} gave features of shape {features.shape} for {len(rows)} "
-            "rows. It must give a matrix with one row for each."
-        )
-    if not np.isfinite(features.data if sparse.issparse(features) else features).all():
-        raise InputError(
-            f"The encoder {encoder.kind} gave features that are NaN or infinite. "
-            "Check its settings, and how it treats missing values."
-        )
-    return features

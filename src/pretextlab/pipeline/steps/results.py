@@ -12,16 +12,20 @@ P = TypeVar("P", bound=FittedOnRows, covariant=True)
 
 @dataclass(frozen=True)
 class Stored:
+    """A result that lies in the store."""
+
     ref: Ref
 
     @property
     def digest(self) -> str:
-        """Stands for it in the store keys of later steps."""
+        """A hash of its content, which stands for it in the store keys of later steps."""
         return self.ref.digest
 
 
 @dataclass(frozen=True)
 class Data(Stored):
+    """A dataset, with its numbers of training and test rows."""
+
     title: str
     train: int
     test: int
@@ -29,22 +33,34 @@ class Data(Stored):
     train_inputs: str
     """A digest of the training rows without their labels."""
     test_inputs: str
+    """The same for the test rows."""
 
 
 @dataclass(frozen=True)
 class LabelledRows(Stored):
+    """Stored `Labels`, with their numbers of training rows, test rows and classes."""
+
     train: int
     test: int
     classes: int | None
+    """None when the labels are numbers."""
+
+
+@dataclass(frozen=True)
+class CurveLabels(LabelledRows):
+    """The labelled rows of a run's learning curves."""
+
     variance: float
+    """`Labels.variance`."""
     column: str
+    """The dataset's column that holds them."""
     metric: str
     """The name of the main metric."""
 
 
 @dataclass(frozen=True)
 class BlockLayout:
-    """How the training rows are dealt into blocks."""
+    """What decides how a large set's training rows are split into `count` blocks."""
 
     data: Data
     count: int
@@ -60,24 +76,24 @@ class Fitted(Stored, Generic[P]):
     identity: str
     """A digest of the state, and of the settings, code and inputs that it is restored with."""
     warnings: tuple[str, ...] = ()
-    """From fitting it, and everything that it was fitted through."""
+    """The warnings from fitting it and all its inputs."""
     encoded: Ref | None = None
     """A costly encoder's features of all rows."""
     fit_inputs: tuple["Fitted[FittedOnRows]", ...] = ()
     """The fitted parts that only fitting it needed, such as a pretext's pairing."""
     layout: BlockLayout | None = None
-    """Of a pairing that is fitted within each block, and has no state for the whole set."""
+    """Set for a pairing that is fitted within each block, and has no state for the whole set."""
 
     @property
     def digest(self) -> str:
         return self.identity
 
     def pretexts(self) -> list["Fitted[Pretext]"]:
-        """Those whose psi is among its features."""
+        """Return the pretexts whose psi is among its features."""
         if isinstance(self.part, Pretext):
             return [cast("Fitted[Pretext]", self)]
-        blocks = self.part.blocks() if isinstance(self.part, Encoder) else ()
-        return [found for position in blocks for found in self.inputs[position].pretexts()]
+        forwarded = self.part.forwarded_inputs() if isinstance(self.part, Encoder) else ()
+        return [found for position in forwarded for found in self.inputs[position].pretexts()]
 
 
 @dataclass(frozen=True)
@@ -90,7 +106,7 @@ class Features(Stored):
 
 @dataclass(frozen=True)
 class Scored(Stored):
-    """One method's `Curve`: its scores on every draw of labels."""
+    """What a protocol kept of one method's fits: a learning curve, or out-of-fold outputs."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +116,8 @@ class Diagnosis(Stored):
 
 @dataclass(frozen=True)
 class Figures(Stored):
+    """A run's figures, with the names of their files."""
+
     names: list[str]
 
 
@@ -109,6 +127,6 @@ class Outcome:
 
     encoder: Fitted[Encoder]
     features: Features | None = None
-    labels: LabelledRows | None = None
+    labels: CurveLabels | None = None
     scores: Scored | None = None
     diagnoses: tuple[Diagnosis, ...] = ()

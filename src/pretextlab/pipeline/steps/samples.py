@@ -3,7 +3,8 @@
 import base64
 import io
 from dataclasses import dataclass
-from typing import Any
+
+from pydantic import JsonValue
 
 from pretextlab.encoders.base import FittedOnRows
 from pretextlab.encoders.pretext.views.base import FittedView, Sample
@@ -18,6 +19,8 @@ MAX_LETTERS = 300
 
 @dataclass(frozen=True)
 class ViewSample:
+    """The widths of X1 and X2, and a few rows as the view splits them."""
+
     d1: int
     d2: int
     rows: list[list[dict[str, str]]]
@@ -25,18 +28,20 @@ class ViewSample:
 
 
 def describe_view(workspace: Workspace, data: Data, fitted: Fitted[FittedOnRows]) -> ViewSample:
-    def build(draft: Draft) -> dict[str, Any]:
+    """Apply a fitted view to the first training rows, for the report."""
+
+    def build(draft: Draft) -> dict[str, JsonValue]:
         view: FittedView = workspace.restore(fitted)
         rows = next(workspace.dataset(data).batches("train")).slice(0, ROWS)
         x1, x2 = view.split(rows)
-        shown = [list(map(_encoded, both)) for both in view.samples(rows)]
+        shown: JsonValue = [[_encoded(one) for one in both] for both in view.samples(rows)]
         return {"d1": x1.shape[1], "d2": x2.shape[1], "rows": shown}
 
     recipe = {"version": 1, "inputs": [data.train_inputs, fitted.digest]}
     return ViewSample(**workspace.store.make("samples", recipe, build).facts)
 
 
-def _encoded(sample: Sample) -> dict[str, str]:
+def _encoded(sample: Sample) -> JsonValue:
     if isinstance(sample, str):
         return {"text": sample if len(sample) <= MAX_LETTERS else f"{sample[:MAX_LETTERS]}..."}
     with importing:

@@ -3,14 +3,16 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 from uuid import uuid4
 
+from pydantic import JsonValue
+
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Encoder, FittedOnRows, Training, caching_last_batch
+from pretextlab.encoders.base import Encoder, FittedOnRows, RestoredPart, Training
 from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.known_rows import encode_rows, with_known_rows
-from pretextlab.encoders.pretext.pairing.base import Pairing
+from pretextlab.encoders.pretext.pairing.base import Pairing, Pairs
+from pretextlab.encoders.restoring import restore_together
 from pretextlab.evaluation.labels import Labels
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.global_generators import between_turns
@@ -24,11 +26,14 @@ from pretextlab.store.store import Draft, Ref, Store
 
 
 class Workspace:
+    """Opens what earlier steps have stored: datasets, states, labels and fitted parts."""
+
     def __init__(self, store: Store, backend: Backend = LOCAL) -> None:
         self.store = store
         self.backend = backend
 
     def dataset(self, data: Data, *, labels: bool = True) -> Dataset:
+        """Open the dataset. Without `labels`, it reads as if it had none."""
         return Dataset(self.store.folder(data.ref), self.store.url_of(data.ref), labels=labels)
 
     def state(self, ref: Ref) -> State:
@@ -37,26 +42,18 @@ class Workspace:
     def labels(self, labelled: LabelledRows) -> Labels:
         return Labels.from_state(self.state(labelled.ref))
 
-    def restore(self, fitted: Fitted[FittedOnRows]) -> Any:
-        """What the part's own `restore` returns: for an encoder, a `Transform`."""
+    def restore(self, fitted: Fitted[FittedOnRows]) -> RestoredPart:
+        """Return what the part's own `restore` returns: for an encoder, a `Transform`."""
         return self.restore_all([fitted])[0]
 
-    def restore_all(self, parts: Sequence[Fitted[FittedOnRows]]) -> list[Any]:
-        """An encoder that feeds several of them is restored once, and encodes each batch once."""
-        known: dict[str, Any] = {}
-
-        def restored(fitted: Fitted[FittedOnRows]) -> Any:
-            if fitted.digest not in known:
-                found = self._restored(fitted, list(map(restored, fitted.inputs)))
-                is_encoder = isinstance(fitted.part, Encoder)
-                known[fitted.digest] = caching_last_batch(found) if is_encoder else found
-            return known[fitted.digest]
-
-        return list(map(restored, parts))
+    def restore_all(self, parts: Sequence[Fitted[FittedOnRows]]) -> list[RestoredPart]:
+        """Restore several parts. An encoder that they share encodes each batch of rows once."""
+        return restore_together(parts, lambda fitted: fitted.digest, self._restored)
 
     def training(
         self, data: Data, inputs: Sequence[Fitted[FittedOnRows]], seed: int, *, labels: bool
     ) -> Training:
+        """Return what a part with these `inputs` is fitted on. A large set comes in blocks too."""
         dataset, in_blocks = self.dataset(data, labels=labels), None
         if (count := count_blocks(dataset)) > 1:
             layout = BlockLayout(data, count, seed)
@@ -64,10 +61,15 @@ class Workspace:
                 partial(_block_training, self.store, layout, inputs, labels), count, self.backend
             )
         return Training(
-            dataset, seed, self.restore_all(inputs), backend=self.backend, in_blocks=in_blocks
+            dataset,
+            seed,
+            self.restore_all(inputs),
+            backend=self.backend,
+            in_blocks=in_blocks,
+            reopen=partial(self.training, data, inputs, seed, labels=labels),
         )
 
-    def _restored(self, fitted: Fitted[FittedOnRows], inputs: list[Any]) -> Any:
+    def _restored(self, fitted: Fitted[FittedOnRows], inputs: list[RestoredPart]) -> RestoredPart:
         if fitted.layout:
             assert isinstance(fitted.part, Pairing)
             each = partial(_block_pairs, self.store, fitted)
@@ -77,7 +79,7 @@ class Workspace:
 
 
 class BlockWorkspace(Workspace):
-    """Sees one block of the training rows. What is made for a block is an entry of its own."""
+    """A workspace that sees one block of the training rows, and stores results for that block."""
 
     def __init__(self, store: Store, layout: BlockLayout, number: int) -> None:
         super().__init__(store)
@@ -89,15 +91,16 @@ class BlockWorkspace(Workspace):
         return Block(super().dataset(data, labels=labels), self.positions)
 
     def fit(self, part: FittedOnRows, inputs: Sequence[Fitted[FittedOnRows]]) -> Ref:
-        def build(draft: Draft) -> dict[str, Any]:
+        """Fit `part` on this block alone, and store its state."""
+
+        def build(draft: Draft) -> dict[str, JsonValue]:
             state = part.fit(self.training(self.data, inputs, self.seed, labels=False))
-            state.save(draft.folder)
-            return {**state.facts, "warnings": state.warnings}
+            return save_with_facts(state, draft)
 
         recipe = {"part": part.recipe(), "inputs": [one.digest for one in inputs]}
         return self.store.make(part.family, self._recipe | recipe, build)
 
-    def _restored(self, fitted: Fitted[FittedOnRows], inputs: list[Any]) -> Any:
+    def _restored(self, fitted: Fitted[FittedOnRows], inputs: list[RestoredPart]) -> RestoredPart:
         part = fitted.part
         if fitted.layout:
             return part.restore(self.state(self.fit(part, fitted.fit_inputs)), inputs)
@@ -105,12 +108,18 @@ class BlockWorkspace(Workspace):
         if not (is_worth_storing(part) or (isinstance(part, Encoder) and part.stored_by_block)):
             return restored
 
-        def build(draft: Draft) -> dict[str, Any]:
+        def build(draft: Draft) -> dict[str, JsonValue]:
             encode_rows(self.dataset(self.data), restored).save(draft.folder)
             return {}
 
         ref = self.store.make("encoded", self._recipe | {"encoder": fitted.digest}, build)
         return with_known_rows(restored, self.state(ref))
+
+
+def save_with_facts(state: State, draft: Draft) -> dict[str, JsonValue]:
+    """Write a part's state, and return its facts and warnings as the facts of its store entry."""
+    state.save(draft.folder)
+    return {**state.facts, "warnings": [*state.warnings]}
 
 
 def is_worth_storing(part: FittedOnRows) -> bool:
@@ -131,7 +140,7 @@ def _block_training(
 
 
 @between_turns()
-def _block_pairs(store: Store, fitted: Fitted[FittedOnRows], number: int) -> tuple[Array, Any]:
+def _block_pairs(store: Store, fitted: Fitted[FittedOnRows], number: int) -> tuple[Array, Pairs]:
     assert fitted.layout
     workspace = BlockWorkspace(store, fitted.layout, number)
     return workspace.positions, workspace.restore(fitted)
@@ -139,7 +148,7 @@ def _block_pairs(store: Store, fitted: Fitted[FittedOnRows], number: int) -> tup
 
 @contextmanager
 def open_workspace(cluster: str | None = None, *, dask: bool = False) -> Iterator[Workspace]:
-    """The home's store, kept from `clean`, and the backend that `open_backend` gives."""
+    """Open the home's store, which `clean` leaves alone meanwhile, and `open_backend`'s backend."""
     store = Store()
     with store.in_use(uuid4().hex), open_backend(cluster, dask=dask) as backend:
         yield Workspace(store, backend)

@@ -1,4 +1,4 @@
-"""A mask's psi in miniature: fewer rows, fewer landmarks, and a count sketch of wide views."""
+"""A mask's psi at a reduced size: fewer rows, fewer landmarks, and a count sketch of wide views."""
 
 import warnings
 from dataclasses import dataclass
@@ -8,11 +8,12 @@ import pyarrow as pa
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix, stacked
-from pretextlab.encoders.pretext.learners.kernel import fit_rbf
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.advice.sample import PilotSample
+from pretextlab.ridge.kernel_ridge import fit_nystroem_ridge
+from pretextlab.ridge.nystroem import fit_kernel
 from pretextlab.seeds import generator, sample_rows
 
 DENSE_ROWS = 2000
@@ -23,18 +24,21 @@ BATCH_VALUES = 4_000_000
 
 
 @dataclass(frozen=True)
-class Miniature:
-    """One pretext on the pilot's labelled rows."""
+class ReducedPsi:
+    """One mask's views and psi, on the pilot's n labelled rows."""
 
     x1: Matrix
+    """(n, d1), sketched to X1_WIDTH columns if it is dense and wider."""
     x2: Array
+    """(n, d2), sketched to X2_WIDTH columns if it is wider."""
     psi: dict[str, Array]
-    """By learner, each (labelled rows, d) with a total variance of 1."""
+    """By learner, each (n, d) with a total variance of 1."""
 
 
-def learn_miniature(
+def learn_reduced_psi(
     view: FittedView, sample: PilotSample, learners: tuple[str, ...], seed: int
-) -> Miniature:
+) -> ReducedPsi:
+    """Learn psi with each of `learners` on the unlabelled rows, and apply it to the labelled."""
     rows = sample.unlabelled
     if not sparse.issparse(view.visible(rows.slice(0, 1))):
         rows = rows.take(sample_rows(len(rows), DENSE_ROWS, seed, "miniature"))
@@ -48,15 +52,19 @@ def learn_miniature(
     psi = {}
     for learner in learners:
         if learner == "rbf":
-            features = fit_rbf(x1, x2, landmarks=LANDMARKS, seed=seed).psi.transform(visible)
+            kernel = fit_kernel(x1, LANDMARKS, generator(seed, "landmarks"))
+            features = fit_nystroem_ridge(kernel, x1, x2).model.predict(visible)
         else:
             features = _linear_psi(x1, x2, visible, seed)
         psi[learner] = features / (float(features.var(axis=0).sum()) ** 0.5 or 1.0)
-    return Miniature(*_narrow_views(view, sample.labelled, seed), psi)
+    return ReducedPsi(*_narrow_views(view, sample.labelled, seed), psi)
 
 
 def count_sketch(values: Matrix, width: int, seed: int) -> Matrix:
-    """Dense columns added into `width` with random signs, which about keeps inner products."""
+    """Add the columns of `values` (n, d), with random signs, into (n, `width`).
+
+    That roughly keeps inner products. Sparse or narrow values are returned as they are.
+    """
     if sparse.issparse(values) or values.shape[1] <= width:
         return values
     random, count = generator(seed, "count sketch", width), values.shape[1]

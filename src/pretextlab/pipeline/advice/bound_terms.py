@@ -9,8 +9,8 @@ from pretextlab.arrays import Array
 from pretextlab.diagnostics.beta import beta_from_covariances
 from pretextlab.diagnostics.conditioning import Conditioning, Variable, usable_rows
 from pretextlab.diagnostics.dependence import conditional_dependence
-from pretextlab.pipeline.advice.miniature import Miniature
-from pretextlab.pipeline.advice.sample import PilotSample
+from pretextlab.evaluation.labels import Labels
+from pretextlab.pipeline.advice.reduced_psi import ReducedPsi
 from pretextlab.seeds import generator
 
 DIRECTIONS = 128
@@ -18,8 +18,8 @@ RESAMPLES = 20
 
 
 @dataclass(frozen=True)
-class Theory:
-    """None stands for a number that the labels cannot support; `flags` says why."""
+class BoundTerms:
+    """The terms of the paper's bound. None stands for one that the labels cannot support."""
 
     eps_ci_squared: float | None = None
     eps_ci_squared_interval: tuple[float, float] | None = None
@@ -28,29 +28,33 @@ class Theory:
     bound_term: float | None = None
     """eps_CI^2 / beta^2, the part of the bound that depends on the pretext. Lower is better."""
     flags: tuple[str, ...] = ()
+    """Sentences that say why a term is missing or doubtful."""
 
 
-def measure_theory(views: Miniature, sample: PilotSample, seed: int) -> Theory:
-    values, classes = sample.labels.train, sample.labels.classes is not None
+def measure_bound_terms(
+    views: ReducedPsi, labels: Labels, latent: Array | None, seed: int
+) -> BoundTerms:
+    """Estimate eps_CI^2 and beta of `views`, given the labels and any `latent` variable (n,)."""
+    values, classes = labels.train, labels.classes is not None
     found = conditional_dependence(
         views.x1,
         views.x2,
         values,
-        latent=sample.latent,
+        latent=latent,
         classes=classes,
         max_directions=DIRECTIONS,
         permutations=1,
         seed=seed,
     )
     if not (isfinite(found.eps_ci_squared) and isfinite(found.beta)):
-        return Theory(flags=found.flags)
+        return BoundTerms(flags=found.flags)
     given = [Variable.read("y", values, len(values), classes)]
-    if sample.latent is not None:
-        given.append(Variable.read("latent", sample.latent, len(values), None))
+    if latent is not None:
+        given.append(Variable.read("latent", latent, len(values), None))
     margin = 1.96 * _beta_deviation(views.x2, given, seed)
     # Where X2 misses a direction of the label, the estimate is only an upper limit.
     low = max(found.beta - margin, 0.0) if found.rank == found.needed_rank else 0.0
-    return Theory(
+    return BoundTerms(
         float(found.eps_ci_squared),
         (float(found.interval[0]), float(found.interval[1])),
         found.beta,
@@ -61,7 +65,7 @@ def measure_theory(views: Miniature, sample: PilotSample, seed: int) -> Theory:
 
 
 def _beta_deviation(x2: Array, given: list[Variable], seed: int) -> float:
-    """By the bootstrap within classes, so that no class goes missing."""
+    """Return beta's standard deviation, by a bootstrap within classes, so that none is lost."""
     kept, _ = usable_rows(given[0], given)
     strata = Conditioning([variable.take(kept) for variable in given]).strata
     members = [kept[strata == stratum] for stratum in range(strata.max() + 1)]
