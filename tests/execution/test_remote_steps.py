@@ -129,15 +129,15 @@ def test_an_experiment_and_a_sweep_share_the_gpu_of_up(gate, in_background):
 
 
 def test_out_of_core_ridge_on_a_worker_is_given_the_whole_cluster(gate, monkeypatch):
-    from pretextlab.ridge.distributed.corpus import fit
+    from pretextlab.ridge.distributed import blocks
 
-    real, seen = fit.fit_corpus, []
+    real, seen = blocks.fit_blocks, []
 
     def noting(client, *arguments, **named):
         seen.append((get_worker().address, set(client.nthreads())))
         return real(client, *arguments, **named)
 
-    monkeypatch.setattr(fit, "fit_corpus", noting)
+    monkeypatch.setattr(blocks, "fit_blocks", noting)
     only_psi = ["methods={raw: null, psi_latent: null}", "diagnostics.enabled=false"]
     settings = [*SMALL, *only_psi]
     monkeypatch.setattr(Dataset, "is_large", lambda dataset: True)

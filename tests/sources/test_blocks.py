@@ -3,8 +3,8 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pretextlab.sources.blocks import Block, rows_of_block
-from pretextlab.sources.dataset import Dataset, DatasetInfo, write_part
+from pretextlab.sources.blocks import Block, blocks_by_class, rows_of_block
+from pretextlab.sources.dataset import ROW_GROUP, Dataset, DatasetInfo, write_part
 
 
 @given(st.integers(2, 40), st.integers(600, 30_000), st.integers(0, 9))
@@ -26,3 +26,33 @@ def test_a_block_reads_its_own_rows_across_row_groups_and_parts(tmp_path):
     assert block.read("train")["x"].to_pylist() == positions.tolist()
     assert block.take("train", np.array([2, 7]))["x"].to_pylist() == [1024, 6999]
     assert (block.count("train"), len(block.read("test"))) == (8, 0)
+
+
+@given(
+    st.lists(st.integers(2, 300), min_size=1, max_size=30),
+    st.integers(0, 5000),
+    st.integers(4, 400),
+    st.booleans(),
+)
+def test_blocks_by_class_hold_each_labelled_row_once_and_with_a_partner(
+    sizes, unlabelled, size, shuffled
+):
+    classes = np.repeat(np.arange(-1, len(sizes)), [unlabelled, *sizes])
+    classes = np.random.default_rng(0).permutation(classes) if shuffled else classes
+    blocks = blocks_by_class(classes, size, 0)
+    assert np.array_equal(np.sort(np.concatenate(blocks)), np.flatnonzero(classes >= 0))
+    for rows in blocks:
+        present, counts = np.unique(classes[rows], return_counts=True)
+        assert (np.diff(rows) > 0).all() and len(rows) <= 2 * size
+        assert (counts >= np.minimum(np.array(sizes)[present], max(size // 4, 2))).all()
+
+
+def test_common_classes_are_read_from_few_row_groups_and_rare_ones_stay_whole():
+    random = np.random.default_rng(0)
+    classes = random.integers(5, size=600_000)
+    classes[random.choice(600_000, 300, replace=False)] = 5 + np.arange(300) // 3
+    blocks = blocks_by_class(classes, 10_000, 0)
+    rows_read = sum(len(np.unique(rows // ROW_GROUP)) * ROW_GROUP for rows in blocks)
+    assert rows_read < 10 * 600_000
+    for rows in blocks:
+        assert set(np.bincount(classes[rows])[5:]) <= {0, 3}

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from threading import Lock
-from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -13,7 +13,8 @@ from pretextlab.arrays import Array
 from pretextlab.encoders.base import Training
 from pretextlab.execution.backend import as_piece
 from pretextlab.execution.imports import importing
-from pretextlab.ridge.distributed.cluster import Cluster, Opaque
+from pretextlab.execution.lazy import pickled
+from pretextlab.ridge.distributed.cluster import Cluster
 
 LLOYD_ROUNDS = 10
 # `as_current` changes Dask's settings for the whole process, and then puts the old ones back.
@@ -23,16 +24,22 @@ _one_at_a_time = Lock()
 @contextmanager
 def all_rows(
     training: Training, values: Callable[[Training], Array], like: Array, each: int = 1
-) -> Iterator[Any]:
-    """`values` of every block, stacked: `each` rows like those of `like` (m, d) for one of its own.
+) -> Iterator[da.Array]:
+    """Give one lazy array that stacks `values(block)` of every block of the training rows.
 
-    Within the block, it and what is made from it are computed on the run's cluster.
+    Inside the `with` statement, whatever is computed from it runs on the run's cluster.
+
+    Args:
+        training: The training rows, in blocks.
+        values: Gives a block's rows of the array. It must pickle.
+        like: (m, d), any rows with the width and the dtype of those.
+        each: How many rows `values` gives for one training row.
     """
     blocks = training.blocks
-    shared = delayed(Opaque(blocks.through(values).open), traverse=False)
+    chunk = delayed(partial(_chunk, pickled(blocks.through(values).open)))
     chunks = [
         da.from_delayed(
-            delayed(_chunk)(shared, number),
+            chunk(number),
             (each * blocks.open(number).dataset.count("train"), like.shape[1]),
             like.dtype,
         )
@@ -47,8 +54,8 @@ def all_rows(
         yield da.concatenate(chunks)
 
 
-def column_moments(X: Any) -> tuple[Array, Array, Array]:
-    """Of X (n, d) with NaN for its gaps: each column's mean, variance and whether it has a gap."""
+def column_moments(X: da.Array) -> tuple[Array, Array, Array]:
+    """Return each column's mean and variance in X (n, d), ignoring NaN, and whether it has NaN."""
     with importing:
         from dask_ml.preprocessing import StandardScaler
 
@@ -58,8 +65,8 @@ def column_moments(X: Any) -> tuple[Array, Array, Array]:
     return np.nan_to_num(mean), np.nan_to_num(variance), missing > 0
 
 
-def principal_axes(X: Any) -> tuple[Array, Array, Array]:
-    """The mean (d,) of X (n, d), and its rising variances (d,) along the columns of (d, d)."""
+def principal_axes(X: da.Array) -> tuple[Array, Array, Array]:
+    """Return the mean (d,) of X (n, d), its variances (d,), rising, and their axes as columns."""
     with importing:
         from dask_ml.decomposition import PCA
 
@@ -69,8 +76,8 @@ def principal_axes(X: Any) -> tuple[Array, Array, Array]:
     return mean, variances[::-1], axes[::-1].T
 
 
-def k_means(X: Any, start: Array) -> Array:
-    """Centres (k, d) of X (n, d), by Lloyd's rounds from those of a sample."""
+def k_means(X: da.Array, start: Array) -> Array:
+    """Return k centres (k, d) of X (n, d), by rounds of Lloyd's algorithm from `start` (k, d)."""
     with importing:
         from dask_ml.cluster import KMeans
 
@@ -78,5 +85,5 @@ def k_means(X: Any, start: Array) -> Array:
     return np.asarray(fitted.cluster_centers_, start.dtype)
 
 
-def _chunk(opened: Opaque, number: int) -> Any:
-    return as_piece(opened.value, number)
+def _chunk(unpickle: Callable[[], Callable[[int], Array]], number: int) -> Array:
+    return as_piece(unpickle(), number)

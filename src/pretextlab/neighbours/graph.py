@@ -16,7 +16,10 @@ PARTITION_ROWS = 25_000
 
 @dataclass(frozen=True)
 class Graph:
-    """Equal rows share a node. Apart, they would fill one another's lists and trap a walk."""
+    """A weighted graph of neighbouring rows, in which equal rows share one node.
+
+    As separate nodes, equal rows would be one another's only neighbours, and trap a walk.
+    """
 
     nodes: Array
     """(rows,): the node of each row."""
@@ -24,11 +27,11 @@ class Graph:
     """Symmetric CSR (nodes, nodes), with an empty row for a node that has no neighbour."""
 
     def isolated(self) -> Array:
-        """(rows,): whether a row's node has no neighbour."""
+        """Mark the rows (rows,) whose node has no neighbour."""
         return np.asarray((np.diff(self.weights.indptr) == 0)[self.nodes])
 
     def transitions(self) -> Matrix:
-        """CSR (nodes, nodes): the chances of one step. An isolated node leads to itself."""
+        """Return the chances of one step, CSR (nodes, nodes). An isolated node leads to itself."""
         alone = (np.diff(self.weights.indptr) == 0).astype(np.float32)
         chances = sparse.csr_array(self.weights + sparse.diags_array(alone))
         chances.data /= np.repeat(chances.sum(axis=1), np.diff(chances.indptr))
@@ -48,7 +51,7 @@ def neighbour_graph(
 
     Without a `metric`, it is cosine for a sparse X and Euclidean for a dense one.
 
-    More than `partition_rows` rows are dealt at random into equal partitions, and neighbours are
+    More than `partition_rows` rows are split at random into equal partitions, and neighbours are
     sought within each, so that time grows linearly. Any partner of the same class will do, and a
     partition is a sample of all the classes.
     """
@@ -76,7 +79,7 @@ def _edges(X: Matrix, k: int, metric: Metric, exact: bool) -> Matrix:
 
 
 def _distinct_rows(X: Matrix) -> tuple[Array, Array]:
-    """The first row of each kind (kinds,), and the kind of each row (n,)."""
+    """Return the first of each set of equal rows (sets,), and the set of each row (n,)."""
     if sparse.issparse(X):
         X = sparse.csr_array(X, copy=not X.has_canonical_format)
         X.sum_duplicates()

@@ -10,7 +10,7 @@ _ROWS_AT_ONCE = 2048
 
 
 def k_means(X: Array, count: int, rng: np.random.Generator) -> Array:
-    """The centres (count, d) of X (n, d) in float32, with n >= count."""
+    """Return `count` centres (count, d) of X (n, d) in float32, with n >= count."""
     centres = X[rng.choice(len(X), count, replace=False)]
     for _ in range(_ROUNDS):
         entries = np.ones(len(X), np.float32), (nearest_centres(X, centres), np.arange(len(X)))
@@ -23,7 +23,7 @@ def k_means(X: Array, count: int, rng: np.random.Generator) -> Array:
 
 
 def nearest_centres(X: Array, centres: Array) -> Array:
-    """(n,)"""
+    """Return the number of the centre that is nearest to each row of X, (n,)."""
     halves = np.square(centres).sum(axis=1) / 2
     batches = (X[start : start + _ROWS_AT_ONCE] for start in range(0, len(X), _ROWS_AT_ONCE))
     return np.concatenate([(rows @ centres.T - halves).argmax(axis=1) for rows in batches])

@@ -25,12 +25,12 @@ _Search: TypeAlias = Callable[[slice], tuple[Array, Array]]
 
 MISSING = -1
 # Fixed, so that rounding, and with it the order of near ties, is the same with any threads.
-_QUERIES_A_TASK = 1024
-_ROWS_A_PRODUCT = 512
+_QUERIES_PER_TASK = 1024
+_ROWS_PER_PRODUCT = 512
 # An approximate search looks only at the rows in so many cells of a k-means.
 _PROBED_CELLS = 12
 _FEWEST_ROWS_FOR_CELLS = 4096
-_SAMPLED_ROWS_A_CELL = 64
+_SAMPLED_ROWS_PER_CELL = 64
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,9 @@ class NearestRows:
 def nearest(
     X: Matrix, k: int, metric: Metric, queries: Matrix | None = None, *, exact: bool = True
 ) -> NearestRows:
-    """The k rows of X (n, d) nearest to each query; without queries, to each row but itself.
+    """Find the k rows of X (n, d) nearest to each query, or to each row of X but itself.
 
-    A neighbour by cosine has a positive one: texts that share no word are not neighbours, and
+    By cosine, only a positive similarity counts: texts that share no word are not neighbours, and
     a row of zeros has none. If not `exact`, a few of the k dense rows may be a little farther.
     """
     if queries is None:
@@ -56,7 +56,7 @@ def nearest(
         return NearestRows(np.full((count, k), MISSING, np.int32), np.full((count, k), np.inf))
     searcher = _sparse_search if sparse.issparse(X) else partial(_dense_search, exact=exact)
     search = searcher(X, queries, k, metric)
-    tasks = (slice(at, at + _QUERIES_A_TASK) for at in range(0, count, _QUERIES_A_TASK))
+    tasks = (slice(at, at + _QUERIES_PER_TASK) for at in range(0, count, _QUERIES_PER_TASK))
     rows, scores = map(np.concatenate, zip(*LOCAL.map(search, tasks), strict=True))
     if metric == "cosine":
         rows, distances = np.where(scores > 0, rows, MISSING), np.maximum(1 - scores, 0)
@@ -66,7 +66,7 @@ def nearest(
 
 
 def unit_rows(X: Matrix) -> Matrix:
-    """Each row divided by its length, in float32. A row of zeros stays."""
+    """Scale each row to unit length, in float32. A row of zeros stays as it is."""
     lengths = np.sqrt(_squared_lengths(X))
     scales = (1 / np.where(lengths > 0, lengths, 1)).astype(np.float32)
     if not sparse.issparse(X):
@@ -99,15 +99,15 @@ def _dense_search(X: Array, queries: Array, k: int, metric: Metric, exact: bool)
     blocks = [
         (cell, numbers, X[numbers], offsets[numbers])
         for cell, members in enumerate(cells)
-        for numbers in np.split(members, range(_ROWS_A_PRODUCT, len(members), _ROWS_A_PRODUCT))
+        for numbers in np.split(members, range(_ROWS_PER_PRODUCT, len(members), _ROWS_PER_PRODUCT))
     ]
 
     def search(part: slice) -> tuple[Array, Array]:
         asked = queries[part]
         visits = np.full((len(cells), len(asked)), centres is None)
         if centres is not None:
-            farness = np.square(centres).sum(axis=1) / 2 - asked @ centres.T
-            probed = np.argpartition(farness, _PROBED_CELLS)[:, :_PROBED_CELLS]
+            distances = np.square(centres).sum(axis=1) / 2 - asked @ centres.T
+            probed = np.argpartition(distances, _PROBED_CELLS)[:, :_PROBED_CELLS]
             visits[probed.T, np.arange(len(asked))] = True
         rows = np.full((len(asked), k), MISSING, np.int32)
         scores = np.full((len(asked), k), -np.inf, np.float32)
@@ -123,9 +123,9 @@ def _dense_search(X: Array, queries: Array, k: int, metric: Metric, exact: bool)
 
 
 def _cells(X: Array) -> tuple[Array, list[Array]]:
-    """The centres of a k-means, and the numbers of each one's rows."""
+    """Cluster X by k-means. Return the centres, and the numbers of each cell's rows."""
     count = math.isqrt(len(X))
-    sample = sample_rows(len(X), count * _SAMPLED_ROWS_A_CELL, 0, "rows for cells")
+    sample = sample_rows(len(X), count * _SAMPLED_ROWS_PER_CELL, 0, "rows for cells")
     with one_blas_thread():
         centres = k_means(X[sample], count, generator(0, "cells"))
         cells = nearest_centres(X, centres)

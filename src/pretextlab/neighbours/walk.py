@@ -22,7 +22,7 @@ class Walk:
     stop: float = 0.0
 
     def expected(self, values: Array) -> Array:
-        """The mean of `values` (rows, d) over each row's partners, exactly: (rows, d) float32."""
+        """Average `values` (rows, d) exactly over each row's partners: (rows, d) in float32."""
         if self.steps == 0:
             return np.asarray(values, np.float32)
         with importing:
@@ -32,7 +32,7 @@ class Walk:
         return iterated(onward, self._members() @ values, self.stop, self.steps)[self.graph.nodes]
 
     def draw(self, rows: Array, random: np.random.Generator) -> Array:
-        """A partner for each of `rows` (pairs,), which may repeat."""
+        """Draw a partner for each of `rows` (pairs,), which may repeat."""
         if self.steps == 0:
             return rows.copy()
         step = _Sampler(self.graph.transitions())
@@ -43,7 +43,7 @@ class Walk:
         return _Sampler(self._members()).draw(at, random)
 
     def _members(self) -> Matrix:
-        """CSR (nodes, rows): an equal chance for each row of a node."""
+        """Return the chance of each row given its node, as CSR (nodes, rows). All are equal."""
         nodes = self.graph.nodes
         chances = (1 / np.bincount(nodes)[nodes]).astype(np.float32)
         return sparse.csr_array((chances, (nodes, np.arange(len(nodes), dtype=nodes.dtype))))

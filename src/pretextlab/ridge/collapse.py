@@ -26,13 +26,16 @@ class CollapsedPairs:
 
 
 def count_pairs(left: Array, right: Array, n_partners: int) -> Matrix:
-    """Sparse (rows of X1, n_partners): how often each two rows are paired."""
+    """Count how often each two rows are paired, as a sparse (rows of X1, n_partners) matrix."""
     shape = (int(left.max()) + 1, n_partners)
     return sparse.coo_array((np.ones(len(left), np.float32), (left, right)), shape=shape).tocsr()
 
 
 def collapse(counts: Matrix, X2: Array | Iterable[Array]) -> CollapsedPairs:
-    """`counts` is sparse (rows of X1, rows of X2). X2 is whole, or in batches of rows in order."""
+    """Average the X2 of each row's partners.
+
+    `counts` is sparse (rows of X1, rows of X2). X2 is whole, or in batches of rows in order.
+    """
     totals = counts @ np.ones(counts.shape[1])
     rows = np.flatnonzero(totals)
     partners, totals = sparse.csr_array(counts)[rows], totals[rows]

@@ -1,8 +1,7 @@
-"""Checks what PretextRidge is given, and brings it to the forms that the solvers take."""
-
-from typing import Any
+"""Checks what ridge is given, and brings it to the forms that the solvers take."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix, dense
@@ -12,12 +11,18 @@ FLOATS = (np.float64, np.float32)
 _LARGEST = 1e70
 
 
-def is_dask(array: Any) -> bool:
+def is_dask(array: object) -> bool:
     return hasattr(array, "__dask_graph__")
 
 
 def features(X: Matrix, place: str = "X1") -> Matrix:
-    """Canonical CSR or a C-ordered array, of finite floats. The caller's array is not changed."""
+    """Return X as canonical CSR or a C-ordered array, of finite floats. X is not changed.
+
+    `place` names X in messages.
+    """
+    X = X if sparse.issparse(X) else np.asarray(X)
+    if X.ndim != 2 or X.shape[1] == 0:
+        raise InputError(f"{place} has shape {X.shape}. Give a matrix with rows and columns.")
     dtype = X.dtype if X.dtype in FLOATS else np.float64
     if sparse.issparse(X):
         X = sparse.csr_array(X, dtype=dtype)
@@ -31,6 +36,7 @@ def features(X: Matrix, place: str = "X1") -> Matrix:
 
 
 def targets(Y: Matrix, place: str = "X2") -> Array:
+    """Return Y (n, k) or (n,) as a dense C-ordered matrix of finite floats."""
     Y = dense(Y)
     return np.asarray(features(Y[:, None] if Y.ndim == 1 else Y, place))
 
@@ -45,20 +51,19 @@ def require_finite(X: Matrix, place: str) -> None:
     else:
         row, column = divmod(at, X.shape[1])
     value = values[at]
-    found = (
-        "NaN"
-        if np.isnan(value)
-        else "infinity"
-        if np.isinf(value)
-        else f"{value:.3g}, too large to square and sum,"
-    )
+    if np.isnan(value):
+        found = "NaN"
+    elif np.isinf(value):
+        found = "infinity"
+    else:
+        found = f"{value:.3g}, too large to square and sum,"
     raise InputError(
         f"{place} contains {found} at row {row}, column {column} (counted from 0). "
         "Drop or replace such values first."
     )
 
 
-def weights(sample_weight: Any, n_rows: int) -> Array | None:
+def weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | None:
     if sample_weight is None:
         return None
     given = np.asarray(sample_weight, np.float64)
@@ -70,7 +75,7 @@ def weights(sample_weight: Any, n_rows: int) -> Array | None:
     return given
 
 
-def per_row(values: Any, n_rows: int, name: str) -> Array:
+def per_row(values: ArrayLike, n_rows: int, name: str) -> Array:
     array = np.asarray(values)
     if array.shape != (n_rows,):
         raise InputError(
@@ -79,7 +84,7 @@ def per_row(values: Any, n_rows: int, name: str) -> Array:
     return array
 
 
-def row_numbers(indices: Any, n_rows: int, name: str) -> Array:
+def row_numbers(indices: ArrayLike, n_rows: int, name: str) -> Array:
     array = np.asarray(indices)
     if array.ndim != 1 or array.dtype.kind not in "iu" or len(array) == 0:
         raise InputError(f"{name} must be a non-empty, one-dimensional array of row numbers.")
@@ -91,7 +96,7 @@ def row_numbers(indices: Any, n_rows: int, name: str) -> Array:
     return array.astype(np.int32 if n_rows < 2**31 else np.int64, copy=False)
 
 
-def alpha_grid(alphas: Any) -> Array:
+def alpha_grid(alphas: ArrayLike) -> Array:
     try:
         grid = np.atleast_1d(np.asarray(alphas, np.float64))
     except (TypeError, ValueError):
@@ -101,7 +106,7 @@ def alpha_grid(alphas: Any) -> Array:
     return grid
 
 
-def one_of(name: str, value: Any, allowed: tuple[str, ...]) -> str:
+def one_of(name: str, value: str, allowed: tuple[str, ...]) -> str:
     if value not in allowed:
         raise InputError(f"{name} is {value!r}. Choose from {', '.join(map(repr, allowed))}.")
-    return str(value)
+    return value

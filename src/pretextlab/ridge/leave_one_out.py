@@ -21,6 +21,8 @@ class SpectralFilter(NamedTuple):
 
 
 class Residuals(NamedTuple):
+    """The residuals of a fit to all rows, and the factors that give the leave-one-out ones."""
+
     in_sample: Array
     """(n, k)"""
     inflation: Array
@@ -37,7 +39,7 @@ def ridge_filters(eigenvalues: Array, alphas: Iterable[float]) -> list[SpectralF
 
 
 def pcr_filters(n_components: int, ranks: Iterable[int]) -> list[SpectralFilter]:
-    """For components in order of falling eigenvalue."""
+    """Keep the first components, up to each rank. They must be in order of falling eigenvalue."""
     places = np.arange(n_components)
     return [SpectralFilter(1.0 * (places < rank), 1.0 * (places >= rank)) for rank in ranks]
 
@@ -52,15 +54,17 @@ def leave_one_out(
     projections: Array | None = None,
     complete: bool = False,
 ) -> Iterator[Residuals]:
-    """The residuals of each filter in turn, so that only one (n, k) matrix is held at a time.
+    """Yield the residuals of each filter in turn, so that one (n, k) matrix is held at a time.
 
-    basis : (n, r) U, with orthonormal columns.
-    targets : (n, k), centred. With weights, rows of features and targets carry sqrt(weight).
-    shares : (n,) each row's share of the total weight. Equal by default.
-    repeats : (n,) how many equal rows each row stands for. They are left out one at a time.
-    projections : (r, k) U' targets over all rows, if these are only some of them.
-    complete : U and the intercept span all n dimensions. The residual is then a sum over what is
-        dropped, which stays exact when the fit nearly interpolates.
+    Args:
+        basis: (n, r), U, with orthonormal columns.
+        targets: (n, k), centred. With weights, rows of features and targets carry sqrt(weight).
+        filters: The fits to score.
+        shares: (n,), each row's share of the total weight. Equal by default.
+        repeats: (n,), how many equal rows each row stands for. They are left out one at a time.
+        projections: (r, k), U' targets over all rows, if these are only some of them.
+        complete: U and the intercept span all n dimensions. The residual is then a sum over what
+            is dropped, which stays exact when the fit nearly interpolates.
     """
     dtype, squares = basis.dtype, np.square(basis)
     if projections is None:

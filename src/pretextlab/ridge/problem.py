@@ -17,6 +17,8 @@ _CHUNK_VALUES = 2**18
 
 @dataclass(frozen=True)
 class Problem:
+    """Rows X with their targets Y and weights, as every solver takes them."""
+
     X: Matrix
     """(n, d): canonical CSR, or a C-ordered array."""
     Y: Array
@@ -38,7 +40,7 @@ class Problem:
 def from_rows(
     X: Matrix, Y: Array, groups: Array | None, weights: Array | None, *, whole: bool = True
 ) -> Problem:
-    """Rows with equal X are one group unless `groups` says otherwise.
+    """Make the problem of X (n, d) and Y (n, k). Without `groups`, equal rows of X are a group.
 
     `whole` is False for one partition of many, which cannot tell how many distinct rows there are.
     """
@@ -59,7 +61,7 @@ def from_rows(
 
 
 def from_pairs(X: Matrix, Y: Array, left: Array, right: Array, groups: Array | None) -> Problem:
-    """The problem of (X[left], Y[right]), which is never built. `groups` goes with X's rows."""
+    """Make the problem of (X[left], Y[right]) without building those. `groups` labels X's rows."""
     keys = row_keys(X)
     if groups is not None:
         keys = group_keys(groups, keys)
@@ -77,12 +79,12 @@ def from_keyed_pairs(X: Matrix, Y: Array, left: Array, right: Array, keys: Array
 
 
 def row_chunks(shape: tuple[int, ...], values: int = _CHUNK_VALUES) -> list[slice]:
-    """Slices that bound the size of a float64 temporary."""
+    """Cut the rows of a matrix of this `shape` into slices of at most about so many `values`."""
     n_rows, width = shape
     step = max(values // width, 1)
     return [slice(start, start + step) for start in range(0, n_rows, step)]
 
 
 def weighted_mean(values: Array, weights: Array) -> Array:
-    """Of the rows of a dense matrix, in float64."""
+    """Return the weighted mean (d,) of the dense rows `values` (n, d), in float64."""
     return np.asarray(weighted_sum(np.ascontiguousarray(values), weights) / weights.sum())

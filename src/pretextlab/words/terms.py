@@ -30,7 +30,10 @@ class Terms:
 
 
 def find_terms(texts: pa.ChunkedArray, prefix: int | None, word_pairs: bool) -> Terms:
-    """A missing text has none. One in an unspaced script gives its characters and their pairs."""
+    """Find each text's words, their first `prefix` letters and, if asked, adjacent pairs of words.
+
+    A missing text has no terms. One in a script without spaces gives characters and their pairs.
+    """
     prepared, unspaced = _prepared(texts)
     tokens = tokenise(prepared)
     owners = np.repeat(np.arange(len(texts)), np.diff(tokens.starts))
@@ -54,7 +57,7 @@ def find_terms(texts: pa.ChunkedArray, prefix: int | None, word_pairs: bool) -> 
 
 
 def merge_terms(found: list[Terms]) -> Terms:
-    """Of the same texts."""
+    """Join several lists of terms that were found in the same batch of texts."""
     encoded = pa.concat_arrays([terms.names for terms in found]).dictionary_encode()
     starts = np.cumsum([0, *(len(terms.names) for terms in found)])
     ids = np.concatenate([terms.ids + at for terms, at in zip(found, starts, strict=False)])
@@ -63,7 +66,7 @@ def merge_terms(found: list[Terms]) -> Terms:
 
 
 def _prepared(texts: pa.ChunkedArray) -> tuple[pa.Array, Array]:
-    """The texts ready to be cut at spaces, and which of them (n,) are in an unspaced script."""
+    """Make the texts ready to be cut at spaces, and mark those (n,) in a script without any."""
     texts = texts.cast(pa.large_string()).fill_null("")
     if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         return texts, np.zeros(len(texts), bool)

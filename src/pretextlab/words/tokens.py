@@ -7,7 +7,6 @@ character is a token.
 
 import unicodedata
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -15,20 +14,6 @@ import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.execution.imports import importing
-
-SPACE, WORD, PUNCTUATION, MARK, ALONE = range(5)
-
-_UNSPACED_SCRIPTS = (
-    (0x0E00, 0x0EFF),  # Thai, Lao
-    (0x1000, 0x109F),  # Myanmar
-    (0x1780, 0x17FF),  # Khmer
-    (0x3005, 0x30FF),  # kana
-    (0x3400, 0x9FFF),  # Han
-    (0xF900, 0xFAFF),  # Han, compatibility forms
-    (0xFF66, 0xFF9F),  # half-width kana
-)
-_JOINERS = "\u200c\u200d\u00ad"
-_INVISIBLE_BREAKS = "\u200b\u200e\u200f\ufeff"
 
 
 @dataclass(frozen=True)
@@ -39,17 +24,17 @@ class Tokens:
     """(texts + 1,): text i owns words[starts[i]:starts[i + 1]]."""
 
     def joined(self, keep: Array) -> list[str]:
-        """Each text as its tokens where `keep`, of shape (tokens,), holds."""
+        """Rebuild each text from those of its tokens that the mask `keep` (tokens,) marks."""
         starts = np.concatenate([[0], np.cumsum(keep)])[self.starts]
         lists = pa.LargeListArray.from_arrays(starts, self.words.filter(keep))
         return [" ".join(words) for words in lists.to_pylist()]
 
 
 def tokenise(texts: pa.Array | pa.ChunkedArray) -> Tokens:
-    """A missing text has no tokens."""
+    """Cut each text into lower-case tokens. A missing text has none."""
     # Imported late: Numba is slow to load, and a stored view is often only inspected.
     with importing:
-        from pretextlab.words.tokens_scan import scan
+        from pretextlab.words.tokens_scan import character_classes, scan
 
     texts = texts.cast(pa.large_string()).fill_null("")
     if len(texts) == 0:
@@ -57,9 +42,9 @@ def tokenise(texts: pa.Array | pa.ChunkedArray) -> Tokens:
     # The copy also restarts the offsets at zero; ascii_lower garbles a cast slice without that.
     texts = pa.concat_arrays(texts.chunks if isinstance(texts, pa.ChunkedArray) else [texts])
     if pc.all(pc.string_is_ascii(texts)).as_py():
-        texts, classes = pc.ascii_lower(texts), _character_classes(0x80)
+        texts, classes = pc.ascii_lower(texts), character_classes(0x80)
     else:
-        texts, classes = _compose(pc.utf8_lower(texts)), _character_classes(0x20000)
+        texts, classes = _compose(pc.utf8_lower(texts)), character_classes(0x20000)
     _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
     letters, ends, starts = scan(np.frombuffer(data or b"", np.uint8), bounds, classes)
@@ -70,22 +55,3 @@ def tokenise(texts: pa.Array | pa.ChunkedArray) -> Tokens:
 def _compose(texts: pa.Array) -> pa.Array:
     composed = [unicodedata.normalize("NFC", text) for text in texts.to_pylist()]
     return pa.array(composed, pa.large_string())
-
-
-@cache
-def _character_classes(count: int) -> Array:
-    classes = np.array([_classify(chr(point)) for point in range(count)], np.uint8)
-    for first, last in _UNSPACED_SCRIPTS:
-        script = classes[first : last + 1]
-        script[script == WORD] = ALONE
-    return classes
-
-
-def _classify(character: str) -> int:
-    if character.isalnum() or character == "_":
-        return WORD
-    if character.isspace() or character in _INVISIBLE_BREAKS:
-        return SPACE
-    if character in _JOINERS or unicodedata.category(character).startswith("M"):
-        return MARK
-    return PUNCTUATION

@@ -1,17 +1,53 @@
-"""The compiled loop that cuts UTF-8 into tokens."""
+"""The classes of characters, and the compiled loop that cuts UTF-8 into tokens by them."""
+
+import unicodedata
+from functools import cache
 
 import numpy as np
 
 from pretextlab.arrays import Array
 from pretextlab.ridge.kernels.jit import kernel
-from pretextlab.words.tokens import ALONE, MARK, SPACE, WORD
 
+# A MARK joins the token before it, and a character that is ALONE is a token by itself.
+SPACE, WORD, PUNCTUATION, MARK, ALONE = range(5)
+
+_UNSPACED_SCRIPTS = (
+    (0x0E00, 0x0EFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Myanmar
+    (0x1780, 0x17FF),  # Khmer
+    (0x3005, 0x30FF),  # kana
+    (0x3400, 0x9FFF),  # Han
+    (0xF900, 0xFAFF),  # Han, compatibility forms
+    (0xFF66, 0xFF9F),  # half-width kana
+)
+_JOINERS = "\u200c\u200d\u00ad"
+_INVISIBLE_BREAKS = "\u200b\u200e\u200f\ufeff"
 _VARIATION_SELECTORS = 0xE0000
+
+
+@cache
+def character_classes(count: int) -> Array:
+    """Return the class of each of the first `count` Unicode code points."""
+    classes = np.array([_classify(chr(point)) for point in range(count)], np.uint8)
+    for first, last in _UNSPACED_SCRIPTS:
+        script = classes[first : last + 1]
+        script[script == WORD] = ALONE
+    return classes
+
+
+def _classify(character: str) -> int:
+    if character.isalnum() or character == "_":
+        return WORD
+    if character.isspace() or character in _INVISIBLE_BREAKS:
+        return SPACE
+    if character in _JOINERS or unicodedata.category(character).startswith("M"):
+        return MARK
+    return PUNCTUATION
 
 
 @kernel
 def scan(text: Array, bounds: Array, classes: Array) -> tuple[Array, Array, Array]:
-    """Returns the tokens' bytes, each token's offset in them, and each text's first token."""
+    """Return the tokens' bytes, each token's offset in them, and each text's first token."""
     size = bounds[-1] - bounds[0]
     letters = np.empty(size, np.uint8)
     offsets = np.empty(size + 1, np.int64)

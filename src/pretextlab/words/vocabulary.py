@@ -15,12 +15,13 @@ _NO_WORDS = pa.schema({"word": pa.large_string(), "count": pa.int64()}).empty_ta
 
 
 def count_words(rows: pa.Table, columns: Sequence[str]) -> pa.Table:
-    """A table of `word` and `count`."""
+    """Count the tokens of these text columns, as a table with the columns `word` and `count`."""
     tallies = (pc.value_counts(tokenise(rows[column]).words) for column in columns)
     return merge_counts(pa.table(tally.flatten(), names=["word", "count"]) for tally in tallies)
 
 
 def merge_counts(tallies: Iterable[pa.Table]) -> pa.Table:
+    """Add up tables of `word` and `count`."""
     # Copied into one chunk: buffers that came through Dask are unaligned, and Arrow says so loudly.
     together = pa.concat_tables([_NO_WORDS, *tallies]).combine_chunks()
     grouped = together.group_by("word", use_threads=False)
@@ -29,17 +30,18 @@ def merge_counts(tallies: Iterable[pa.Table]) -> pa.Table:
 
 
 def most_frequent(tally: pa.Table, max_words: int) -> pa.Table:
-    """Most frequent first, which keeps the busiest coefficients together in the CPU's cache."""
+    """Keep the most frequent words, sorted so that busy coefficients share the CPU's cache."""
     ranked = pc.sort_indices(tally, [("count", "descending"), ("word", "ascending")])
     return tally.take(ranked[:max_words])
 
 
 def look_up(words: pa.Array, vocabulary: pa.Array) -> Array:
+    """Return each word's position in the vocabulary, or UNKNOWN."""
     return np.asarray(pc.index_in(words, value_set=vocabulary).fill_null(UNKNOWN))
 
 
 def hash_words(words: pa.Array, features: int) -> Array:
-    """The columns that scikit-learn's HashingVectorizer gives these words."""
+    """Return the columns that scikit-learn's HashingVectorizer gives these words."""
     with importing:
         from sklearn.feature_extraction import FeatureHasher
 

@@ -1,7 +1,8 @@
 """The paper's psi: predict X2 from X1, and use the prediction as features."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -10,6 +11,7 @@ from pretextlab.encoders.base import Role, Training, Transform
 from pretextlab.encoders.pretext.learners.base import AnyLearner, PretextTask
 from pretextlab.encoders.pretext.pairing.base import AnyPairing, Pairing
 from pretextlab.encoders.pretext.views.base import EncoderOnViews, FittedView
+from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.store.state import State
 
 
@@ -47,6 +49,14 @@ class Pretext(EncoderOnViews):
     def needs_gpu(self) -> bool:
         return self.learner.needs_gpu
 
+    def output_width(self, sizes: Sizes) -> Width | int | None:
+        return self.learner.output_width(sizes)
+
+    def memory(self, sizes: Sizes) -> MemoryNeed | float | None:
+        paired = self.pairing.given != "none"
+        at_once = sizes.rows if paired and not self.pairing.within_blocks else sizes.rows_at_once
+        return self.learner.memory(replace(sizes, paired=paired, rows_at_once=at_once))
+
     def fit(self, training: Training) -> State:
         task = _task(training)
         if training.in_blocks and (task.pairs is None or self.pairing.within_blocks):
@@ -59,6 +69,11 @@ class Pretext(EncoderOnViews):
 
 def _task(training: Training) -> PretextTask:
     view, pairs = training.inputs
-    return PretextTask(
+    task = PretextTask(
         training.dataset, view, training.seed, training.checkpoints, pairs, training.backend
     )
+    return replace(task, reopen=partial(_reopened, training.reopen)) if training.reopen else task
+
+
+def _reopened(reopen: Callable[[], Training]) -> PretextTask:
+    return _task(reopen())

@@ -1,44 +1,45 @@
-"""Ridge over blocks of rows that each bring their own targets, as neighbour pairs do."""
+"""Ridge over blocks of rows that the workers open themselves, so that no process holds all rows."""
 
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from operator import call
 
 import numpy as np
-from dask.delayed import delayed
 from distributed import Client
-from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
-from pretextlab.encoders.blocks import Blocks
 from pretextlab.execution.backend import as_piece
-from pretextlab.ridge.distributed.cluster import Cluster, Opaque
-from pretextlab.ridge.distributed.partitions import Source, fit_partitions, split_into_tasks
-from pretextlab.ridge.estimator import PretextRidge
+from pretextlab.execution.lazy import pickled
+from pretextlab.ridge.distributed.cluster import Cluster
+from pretextlab.ridge.distributed.partitions import fit_partitions
 from pretextlab.ridge.problem import Problem
+from pretextlab.ridge.settings import RidgeSettings
 from pretextlab.ridge.solvers.auto import Shape
+from pretextlab.ridge.solvers.cross_validation import RidgeSolution
+
+MOST_TASKS_PER_THREAD = 8
 
 
 def fit_blocks(
-    client: Client,
-    problems: Blocks[Problem],
-    example: tuple[Matrix, Array],
-    n_rows: int,
-    alphas: Any,
-    seed: int,
-) -> PretextRidge:
-    """`example` is X1 and X2 of a few of the `n_rows` rows."""
-    ridge, cluster = PretextRidge(alphas, client=client, random_state=seed), Cluster(client)
-    X1, X2 = example
-    stored = (X1.nnz if sparse.issparse(X1) else X1.size) / len(X2)
-    shape = Shape(n_rows, X1.shape[1], X2.shape[1], round(n_rows * stored))
-    shared = delayed(Opaque(problems), traverse=False)
-    sources = [delayed(_source)(shared, number) for number in range(problems.count)]
-    bundles = split_into_tasks(sources, shape, cluster)
-    # Mean partners are themselves estimates, so the last digits of the coefficients buy nothing.
-    settings = replace(ridge._settings(), proven=False)
-    return ridge._adopt(*fit_partitions(cluster, bundles, shape, np.dtype(np.float32), settings))
+    client: Client, blocks: Sequence[Callable[[], Problem]], shape: Shape, settings: RidgeSettings
+) -> RidgeSolution:
+    """Fit ridge to the rows of all blocks, with coefficients in float32.
+
+    Args:
+        client: Its workers open the blocks.
+        blocks: Each gives the matrices of one block. It must pickle, and give the same again
+            when it is called after a worker was lost.
+        shape: The size of all blocks together, by which the solver is chosen. The numbers of
+            features and of targets must be exact.
+        settings: The penalties and the solver.
+    """
+    cluster = Cluster(client)
+    partitions = [partial(_open_block, pickled(block)) for block in blocks]
+    # Enough tasks to balance the threads, but not so many that their sums crowd the memory.
+    memory, one_sum = cluster.memory, 16 * shape.n_features * shape.n_targets
+    affordable = int(memory.one_worker / memory.threads_per_worker / (8 * one_sum))
+    n_tasks = cluster.n_threads * max(min(affordable, MOST_TASKS_PER_THREAD), 1)
+    return fit_partitions(cluster, partitions, n_tasks, shape, np.dtype(np.float32), settings)
 
 
-def _source(problems: Opaque, number: int) -> Source:
-    return partial(map, partial(as_piece, problems.value.open), [number])
+def _open_block(unpickle: Callable[[], Callable[[], Problem]]) -> Iterator[Problem]:
+    yield as_piece(call, unpickle())

@@ -1,40 +1,38 @@
-"""A Dask cluster as the solvers see it: its memory, and work that outlives a lost worker."""
+"""What the solvers need of a Dask cluster beyond `Backend.map`.
+
+`Backend.map` sends its arguments inside the tasks and brings every result back. Ridge must send
+large matrices without the copies that this takes, and leave rows on the workers between steps.
+"""
 
 import logging
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeAlias
 
-from dask.delayed import delayed
-from dask.sizeof import sizeof
-from distributed import Client, KilledWorker, as_completed
-from distributed.comm.core import CommClosedError
+from dask.delayed import Delayed, delayed
+from distributed import Client, Future, KilledWorker, as_completed
 
 from pretextlab.errors import RunError, TransientError
 from pretextlab.execution.memory import machine_memory
+from pretextlab.execution.workers import noticing_loss
 from pretextlab.progress import advance
 from pretextlab.ridge.solvers.auto import Memory
+from pretextlab.ridge.solvers.workers import Item, Result, Shared
 
 logger = logging.getLogger(__name__)
 
+DaskClient: TypeAlias = Client
 SECONDS_TO_WAIT_FOR_A_WORKER = 120
 ATTEMPTS = 4
 MERGED_AT_ONCE = 4
-Result = TypeVar("Result")
-
-
-class Opaque:
-    """Hides a value from Dask, which would otherwise look for tasks and keys inside it."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __sizeof__(self) -> int:
-        return int(sizeof(self.value))
 
 
 class Cluster:
+    """A Dask client that has a worker, with the memory and the threads of its workers."""
+
     def __init__(self, client: Client) -> None:
         self.client = client
         if client.status != "running":
@@ -42,7 +40,7 @@ class Cluster:
                 f"The Dask client is {client.status}: its scheduler is gone or was never reached. "
                 "Start the scheduler and connect again."
             )
-        with self.explaining_failures():
+        with noticing_loss(client):
             try:
                 client.wait_for_workers(1, timeout=SECONDS_TO_WAIT_FOR_A_WORKER)
             except TimeoutError as error:
@@ -57,80 +55,86 @@ class Cluster:
         self.n_threads: int = sum(threads)
 
     def map(
-        self, function: Callable[[Any, Any], Any], shared: Any, items: list[Any]
-    ) -> Iterator[Any]:
-        """function(shared, item) for each item, in order. `shared` travels through Dask."""
-        futures: dict[int, Any] = {}
+        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> Iterator[Result]:
+        """Yield function(shared, item) for each item, in order. `shared` is sent once."""
+        futures: dict[int, Future[Result]] = {}
 
-        def result(at: int) -> Any:
+        def result(at: int) -> Result:
             if at not in futures:
                 sent = self.send(shared)
                 for later in range(at, len(items)):
-                    task = Opaque((function, items[later]))
-                    futures[later] = self.client.submit(_ridge_task, sent, task, pure=False)
+                    task = partial(_ridge_task, function, items[later])
+                    futures[later] = self.client.submit(task, sent, pure=False)
             return futures.pop(at).result()
 
         for at in range(len(items)):
-            yield self.retrying(result, at)
+            yield self.retrying(partial(result, at))
 
-    def compute(self, result: Any, steps: list[Any], label: str) -> tuple[Any, list[Any]]:
-        """Futures of delayed objects, once all `steps` are done. The first failure stops them."""
+    def compute(
+        self, result: Delayed, steps: Sequence[Delayed], label: str
+    ) -> "tuple[Future[Result], list[Future[Item]]]":
+        """Wait for `steps`, reporting progress as `label`. Return futures of `result` and of them.
+
+        The first step that fails cancels the others, and its error is raised.
+        """
         with self.explaining_failures():
-            future, *step_futures = self.client.compute([result, *steps])
+            # Dask warns of tasks that carry much data. Only such data outlives a lost worker.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                future, *step_futures = self.client.compute([result, *steps])
             advance(label, 0, len(steps))
             for done, step in enumerate(as_completed(step_futures, loop=self.client.loop), 1):
                 if step.status in ("error", "cancelled"):
-                    try:
-                        step.result()
-                    finally:
-                        self.client.cancel([future, *step_futures])
+                    failure, traceback = step.exception(), step.traceback()
+                    self.client.cancel([future, *step_futures])
+                    if isinstance(failure, KilledWorker):
+                        raise failure
+                    break
                 advance(label, done, len(steps))
-        return future, step_futures
+            else:
+                return future, step_futures
+        # Raised out here, so that a step's own OSError is not taken for a lost connection.
+        raise failure.with_traceback(traceback)
 
-    def send(self, value: Any) -> Any:
-        """A future of Opaque(value). It dies with its worker, so use it inside `retrying`."""
-        return self.client.scatter(
-            [Opaque(value)], hash=False, timeout=SECONDS_TO_WAIT_FOR_A_WORKER
-        )[0]
+    def send(self, value: Shared) -> "Future[Shared]":
+        """Put a value on a worker. It is lost with that worker, so use it inside `retrying`."""
+        sent: Future[Shared]
+        [sent] = self.client.scatter([value], hash=False, timeout=SECONDS_TO_WAIT_FOR_A_WORKER)
+        return sent
 
-    def retrying(self, attempt: Callable[..., Result], *arguments: Any) -> Result:
+    def retrying(self, attempt: Callable[[], Result]) -> Result:
+        """Call `attempt`, and again if a worker is lost with what the attempt had sent to it."""
         with self.explaining_failures():
             for _ in range(ATTEMPTS - 1):
                 try:
-                    return attempt(*arguments)
+                    return attempt()
                 except (CancelledError, OSError):
                     if self.client.status != "running":
                         raise
                     logger.info("A worker was lost with data that had been sent to it; resending.")
-            return attempt(*arguments)
+            return attempt()
 
     @contextmanager
     def explaining_failures(self) -> Iterator[None]:
+        """Turn Dask's errors for a lost scheduler and for dying workers into our messages."""
         try:
-            yield
+            with noticing_loss(self.client):
+                yield
         except KilledWorker as error:
             raise RunError(
                 "Dask workers died again and again on one task, most likely for want of memory. "
                 "Give each worker more memory, or split the data into smaller parts."
             ) from error
-        except (CancelledError, OSError) as error:
-            broken = isinstance(error, CancelledError | CommClosedError | TimeoutError)
-            if not broken and self.client.status == "running":
-                raise
-            raise TransientError(
-                "The Dask cluster was lost in mid-fit. Check that its scheduler and workers are "
-                "running, then try again."
-            ) from error
 
 
-def tree_reduce(merge: Callable[..., Any], level: list[Any]) -> Any:
-    """Delayed objects merged a few at a time, in an order that no timing can change."""
+def tree_reduce(merge: Callable[..., object], level: list[Delayed]) -> Delayed:
+    """Merge delayed values a few at a time, in an order that no timing can change."""
     while len(level) > 1:
         starts = range(0, len(level), MERGED_AT_ONCE)
         level = [delayed(merge)(*level[at : at + MERGED_AT_ONCE]) for at in starts]
     return level[0]
 
 
-def _ridge_task(shared: Opaque, task: Opaque) -> Any:
-    function, item = task.value
-    return function(shared.value, item)
+def _ridge_task(function: Callable[[Shared, Item], Result], item: Item, shared: Shared) -> Result:
+    return function(shared, item)

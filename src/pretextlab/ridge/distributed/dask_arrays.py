@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.delayed import delayed
+from dask.delayed import Delayed, delayed
 from distributed import Client, default_client
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
@@ -16,21 +16,29 @@ from pretextlab.errors import InputError
 from pretextlab.execution.local_cluster import local_cluster
 from pretextlab.ridge import inputs, problem
 from pretextlab.ridge.distributed.cluster import Cluster
-from pretextlab.ridge.distributed.partitions import Source, fit_partitions
+from pretextlab.ridge.distributed.partitions import Partition, fit_partitions
+from pretextlab.ridge.settings import RidgeSettings
 from pretextlab.ridge.solvers.auto import Shape
 from pretextlab.ridge.solvers.cross_validation import RidgeSolution
-from pretextlab.ridge.solvers.in_memory import RidgeSettings
 
 _ROWS_IN_A_BLOCK = 100_000
 
 
 def fit_dask_arrays(
-    client: Client | None, X: Any, Y: Any, groups: Any, weights: Any, settings: RidgeSettings
-) -> tuple[RidgeSolution, str]:
-    """Without `client`, uses the default client, or threads of this process if there is none."""
+    client: Client | None,
+    X: Matrix,
+    Y: Matrix,
+    groups: ArrayLike | None,
+    weights: ArrayLike | None,
+    settings: RidgeSettings,
+) -> RidgeSolution:
+    """Fit X (n, d) to Y (n, k). Each argument may be a Dask array or in memory.
+
+    Without `client`, this uses the default client, or threads of this process if there is none.
+    """
     with _some_client(client) as connected:
         cluster = Cluster(connected)
-        X = _by_rows(_lazy(X), "X1")
+        X = _by_rows(_as_dask_array(X), "X1")
         if X.ndim != 2 or 0 in X.shape:
             raise InputError(f"X1 has shape {X.shape}. Give a matrix with rows and columns.")
         with cluster.explaining_failures():
@@ -41,14 +49,15 @@ def fit_dask_arrays(
         others = {"X2": Y, "groups": groups, "sample_weight": weights}
         columns = [_blocks_like(array, name, heights) for name, array in others.items()]
         blocks = zip(X.to_delayed().ravel(), *columns, strict=True)
-        bundles = [[delayed(_source)(number, *block)] for number, block in enumerate(blocks)]
+        partitions = [delayed(_partition)(number, *block) for number, block in enumerate(blocks)]
         n_targets = 1 if np.ndim(Y) == 1 else np.shape(Y)[1]
         shape = Shape(sum(heights), X.shape[1], n_targets, sum(stored for _, stored in sizes))
         dtype = np.dtype(np.float32 if X.dtype == np.float32 else np.float64)
-        return fit_partitions(cluster, bundles, shape, dtype, settings)
+        return fit_partitions(cluster, partitions, len(partitions), shape, dtype, settings)
 
 
-def transform_dask_array(X: Any, coef: Array, intercept: Array) -> Any:
+def transform_dask_array(X: Matrix, coef: Array, intercept: Array) -> Matrix:
+    """Return X @ coef.T + intercept as a lazy Dask array."""
     if X.ndim != 2 or X.shape[1] != coef.shape[1]:
         raise InputError(f"X1 has shape {X.shape}, and psi was fitted on {coef.shape[1]} features.")
     X = _by_rows(X, "X1")
@@ -77,21 +86,22 @@ def _some_client(client: Client | None) -> Iterator[Client]:
     yield client
 
 
-def _lazy(array: Any, heights: Any = _ROWS_IN_A_BLOCK) -> Any:
+def _as_dask_array(array: Matrix) -> Matrix:
     if inputs.is_dask(array):
         return array if isinstance(array, da.Array) else array.to_dask_array()
     array = sparse.csr_array(array) if sparse.issparse(array) else np.asarray(array)
-    return da.from_array(array, (heights, -1)[: array.ndim], name=False, asarray=False)
+    return da.from_array(array, (_ROWS_IN_A_BLOCK, -1)[: array.ndim], name=False, asarray=False)
 
 
-def _by_rows(array: Any, name: str) -> Any:
+def _by_rows(array: Matrix, name: str) -> Matrix:
+    """Rechunk a Dask array so that each block holds whole rows."""
     if array.ndim > 2:
         raise InputError(f"{name} has {array.ndim} dimensions. Give a matrix.")
     return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
 
 
-def _measure(client: Client, X: Any) -> list[tuple[int, int]]:
-    """Rows and stored entries of each block. Only what Dask does not know is computed."""
+def _measure(client: Client, X: Matrix) -> list[tuple[int, int]]:
+    """Count the rows and stored entries of each block. Only what Dask does not know is computed."""
     blocks, heights = X.to_delayed().ravel(), X.chunks[0]
     if np.isnan(heights).any():
         return list(client.gather(client.compute([delayed(_size)(block) for block in blocks])))
@@ -104,12 +114,13 @@ def _size(block: Matrix) -> tuple[int, int]:
     return block.shape[0], block.nnz if sparse.issparse(block) else block.size
 
 
-def _blocks_like(array: Any, name: str, heights: tuple[int, ...]) -> list[Any]:
+def _blocks_like(array: Matrix, name: str, heights: tuple[int, ...]) -> list[Delayed | None]:
+    """Cut `array` into blocks of as many rows as X1's. None gives None for each block."""
     if array is None:
         if name == "X2":
             raise InputError("PretextRidge requires y to be passed, but the target y is None.")
         return [None] * len(heights)
-    array = _by_rows(_lazy(array), name)
+    array = _by_rows(_as_dask_array(array), name)
     if not np.isnan(array.shape[0]):
         if array.shape[0] != sum(heights):
             raise InputError(
@@ -124,12 +135,12 @@ def _blocks_like(array: Any, name: str, heights: tuple[int, ...]) -> list[Any]:
     return list(array.to_delayed().ravel())
 
 
-def _source(*block: Any) -> Source:
-    return partial(_read_block, *block)
+def _partition(number: int, *block: Matrix) -> Partition:
+    return partial(_read_block, number, *block)
 
 
 def _read_block(
-    number: int, X: Matrix, Y: Matrix, groups: Any, weights: Any
+    number: int, X: Matrix, Y: Matrix, groups: Array | None, weights: Array | None
 ) -> list[problem.Problem]:
     height = X.shape[0]
     if Y.shape[0] != height:

@@ -7,131 +7,145 @@ Dense, wide rows are the exception: one worker gathers them, for the dual solver
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from dask.delayed import delayed
+from dask.delayed import Delayed, delayed
+from distributed import Future
 
-from pretextlab.arrays import Array, Matrix, dense
+from pretextlab.arrays import Array, dense
 from pretextlab.errors import InputError
-from pretextlab.ridge.distributed.cluster import Cluster, Opaque, tree_reduce
-from pretextlab.ridge.distributed.remote_products import HELD, TRAINING, fit_remote_rows
-from pretextlab.ridge.kernels.sparse_rows import SparseRows
+from pretextlab.ridge.distributed.cluster import Cluster, tree_reduce
+from pretextlab.ridge.distributed.remote_products import HELD, TRAINING, KeptRows, fit_remote_rows
 from pretextlab.ridge.problem import Problem
+from pretextlab.ridge.settings import RidgeSettings
 from pretextlab.ridge.solvers import auto, cross_validation
 from pretextlab.ridge.solvers.blocked_dual import fit_blocked_dual
 from pretextlab.ridge.solvers.cross_validation import RidgeSolution
-from pretextlab.ridge.solvers.in_memory import RidgeSettings
-from pretextlab.ridge.solvers.moments import Moments
+from pretextlab.ridge.solvers.moments import Moments, merge_folds
 from pretextlab.ridge.solvers.normal_equations import fit_from_sums
 
-_BUNDLES_FOR_A_THREAD = 8
-
-# Reads one partition on a worker, a batch of rows at a time.
-Source: TypeAlias = Callable[[], Iterable[Problem]]
+# Reads one partition on a worker. An empty one gives nothing.
+Partition: TypeAlias = Callable[[], Iterable[Problem]]
 
 
 class _Pass(NamedTuple):
-    sums: tuple[Moments, ...]
-    rows: tuple[list[SparseRows], ...]
+    """What one task keeps of its partitions. Both are by fold: TRAINING, then HELD."""
 
-
-def split_into_tasks(sources: list[Any], shape: auto.Shape, cluster: Cluster) -> list[list[Any]]:
-    """Enough bundles to balance the threads, but not so many that their sums crowd the memory."""
-    memory = cluster.memory
-    one_sum = 16 * shape.n_features * shape.n_targets
-    affordable = int(memory.one_worker / memory.threads_per_worker / (8 * one_sum))
-    count = min(len(sources), cluster.n_threads * max(min(affordable, _BUNDLES_FOR_A_THREAD), 1))
-    return [sources[start::count] for start in range(count)]
+    sums: list[Moments]
+    rows: KeptRows
 
 
 def fit_partitions(
     cluster: Cluster,
-    bundles: Sequence[Sequence[Any]],
+    partitions: Sequence[Partition | Delayed],
+    n_tasks: int,
     shape: auto.Shape,
-    dtype: np.dtype[Any],
+    dtype: np.dtype[np.floating],
     settings: RidgeSettings,
-) -> tuple[RidgeSolution, str]:
-    """Each bundle is one task. It holds `Source`s, or Dask delayed objects that yield one."""
+) -> RidgeSolution:
+    """Fit the rows of all `partitions`, reading them in at most `n_tasks` tasks.
+
+    A `Delayed` among them must compute to a `Partition`. `dtype` is that of the coefficients.
+    """
     if settings.selection == "loo":
         raise InputError(
             "selection='loo' needs all rows in one process. "
             "Use selection='holdout', or compute the arrays first."
         )
     solver = auto.choose_for_partitions(settings.solver, shape, cluster.memory)
-    sources = list(chain.from_iterable(bundles))
     if solver == "blocked_dual":
-        gathered = delayed(_solve_gathered)(sources, Opaque((settings, dtype)))
-        fit, _ = cluster.compute(gathered, [gathered], "Solving on one worker")
-        with cluster.explaining_failures():
-            return fit.result(), solver
-    memory = cluster.memory
-    if (affordable := auto.tasks_at_once(solver, shape, memory)) < memory.threads_per_worker:
-        count = min(affordable * int(memory.all_workers / memory.one_worker), len(sources))
-        bundles = [sources[start::count] for start in range(count)]
-    client, gram = cluster.client, solver == "sums"
-    passes = [
-        delayed(_sum_partitions)(list(bundle), Opaque((shape, gram, settings.seed)))
-        for bundle in bundles
-    ]
-    total = tree_reduce(_merge_sums, [delayed(_sums_of)(one) for one in passes])
-    rows = [delayed(_kept_rows)(one) for one in passes]
+        fit = _fit_on_one_worker(cluster, partitions, dtype, settings)
+    else:
+        settings = replace(settings, solver=solver)
+        fit = _fit_from_one_pass(cluster, partitions, n_tasks, shape, dtype, settings)
+    return replace(fit, solver=solver)
+
+
+def _fit_on_one_worker(
+    cluster: Cluster,
+    partitions: Sequence[Partition | Delayed],
+    dtype: np.dtype[np.floating],
+    settings: RidgeSettings,
+) -> RidgeSolution:
+    task = delayed(partial(_gather_and_solve, settings, dtype))(list(partitions))
+    fit: Future[RidgeSolution] = cluster.compute(task, [task], "Solving on one worker")[0]
+    with cluster.explaining_failures():
+        return fit.result()
+
+
+def _fit_from_one_pass(
+    cluster: Cluster,
+    partitions: Sequence[Partition | Delayed],
+    n_tasks: int,
+    shape: auto.Shape,
+    dtype: np.dtype[np.floating],
+    settings: RidgeSettings,
+) -> RidgeSolution:
+    client, memory, gram = cluster.client, cluster.memory, settings.solver == "sums"
+    affordable = auto.tasks_at_once(settings.solver, shape, memory)
+    if affordable < memory.threads_per_worker:
+        n_tasks = affordable * int(memory.all_workers / memory.one_worker)
+    n_tasks = min(n_tasks, len(partitions))
+    read = delayed(partial(_sum_partitions, shape, gram, settings.seed))
+    passes = [read(list(partitions[start::n_tasks])) for start in range(n_tasks)]
+    total = tree_reduce(merge_folds, [delayed(_sums_of)(one) for one in passes])
+    rows = [delayed(_rows_of)(one) for one in passes]
+    sums: Future[list[Moments]]
+    kept: list[Future[KeptRows]]
     sums, kept = cluster.compute(total, rows, "Reading partitions")
     with cluster.explaining_failures():
         _require_both_folds(client.submit(_row_counts, sums).result(), settings.alphas)
         if gram:
-            return client.submit(_solve_sums, sums, Opaque((settings, dtype))).result(), solver
+            solve = partial(_solve_sums, settings, dtype)
+            fit: RidgeSolution = client.submit(solve, sums, pure=False).result()
+            return fit
         training, held = sums.result()
         del sums
-        return fit_remote_rows(cluster, kept, training, held, settings, dtype), solver
+        return fit_remote_rows(cluster, kept, training, held, settings, dtype)
 
 
-def _solve_gathered(sources: list[Source], job: Opaque) -> RidgeSolution:
-    settings, dtype = job.value
-    pieces = [piece for source in sources for piece in source()]
+def _gather_and_solve(
+    settings: RidgeSettings, dtype: np.dtype[np.floating], partitions: list[Partition]
+) -> RidgeSolution:
+    pieces = [piece for partition in partitions for piece in partition()]
     held = [cross_validation.first_fold(piece.groups, settings.seed) for piece in pieces]
-    counts = [sum(int((mask == (fold == HELD)).sum()) for mask in held) for fold in (0, 1)]
+    n_held = sum(int(mask.sum()) for mask in held)
+    counts = [sum(map(len, held)) - n_held, n_held]
     _require_both_folds(counts, settings.alphas)
+    names = [field.name for field in fields(Problem)]
     problem = Problem(
-        *(_stacked([getattr(piece, one.name) for piece in pieces]) for one in fields(Problem))
+        *(np.concatenate([dense(getattr(piece, name)) for piece in pieces]) for name in names)
     )
     del pieces
-    masks = [np.concatenate(held)] * all(counts)
+    masks = [np.concatenate(held)] if all(counts) else []
     fit = fit_blocked_dual(problem, settings.alphas, masks, settings.seed)
     return replace(fit, coef=fit.coef.astype(dtype, copy=False))
 
 
-def _stacked(pieces: list[Matrix]) -> Array:
-    return np.concatenate([dense(one) for one in pieces])
-
-
-def _sum_partitions(sources: list[Source], job: Opaque) -> _Pass:
-    shape, gram, seed = job.value
-    sums = tuple(Moments(shape.n_features, shape.n_targets, gram) for _ in (TRAINING, HELD))
-    kept: tuple[list[SparseRows], ...] = ([], [])
-    for problem in chain.from_iterable(source() for source in sources):
+def _sum_partitions(shape: auto.Shape, gram: bool, seed: int, partitions: list[Partition]) -> _Pass:
+    sums = [Moments(shape.n_features, shape.n_targets, gram) for _ in (TRAINING, HELD)]
+    kept: KeptRows = ([], [])
+    for problem in chain.from_iterable(partition() for partition in partitions):
         held = cross_validation.first_fold(problem.groups, seed)
         for fold, mask in ((TRAINING, ~held), (HELD, held)):
             if (rows := sums[fold].add(problem, mask)) is not None:
                 kept[fold].append(rows)
-        del problem
+        del problem  # Before the next one is read.
     return _Pass(sums, kept)
 
 
-def _sums_of(one: _Pass) -> tuple[Moments, ...]:
+def _sums_of(one: _Pass) -> list[Moments]:
     return one.sums
 
 
-def _kept_rows(one: _Pass) -> tuple[list[SparseRows], ...]:
+def _rows_of(one: _Pass) -> KeptRows:
     return one.rows
 
 
-def _merge_sums(*parts: tuple[Moments, ...]) -> tuple[Moments, ...]:
-    return tuple(Moments.merged(fold) for fold in zip(*parts, strict=True))
-
-
-def _row_counts(sums: tuple[Moments, ...]) -> list[int]:
+def _row_counts(sums: list[Moments]) -> list[int]:
     return [fold.n_rows for fold in sums]
 
 
@@ -145,7 +159,8 @@ def _require_both_folds(counts: list[int], alphas: Array) -> None:
         )
 
 
-def _solve_sums(sums: tuple[Moments, ...], job: Opaque) -> RidgeSolution:
-    settings, dtype = job.value
+def _solve_sums(
+    settings: RidgeSettings, dtype: np.dtype[np.floating], sums: list[Moments]
+) -> RidgeSolution:
     present = [fold for fold in sums if fold.n_rows]
     return fit_from_sums(present, settings.alphas, settings.seed, settings.device, dtype)

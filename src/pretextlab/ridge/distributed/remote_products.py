@@ -2,13 +2,15 @@
 
 import math
 from collections import defaultdict
-from typing import Any
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
+from distributed import Future
 
 from pretextlab.arrays import Array
 from pretextlab.progress import advance
-from pretextlab.ridge.distributed.cluster import Cluster, Opaque
+from pretextlab.ridge.distributed.cluster import Cluster
 from pretextlab.ridge.kernels.layout import (
     aligned,
     aligned_zeros,
@@ -18,10 +20,10 @@ from pretextlab.ridge.kernels.layout import (
 )
 from pretextlab.ridge.kernels.simd import WIDTH
 from pretextlab.ridge.kernels.sparse_rows import SparseRows
+from pretextlab.ridge.settings import RidgeSettings
 from pretextlab.ridge.solvers import conjugate_gradients, cross_validation
 from pretextlab.ridge.solvers.conjugate_gradients import solve_until_flat
 from pretextlab.ridge.solvers.cross_validation import RidgeSolution
-from pretextlab.ridge.solvers.in_memory import RidgeSettings
 from pretextlab.ridge.solvers.moments import Moments
 
 TRAINING, HELD = 0, 1
@@ -30,12 +32,19 @@ MAX_STEPS_PAST_THE_BEST = 150
 # Targets are solved in batches, so that one step sends at most this many coefficients.
 VALUES_IN_A_STEP = 2**23
 
+# The rows of X1 that one task has left on its worker, by fold.
+KeptRows: TypeAlias = tuple[list[SparseRows], list[SparseRows]]
 
-class _Gram:
-    """X'X of some folds, centred on their mean. `kept` are futures of rows, by fold."""
+
+class _RemoteGram:
+    """Multiplies by X'X of the rows in some `folds`, centred on their mean."""
 
     def __init__(
-        self, cluster: Cluster, kept: list[Any], folds: tuple[int, ...], moments: Moments
+        self,
+        cluster: Cluster,
+        kept: "list[Future[KeptRows]]",
+        folds: tuple[int, ...],
+        moments: Moments,
     ) -> None:
         self.cluster, self.kept, self.folds, self.moments = cluster, kept, folds, moments
 
@@ -45,15 +54,16 @@ class _Gram:
 
     def times(self, blocks: Array, out: Array) -> None:
         # Partitions' float32 products add up in float64, so their grouping leaves no trace.
-        total, *rest = self.cluster.retrying(self._products, blocks)
+        total, *rest = self.cluster.retrying(partial(self._products, blocks))
         out[...] = sum(rest, total)
 
     def _products(self, blocks: Array) -> list[Array]:
         client = self.cluster.client
-        sent = self.cluster.send(blocks), Opaque((self.folds, self.moments.x_mean))
+        sent = self.cluster.send(blocks)
+        multiply = partial(_multiply, self.folds, self.moments.x_mean)
         futures = [
             client.submit(
-                _multiply, *sent, *held, workers=home, allow_other_workers=bool(home), pure=False
+                multiply, sent, *held, workers=home, allow_other_workers=bool(home), pure=False
             )
             for home, held in self._by_thread()
         ]
@@ -62,8 +72,11 @@ class _Gram:
             futures = [client.submit(np.sum, futures[at : at + 4], axis=0) for at in starts]
         return list(client.gather(futures))
 
-    def _by_thread(self) -> list[tuple[list[str] | None, list[Any]]]:
-        """One task for each thread, as every task sends back a whole matrix."""
+    def _by_thread(self) -> "list[tuple[list[str] | None, list[Future[KeptRows]]]]":
+        """Group the kept rows into one task for each thread, with the worker that holds them.
+
+        More tasks would cost more, as each sends back a whole matrix.
+        """
         holders, by_worker = self.cluster.client.who_has(self.kept), defaultdict(list)
         for future in self.kept:
             by_worker[min(holders.get(future.key) or [""])].append(future)
@@ -75,8 +88,8 @@ class _Gram:
         ]
 
 
-def _multiply(sent: Opaque, job: Opaque, *bundles: tuple[list[SparseRows], ...]) -> Array:
-    (folds, mean), blocks = job.value, aligned(sent.value)
+def _multiply(folds: tuple[int, ...], mean: Array, blocks: Array, *bundles: KeptRows) -> Array:
+    blocks = aligned(blocks)
     total = aligned_zeros(blocks.shape, np.float64)
     for bundle in bundles:
         for fold in folds:
@@ -87,20 +100,22 @@ def _multiply(sent: Opaque, job: Opaque, *bundles: tuple[list[SparseRows], ...])
 
 def fit_remote_rows(
     cluster: Cluster,
-    kept: list[Any],
+    kept: "list[Future[KeptRows]]",
     training: Moments,
     held: Moments,
     settings: RidgeSettings,
     dtype: np.dtype[np.floating],
 ) -> RidgeSolution:
+    """Fit from the sums of the rows that train and of those held out, and the `kept` rows."""
     everything = Moments.merged([training, held])
-    training_gram = _Gram(cluster, kept, (TRAINING,), training)
-    held_gram = _Gram(cluster, kept, (HELD,), held)
-    whole_gram = _Gram(cluster, kept, (TRAINING, HELD), everything)
+    training_gram = _RemoteGram(cluster, kept, (TRAINING,), training)
+    held_gram = _RemoteGram(cluster, kept, (HELD,), held)
+    whole_gram = _RemoteGram(cluster, kept, (TRAINING, HELD), everything)
     (n_features, n_targets), alphas = everything.xy.shape, settings.alphas
     constant_error = held.constant_error(training)
 
     def gain(blocks: Array | None, mixing: Array) -> float:
+        """How much these coefficients lower the held-out error of the targets Y @ mixing."""
         if blocks is None:
             return np.nan
         product = np.empty_like(blocks)

@@ -1,15 +1,15 @@
 """The one way that kernels are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from numba import njit
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 
 def kernel(function: Function) -> Function:
-    """Without the GIL, and cached on disk wherever Numba finds a folder that it may write."""
+    """Compile `function` to run without the GIL, cached on disk if Numba finds a folder for it."""
     try:
         compiled = njit(nogil=True, error_model="numpy", cache=True)(function)
     except RuntimeError:

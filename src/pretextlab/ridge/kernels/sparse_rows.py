@@ -13,7 +13,7 @@ _LARGEST_MEAN_SQUARED_OVER_VARIANCE = 16
 
 
 class SparseRows:
-    """X (n, d) as `matrix` + `shift`, with its rows in `order`.
+    """The rows `subset` of X (n, d), stored as `matrix` + `shift` and rearranged into `order`.
 
     `mean` (d,) is the weighted mean and `scatter` (d,) the weighted sum of squares about it.
     """
@@ -66,7 +66,7 @@ class SparseRows:
         return out
 
     def squared_error(self, y: Array, mean: Array, coef: Array) -> float:
-        """Of (X - mean) coef against a `block` of targets."""
+        """Sum the weighted squared errors of (X - mean) @ coef against a `block` of targets."""
         return sparse_products.squared_error(*self._arrays, y, mean - self.shift, coef)
 
     def gram_times(self, blocks: Array, out: Array) -> None:

@@ -19,6 +19,8 @@ BLOCK = 2048
 
 @dataclass(frozen=True)
 class Shape:
+    """The size of a problem: X1 is (n_rows, n_features) and X2 is (n_rows, n_targets)."""
+
     n_rows: int
     n_features: int
     n_targets: int
@@ -39,7 +41,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Memory:
-    """Bytes."""
+    """The bytes that the smallest worker and all workers may take, and the most threads of one."""
 
     one_worker: float
     all_workers: float
@@ -47,7 +49,7 @@ class Memory:
 
 
 def bytes_needed(method: str, shape: Shape) -> float:
-    """The peak that one process needs, beyond the input."""
+    """Estimate the peak memory of a solver, or of "loo", in one process and beyond the input."""
     n, d, k = shape.n_rows, shape.n_features, shape.n_targets
     side = min(n, d)
     dense_copy = 0 if shape.is_sparse else 3 * n * d
@@ -84,7 +86,7 @@ def direct_solver(shape: Shape) -> str:
 
 
 def preferred_in_memory(shape: Shape) -> tuple[list[str], str]:
-    """The solvers to try, in order, and why the first."""
+    """List the solvers to try, in order, and give the reason for the first."""
     n, d = shape.n_rows, shape.n_features
     small = min(n, d) <= _SMALL_SQUARE and n * d <= 2**22
     if shape.is_sparse and not small and d > _SMALL_SQUARE:
@@ -94,7 +96,21 @@ def preferred_in_memory(shape: Shape) -> tuple[list[str], str]:
     return [direct_solver(shape), "sums", "blocked_dual", "iterative"], "dense or small"
 
 
+def bytes_to_solve(shape: Shape, memory: float) -> float:
+    """Estimate what a fit in memory takes beyond its input, in a process of `memory` bytes.
+
+    If no solver fits, it is the memory that the process would need for the smallest one.
+    """
+    solvers = preferred_in_memory(shape)[0]
+    needs = {solver: bytes_needed(solver, shape) for solver in solvers}
+    if "blocked_dual" in needs:
+        needs["blocked_dual"] -= 4 * shape.n_rows * (shape.n_features + shape.n_targets)
+    fitting = [solver for solver in solvers if fits(solver, shape, Memory(memory, memory))]
+    return needs[fitting[0]] if fitting else min(needs.values()) / USABLE_SHARE
+
+
 def choose_in_memory(asked: str, shape: Shape, memory: Memory) -> str:
+    """Return the solver for rows in one process, or raise InputError if none fits in memory."""
     preferred, why = preferred_in_memory(shape) if asked == "auto" else ([asked], "as asked")
     for solver in preferred:
         if fits(solver, shape, memory):
@@ -103,6 +119,7 @@ def choose_in_memory(asked: str, shape: Shape, memory: Memory) -> str:
 
 
 def choose_for_partitions(asked: str, shape: Shape, memory: Memory) -> str:
+    """Return the solver for rows on a cluster, or raise InputError if none fits in memory."""
     if asked not in ("auto", "sums", "partitions"):
         raise InputError(
             f"solver {asked!r} needs all rows in one process. "
@@ -115,7 +132,7 @@ def choose_for_partitions(asked: str, shape: Shape, memory: Memory) -> str:
     if asked != "auto":
         preferred = [asked]
     elif shape.is_sparse:
-        preferred = ["sums"] * (cheap and on_every_thread) + ["partitions"]
+        preferred = ["sums", "partitions"] if cheap and on_every_thread else ["partitions"]
     elif d > max(n, _SMALL_SQUARE) or (n < 2 * d and not on_every_thread):
         preferred = ["blocked_dual", "sums", "partitions"]
     else:

@@ -13,14 +13,15 @@ from pretextlab.errors import InputError
 from pretextlab.progress import advance
 from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.solvers import cross_validation
+from pretextlab.ridge.solvers.algebra import PIVOT_TO_FIT, PIVOT_TO_SCORE
 from pretextlab.ridge.solvers.auto import BLOCK
-from pretextlab.ridge.solvers.backend import PIVOT_TO_FIT, PIVOT_TO_SCORE
 from pretextlab.ridge.solvers.cross_validation import RidgeSolution
 
 
 def fit_blocked_dual(
     problem: Problem, alphas: Array, masks: list[Array], seed: int
 ) -> RidgeSolution:
+    """Fit by factoring XX' for each alpha. Each of the `masks` (n,) marks a held-out fold."""
     X, Y, weights = problem.X, problem.Y, problem.weights
     x_mean, y_mean = _mean(X, weights), _mean(Y, weights)
     kernel = _kernel(X, x_mean)
@@ -69,7 +70,7 @@ def _kernel(X: Matrix, mean: Array) -> Array:
 def _dual_weights(
     kernel: Array, Y: Array, weights: Array, rows: Array, alpha: float, min_pivot: float
 ) -> Array | None:
-    """(rows, k), by which those rows, centred, add up to the coefficients. None if singular."""
+    """Return A (rows, k), for which centred X[rows]' A is the coefficients. None if singular."""
     shares, roots = _shares(weights, rows), np.sqrt(weights[rows])
     with_mean = kernel @ shares
     # Centring gives the matrix the null vector `roots`. Lifting it changes no solution.

@@ -18,7 +18,9 @@ from pretextlab.ridge.kernels.simd import WIDTH
 
 logger = logging.getLogger(__name__)
 
+# Relative to the norm of each target's coefficients.
 PROVEN_ERROR = 5e-5
+# Relative to the norm of each target's right-hand side.
 SCORING_RESIDUAL = 1e-3
 FLAT_GAIN = 1e-4
 _SHORT_RUN = 40
@@ -28,6 +30,8 @@ _REACH: dict[type, float] = {np.float32: 1e-6, np.float64: 1e-13}
 
 @dataclass(frozen=True)
 class System:
+    """The matrix G = X'X of centred rows, known only by its products and its diagonal (d,)."""
+
     gram_times: Callable[[Array, Array], None]
     """Writes G times its first argument into its second; both are (blocks, d, 16)."""
     diagonal: Array
@@ -45,6 +49,8 @@ class System:
 
 @dataclass(frozen=True)
 class Solved:
+    """The outcome of one solve."""
+
     coef: Array
     """(blocks, d, 16) in float64."""
     converged: bool
@@ -64,8 +70,9 @@ def solve(
     recheck: bool = True,
     report: Callable[[float], None] | None = None,
 ) -> Solved:
-    """`proven` asks for PROVEN_ERROR in W; otherwise for SCORING_RESIDUAL, enough to score alpha.
+    """Solve (G + alpha I) W = b.
 
+    `proven` asks for PROVEN_ERROR in W; otherwise for SCORING_RESIDUAL, enough to score alpha.
     b is (blocks, d, 16) in float64, and start is overwritten. At most `limit` steps. Without
     `recheck`, a short run of steps is believed without recomputing its residual.
     `report` hears after each step roughly what share of the work is done.
@@ -118,7 +125,7 @@ def solve(
 
 
 class _Round:
-    """Steps from zero towards the correction that one residual calls for."""
+    """A run of steps in one precision that solves, from zero, for one given residual."""
 
     def __init__(
         self,
@@ -142,6 +149,7 @@ class _Round:
     def until(
         self, wanted: Array, growth: float, limit: int, report: Callable[[float], None] | None
     ) -> int:
+        """Step until each residual is below `wanted` or `growth` x |W|. Return the steps taken."""
         blocks = list(zip(self.p, self.q, self.x, self.r, self.norms, strict=True))
         size, reach, wanted_squared = self.norms[:, 1], self.norms[:, 2], wanted**2
         for iteration in range(1, limit + 1):
@@ -160,7 +168,7 @@ class _Round:
 
 
 def estimate(system: System, b: Array, alpha: float, limit: int) -> Array | None:
-    """Coefficients good enough to report a held-out loss with, once alpha has been chosen."""
+    """Solve just well enough to report a held-out loss. None if `limit` steps did not suffice."""
     solved = solve(system, b, alpha, proven=False, limit=limit, recheck=False)
     return solved.coef if solved.converged else None
 
@@ -209,7 +217,7 @@ class Path:
         self._scaled = True
 
     def at(self, alpha: float, limit: int) -> Array | None:
-        """(blocks, d, 16), valid until the next call. None if `limit` steps did not suffice."""
+        """Return W (blocks, d, 16), valid until the next call. None if `limit` steps fall short."""
         scaled = self.system.preconditions(alpha)
         # Plain steps cannot undo what preconditioned ones left in the null space.
         start = self._last if scaled == self._scaled else None

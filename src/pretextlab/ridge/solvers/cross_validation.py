@@ -16,7 +16,9 @@ from pretextlab.seeds import generator
 logger = logging.getLogger(__name__)
 
 FOLDS = 5
+# More folds are held out until this many groups are scored.
 MIN_HELD_OUT = 400
+# A loss this many times the best one shows that smaller alphas overfit.
 OVERFITTED = 1.25
 
 
@@ -25,16 +27,20 @@ class RidgeSolution:
     coef: Array
     """(k, d)"""
     intercept: Array
+    """(k,)"""
     alpha: float
     losses: Array
     """The score of each alpha; NaN for one that was not scored."""
     holdout_loss: float
+    """The weighted mean of |y - prediction|^2 over the held-out rows, or NaN if none was."""
     not_converged: str | None = None
     """Why the result may be off, when a solve did not converge."""
+    solver: str = ""
+    """The name of the solver, which the code that chose it fills in."""
 
 
 def validation_folds(groups: Array, seed: int) -> list[Array]:
-    """Masks (n,) of whole groups: one of five folds, or more of them when groups are few."""
+    """Return a mask (n,) for each fold to hold out: one of five, or more when groups are few."""
     distinct, group = np.unique(_shuffled(groups, seed), return_inverse=True)
     if len(distinct) >= FOLDS * MIN_HELD_OUT:
         return [first_fold(groups, seed)]
@@ -45,7 +51,7 @@ def validation_folds(groups: Array, seed: int) -> list[Array]:
 
 
 def first_fold(groups: Array, seed: int) -> Array:
-    """The first of five folds of the groups, by a rule that each partition can apply alone."""
+    """Mark the rows (n,) in the first of five folds. Each partition can apply this rule alone."""
     return np.asarray(_shuffled(groups, seed) % np.uint64(FOLDS) == 0)
 
 
@@ -55,7 +61,7 @@ def _shuffled(groups: Array, seed: int) -> Array:
 
 
 def random_projection(n_targets: int, seed: int) -> Array:
-    """(k, at most 16): random directions of the targets, whose loss estimates the loss of all."""
+    """Draw at most 16 directions (k, 16) of the targets, whose loss estimates the loss of all."""
     if n_targets <= WIDTH:
         return np.eye(n_targets)
     directions, _ = np.linalg.qr(generator(seed, "sketch").standard_normal((n_targets, WIDTH)))
@@ -85,12 +91,13 @@ def score_alpha_path(alphas: Array, score: Callable[[float, bool], float]) -> Ar
 
 
 def best_alpha(alphas: Array, losses: Array) -> float:
-    """The largest of those with the lowest loss, or the largest of all if none was scored."""
+    """Return the alpha with the lowest loss. Among ties, or if none was scored, the largest."""
     scored = np.nan_to_num(losses, nan=np.inf)
     return float(alphas[scored == scored.min()].max())
 
 
 def convergence_problem(alphas: Array, losses: Array, converged: bool) -> str | None:
+    """Say why the fit may be off for want of convergence, or return None if it is sound."""
     alpha, unscored = best_alpha(alphas, losses), np.isnan(losses)
     if not converged:
         return f"the solve at alpha {alpha:g} did not converge"

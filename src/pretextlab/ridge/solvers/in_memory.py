@@ -1,20 +1,15 @@
 """Fits a problem that one process can hold, on this machine's threads or on a cluster's."""
 
 import logging
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Protocol
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.execution.memory import machine_memory
-from pretextlab.execution.threads import cores
 from pretextlab.ridge.problem import Problem
+from pretextlab.ridge.settings import RidgeSettings
 from pretextlab.ridge.solvers import auto, cross_validation
 from pretextlab.ridge.solvers.blocked_dual import fit_blocked_dual
 from pretextlab.ridge.solvers.cross_validation import RidgeSolution
@@ -22,51 +17,15 @@ from pretextlab.ridge.solvers.direct import fit_direct
 from pretextlab.ridge.solvers.iterative import fit_iterative
 from pretextlab.ridge.solvers.normal_equations import fit_sums
 from pretextlab.ridge.solvers.spectral import leave_one_out_losses
+from pretextlab.ridge.solvers.workers import SolverWorkers
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class RidgeSettings:
-    alphas: Array
-    selection: str
-    solver: str
-    device: str | None
-    seed: int
-    proven: bool = True
-    """False lets the solver over partitions stop once the loss has ceased to fall."""
-
-
-class Workers(Protocol):
-    @property
-    def memory(self) -> auto.Memory: ...
-
-    def map(
-        self, function: Callable[[Any, Any], Any], shared: Any, items: list[Any]
-    ) -> Iterator[Any]:
-        """function(shared, item) for each item, in order."""
-
-
-class Threads:
-    @property
-    def memory(self) -> auto.Memory:
-        total = machine_memory()
-        return auto.Memory(total, total)
-
-    def map(
-        self, function: Callable[[Any, Any], Any], shared: Any, items: list[Any]
-    ) -> Iterator[Any]:
-        if len(items) == 1:
-            yield function(shared, items[0])
-            return
-        with ThreadPoolExecutor(cores(), thread_name_prefix="ridge") as pool:
-            yield from pool.map(partial(function, shared), items)
-
-
 def fit_in_memory(
-    problem: Problem, settings: RidgeSettings, workers: Workers
-) -> tuple[RidgeSolution, str]:
-    """The fit, and the name of the solver that made it."""
+    problem: Problem, settings: RidgeSettings, workers: SolverWorkers
+) -> RidgeSolution:
+    """Choose a solver and alpha, and fit all rows with them."""
     X, memory = problem.X, workers.memory
     n_rows, n_features = X.shape
     stored = X.nnz if sparse.issparse(X) else int(np.count_nonzero(X))
@@ -92,16 +51,20 @@ def fit_in_memory(
         fit, solver = _run(exact, problem, settings, masks, workers), exact
     if loo:
         fit = replace(fit, losses=losses, holdout_loss=float(losses[alphas == fit.alpha][0]))
-    return fit, solver
+    return replace(fit, solver=solver)
 
 
 def _run(
-    solver: str, problem: Problem, settings: RidgeSettings, masks: list[Array], workers: Workers
+    solver: str,
+    problem: Problem,
+    settings: RidgeSettings,
+    masks: list[Array],
+    workers: SolverWorkers,
 ) -> RidgeSolution:
     if solver == "iterative":
-        return fit_iterative(problem, settings.alphas, masks, settings.seed, workers.map)
-    fits: list[RidgeSolution] = list(workers.map(_factorise, problem, [(solver, settings, masks)]))
-    return fits[0]
+        return fit_iterative(problem, settings.alphas, masks, settings.seed, workers)
+    [fit] = workers.map(_factorise, problem, [(solver, settings, masks)])
+    return fit
 
 
 def _factorise(problem: Problem, task: tuple[str, RidgeSettings, list[Array]]) -> RidgeSolution:

@@ -1,8 +1,7 @@
 """The solver for sparse rows in memory. X'X is never formed, and blocks of targets run apart."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,12 +15,10 @@ from pretextlab.ridge.kernels.sparse_rows import SparseRows
 from pretextlab.ridge.problem import Problem, weighted_mean
 from pretextlab.ridge.solvers import conjugate_gradients, cross_validation
 from pretextlab.ridge.solvers.cross_validation import RidgeSolution
+from pretextlab.ridge.solvers.workers import SolverWorkers
 
 MAX_STEPS = 10_000
 MAX_STEPS_PAST_THE_BEST = 300
-
-# Calls function(shared, item) for each item, on threads or on a cluster, and keeps their order.
-ParallelMap: TypeAlias = Callable[[Callable[[Any, Any], Any], Any, list[Any]], Iterable[Any]]
 
 
 class _Training:
@@ -40,19 +37,23 @@ class _Training:
 
 @dataclass(frozen=True)
 class _Job:
+    """What all tasks of one fit share."""
+
     Y: Array
     everything: _Training
     folds: list[tuple[_Training, SparseRows]]
-    """The training rows and the held-out rows of each."""
+    """The training rows and the held-out rows of each fold."""
     directions: Array
     alphas: Array
-    dtype: np.dtype[Any]
+    dtype: np.dtype[np.floating]
 
     def __sizeof__(self) -> int:
         return self.Y.nbytes + self.everything.rows.__sizeof__() * (1 + len(self.folds))
 
 
-class _Block(NamedTuple):
+class _SolvedTargets(NamedTuple):
+    """The fit of up to 16 targets."""
+
     coef: Array
     """(d, targets)"""
     intercept: Array
@@ -61,8 +62,9 @@ class _Block(NamedTuple):
 
 
 def fit_iterative(
-    problem: Problem, alphas: Array, masks: list[Array], seed: int, parallel_map: ParallelMap
+    problem: Problem, alphas: Array, masks: list[Array], seed: int, workers: SolverWorkers
 ) -> RidgeSolution:
+    """Fit by conjugate gradients. Each of the `masks` (n,) marks the rows of a held-out fold."""
     X, columns = _used_columns(sparse.csr_array(problem.X))
     Y, weights, n_targets = problem.Y, problem.weights, problem.Y.shape[1]
     everything = _Training(X, Y, weights, np.ones(len(Y), bool))
@@ -78,7 +80,7 @@ def fit_iterative(
 
     losses = np.full(len(alphas), np.nan)
     if len(alphas) > 1:
-        errors = np.sum(list(parallel_map(_score_alphas, job, list(range(len(folds))))), axis=0)
+        errors = np.sum(list(workers.map(_score_alphas, job, range(len(folds)))), axis=0)
         losses = (errors + unexplained) / held_weight
         advance("Choosing alpha", len(alphas), len(alphas))
     alpha = cross_validation.best_alpha(alphas, losses)
@@ -86,7 +88,7 @@ def fit_iterative(
     # Stored as (d, k), which is how transform multiplies by it.
     coef, intercept = np.zeros((problem.X.shape[1], n_targets), X.dtype), np.empty(n_targets)
     error, converged, slices = unexplained, True, target_slices(n_targets)
-    blocks = parallel_map(_solve_block, job, [(alpha, targets) for targets in slices])
+    blocks = workers.map(_solve_block, job, [(alpha, targets) for targets in slices])
     for targets, block in zip(slices, blocks, strict=True):
         coef[columns, targets], intercept[targets] = block.coef, block.intercept
         error, converged = error + block.held_out_error, converged and block.converged
@@ -106,6 +108,7 @@ def _used_columns(X: Matrix) -> tuple[Matrix, Array]:
 
 
 def _score_alphas(job: _Job, fold: int) -> Array:
+    """Return each alpha's summed squared error on one fold, for the projected targets."""
     training, held = job.folds[fold]
     projected = aligned_zeros((len(job.Y), WIDTH), np.float64)
     sparse_products.project(job.Y, training.y_mean, to_blocks(job.directions)[0], projected)
@@ -121,7 +124,7 @@ def _score_alphas(job: _Job, fold: int) -> Array:
     return cross_validation.score_alpha_path(job.alphas, score)
 
 
-def _solve_block(job: _Job, task: tuple[float, slice]) -> _Block:
+def _solve_block(job: _Job, task: tuple[float, slice]) -> _SolvedTargets:
     (alpha, targets), whole = task, job.everything
     scratch, error = aligned_zeros((len(job.Y), WIDTH), np.float64), 0.0
     for training, held in job.folds:
@@ -133,4 +136,4 @@ def _solve_block(job: _Job, task: tuple[float, slice]) -> _Block:
     solved = conjugate_gradients.solve(whole.system, b, alpha, proven=True, limit=MAX_STEPS)
     coef = solved.coef[0, :, : targets.stop - targets.start].astype(job.dtype)
     intercept = whole.y_mean[targets] - np.einsum("i,ij->j", whole.rows.mean, coef)
-    return _Block(coef, intercept, error, solved.converged)
+    return _SolvedTargets(coef, intercept, error, solved.converged)

@@ -19,6 +19,7 @@ class Moments:
     """Weighted means, and sums of products about those means, in float64.
 
     `xy` is (d, k), `yy` a number, and `xx` the diagonal (d,) or, with `gram`, all of (d, d).
+    `unexplained` is the scatter of targets within collapsed rows, which no fit can remove.
     """
 
     def __init__(self, n_features: int, n_targets: int, gram: bool) -> None:
@@ -32,7 +33,7 @@ class Moments:
         return self.xx.nbytes + self.xy.nbytes
 
     def add(self, problem: Problem, mask: Array) -> SparseRows | None:
-        """Takes in the rows where `mask` holds. Without `gram`, returns them to be kept."""
+        """Add the rows where `mask` (n,) holds. Without `gram`, return them, to multiply by."""
         subset, gram = np.flatnonzero(mask), self.xx.ndim == 2
         if len(subset) == 0:
             return None
@@ -83,6 +84,7 @@ class Moments:
 
     @staticmethod
     def merged(parts: Iterable["Moments"]) -> "Moments":
+        """Return the sums of all the rows of `parts`, which are left as they are."""
         first, *rest = parts
         total = copy.deepcopy(first)
         for part in rest:
@@ -99,7 +101,7 @@ class Moments:
         return float(self.yy + self.weight * np.sum((self.y_mean - training.y_mean) ** 2))
 
     def gain(self, training: "Moments", coef: Array, curvature: float, mixing: Array) -> float:
-        """How much less error than that a model from `training` makes on the targets Y mixing.
+        """Return how far `coef`, fitted on `training`, lowers `constant_error` for Y @ mixing.
 
         mixing is (k, m) and coef (d, m). `curvature` is the sum here of |(x - x_mean) coef|^2.
         """

@@ -14,7 +14,7 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.ridge.kernels.sparse_rows import SparseRows
 from pretextlab.ridge.leave_one_out import leave_one_out, ridge_filters
 from pretextlab.ridge.problem import Problem, row_chunks
-from pretextlab.ridge.solvers.backend import SciPyBackend, backend_for
+from pretextlab.ridge.solvers.algebra import SciPyAlgebra, algebra_for
 from pretextlab.ridge.solvers.direct import centred, deflate_intercept
 
 
@@ -28,11 +28,11 @@ class _Components(NamedTuple):
 
 
 def leave_one_out_losses(problem: Problem, alphas: Array, device: str | None) -> Array:
-    """The weighted mean over rows of |y - prediction without that row|^2, for each alpha."""
-    X, weights, backend = problem.X, problem.weights, backend_for(device)
+    """Return for each alpha the weighted mean of |y - prediction without that row|^2."""
+    X, weights, algebra = problem.X, problem.weights, algebra_for(device)
     y, _ = centred(problem.Y, weights)
     wide = X.shape[0] <= X.shape[1]
-    chunks = [_dual(X, weights, backend)] if wide else _primal(X, y, weights, backend)
+    chunks = [_dual(X, weights, algebra)] if wide else _primal(X, y, weights, algebra)
     losses = np.zeros(len(alphas))
     for rows, basis, eigenvalues, projections in chunks:
         each_alpha = leave_one_out(
@@ -51,27 +51,27 @@ def leave_one_out_losses(problem: Problem, alphas: Array, device: str | None) ->
     return np.asarray(losses / weights.sum())
 
 
-def _dual(X: Matrix, weights: Array, backend: SciPyBackend) -> _Components:
+def _dual(X: Matrix, weights: Array, algebra: SciPyAlgebra) -> _Components:
     if sparse.issparse(X):
         rows = SparseRows(X, weights)
-        kernel, order = backend.put(rows.kernel()), rows.order
+        kernel, order = algebra.put(rows.kernel()), rows.order
     else:
-        x = backend.put(centred(X, weights)[0])
+        x = algebra.put(centred(X, weights)[0])
         kernel, order = x @ x.T, np.arange(len(weights))
     # Lifted above every other eigenvalue, the intercept's direction comes last and is dropped.
-    roots = backend.put(np.sqrt(weights[order]))
+    roots = algebra.put(np.sqrt(weights[order]))
     deflate_intercept(kernel, roots, 2 * kernel.diagonal().sum() + 1)
-    values, vectors = map(backend.get, backend.eigh(kernel))
+    values, vectors = map(algebra.get, algebra.eigh(kernel))
     return _Components(order, vectors[:, :-1], np.maximum(values[:-1], 0))
 
 
-def _primal(X: Matrix, y: Array, weights: Array, backend: SciPyBackend) -> Iterator[_Components]:
+def _primal(X: Matrix, y: Array, weights: Array, algebra: SciPyAlgebra) -> Iterator[_Components]:
     if not sparse.issparse(X):
-        left, singular, _ = map(backend.get, backend.svd(backend.put(centred(X, weights)[0])))
+        left, singular, _ = map(algebra.get, algebra.svd(algebra.put(centred(X, weights)[0])))
         yield _Components(slice(None), left, singular**2)
         return
     rows, roots = SparseRows(X, weights), np.sqrt(weights)[:, None]
-    values, vectors = map(backend.get, backend.eigh(backend.put(rows.gram())))
+    values, vectors = map(algebra.get, algebra.eigh(algebra.put(rows.gram())))
     # Any positive floor will do: the ridge filter multiplies it out again.
     values = np.maximum(values, 1e-100)
     vectors /= np.sqrt(values)

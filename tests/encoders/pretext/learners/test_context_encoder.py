@@ -9,11 +9,7 @@ from image_sets import image_dataset, shaded_images
 from pretextlab import progress
 from pretextlab.encoders.networks.data import parts_of
 from pretextlab.encoders.pretext.learners.base import PretextTask
-from pretextlab.encoders.pretext.learners.context_encoder import (
-    ContextEncoder,
-    EncoderPsi,
-    learn_context_encoder,
-)
+from pretextlab.encoders.pretext.learners.context_encoder import ContextEncoder
 from pretextlab.encoders.pretext.views.image import Center, Denoise, RandomBlocks, fit_image_view
 from pretextlab.errors import InputError
 from pretextlab.execution.cluster import DaskBackend
@@ -38,30 +34,30 @@ def test_the_decoder_learns_x2_and_the_untrained_control_does_not(pretext, view)
     rows = pretext.dataset.read("test")
     x2 = pretext.view.split(rows)[1]
     spread = x2.var(axis=0).sum()
-    learned = learn_context_encoder(SPEC, pretext)
-    predicted = learned.psi.with_output("decoder").embed(pretext.view, rows)
+    learned = SPEC.fit(pretext)
+    predicted = SPEC.model_copy(update={"output": "decoder"}).restore(learned, pretext.view)(rows)
     assert np.square(predicted - x2).sum(axis=1).mean() < 0.3 * spread
     assert learned.facts["pretext_loss"] < 0.3 * spread
-    untrained = learn_context_encoder(SPEC.model_copy(update={"epochs": 0}), pretext)
+    untrained = SPEC.model_copy(update={"epochs": 0}).fit(pretext)
     assert untrained.facts["pretext_loss"] > 0.5 * spread
 
 
 def test_a_stored_psi_embeds_as_before_in_any_batch(pretext, tmp_path):
-    psi = learn_context_encoder(SPEC.model_copy(update={"epochs": 1}), pretext).psi
-    psi.state().save(tmp_path / "psi")
-    loaded = EncoderPsi.from_state(State.load(tmp_path / "psi"))
+    state = SPEC.model_copy(update={"epochs": 1}).fit(pretext)
+    state.save(tmp_path / "psi")
+    loaded = SPEC.restore(State.load(tmp_path / "psi"), pretext.view)
     rows = pretext.dataset.read("test")
-    codes = psi.embed(pretext.view, rows)
+    codes = SPEC.restore(state, pretext.view)(rows)
     assert (codes.shape, codes.dtype) == ((20, 16), np.float32)
-    np.testing.assert_allclose(loaded.embed(pretext.view, rows.slice(3, 1)), codes[3:4], atol=1e-5)
-    assert loaded.embed(pretext.view, rows.slice(0, 0)).shape == (0, 16)
+    np.testing.assert_allclose(loaded(rows.slice(3, 1)), codes[3:4], atol=1e-5)
+    assert loaded(rows.slice(0, 0)).shape == (0, 16)
 
 
 def test_pairs_and_other_data_are_refused(pretext):
     with pytest.raises(InputError, match="trains on whole rows"):
         load_spec("yearbook-small", overrides=["pairing.given=label"])
     with pytest.raises(InputError, match="images only"):
-        learn_context_encoder(SPEC, replace(pretext, view=object()))
+        SPEC.fit(replace(pretext, view=object()))
 
 
 def test_a_worker_without_the_drivers_disk_reads_from_the_stores_address(pretext, tmp_path):
@@ -77,14 +73,14 @@ def test_training_goes_to_the_worker_with_a_gpu_resource_and_reports_back(pretex
     spec, events = SPEC.model_copy(update={"epochs": 2, "precision": "float32"}), []
     quiet = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with connect(None) as client:
-        here = learn_context_encoder(spec, replace(pretext, backend=LocalBackend(lambda: client)))
+        here = spec.fit(replace(pretext, backend=LocalBackend(lambda: client)))
         assert not client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1]
     with (
         LocalCluster(n_workers=1, resources={"GPU": 1}, **quiet) as cluster,
         Client(cluster, set_as_default=False) as client,
         progress.listening(events.append),
     ):
-        there = learn_context_encoder(spec, replace(pretext, backend=DaskBackend(lambda: client)))
+        there = spec.fit(replace(pretext, backend=DaskBackend(lambda: client)))
         assert client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1] == 1
     assert [each.step for each in events if isinstance(each, progress.Losses)] == [1, 2]
     assert isinstance(events[-1], progress.Picture)

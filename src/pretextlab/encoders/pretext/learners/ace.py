@@ -1,21 +1,25 @@
 """ACE: alternate psi <- E[eta | X1] and eta <- E[psi | X2], whitening each."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field, PositiveFloat
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.diagnostics.whitening import fit_whitening
 from pretextlab.encoders.base import Transform
-from pretextlab.encoders.pretext.learners.base import Learned, Learner, PretextTask
+from pretextlab.encoders.pretext.learners.base import (
+    FEWER_ROWS,
+    Learner,
+    PretextTask,
+    bytes_per_example,
+)
 from pretextlab.encoders.pretext.learners.pretext_sample import read_sample
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.errors import InputError
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.ridge.kernel_ridge import KernelModel
 from pretextlab.ridge.nystroem import RbfKernel, fit_kernel
 from pretextlab.seeds import generator
@@ -35,17 +39,14 @@ class AcePsi:
     intercept: Array  # (d,)
 
     def transform(self, X1: Matrix) -> Array:
-        """(n, d1) -> (n, d) in float32."""
+        """Return psi (n, d) in float32 for X1 (n, d1)."""
         if self.kernel is not None:
             return KernelModel(self.kernel, self.coefficients, self.intercept).predict(X1)
         return np.asarray(X1[:, self.columns] @ self.coefficients + self.intercept, np.float32)
 
-    def embed(self, view: FittedView, rows: pa.Table) -> Array:
-        return self.transform(view.visible(rows))
-
-    def state(self) -> State:
+    def arrays(self) -> dict[str, Array]:
         arrays = {name: getattr(self, name) for name in ("columns", "coefficients", "intercept")}
-        return State(arrays=arrays | (self.kernel.arrays() if self.kernel else {}))
+        return arrays | (self.kernel.arrays() if self.kernel else {})
 
     @classmethod
     def from_state(cls, state: State) -> "AcePsi":
@@ -74,7 +75,7 @@ def fit_ace(
     shrinkage: float = 0.001,
     seed: int = 0,
 ) -> AceFit:
-    """ACE of X1 (n, d1) and X2 (m, d2), paired row by row or `counts` (n, m) times."""
+    """Run ACE on X1 (n, d1) and X2 (m, d2), paired row by row or `counts` (n, m) times."""
     rng = generator(seed, "ace")
     counts = sparse.eye_array(len(X2), format="csr") if counts is None else counts
     (basis, F1), (_, F2) = (
@@ -111,24 +112,31 @@ class Ace(Learner):
     def keeps_rows(self) -> bool:
         return self.features == "rbf"
 
+    def output_width(self, sizes: Sizes) -> int:
+        return self.rank
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        rows = min(sizes.rows, self.max_rows)
+        features = 48 * min(self.directions, rows)
+        return MemoryNeed(rows * (bytes_per_example(sizes) + features), FEWER_ROWS)
+
     def fit(self, task: PretextTask) -> State:
-        return learn_ace(self, task).state()
+        sample = read_sample(task, self.max_rows)
+        settings = self.model_dump(exclude={"kind", "max_rows"})
+        fit = fit_ace(sample.X1, sample.X2, sample.counts, seed=task.seed, **settings)
+        warnings = list(sample.warnings)
+        if not fit.converged:
+            warnings.append(f"ACE had not converged after {MOST_ROUNDS} rounds.")
+        facts: dict[str, float | str] = {
+            "rank": len(fit.correlations),
+            "first_correlation": float(fit.correlations[0]),
+            "last_correlation": float(fit.correlations[-1]),
+        }
+        return State(arrays=fit.psi.arrays(), facts=facts, warnings=warnings)
 
     def restore(self, state: State, view: FittedView) -> Transform:
-        return partial(AcePsi.from_state(state).embed, view)
-
-
-def learn_ace(spec: Ace, pretext: PretextTask) -> Learned:
-    sample = read_sample(pretext, spec.max_rows)
-    settings = spec.model_dump(exclude={"kind", "max_rows"})
-    fit = fit_ace(sample.X1, sample.X2, sample.counts, seed=pretext.seed, **settings)
-    unsettled = [] if fit.converged else [f"ACE had not settled after {MOST_ROUNDS} rounds."]
-    facts: dict[str, float | str] = {
-        "rank": len(fit.correlations),
-        "first_correlation": float(fit.correlations[0]),
-        "last_correlation": float(fit.correlations[-1]),
-    }
-    return Learned(fit.psi, facts, [*sample.warnings, *unsettled])
+        psi = AcePsi.from_state(state)
+        return lambda rows: psi.transform(view.visible(rows))
 
 
 def _whitened_features(
@@ -140,7 +148,7 @@ def _whitened_features(
     shrinkage: float,
     rng: np.random.Generator,
 ) -> tuple[AcePsi, Array]:
-    """The map to a view's centred, nearly white features, and its values (n, p)."""
+    """Return the map to a view's centred, nearly white features, and its values (n, p)."""
     kernel = fit_kernel(X, directions, rng, bandwidth) if features == "rbf" else None
     if kernel:
         nystroem = kernel.nystroem_basis()
@@ -159,7 +167,10 @@ def _whitened_features(
 
 
 def _alternate(operator: Array, rank: int, rng: np.random.Generator) -> tuple[Array, Array, bool]:
-    """The leading functions of X1 (p1, rank) of an operator (p1, p2), and their correlations."""
+    """Find the leading singular vectors (p1, rank) of `operator` (p1, p2) by subspace iteration.
+
+    Also returns their singular values, which are the correlations, and whether they converged.
+    """
     # Spare functions make convergence depend on a far wider gap than the one after `rank`.
     carried = min(2 * rank + 8, *operator.shape)
     eta = np.linalg.qr(rng.standard_normal((operator.shape[1], carried)))[0]

@@ -1,59 +1,58 @@
 """A learner estimates psi = E[X2 | X1]."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Annotated, ClassVar, Protocol
+from typing import Annotated, ClassVar
 
-import pyarrow as pa
 from pydantic import SerializeAsAny
 
-from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Transform
-from pretextlab.encoders.blocks import Blocks
-from pretextlab.encoders.pretext.pairing.base import Pairs
+from pretextlab.encoders.pretext.learners.pretext_sample import PretextTask
 from pretextlab.encoders.pretext.views.base import FittedView
-from pretextlab.execution.backend import Backend
-from pretextlab.execution.imports import importing
-from pretextlab.execution.local import LOCAL
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import any_of
-from pretextlab.ridge.collapse import collapse
-from pretextlab.sources.dataset import Dataset
+from pretextlab.parts.sizes import Sizes, Width
 from pretextlab.store.state import State
 
+__all__ = ["FEWER_ROWS", "AnyLearner", "Learner", "PretextTask", "bytes_per_example"]
 
-@dataclass(frozen=True)
-class PretextTask:
-    """Predict X2 from X1 on the training rows of `dataset`."""
-
-    dataset: Dataset
-    view: FittedView
-    seed: int
-    checkpoints: Path
-    """A folder that outlives a killed run, and is removed once the result is stored."""
-    pairs: Pairs | None = None
-    """None pairs each row with itself."""
-    backend: Backend = LOCAL
-    in_blocks: "Blocks[PretextTask] | None" = None
-
-    @property
-    def blocks(self) -> "Blocks[PretextTask]":
-        """A task for each block of rows. It is one block if pairs join rows of different ones."""
-        return self.in_blocks or Blocks.whole(self, self.backend)
-
-    def examples(self) -> tuple[Matrix, Array, Array]:
-        """X1 (n, d1), the mean X2 of each row's partners (n, d2), and how many it has (n,)."""
-        with importing:
-            from pretextlab.encoders.pretext.learners.pretext_sample import read_for_least_squares
-
-        sample = read_for_least_squares(self, self.dataset.count("train"))
-        pairs = collapse(sample.counts, sample.X2)
-        return sample.X1, pairs.means, pairs.counts
+FEWER_ROWS = "lower learner.max_rows"
 
 
 class Learner(Part):
-    """Derive from this, with settings as annotated attributes, and write `fit` and `restore`."""
+    """The base class of a way to learn psi, the regression of X2 on X1.
+
+    Derive from it, declare settings as annotated attributes, and write `fit` and `restore`.
+    A spec names it under `learner`. Only the `State` that `fit` returns is stored, so `restore`
+    must build psi from that state alone.
+
+    Attributes:
+        kind: The name of a built-in learner in a spec. Yours needs none.
+        takes_pairs: Set it to False on the class if X1 and X2 must come from the same row.
+
+    Example:
+        >>> import numpy as np
+        >>> from pretextlab import Learner, State
+        >>> class LeastSquares(Learner):
+        ...     cutoff: float = 1e-6
+        ...
+        ...     def fit(self, task):
+        ...         x1, x2, counts = task.examples()
+        ...         roots = np.sqrt(counts)[:, None]
+        ...         weights = np.linalg.lstsq(roots * x1, roots * x2, self.cutoff)[0]
+        ...         return State(arrays={"weights": weights})
+        ...
+        ...     def restore(self, state, view):
+        ...         return lambda rows: view.visible(rows) @ state.arrays["weights"]
+
+        A run gives it a `PretextTask` and a `FittedView`. Stand-ins are enough to try it:
+
+        >>> from types import SimpleNamespace
+        >>> x1 = np.array([[1.0], [2.0], [3.0]])
+        >>> state = LeastSquares().fit(SimpleNamespace(examples=lambda: (x1, 2 * x1, np.ones(3))))
+        >>> psi = LeastSquares().restore(state, SimpleNamespace(visible=np.asarray))
+        >>> psi([[10.0]]).round(3)
+        array([[20.]])
+    """
 
     family = "learner"
     takes_pairs: ClassVar[bool] = True
@@ -62,39 +61,56 @@ class Learner(Part):
 
     @property
     def trains(self) -> bool:
-        """False for an untrained control."""
+        """Whether it learns from the data. If False, its method counts as an untrained control."""
         return True
 
     @property
     def keeps_rows(self) -> bool:
-        """Whether training rows can be read from its state."""
+        """Whether training rows can be read from its state, and so from an exported model."""
         return False
+
+    def output_width(self, sizes: Sizes) -> Width | int | None:
+        """Estimate how many dimensions psi will have, before it is fitted.
+
+        Args:
+            sizes: The sizes of the data. `sizes.inputs` are the widths of X1 and X2.
+
+        Returns:
+            The number of columns, a `Width`, or None if it is unknown. By default the width of
+            X2, which psi predicts.
+        """
+        return sizes.inputs[1]
 
     @abstractmethod
     def fit(self, task: PretextTask) -> State:
-        """Its facts may hold `pretext_loss`, the held-out mean of |X2 - prediction|^2."""
+        """Learn psi.
+
+        Args:
+            task: The training rows, with their view and their pairs. `task.examples()` gives
+                them as matrices.
+
+        Returns:
+            All that `restore` needs. Its `facts` may hold `pretext_loss`, the held-out mean of
+            |X2 - prediction|^2, which the diagnostics use.
+        """
 
     @abstractmethod
-    def restore(self, state: State, view: FittedView) -> Transform: ...
+    def restore(self, state: State, view: FittedView) -> Transform:
+        """Build psi from what `fit` returned.
+
+        Args:
+            state: The result of `fit`, perhaps read from disk in another process.
+            view: The fitted view. `view.visible(rows)` is X1 of new rows, (n, d1).
+
+        Returns:
+            A function from n rows, a `pyarrow.Table`, to psi of each, (n, d) in float32.
+        """
 
 
 AnyLearner = Annotated[SerializeAsAny[Learner], any_of("learner")]
 
 
-class Psi(Protocol):
-    def embed(self, view: FittedView, rows: pa.Table) -> Array:
-        """psi of each row, (n, d) in float32."""
-
-    def state(self) -> State: ...
-
-
-@dataclass(frozen=True)
-class Learned:
-    """What the built-in learners' functions return."""
-
-    psi: Psi
-    facts: dict[str, float | str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-
-    def state(self) -> State:
-        return replace(self.psi.state(), facts=self.facts, warnings=self.warnings)
+def bytes_per_example(sizes: Sizes) -> float:
+    """Estimate the memory of one row's X1 and X2, with the copies that averaging pairs makes."""
+    x1, x2 = sizes.inputs
+    return 2 * x1.row_bytes + 3 * x2.row_bytes

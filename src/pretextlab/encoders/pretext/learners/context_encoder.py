@@ -13,41 +13,54 @@ from pretextlab.encoders.base import Transform
 from pretextlab.encoders.networks.data import (
     Selection,
     hold_out,
-    image_column,
     parts_of,
-    require_images,
     settings_of,
 )
-from pretextlab.encoders.networks.settings import Count, Rate, Trained
+from pretextlab.encoders.networks.settings import Count, Rate, Trained, memory_to_train
 from pretextlab.encoders.networks.workers import run_training
-from pretextlab.encoders.pretext.learners.base import Learned, Learner, PretextTask
+from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
 from pretextlab.encoders.pretext.views.base import FittedView
-from pretextlab.encoders.pretext.views.image import ImageView
+from pretextlab.encoders.pretext.views.image import ImageView, image_column, require_images
 from pretextlab.nn.context_encoder import SIZES, Architecture, ContextEncoderNet
 from pretextlab.nn.devices import device_for_inference
 from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.inpainting import Inpainting
 from pretextlab.nn.training import Job, train_announced
+from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.sources.dataset import PIXELS
 from pretextlab.store.state import State
 
 MOST_HELD_OUT = 128
+# About how many weights each size has, and the bytes of its activations for a pixel of a batch.
+NETWORK_SIZES = {"small": (5e6, 300), "reference": (75e6, 600)}
 
 
 @dataclass(frozen=True)
 class EncoderPsi:
+    """A trained context encoder, with the view that it was trained for."""
+
     view: ImageView
     architecture: Architecture
     weights: dict[str, Array]
     output: str = "bottleneck"
     device: str = "auto"
 
-    def embed(self, view: FittedView, rows: pa.Table) -> Array:
-        psi = partial(self._network.psi, output=self.output)
-        return apply(psi, self.view.images(rows), device_for_inference(self.device))
+    def embed(self, rows: pa.Table) -> Array:
+        """Return psi of the rows' images, (n, d) in float32."""
+        return self._apply(self.view.images(rows), self.output)
 
-    def with_output(self, output: str) -> "EncoderPsi":
-        return replace(self, output=output)
+    def pretext_loss(self, rows: pa.Table) -> float:
+        """Return the mean of |X2 - the decoder's prediction|^2 over the rows."""
+        x1, x2 = self.view.split(rows)
+        images = self.view.images(rows)
+        # Only in this view is X1 not what psi sees downstream.
+        if self.view.mask.kind == "denoise":
+            images = (255 * x1).reshape(images.shape)
+        return float(np.square(self._apply(images, "decoder") - x2).sum(axis=1).mean())
+
+    def _apply(self, images: Array, output: str) -> Array:
+        psi = partial(self._network.psi, output=output)
+        return apply(psi, images, device_for_inference(self.device))
 
     def state(self) -> State:
         view = self.view.state()
@@ -103,50 +116,47 @@ class ContextEncoder(Trained, Learner):
     def trains(self) -> bool:
         return self.epochs > 0
 
+    def output_width(self, sizes: Sizes) -> Width | int:
+        return self._architecture().bottleneck if self.output == "bottleneck" else sizes.inputs[1]
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_train(sizes, self.batch_size, *NETWORK_SIZES[self.size])
+
     def fit(self, task: PretextTask) -> State:
-        return learn_context_encoder(self, task).state()
-
-    def restore(self, state: State, view: FittedView) -> Transform:
-        return partial(EncoderPsi.from_state(state).with_output(self.output).embed, view)
-
-
-def learn_context_encoder(spec: ContextEncoder, pretext: PretextTask) -> Learned:
-    view, dataset = require_images(pretext.view, "context_encoder"), pretext.dataset
-    architecture = SIZES[spec.size]
-    architecture = replace(architecture, bottleneck=spec.bottleneck or architecture.bottleneck)
-    held = hold_out(dataset.count("train"), MOST_HELD_OUT, pretext.seed)
-    held_rows = dataset.take("train", np.flatnonzero(held), [PIXELS])
-    job = Job(
-        partial(
+        view, dataset = require_images(task.view, "context_encoder"), task.dataset
+        architecture = self._architecture()
+        held = hold_out(dataset.count("train"), MOST_HELD_OUT, task.seed)
+        held_rows = dataset.take("train", np.flatnonzero(held), [PIXELS])
+        objective = partial(
             Inpainting,
             view.mask,
             architecture,
-            spec.adversarial,
-            spec.augment,
+            self.adversarial,
+            self.augment,
             view.images(held_rows),
-        ),
-        Selection(
+        )
+        images = Selection(
             parts_of(dataset, "train"), [PIXELS], np.flatnonzero(~held), partial(image_column, view)
-        ),
-        settings_of(spec, spec.epochs, spec.batch_size, spec.learning_rate, pretext.seed),
-        "Training the context encoder",
-        pretext.checkpoints / "context-encoder.safetensors",
-        scale_batch=spec.scale_batch,
-    )
-    weights, hardware = run_training(partial(train_announced, job), spec, pretext.backend)
-    psi = EncoderPsi(view, architecture, weights, spec.output, spec.device)
-    facts: dict[str, float | str] = {
-        "pretext_loss": _pretext_loss(psi, held_rows),
-        "weights": sum(array.size for array in weights.values()),
-    }
-    return Learned(psi, facts | hardware.facts, list(hardware.warnings))
+        )
+        job = Job(
+            objective,
+            images,
+            settings_of(self, self.epochs, self.batch_size, self.learning_rate, task.seed),
+            "Training the context encoder",
+            task.checkpoints / "context-encoder.safetensors",
+            scale_batch=self.scale_batch,
+        )
+        weights, hardware = run_training(partial(train_announced, job), self, task.backend)
+        psi = EncoderPsi(view, architecture, weights, self.output, self.device)
+        facts: dict[str, float | str] = {
+            "pretext_loss": psi.pretext_loss(held_rows),
+            "weights": sum(array.size for array in weights.values()),
+        }
+        return replace(psi.state(), facts=facts | hardware.facts, warnings=list(hardware.warnings))
 
+    def restore(self, state: State, view: FittedView) -> Transform:
+        return replace(EncoderPsi.from_state(state), output=self.output).embed
 
-def _pretext_loss(psi: EncoderPsi, rows: pa.Table) -> float:
-    x1, x2 = psi.view.split(rows)
-    images = psi.view.images(rows)
-    if psi.view.mask.kind == "denoise":  # The one view whose X1 is not what psi sees downstream.
-        images = (255 * x1).reshape(images.shape)
-    decode = partial(psi._network.psi, output="decoder")
-    predicted = apply(decode, images, device_for_inference(psi.device))
-    return float(np.square(predicted - x2).sum(axis=1).mean())
+    def _architecture(self) -> Architecture:
+        usual = SIZES[self.size]
+        return replace(usual, bottleneck=self.bottleneck or usual.bottleneck)

@@ -13,7 +13,12 @@ from pretextlab.arrays import Matrix
 from pretextlab.encoders.base import Transform
 from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.pooling import POOL
-from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
+from pretextlab.encoders.pretext.learners.base import (
+    FEWER_ROWS,
+    Learner,
+    PretextTask,
+    bytes_per_example,
+)
 from pretextlab.encoders.pretext.learners.microaggregation import pooling_matrix
 from pretextlab.encoders.pretext.learners.pretext_sample import (
     read_for_least_squares,
@@ -23,10 +28,12 @@ from pretextlab.encoders.pretext.learners.pretext_sample import (
 )
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.execution.imports import importing
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.ridge.alpha_grid import alpha_at_edge
 from pretextlab.ridge.collapse import CollapsedPairs, collapse
 from pretextlab.ridge.kernel_ridge import (
     KERNEL_ALPHAS,
+    KERNEL_BATCH_ROWS,
     KernelFit,
     KernelModel,
     fit_exact_ridge,
@@ -90,6 +97,14 @@ class Rbf(_KernelLearner):
     def keeps_rows(self) -> bool:
         return not self.pooled
 
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        rows = min(sizes.rows, self.max_rows or sizes.rows)
+        landmarks = min(self.landmarks, rows)
+        at_once = rows if rows <= MOST_LEFT_OUT_ROWS else KERNEL_BATCH_ROWS
+        kernel = 8 * landmarks * (3 * at_once + 4 * landmarks + 3 * sizes.inputs[1].columns)
+        examples = min(sizes.rows_at_once, rows) * bytes_per_example(sizes)
+        return MemoryNeed(examples + kernel, "lower learner.landmarks")
+
     def fit(self, task: PretextTask) -> State:
         count = task.dataset.count("train")
         used = min(self.max_rows or count, count)
@@ -139,6 +154,11 @@ class KernelRidge(_KernelLearner):
     @property
     def keeps_rows(self) -> bool:
         return True
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        rows = min(sizes.rows, self.max_rows)
+        kernel = 8 * rows * (4 * rows + 3 * sizes.inputs[1].columns)
+        return MemoryNeed(rows * bytes_per_example(sizes) + kernel, FEWER_ROWS)
 
     def fit(self, task: PretextTask) -> State:
         return self._fit_in_memory(task, self.max_rows)

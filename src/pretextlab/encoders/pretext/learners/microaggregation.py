@@ -11,10 +11,11 @@ _CANDIDATES = 4 * POOL
 
 
 def pooling_matrix(X: Matrix, metric: Metric = "euclidean") -> Matrix:
-    """Sparse (means, n). Each mean is of five distinct rows of X (n, d), and no row is in two.
+    """Return a sparse P (means, n) for X (n, d), such that P @ X are means of five nearby rows.
 
-    All have the same size, so that no row is the difference between two means, even of two
-    poolings. With too few rows, there is one mean of none.
+    The five are distinct, and no row is in two means. All means have the same size, so that no row
+    is the difference between two of them, even of two poolings. With too few rows, P is one row of
+    zeros.
     """
     distinct = distinct_rows(X)
     found = nearest(X[distinct], _CANDIDATES, metric, exact=False)

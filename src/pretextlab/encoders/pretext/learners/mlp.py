@@ -12,15 +12,16 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Transform
 from pretextlab.encoders.networks.data import Selection, hold_out, parts_of, settings_of
-from pretextlab.encoders.networks.settings import Count, Rate, Trained
+from pretextlab.encoders.networks.settings import BYTES_PER_WEIGHT, Count, Rate, Trained
 from pretextlab.encoders.networks.workers import run_training
-from pretextlab.encoders.pretext.learners.base import Learned, Learner, PretextTask
+from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
 from pretextlab.encoders.pretext.pairing.base import AveragedPairs
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.nn.devices import device_for_inference
 from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.perceptron import Perceptron, Regression
 from pretextlab.nn.training import Job, train_announced
+from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.ridge.collapse import collapse, count_pairs
 from pretextlab.store.state import State
 
@@ -29,20 +30,17 @@ MOST_HELD_OUT = 2000
 
 @dataclass(frozen=True)
 class MlpPsi:
+    """A trained perceptron. The fields are those of `Mlp`, and its weights."""
+
     hidden: list[int]
     weights: dict[str, Array]
     output: str = "decoder"
     device: str = "auto"
 
-    def embed(self, view: FittedView, rows: pa.Table) -> Array:
-        return self.transform(view.visible(rows))
-
     def transform(self, x1: Matrix) -> Array:
+        """Return psi (n, d) in float32 for X1 (n, d1)."""
         psi = partial(self._network.psi, output=self.output)
         return apply(psi, _as_input(x1), device_for_inference(self.device), size=4096)
-
-    def with_output(self, output: str) -> "MlpPsi":
-        return replace(self, output=output)
 
     def state(self) -> State:
         settings = {"hidden": self.hidden, "output": self.output, "device": self.device}
@@ -79,56 +77,68 @@ class Mlp(Trained, Learner):
     def trains(self) -> bool:
         return self.epochs > 0
 
+    def output_width(self, sizes: Sizes) -> Width | int:
+        return self.hidden[-1] if self.output == "bottleneck" else sizes.inputs[1]
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        x1, x2 = sizes.inputs
+        weights = self.hidden[0] * x1.columns + self.hidden[-1] * x2.columns
+        targets = 3 * sizes.rows * x2.row_bytes if sizes.paired else 0
+        return MemoryNeed(BYTES_PER_WEIGHT * weights + targets, "lower learner.hidden")
+
     def fit(self, task: PretextTask) -> State:
-        return learn_mlp(self, task).state()
+        examples, scatter = _examples(task)
+        held = hold_out(len(examples.rows), MOST_HELD_OUT, task.seed)
+        training = examples.subset(~held)
+        job = Job(
+            partial(Regression, self.hidden, _scaling(training)),
+            training,
+            settings_of(
+                self, self.epochs, self.batch_size, self.learning_rate, task.seed, self.weight_decay
+            ),
+            "Training the MLP",
+            task.checkpoints / "mlp.safetensors",
+        )
+        weights, hardware = run_training(partial(train_announced, job), self, task.backend)
+        psi = MlpPsi(self.hidden, weights, "decoder", self.device)
+        errors = [
+            np.square(psi.transform(x1) - x2).sum(axis=1) for x1, x2, _ in examples.subset(held)
+        ]
+        loss = np.average(np.concatenate(errors) + scatter[held], weights=examples.extras[-1][held])
+        facts = {"pretext_loss": float(loss), **hardware.facts}
+        state = replace(psi, output=self.output).state()
+        return replace(state, facts=facts, warnings=list(hardware.warnings))
 
     def restore(self, state: State, view: FittedView) -> Transform:
-        return partial(MlpPsi.from_state(state).embed, view)
+        psi = MlpPsi.from_state(state)
+        return lambda rows: psi.transform(view.visible(rows))
 
 
-def learn_mlp(spec: Mlp, pretext: PretextTask) -> Learned:
-    examples, spread = _examples(pretext)
-    held = hold_out(len(examples.rows), MOST_HELD_OUT, pretext.seed)
-    training = examples.subset(~held)
-    job = Job(
-        partial(Regression, spec.hidden, _scaling(training)),
-        training,
-        settings_of(
-            spec, spec.epochs, spec.batch_size, spec.learning_rate, pretext.seed, spec.weight_decay
-        ),
-        "Training the MLP",
-        pretext.checkpoints / "mlp.safetensors",
-    )
-    weights, hardware = run_training(partial(train_announced, job), spec, pretext.backend)
-    psi = MlpPsi(spec.hidden, weights, "decoder", spec.device)
-    errors = [np.square(psi.transform(x1) - x2).sum(axis=1) for x1, x2, _ in examples.subset(held)]
-    loss = np.average(np.concatenate(errors) + spread[held], weights=examples.extras[-1][held])
-    facts = {"pretext_loss": float(loss), **hardware.facts}
-    return Learned(psi.with_output(spec.output), facts, list(hardware.warnings))
-
-
-def _examples(pretext: PretextTask) -> tuple[Selection, Array]:
-    """Rows of (X1, X2, weight), and each one's mean squared distance to its partners' X2.
+def _examples(task: PretextTask) -> tuple[Selection, Array]:
+    """Return rows of (X1, X2, weight), and each one's mean squared distance to its partners' X2.
 
     Pairs that share X1 become one row with their mean X2, which leaves the gradient as it is.
     """
-    dataset, view = pretext.dataset, pretext.view
+    dataset, view = task.dataset, task.view
     count, columns = dataset.count("train"), list(dataset.info.inputs)
-    ones = np.ones(count, dtype=np.float32)
+    ones, zeros = np.ones(count, np.float32), np.zeros(count, np.float32)
     own = Selection(parts_of(dataset, "train"), columns, np.arange(count), partial(_split, view))
-    if pretext.pairs is None:
-        return replace(own, extras=(ones,)), 0 * ones
-    if isinstance(pretext.pairs, AveragedPairs):
-        targets = pretext.pairs.targets(np.vstack([x2 for _, x2 in own]))
-        return replace(own, convert=partial(_first, view), extras=(targets, ones)), 0 * ones
-    pairs = collapse(count_pairs(*pretext.pairs.indices(), count), (x2 for _, x2 in own))
+    if task.pairs is None:
+        return replace(own, extras=(ones,)), zeros
+    if isinstance(task.pairs, AveragedPairs):
+        targets = task.pairs.targets(np.vstack([x2 for _, x2 in own]))
+        return replace(own, convert=partial(_first, view), extras=(targets, ones)), zeros
+    pairs = collapse(count_pairs(*task.pairs.indices(), count), (x2 for _, x2 in own))
     extras = pairs.means, (pairs.counts / pairs.counts.mean()).astype(np.float32)
     paired = replace(own, rows=pairs.rows, convert=partial(_first, view), extras=extras)
     return paired, pairs.scatter / pairs.counts
 
 
 def _scaling(examples: Selection) -> dict[str, Array]:
-    """Dense columns of X1 are standardised. Sparse X1, and X2, keep their columns' proportions."""
+    """Find the means and scales by which the network standardises X1 and X2.
+
+    Each dense column of X1 gets its own scale. Sparse X1, and X2, get one for all columns.
+    """
     count, is_sparse = len(examples.rows), False
     sums = [np.zeros(()) for _ in range(4)]
     for x1, x2, _ in examples:
@@ -139,7 +149,7 @@ def _scaling(examples: Selection) -> dict[str, Array]:
     x1_variance = np.maximum(x1_square - x1_mean**2, 0)
     # A floor, so that a column that hardly varies is not blown up into an outlier.
     least = x1_variance.mean() if is_sparse else 0.01 * np.median(x1_variance)
-    x1_scale = np.sqrt(np.maximum(x1_variance * (not is_sparse), least))
+    x1_scale = np.sqrt(np.full_like(x1_variance, least) if is_sparse else x1_variance.clip(least))
     x2_scale = np.sqrt(max((x2_square - x2_mean**2).mean(), 0))
     return {
         "x1_mean": x1_mean,

@@ -1,8 +1,9 @@
 """psi by nearest-neighbour regression: the mean target of the nearest training rows."""
 
 import operator
+from abc import abstractmethod
 from functools import partial
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,16 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Transform
-from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
+from pretextlab.encoders.pretext.learners.base import (
+    FEWER_ROWS,
+    Learner,
+    PretextTask,
+    bytes_per_example,
+)
 from pretextlab.encoders.pretext.learners.pretext_sample import read_problem, sample_x1
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.neighbours.search import MISSING, Metric, nearest
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.store.state import State
 
 # Rows this little beyond the k-th fade out, so that ties count alike and rounding decides nothing.
@@ -22,8 +29,40 @@ _FADE = 0.01
 _SEARCHED_FOR_TIES = 4
 
 
-class Nearest(Learner):
+class NearestLearner(Learner):
+    """psi is a weighted mean of the targets of the stored points that are nearest to X1."""
+
+    points_name: ClassVar[str]
+    """The name under which the state holds the points."""
+
+    def restore(self, state: State, view: FittedView) -> Transform:
+        arrays = state.arrays
+
+        def transform(rows: pa.Table) -> Array:
+            # A row with no neighbour, such as an empty text, gets the mean of all.
+            shares = self._shares(arrays[self.points_name], view.visible(rows))
+            return np.asarray(shares @ arrays["offsets"] + arrays["centre"], np.float32)
+
+        return transform
+
+    @abstractmethod
+    def _shares(self, points: Matrix, queries: Matrix) -> Matrix:
+        """Return the weight of each point for each query, as a sparse (queries, points) matrix."""
+
+    def _state(self, points: Matrix, targets: Array) -> State:
+        centre = targets.mean(axis=0, dtype=np.float64).astype(np.float32)
+        offsets = np.asarray(targets - centre, np.float32)
+        return State(arrays={self.points_name: points, "offsets": offsets, "centre": centre})
+
+    def _memory(self, sizes: Sizes, max_rows: int) -> MemoryNeed:
+        held = sizes.rows if sizes.rows <= max_rows else max_rows + sizes.rows_at_once
+        return MemoryNeed(held * bytes_per_example(sizes), FEWER_ROWS)
+
+
+class Nearest(NearestLearner):
     """The mean X2 of the partners of the nearest training rows. The model holds those rows' X1."""
+
+    points_name = "rows"
 
     kind: Literal["nearest"] = "nearest"
     k: int = Field(default=10, ge=1, le=1000)
@@ -37,6 +76,9 @@ class Nearest(Learner):
     def keeps_rows(self) -> bool:
         return True
 
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return self._memory(sizes, self.max_rows)
+
     def fit(self, task: PretextTask) -> State:
         if task.dataset.count("train") <= self.max_rows:
             rows, means, _ = task.examples()
@@ -45,12 +87,10 @@ class Nearest(Learner):
             sums = task.blocks.merged(partial(self._sums, rows), operator.iadd, "Pooling targets")
             filled = np.flatnonzero(sums[:, -1])
             rows, means = rows[filled], sums[filled, :-1] / sums[filled, -1:]
-        centre = means.mean(axis=0, dtype=np.float64).astype(np.float32)
-        offsets = np.asarray(means - centre, np.float32)
-        return State(arrays={"rows": rows, "offsets": offsets, "centre": centre})
+        return self._state(rows, means)
 
     def _sums(self, kept: Matrix, block: PretextTask) -> Array:
-        """(kept rows, d2 + 1): the summed targets of the rows nearest to each, and their count."""
+        """Sum the targets of the rows nearest to each kept row, and count them: (kept, d2 + 1)."""
         problem = read_problem(block)
         found = nearest(kept, 1, self.metric, problem.X, exact=False).rows[:, 0]
         present = np.flatnonzero(found != MISSING)
@@ -58,19 +98,8 @@ class Nearest(Learner):
         cells = sparse.csr_array(entries, shape=(kept.shape[0], len(found)))
         return np.column_stack([cells @ problem.Y, cells.sum(axis=1)])
 
-    def restore(self, state: State, view: FittedView) -> Transform:
-        arrays = state.arrays
-
-        def transform(rows: pa.Table) -> Array:
-            # A row with no neighbour, such as an empty text, gets the mean of all.
-            shares = self._shares(arrays["rows"], view.visible(rows))
-            return np.asarray(shares @ arrays["offsets"] + arrays["centre"], np.float32)
-
-        return transform
-
-    def _shares(self, known: Matrix, queries: Matrix) -> Matrix:
-        """Sparse (queries, known rows)."""
-        found = nearest(known, _SEARCHED_FOR_TIES * self.k, self.metric, queries)
+    def _shares(self, points: Matrix, queries: Matrix) -> Matrix:
+        found = nearest(points, _SEARCHED_FOR_TIES * self.k, self.metric, queries)
         present = found.rows != MISSING
         distances = np.where(present, found.distances, 0)
         last = distances[:, : self.k].max(axis=1, keepdims=True)
@@ -78,4 +107,4 @@ class Nearest(Learner):
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
         query, place = np.nonzero(weights)
         entries = weights[query, place].astype(np.float32), (query, found.rows[query, place])
-        return sparse.csr_array(entries, shape=(queries.shape[0], known.shape[0]))
+        return sparse.csr_array(entries, shape=(queries.shape[0], points.shape[0]))

@@ -4,25 +4,26 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix, stacked
-from pretextlab.encoders.base import Transform
-from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
+from pretextlab.encoders.pretext.learners.base import PretextTask
 from pretextlab.encoders.pretext.learners.microaggregation import pooling_matrix
+from pretextlab.encoders.pretext.learners.nearest import NearestLearner
 from pretextlab.encoders.pretext.learners.pretext_sample import read_problem
-from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.neighbours.search import MISSING, Metric, nearest
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.store.state import State
 
 # From the nearest mean to the first that is left out, a weight falls by e to this power.
 _DECAY = 3.0
 
 
-class NearestMeans(Learner):
+class NearestMeans(NearestLearner):
     """As `nearest`, among means of five distinct rows. The model holds those means and no row."""
+
+    points_name = "means"
 
     kind: Literal["nearest_means"] = "nearest_means"
     k: int = Field(default=12, ge=1, le=1000)
@@ -31,6 +32,9 @@ class NearestMeans(Learner):
     """How near two rows' X1 are."""
     max_rows: int = Field(default=50_000, ge=10)
     """The means are of at most this many training rows."""
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return self._memory(sizes, self.max_rows)
 
     def fit(self, task: PretextTask) -> State:
         blocks, count = task.blocks, task.dataset.count("train")
@@ -42,24 +46,11 @@ class NearestMeans(Learner):
 
         X1, X2 = map(stacked, zip(*used.map(examples, "Sampling rows"), strict=True))
         pooling = pooling_matrix(X1, self.metric)
-        means, targets = pooling @ X1, pooling @ X2
-        centre = targets.mean(axis=0, dtype=np.float64).astype(np.float32)
-        offsets = np.asarray(targets - centre, np.float32)
-        return State(arrays={"means": means, "offsets": offsets, "centre": centre})
+        return self._state(pooling @ X1, pooling @ X2)
 
-    def restore(self, state: State, view: FittedView) -> Transform:
-        arrays = state.arrays
-
-        def transform(rows: pa.Table) -> Array:
-            # A row with no neighbour, such as an empty text, gets the mean of all.
-            shares = self._shares(arrays["means"], view.visible(rows))
-            return np.asarray(shares @ arrays["offsets"] + arrays["centre"], np.float32)
-
-        return transform
-
-    def _shares(self, means: Matrix, queries: Matrix) -> Matrix:
-        """Sparse (queries, means). A weight ends at 0, so that rounding decides nothing."""
-        found = nearest(means, self.k + 1, self.metric, queries)
+    def _shares(self, points: Matrix, queries: Matrix) -> Matrix:
+        # The weights fall to 0 at the first mean that is left out, so rounding decides nothing.
+        found = nearest(points, self.k + 1, self.metric, queries)
         present = found.rows != MISSING
         squared = np.where(present, found.distances, 0) ** (1 if self.metric == "cosine" else 2)
         first, last = squared[:, :1], squared.max(axis=1, keepdims=True)
@@ -69,4 +60,4 @@ class NearestMeans(Learner):
         query, place = np.nonzero(weights)
         shares = weights[query, place] / weights.sum(axis=1)[query]
         entries = shares.astype(np.float32), (query, found.rows[query, place])
-        return sparse.csr_array(entries, shape=(queries.shape[0], means.shape[0]))
+        return sparse.csr_array(entries, shape=(queries.shape[0], points.shape[0]))

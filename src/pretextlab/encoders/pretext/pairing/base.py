@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Protocol, Self, runtime_checkable
+from typing import Annotated, ClassVar, Protocol, Self, runtime_checkable
 
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import FittedOnRows
+from pretextlab.encoders.base import FittedOnRows, RestoredPart, Transform
 from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.pretext.views.base import View
 from pretextlab.parts.base import Part
@@ -18,7 +18,7 @@ from pretextlab.store.state import State
 
 class Pairs(Protocol):
     def indices(self) -> tuple[Array, Array]:
-        """Rows that give X1 and rows that give X2, both (pairs,)."""
+        """Return the rows that give X1 and the rows that give X2, both (pairs,)."""
 
 
 @runtime_checkable
@@ -26,11 +26,13 @@ class AveragedPairs(Pairs, Protocol):
     """Pairs whose mean partner is known, so that a least-squares learner need draw none."""
 
     def targets(self, X2: Array) -> Array:
-        """What to predict for each training row, from X2 of all of them: both (n, d2)."""
+        """Return each training row's mean partner (n, d2), given X2 of all rows (n, d2)."""
 
 
 @dataclass(frozen=True)
 class ListedPairs:
+    """Pairs that are already drawn: X1 of the rows `left`, with X2 of the rows `right`."""
+
     left: Array
     right: Array
 
@@ -39,6 +41,8 @@ class ListedPairs:
 
 
 class Pairing(FittedOnRows):
+    """The base class of a rule for choosing partners. A spec names one by `pairing.given`."""
+
     family = "pairing"
     tag = "given"
     step = "pair"
@@ -50,19 +54,19 @@ class Pairing(FittedOnRows):
     """How many pairs are drawn."""
 
     def for_views(self, views: View) -> Self:
-        """With any setting filled in whose default depends on the pretext's views."""
+        """Return this pairing with those defaults filled in that depend on the pretext's views."""
         return self
 
     @abstractmethod
-    def restore(self, state: State, inputs: Sequence[Any]) -> Pairs | None:
-        """None pairs each row with itself."""
+    def restore(self, state: State, inputs: Sequence[Transform]) -> Pairs | None:
+        """Build the pairs from what `fit` returned. None pairs each row with itself."""
 
-    def restore_blocks(self, blocks: Blocks[tuple[Array, Any]]) -> Pairs:
-        """The pairs of all rows, from each block's positions and its own restored pairs."""
+    def restore_blocks(self, blocks: Blocks[tuple[Array, RestoredPart]]) -> Pairs:
+        """With `within_blocks`, join the blocks' pairs. Each opens as its positions and pairs."""
         raise NotImplementedError
 
 
-def _pairing(given: Any) -> Part:
+def _pairing(given: object) -> Part:
     return resolve("pairing", {"given": "none"} | given if isinstance(given, dict) else given)
 
 

@@ -2,29 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import AnyEncoder, Encoder, Training
+from pretextlab.encoders.base import AnyEncoder, Encoder, Training, Transform
 from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.pretext.pairing.base import Pairing
 from pretextlab.encoders.pretext.pairing.within_class import spread_evenly
+from pretextlab.encoders.pretext.view_features import ViewFeatures
 from pretextlab.encoders.pretext.views.base import View
 from pretextlab.neighbours.graph import PARTITION_ROWS, Graph, neighbour_graph
 from pretextlab.neighbours.search import Metric, unit_rows
 from pretextlab.neighbours.walk import Walk
+from pretextlab.parts.sizes import FEWER_FEATURES, MemoryNeed, Sizes
 from pretextlab.seeds import generator
 from pretextlab.sources.blocks import Block
 from pretextlab.store.state import State
 
+# The user is warned if a larger share of the rows has no neighbour.
 MANY_ISOLATED = 0.1
 
 
 @dataclass(frozen=True)
 class WalkPairs:
+    """Pairs of a row and the end of a random walk from it."""
+
     walk: Walk
     count: int
     normalise: bool
@@ -36,7 +41,7 @@ class WalkPairs:
         return left, self.walk.draw(left, random)
 
     def targets(self, X2: Array) -> Array:
-        """What least squares should predict for each row, from X2 of all rows: both (n, d2).
+        """Return each row's mean partner (n, d2), given X2 of all rows (n, d2).
 
         It is the mean over all walks, which drawn pairs only approach.
         """
@@ -89,13 +94,19 @@ class Neighbours(Pairing):
     exact: bool | None = None
     """Whether dense features are searched exactly. By default up to 50,000 training rows."""
     partition_rows: int = Field(default=PARTITION_ROWS, ge=100)
-    """More rows are dealt into partitions of at most this size, each with a graph of its own."""
+    """More rows are split at random into partitions of at most this size, each with its graph."""
 
     def for_views(self, views: View) -> Self:
-        return self.model_copy(update={"features": self.features or views.similarity_features()})
+        usual = views.similarity_features() or ViewFeatures(views=views, use="whole")
+        return self.model_copy(update={"features": self.features or usual})
 
     def fit_inputs(self) -> Sequence[Encoder]:
         return [self.features] if self.features else []
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        row = sizes.inputs[0].row_bytes if self.features else sizes.row_bytes
+        remedy = f"lower pairing.k, or {FEWER_FEATURES}"
+        return MemoryNeed(sizes.rows_at_once * (3 * row + 60 * self.k), remedy)
 
     def fit(self, training: Training) -> State:
         X, count = training.features(), training.dataset.count("train")
@@ -112,7 +123,7 @@ class Neighbours(Pairing):
         arrays = {"nodes": graph.nodes, "weights": graph.weights}
         return State({"seed": training.seed}, arrays, {"isolated_rows": isolated}, warnings)
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> WalkPairs:
+    def restore(self, state: State, inputs: Sequence[Transform]) -> WalkPairs:
         walk = Walk(Graph(**state.arrays), self.steps, self.stop)
         return WalkPairs(walk, self.pairs, self.normalise, state.settings["seed"])
 

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Training
+from pretextlab.encoders.base import Training, Transform
 from pretextlab.encoders.pretext.pairing.base import Pairing
 from pretextlab.errors import InputError
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator
+from pretextlab.sources.blocks import blocks_by_class
 from pretextlab.sources.classes import class_codes
-from pretextlab.sources.dataset import LABEL, LATENT, Dataset
+from pretextlab.sources.dataset import LABEL, LATENT, MAX_ROWS_IN_MEMORY, Dataset
 from pretextlab.store.state import State
 
 UNLABELLED = -1
@@ -20,32 +22,56 @@ UNLABELLED = -1
 
 @dataclass(frozen=True)
 class ClassPairs:
-    """Drawn when they are asked for, since ridge on Dask workers draws its own."""
+    """`count` pairs within classes, which are drawn only when they are asked for."""
 
-    given: Literal["label", "latent"]
     classes: Array
+    """(n,): each row's class, or UNLABELLED."""
     count: int
     seed: int
 
     def indices(self) -> tuple[Array, Array]:
         return draw_pairs(self.classes, self.count, self.seed)
 
+    def in_blocks(self, size: int) -> list[tuple[Array, "ClassPairs"]]:
+        """Share out the pairs among blocks of about `size` labelled rows.
+
+        All blocks together have `count` pairs, and all labelled rows still give X1 equally often,
+        to within one. Returns the positions of each block's rows, and the pairs among those.
+        """
+        blocks = blocks_by_class(self.classes, size, self.seed)
+        random, sizes = generator(self.seed, "pairs by block"), np.array(list(map(len, blocks)))
+        rounds, rest = divmod(self.count, int(sizes.sum()))
+        counts = rounds * sizes + random.multivariate_hypergeometric(sizes, rest)
+        seeds = random.integers(2**63, size=len(blocks))
+        return [
+            (rows.astype(np.int32), ClassPairs(self.classes[rows], int(count), int(seed)))
+            for rows, count, seed in zip(blocks, counts, seeds, strict=True)
+            if count
+        ]
+
 
 class WithinClass(Pairing):
+    """What pairing by the label and pairing by the latent have in common."""
+
     given: Literal["label", "latent"]
 
     @property
     def uses_labels(self) -> bool:
         return True
 
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        # The pairs of a large set are drawn a block at a time.
+        drawn = 0 if sizes.rows > MAX_ROWS_IN_MEMORY else self.pairs
+        return MemoryNeed(32 * drawn, "lower pairing.pairs")
+
     def fit(self, training: Training) -> State:
         column = self._column(training.dataset)
         codes, names = class_codes(training.dataset.read("train", [column])[column])
-        require_pairable(np.bincount(codes[codes != UNLABELLED]), self.pairs, names)
+        _require_pairable(np.bincount(codes[codes != UNLABELLED]), self.pairs, names)
         return State({"seed": training.seed}, {"classes": codes})
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> ClassPairs:
-        return ClassPairs(self.given, state.arrays["classes"], self.pairs, state.settings["seed"])
+    def restore(self, state: State, inputs: Sequence[Transform]) -> ClassPairs:
+        return ClassPairs(state.arrays["classes"], self.pairs, state.settings["seed"])
 
     def _column(self, dataset: Dataset) -> str:
         column, title = LABEL if self.given == "label" else LATENT, dataset.info.title
@@ -77,36 +103,36 @@ class WithinLatent(WithinClass):
 def draw_pairs(
     classes: Array, count: int, seed: int, class_names: Sequence[str] | None = None
 ) -> tuple[Array, Array]:
-    """Rows that give X1 and rows that give X2, both (count,) in int32.
+    """Draw the rows that give X1 and the rows that give X2, both (count,) in int32.
 
     `classes` is (n,), with -1 for a row without a label. Labelled rows give X1 equally often, to
     within one. Each partner is drawn uniformly from the other rows of the class.
     """
     labelled = np.flatnonzero(classes != UNLABELLED)
     sizes = np.bincount(classes[labelled])
-    require_pairable(sizes, count, class_names)
+    _require_pairable(sizes, count, class_names)
     by_class = labelled[np.argsort(classes[labelled], kind="stable")].astype(np.int32)
     random = generator(seed, "pairs")
     left = random.permutation(spread_evenly(len(by_class), count, random))
     kinds = classes[by_class][left]
     firsts = (np.cumsum(sizes) - sizes)[kinds]
-    right = firsts + other_member(left - firsts, sizes[kinds], random)
+    right = firsts + _other_member(left - firsts, sizes[kinds], random)
     return by_class[left], by_class[right]
 
 
 def spread_evenly(n_rows: int, count: int, random: np.random.Generator) -> Array:
-    """`count` rows: all of them as often as that allows, then a sample without replacement."""
+    """Pick `count` rows: each as often as that allows, and then a sample without replacement."""
     rounds, rest = divmod(count, n_rows)
     return np.concatenate([np.tile(np.arange(n_rows), rounds), random.choice(n_rows, rest, False)])
 
 
-def other_member(ranks: Array, sizes: Array, random: np.random.Generator) -> Array:
-    """For each rank within a class of the given size, a uniform draw of any other rank."""
+def _other_member(ranks: Array, sizes: Array, random: np.random.Generator) -> Array:
+    """For each rank within a class of the given size, draw any other rank, uniformly."""
     drawn = random.integers(0, sizes - 1)
     return np.asarray(drawn + (drawn >= ranks))
 
 
-def require_pairable(sizes: Array, count: int, class_names: Sequence[str] | None) -> None:
+def _require_pairable(sizes: Array, count: int, class_names: Sequence[str] | None) -> None:
     if count < 1:
         raise InputError(f"pairing.pairs is {count}. Ask for at least one pair.")
     if not sizes.any():

@@ -15,16 +15,20 @@ from pretextlab.encoders.base import (
     Transform,
     batches_of,
     in_batches,
+    memory_to_read,
 )
 from pretextlab.encoders.pretext.views.base import FittedView, View
 from pretextlab.errors import InputError
+from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.store.state import State
 
 MAX_TARGETS = 4096
 
 
 @dataclass(frozen=True)
-class FeaturesView(FittedView):
+class FittedFeatureViews(FittedView):
+    """Applies one encoder for X1 and another for X2. Without `x2`, both are the same."""
+
     x1: Transform
     x2: Transform | None
 
@@ -59,6 +63,12 @@ class FeatureViews(View):
     def similarity_features(self) -> Encoder:
         return self.x1
 
+    def output_width(self, sizes: Sizes) -> tuple[Width, int]:
+        return sizes.inputs[0], sizes.inputs[-1].columns
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
+
     def fit(self, training: Training) -> State:
         targets = training.features(-1, limit=1)
         if sparse.issparse(targets) and targets.shape[1] > MAX_TARGETS:
@@ -68,5 +78,5 @@ class FeatureViews(View):
             )
         return State()
 
-    def restore(self, state: State, inputs: Sequence[Transform]) -> FeaturesView:
-        return FeaturesView(inputs[0], None if self.x2 is None else inputs[1])
+    def restore(self, state: State, inputs: Sequence[Transform]) -> FittedFeatureViews:
+        return FittedFeatureViews(inputs[0], None if self.x2 is None else inputs[1])

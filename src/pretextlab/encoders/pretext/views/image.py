@@ -1,19 +1,22 @@
 """Images as flat X1 and X2, scaled to [0, 1]."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field, model_validator
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Training
+from pretextlab.encoders.base import Training, Transform, memory_to_read
 from pretextlab.encoders.pixels import pixels_of
 from pretextlab.encoders.pretext.views.base import FittedView, Sample, View
+from pretextlab.errors import InputError
 from pretextlab.nn.masks import CHROMA, LUMA, MID_GREY, Mask, make_mask
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import Dataset
 from pretextlab.store.state import State
@@ -24,10 +27,13 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 
 @dataclass(frozen=True)
 class ImageView(FittedView):
+    """Splits images by a mask. `seed` decides the noise of the view `denoise`."""
+
     mask: Mask
     seed: int
 
     def images(self, rows: pa.Table) -> Array:
+        """Return the rows' images, (n, height, width, channels) in uint8."""
         return pixels_of(rows, self.mask.shape)
 
     def split(self, rows: pa.Table) -> tuple[Array, Array]:
@@ -85,11 +91,22 @@ class ImageView(FittedView):
 class ImageCut(View):
     """A way to cut an image into X1 and X2. `nn.masks` knows each kind's shape."""
 
+    def output_width(self, sizes: Sizes) -> tuple[int, int] | None:
+        return self._widths(sizes.image_shape) if sizes.image_shape else None
+
+    def _widths(self, shape: tuple[int, int, int]) -> tuple[int, int]:
+        mask = make_mask(self.kind, shape, 0, **self.model_dump(exclude={"kind"}))
+        hidden = shape[2] * int(mask.hidden.sum())
+        return math.prod(shape) - hidden, hidden
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
+
     def fit(self, training: Training) -> State:
         self.require_input(training.dataset, "image")
         return fit_image_view(self, training.dataset, training.seed).state()
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> ImageView:
+    def restore(self, state: State, inputs: Sequence[Transform]) -> ImageView:
         return ImageView.from_state(state)
 
 
@@ -152,6 +169,9 @@ class Color(ImageCut):
 
     kind: Literal["color"] = "color"
 
+    def _widths(self, shape: tuple[int, int, int]) -> tuple[int, int]:
+        return shape[0] * shape[1], 2 * shape[0] * shape[1]
+
 
 class Denoise(ImageCut):
     """Predict the image from a noisy copy. Downstream, psi is given the clean image."""
@@ -160,12 +180,27 @@ class Denoise(ImageCut):
     noise: float = Field(0.2, gt=0)
     """The standard deviation of the Gaussian noise, where white is 1."""
 
+    def _widths(self, shape: tuple[int, int, int]) -> tuple[int, int]:
+        return math.prod(shape), math.prod(shape)
+
 
 def fit_image_view(spec: ImageCut, dataset: Dataset, seed: int) -> ImageView:
     assert dataset.info.image_shape
     height, width, channels = dataset.info.image_shape
     options = spec.model_dump(exclude={"kind"})
     return ImageView(make_mask(spec.kind, (height, width, channels), seed, **options), seed)
+
+
+def require_images(view: FittedView, what: str) -> ImageView:
+    """Return the view if it is one of images. Otherwise tell the user that `what` needs one."""
+    if not isinstance(view, ImageView):
+        raise InputError(f"`{what}` works on images only. For other data, use the learner `mlp`.")
+    return view
+
+
+def image_column(view: ImageView, rows: pa.Table) -> tuple[Array]:
+    """Return the rows' images as the only column of a network's training data."""
+    return (view.images(rows),)
 
 
 def _scaled(images: Array) -> Array:

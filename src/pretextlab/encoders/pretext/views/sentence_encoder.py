@@ -21,10 +21,10 @@ class SentenceEncoder(Settings):
     """The model's commit or tag on the hub. Default: its main branch."""
 
     def content(self) -> str:
-        """With a version: results of the first may come from weights that were drawn at random."""
+        """Identify the model's files. The 2 is a version: before it, weights could fail to load."""
         return f"2 {find_model(self.model, self.revision).digest}"
 
 
 def encode_sentences(texts: Sequence[str], spec: SentenceEncoder) -> Array:
-    """(n, width of the model) in float32, of unit length."""
+    """Embed the texts as (n, width of the model) in float32, each of unit length."""
     return encode_texts(locate_model(spec.model, spec.revision), texts)

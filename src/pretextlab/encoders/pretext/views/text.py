@@ -1,8 +1,8 @@
 """Text views: X1 is a bag of words, and X2 an embedding of the text to predict."""
 
-from collections.abc import Callable, Sequence
-from functools import reduce
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Annotated, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -10,14 +10,15 @@ from pydantic import Field
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
-from pretextlab.encoders.base import Encoder, Training
+from pretextlab.encoders.base import Encoder, Training, Transform, memory_to_read
+from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.pretext.views.base import FittedView, Sample, View
 from pretextlab.encoders.pretext.views.sentence_encoder import SentenceEncoder, encode_sentences
 from pretextlab.encoders.pretext.views.text_masks import random_words, second_halves
 from pretextlab.encoders.pretext.views.word_vectors import WordVectors, mean_word_vectors
 from pretextlab.encoders.tfidf import Tfidf
 from pretextlab.errors import InputError
-from pretextlab.execution.imports import importing
+from pretextlab.parts.sizes import TYPICAL_COLUMNS, MemoryNeed, Sizes, Width
 from pretextlab.sources.dataset import Dataset
 from pretextlab.store.state import State
 from pretextlab.words import vocabulary
@@ -46,9 +47,18 @@ class TextPretext(View):
     def content(self) -> str | None:
         return self.target.content() if isinstance(self.target, SentenceEncoder) else None
 
+    def output_width(self, sizes: Sizes) -> tuple[Width, int]:
+        x1 = Width(self.hashing or min(self.max_words, sizes.vocabulary), sizes.words)
+        target = self.target
+        return x1, target.dimensions if isinstance(target, WordVectors) else TYPICAL_COLUMNS
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
+
     def fit(self, training: Training) -> State:
         self.require_input(training.dataset, "text")
-        view = self._counted(training)
+        blocks = training.blocks.through(attrgetter("dataset"))
+        view = fit_text_view(self, training.dataset, training.seed, blocks)
         if self.pooled and not self.hashing:
             terms = Tfidf(columns=view.columns, prefix=None, pooled=True).fit(training)
             shared = set(terms.settings["terms"])
@@ -56,17 +66,7 @@ class TextPretext(View):
             view = TextView(self, view.columns, words or [""], view.seed)
         return view.state()
 
-    def _counted(self, training: Training) -> "TextView":
-        dataset, seed = training.dataset, training.seed
-        if dataset.is_large():
-            with importing:
-                from pretextlab.ridge.distributed.corpus.word_counts import fit_text_view_on_cluster
-
-            with training.backend.dask_client() as client:
-                return fit_text_view_on_cluster(client, self, dataset, seed)
-        return fit_text_view(self, dataset, seed)
-
-    def restore(self, state: State, inputs: Sequence[Any]) -> "TextView":
+    def restore(self, state: State, inputs: Sequence[Transform]) -> "TextView":
         return TextView(self, **{key: state.settings[key] for key in ("columns", "words", "seed")})
 
 
@@ -146,6 +146,7 @@ class TextView(FittedView):
         return State({"columns": self.columns, "words": self.words.to_pylist(), "seed": self.seed})
 
     def _hidden(self, rows: pa.Table, tokens: Tokens) -> Array | None:
+        """Mark the tokens that go to X2 and not to X1, or return None if none is hidden."""
         if isinstance(self.spec, SentenceHalves):
             return second_halves(tokens.starts)
         if isinstance(self.spec, MaskedWords):
@@ -163,6 +164,7 @@ class TextView(FittedView):
         return self._counts(self._ids(tokens), tokens.starts, None)
 
     def _counts(self, ids: Array, starts: Array, keep: Array | None) -> Matrix:
+        """Count each text's known words, among the tokens to `keep`, as CSR (n, n_features)."""
         known = ids != vocabulary.UNKNOWN
         kept = np.flatnonzero(known if keep is None else known & keep)
         counts = sparse.csr_array(
@@ -178,25 +180,20 @@ class TextView(FittedView):
         return counts
 
 
-def fit_text_view(spec: TextPretext, dataset: Dataset, seed: int) -> TextView:
-    """Count the vocabulary on the training rows, one part at a time."""
-
-    def tally(columns: list[str]) -> pa.Table:
-        parts = dataset.batches("train", columns)
-        tallies = (vocabulary.count_words(rows, columns) for rows in parts)
-        return reduce(lambda total, more: vocabulary.merge_counts([total, more]), tallies)
-
-    return text_view_from_tally(spec, dataset, seed, tally)
-
-
-def text_view_from_tally(
-    spec: TextPretext, dataset: Dataset, seed: int, tally: Callable[[list[str]], pa.Table]
+def fit_text_view(
+    spec: TextPretext, dataset: Dataset, seed: int, blocks: Blocks[Dataset] | None = None
 ) -> TextView:
-    """`tally` counts the words of the given columns. Hashing never calls it."""
+    """Count the vocabulary on the training rows, block by block if their `blocks` are given."""
     columns = _choose_columns(spec, dataset)
     if spec.hashing:
         return TextView(spec, columns, [], seed)
-    counted = vocabulary.most_frequent(tally(columns), spec.max_words)
+    # Words are pruned only once all counts are in, or one that is rare in each block would be lost.
+    tally = (blocks or Blocks.whole(dataset)).merged(
+        lambda block: vocabulary.count_words(block.read("train", columns), columns),
+        lambda total, more: vocabulary.merge_counts([total, more]),
+        "Counting words",
+    )
+    counted = vocabulary.most_frequent(tally, spec.max_words)
     words = counted["word"].filter(counted["count"].to_numpy() >= spec.min_count).to_pylist()
     if not words:
         remedy = "Lower views.min_count." if len(counted) else "Name a column that holds text."

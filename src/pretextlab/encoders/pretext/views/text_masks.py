@@ -11,14 +11,14 @@ _NOISE_LENGTH = 2**16
 
 
 def second_halves(starts: Array) -> Array:
-    """True for the tokens after the middle of their text, (tokens,)."""
+    """Mark the tokens after the middle of their text, (tokens,)."""
     lengths = np.diff(starts)
     runs = np.column_stack([(lengths + 1) // 2, lengths // 2])
     return np.repeat(np.tile([False, True], len(lengths)), runs.ravel())
 
 
 def random_words(texts: list[str], starts: Array, fraction: float, seed: int) -> Array:
-    """True for about `fraction` of each text's tokens, (tokens,), never for all of them."""
+    """Mark about `fraction` of each text's tokens, (tokens,), but never all of them."""
     lengths = np.diff(starts)
     keys = np.array([zlib.crc32(text.encode()) for text in texts], np.int64)
     noise = generator(seed, "masked words").random(_NOISE_LENGTH)

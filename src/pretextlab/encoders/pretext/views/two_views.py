@@ -1,16 +1,18 @@
 """The pretext of data that comes as two arrays: one predicts the other."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Training
+from pretextlab.encoders.base import Training, Transform, memory_to_read
 from pretextlab.encoders.moments import ColumnMoments
 from pretextlab.encoders.pretext.views.base import FittedView, Sample, View
 from pretextlab.errors import InputError
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.sources.dataset import Dataset
 from pretextlab.store.state import State
 
@@ -64,16 +66,23 @@ class TwoViews(View):
     swap: bool = False
     """Predict `x1` from `x2`."""
 
+    def output_width(self, sizes: Sizes) -> tuple[int, int]:
+        half = math.ceil(sizes.table_columns / 2)
+        return half, half
+
+    def memory(self, sizes: Sizes) -> MemoryNeed:
+        return memory_to_read(sizes)
+
     def fit(self, training: Training) -> State:
         self.require_input(training.dataset, "vector")
         return fit_two_views(self, training.dataset, training.seed).state()
 
-    def restore(self, state: State, inputs: Sequence[Any]) -> TwoViewsView:
+    def restore(self, state: State, inputs: Sequence[Transform]) -> TwoViewsView:
         return TwoViewsView.from_state(state)
 
 
 def fit_two_views(spec: TwoViews, dataset: Dataset, seed: int) -> TwoViewsView:
-    """Learns each array's mean and scale from the training rows. Nothing here is random."""
+    """Learn each array's mean and scale from the training rows. Nothing here is random."""
     if dataset.info.modality != "arrays":
         raise InputError(
             f"The view `two_views` needs an .npz source, and {dataset.info.title} was read as "

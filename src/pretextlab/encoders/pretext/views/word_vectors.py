@@ -24,7 +24,7 @@ class WordVectors(Settings):
 
 
 def mean_word_vectors(counts: Matrix, dimensions: int, seed: int) -> Array:
-    """(n, words) counts to (n, dimensions). A text with no known word gives zeros."""
+    """Turn word counts (n, words) into mean vectors (n, dimensions), or zeros for no word."""
     with importing:
         from pretextlab.encoders.pretext.views.word_vectors_sum import average
 

@@ -1,6 +1,6 @@
 """Where dense algebra runs: LAPACK through SciPy, or torch on a device. Always in float64."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import linalg
@@ -9,32 +9,39 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 
+# A NumPy array for `SciPyAlgebra`, and a torch tensor for `TorchAlgebra`. Torch is loaded late.
+DeviceArray: TypeAlias = Any
 
-class SciPyBackend:
-    def put(self, array: Array) -> Any:
+
+class SciPyAlgebra:
+    """Factorisations of dense matrices. `put` brings an array to the device, and `get` back."""
+
+    def put(self, array: Array) -> DeviceArray:
         return np.asarray(array, np.float64)
 
-    def get(self, array: Any) -> Array:
+    def get(self, array: DeviceArray) -> Array:
         return np.asarray(array)
 
-    def cholesky(self, matrix: Any, alpha: float) -> Any | None:
-        """The lower factor of matrix + alpha I, or None if rounding has made that indefinite."""
+    def cholesky(self, matrix: DeviceArray, alpha: float) -> DeviceArray | None:
+        """Return the lower factor of matrix + alpha I, or None if rounding made it indefinite."""
         shifted = matrix.copy()
         shifted.flat[:: len(matrix) + 1] += alpha
         factor, failed = linalg.lapack.dpotrf(shifted.T, lower=True, clean=False, overwrite_a=True)
         return None if failed else factor
 
-    def cholesky_solve(self, factor: Any, b: Any) -> Any:
+    def cholesky_solve(self, factor: DeviceArray, b: DeviceArray) -> DeviceArray:
         return linalg.cho_solve((factor, True), b, check_finite=False)
 
-    def eigh(self, matrix: Any) -> Any:
+    def eigh(self, matrix: DeviceArray) -> DeviceArray:
         return linalg.eigh(matrix, driver="evd", check_finite=False)
 
-    def svd(self, matrix: Any) -> Any:
+    def svd(self, matrix: DeviceArray) -> DeviceArray:
         return linalg.svd(matrix, full_matrices=False, check_finite=False)
 
 
-class TorchBackend(SciPyBackend):
+class TorchAlgebra(SciPyAlgebra):
+    """The same on a torch device."""
+
     def __init__(self, device: str) -> None:
         with importing:
             import torch
@@ -49,40 +56,40 @@ class TorchBackend(SciPyBackend):
                 "Name a CUDA device that torch can see, or leave device unset."
             ) from error
 
-    def put(self, array: Array) -> Any:
+    def put(self, array: Array) -> DeviceArray:
         return self.torch.as_tensor(np.require(array, np.float64, ["C", "W"]), device=self.device)
 
-    def get(self, array: Any) -> Array:
+    def get(self, array: DeviceArray) -> Array:
         return np.asarray(array.cpu().numpy())
 
-    def cholesky(self, matrix: Any, alpha: float) -> Any | None:
+    def cholesky(self, matrix: DeviceArray, alpha: float) -> DeviceArray | None:
         shifted = matrix.clone()
         shifted.diagonal().add_(alpha)
         factor, failed = self.torch.linalg.cholesky_ex(shifted)
         return None if failed else factor
 
-    def cholesky_solve(self, factor: Any, b: Any) -> Any:
+    def cholesky_solve(self, factor: DeviceArray, b: DeviceArray) -> DeviceArray:
         return self.torch.cholesky_solve(b, factor)
 
-    def eigh(self, matrix: Any) -> Any:
+    def eigh(self, matrix: DeviceArray) -> DeviceArray:
         return self.torch.linalg.eigh(matrix)
 
-    def svd(self, matrix: Any) -> Any:
+    def svd(self, matrix: DeviceArray) -> DeviceArray:
         return self.torch.linalg.svd(matrix, full_matrices=False)
 
 
-def backend_for(device: str | None) -> SciPyBackend:
-    return SciPyBackend() if device is None else TorchBackend(device)
+def algebra_for(device: str | None) -> SciPyAlgebra:
+    return SciPyAlgebra() if device is None else TorchAlgebra(device)
 
 
 def stable_cholesky(
-    backend: SciPyBackend, matrix: Any, alpha: float, min_pivot: float
-) -> Any | None:
-    """The Cholesky factor, unless a pivot lost too many digits to cancellation.
+    algebra: SciPyAlgebra, matrix: DeviceArray, alpha: float, min_pivot: float
+) -> DeviceArray | None:
+    """Return the Cholesky factor, or None if a pivot lost too many digits to cancellation.
 
     Pivots are compared with their own diagonal entry, so columns' scales do not matter.
     """
-    factor = backend.cholesky(matrix, alpha)
+    factor = algebra.cholesky(matrix, alpha)
     if factor is None or (factor.diagonal() ** 2 / (matrix.diagonal() + alpha)).min() < min_pivot:
         return None
     return factor

@@ -1,1 +1,0 @@
-"""The out-of-core path from Parquet parts to psi, on Dask."""
