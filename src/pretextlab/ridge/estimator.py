@@ -71,11 +71,11 @@ class PretextRidge(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         >>> import numpy as np
         >>> from pretextlab import PretextRidge
         >>> random = np.random.default_rng(0)
-        >>> X1 = random.normal(size=(500, 20))
-        >>> X2 = X1[:, :3] + random.normal(size=(500, 3))
-        >>> ridge = PretextRidge(alphas=[0.01, 100, 10_000]).fit(X1, X2)
+        >>> X1 = random.normal(size=(200, 50))
+        >>> X2 = X1[:, :3] + random.normal(size=(200, 3))
+        >>> ridge = PretextRidge(alphas=[0.01, 50, 10_000]).fit(X1, X2)
         >>> ridge.alpha_, ridge.coef_.shape
-        (100.0, (3, 20))
+        (50.0, (3, 50))
         >>> ridge.transform(X1[:5]).shape
         (5, 3)
     """

@@ -85,4 +85,5 @@ def _squared_distances(X: Matrix, landmarks: Matrix) -> Array:
     products *= -2
     products += (X * X).sum(axis=1)[:, None]
     products += (landmarks * landmarks).sum(axis=1)
-    return products.clip(0, out=products)
+    np.maximum(products, 0, out=products)
+    return products

@@ -52,7 +52,7 @@ def fit_dask_arrays(
         partitions = [delayed(_partition)(number, *block) for number, block in enumerate(blocks)]
         n_targets = 1 if np.ndim(Y) == 1 else np.shape(Y)[1]
         shape = Shape(sum(heights), X.shape[1], n_targets, sum(stored for _, stored in sizes))
-        dtype = np.dtype(np.float32 if X.dtype == np.float32 else np.float64)
+        dtype = np.dtype("f4") if X.dtype == np.float32 else np.dtype("f8")
         return fit_partitions(cluster, partitions, len(partitions), shape, dtype, settings)
 
 
