@@ -122,11 +122,3 @@ def test_a_role_comes_from_the_parts_and_never_from_a_name():
     assert roles["baseline"] == {"raw", "resnet18", "psi_plain"}
     assert roles["control"] == {"center_pixels", "untrained", "psi"}
     assert roles["learned"] == {"mine", "psi_decoder", "psi_linear", "psi_finetuned"}
-
-
-def test_probe_and_network_are_spellings_of_head(tmp_path):
-    saved = written(tmp_path, spec_yaml(load_spec("yearbook-small")))
-    for spec in ("yearbook-small", saved):
-        settings = ["methods.raw.probe.kind=pcr", "methods.resnet18.network.epochs=1"]
-        methods = load_spec(spec, overrides=settings).methods
-        assert (methods["raw"].head.kind, methods["resnet18"].head.epochs) == ("pcr", 1)

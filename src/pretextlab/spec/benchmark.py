@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from glob import glob
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, JsonValue, NonNegativeInt, model_validator
 
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
@@ -23,27 +23,27 @@ from pretextlab.spec.loading import (
     validate_spec,
     validated,
 )
-from pretextlab.spec.overlay import nested, overlay
+from pretextlab.spec.overlay import Document, Unchecked, nested, overlay
 from pretextlab.spec.recipes import recipes_for
 from pretextlab.spec.yaml_text import read_mapping
 from pretextlab.urls import absolute, is_url
 
 FORMAT = 1
 BUILTIN_BENCHMARKS = ("example", "suite")
-DEFAULT_EVALUATION = {"budgets": [25, 100], "draws": 10}
-# Stand in while the other half of an experiment is checked.
-_ANY_SOURCE = {"kind": "digits"}
-_ANY_METHODS = {"any": {"use": "x1", "views": {"kind": "half"}}}
+DEFAULT_EVALUATION: Document = {"budgets": [25, 100], "draws": 10}
+# Valid placeholders, so that a source can be checked without methods, and methods without a source.
+_ANY_SOURCE: Document = {"kind": "digits"}
+_ANY_METHODS: Document = {"any": {"use": "x1", "views": {"kind": "half"}}}
 
-Methods = dict[str, dict[str, Any] | None]
+Methods = dict[str, dict[str, Unchecked] | None]
 
 
 class BenchmarkSet(Settings):
     """One data set of a benchmark."""
 
-    source: dict[str, Any]
+    source: dict[str, Unchecked]
     """As in a spec. `kind` is `table` unless it is given."""
-    evaluation: dict[str, Any] = Field(default_factory=dict)
+    evaluation: dict[str, Unchecked] = Field(default_factory=dict)
     """Changes to the benchmark's `evaluation`, for this set."""
     methods: Methods = Field(default_factory=dict)
     """Methods for this set alone. Each replaces one of its name, and `null` removes that."""
@@ -66,7 +66,7 @@ class Benchmark(Settings):
     """Which of the default methods for its kind of data each set also gets."""
     encoders: dict[Modality, str] = Field(default_factory=dict)
     """A pretrained model for `text` or `image`, which the default methods then also use."""
-    evaluation: dict[str, Any] = Field(default_factory=dict)
+    evaluation: dict[str, Unchecked] = Field(default_factory=dict)
     """As in a spec, but by default with budgets of 25 and 100 labels and 10 draws."""
     seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
     """Every set runs with each seed."""
@@ -78,27 +78,33 @@ class Benchmark(Settings):
         return self
 
     def source(self, name: str) -> SourcePart:
+        """The validated source of the set `name`."""
         return self._experiment(name, {"methods": _ANY_METHODS}).source
 
     def evaluation_of(self, name: str) -> Evaluation:
+        """The benchmark's `evaluation`, with the changes of the set `name`."""
         return self._experiment(name, {"methods": _ANY_METHODS}).evaluation
 
     def experiment(
         self, name: str, kind: Modality, seed: int, *, classes: bool, rows: int, metric: str
     ) -> Experiment:
-        """The kind of a set's data, and so its methods, are known only once it has been read."""
+        """The spec of the set `name` with one seed.
+
+        Its methods depend on what is known only once the set has been read: the `kind` of its
+        data, whether its labels are `classes`, and its number of training `rows`.
+        """
         recipes = recipes_for(kind, self.encoders.get(kind), classes=classes, rows=rows)
         wanted = {"all": (False, True), "baselines": (False,), "none": ()}[self.defaults]
         defaults = {key: one.method for key, one in recipes.items() if one.learned in wanted}
         shared = self.methods.get("all", {}) | self.methods.get(kind, {})
-        methods = {**defaults, **shared, **self.sets[name].methods}
+        methods: Document = {**defaults, **shared, **self.sets[name].methods}
         if not any(methods.values()):
             raise InputError(f"It has no method. Give some under methods.{kind}.")
-        keys = {"methods": methods, "seed": seed, "evaluation": {"metric": metric}}
+        keys: Document = {"methods": methods, "seed": seed, "evaluation": {"metric": metric}}
         return self._experiment(name, keys)
 
     def resolved(self, specs: dict[str, Experiment]) -> Self:
-        """Only the sets of `specs`, with every default written out."""
+        """This benchmark with only the sets in `specs`, and every default written out."""
         keys = set(BenchmarkSet.model_fields)
         sets = {
             name: BenchmarkSet(**spec.model_dump(mode="json", include=keys))
@@ -106,11 +112,11 @@ class Benchmark(Settings):
         }
         return self.model_copy(update={"sets": sets, "methods": {}, "defaults": "none"})
 
-    def _experiment(self, name: str, keys: dict[str, Any]) -> Experiment:
+    def _experiment(self, name: str, keys: Document) -> Experiment:
         own = self.sets[name]
-        document = {
+        document: Document = {
             "name": self.name,
-            "source": {"kind": "table"} | own.source,
+            "source": {"kind": "table", **own.source},
             "evaluation": DEFAULT_EVALUATION | self.evaluation | own.evaluation,
             "diagnostics": {"enabled": False},
         }
@@ -122,9 +128,16 @@ class Benchmark(Settings):
 def load_benchmark(
     file: str, data: str | None = None, only: Sequence[str] = (), overrides: Sequence[str] = ()
 ) -> Benchmark:
-    """Whatever can be checked without reading the data is checked here."""
+    """Read a benchmark, and check all that can be checked without reading its data.
+
+    Args:
+        file: A built-in name, or the path of a YAML file.
+        data: The folder that holds the sets, in place of the file's `data`.
+        only: Patterns for the names or paths of the sets to keep. By default all are kept.
+        overrides: Settings of the form KEY=VALUE, for the benchmark's own keys.
+    """
     path = path_of_file(file, BUILTIN_BENCHMARKS, "benchmark")
-    document = {"format": FORMAT, "name": name_of_file(path)} | read_mapping(path)
+    document = {"format": FORMAT, "name": name_of_file(path), **read_mapping(path)}
     for key, value in map(parse_setting, overrides):
         document = overlay(document, nested(key, value))
     require_format(document, FORMAT, path)
@@ -137,7 +150,7 @@ def load_benchmark(
     own = {name: one.methods for name, one in benchmark.sets.items()}
     for owner, methods in [*benchmark.methods.items(), *own.items()]:
         if any(methods.values()):
-            trial = {"name": "trial", "source": _ANY_SOURCE, "methods": methods}
+            trial: Document = {"name": "trial", "source": _ANY_SOURCE, "methods": {**methods}}
             validate_spec(trial, f"{file}, for {owner}", folder)
     paths = [getattr(benchmark.source(name), "path", None) for name in benchmark.sets]
     if not any(not one or is_url(one) or Path(one).exists() or glob(str(one)) for one in paths):  # noqa: PTH207
@@ -148,7 +161,8 @@ def load_benchmark(
     return benchmark
 
 
-def _explain_methods(methods: object, file: str) -> None:
+def _explain_methods(methods: JsonValue, file: str) -> None:
+    """Catch methods that are listed as in a spec, and not under a kind of data."""
     kinds = ("all", *get_args(Modality))
     for key in methods if isinstance(methods, dict) else ():
         if key not in kinds:

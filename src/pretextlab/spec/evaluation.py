@@ -1,4 +1,4 @@
-"""How features are judged and pretexts are diagnosed."""
+"""The settings under `evaluation` and `diagnostics` in a spec."""
 
 from typing import Annotated, Literal, Self
 
@@ -38,7 +38,7 @@ class Evaluation(Settings):
     target: float | None = None
     """The score for "labels needed". By default the strongest baseline's, just short of `all`."""
     max_rows: int = Field(default=100_000, ge=2)
-    """At most this many labelled training rows, and as many test rows, are sampled for it."""
+    """The curves use a sample of at most this many labelled training rows, and of test rows."""
 
     @field_validator("budgets", mode="before")
     @classmethod
@@ -63,4 +63,4 @@ class Diagnostics(Settings):
     features: Literal["linear", "rbf"] = "linear"
     """The features of X1 through which dependence is measured."""
     max_rows: int = Field(default=10_000, ge=10)
-    """At most this many labelled training rows are sampled for it."""
+    """The estimates use a sample of at most this many labelled training rows."""

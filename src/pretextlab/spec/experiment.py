@@ -1,8 +1,8 @@
 """A whole spec: an experiment on data, or a study on simulations."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from pretextlab.encoders.pretext.learners.base import AnyLearner
 from pretextlab.encoders.pretext.pairing.base import AnyPairing
@@ -12,7 +12,7 @@ from pretextlab.parts.settings import Settings, pattern_in_words
 from pretextlab.sources.base import AnySource
 from pretextlab.spec.evaluation import Diagnostics, Evaluation
 from pretextlab.spec.method import Method, method_over
-from pretextlab.spec.overlay import overlay
+from pretextlab.spec.overlay import Document, overlay
 from pretextlab.spec.studies import Simulation, Topics
 
 FORMAT = 2
@@ -22,7 +22,8 @@ Name = Annotated[
     Field(pattern=r"^\w[\w.-]*$", max_length=80),
     pattern_in_words("Use letters, digits and _ . - only, with no space, and start with a letter"),
 ]
-SHARED: dict[str, Any] = {
+# The keys that all methods of an experiment share, with their defaults.
+SHARED: Document = {
     "views": None,
     "pairing": {"given": "none"},
     "learner": {"kind": "ridge"},
@@ -55,7 +56,7 @@ class Experiment(Header):
     learner: AnyLearner
     """How psi is learned."""
     head: AnyHead
-    """What predicts the label from the features. It may also be written `probe`."""
+    """What predicts the label from the features."""
     methods: dict[Name, Method] = Field(min_length=1)
     """The curves, by name; `null` removes one. By default `raw` (X1) and `psi`."""
     evaluation: Evaluation = Field(default_factory=Evaluation)
@@ -65,18 +66,21 @@ class Experiment(Header):
     export: str | None = None
     """The learned method that `embed`, `load` and the MLflow model use. By default the first."""
     label_comparison: str | None = None
-    """A psi to probe and diagnose for the source's second label too (the paper's Figure 4)."""
+    """A psi to score and diagnose for the source's second label too (the paper's Figure 4)."""
 
     @model_validator(mode="before")
     @classmethod
-    def _resolve_methods(cls, given: Any) -> Any:
+    def _resolve_methods(cls, given: JsonValue) -> JsonValue:
+        """Give each method the shared keys that it does not change, and drop the `null` ones."""
         if not isinstance(given, dict):
             return given
         shared = overlay(SHARED, {key: given[key] for key in SHARED if key in given})
         methods = given.get("methods", {"raw": {"use": "x1"}, "psi": {}})
         if isinstance(methods, dict):
             methods = {
-                name: method_over(shared, own) for name, own in methods.items() if own is not None
+                name: method_over(shared, own) if isinstance(own, dict) else own
+                for name, own in methods.items()
+                if own is not None
             }
         return given | shared | {"methods": methods}
 
@@ -93,6 +97,7 @@ class Experiment(Header):
 
     @property
     def exportable(self) -> list[str]:
+        """The names of the methods whose encoders a run saves."""
         return [name for name, method in self.methods.items() if method.exportable]
 
 

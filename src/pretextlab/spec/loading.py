@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
 from pretextlab.errors import InputError
 from pretextlab.execution.gpu import has_workstation_gpu
-from pretextlab.formats import require_format
 from pretextlab.parts import code
 from pretextlab.sources.base import PATH_KEYS
-from pretextlab.spec.experiment import FORMAT, Experiment, Spec, Study
-from pretextlab.spec.overlay import nested, overlay
-from pretextlab.spec.released import respelled
+from pretextlab.spec.experiment import Experiment, Spec, Study
+from pretextlab.spec.migration import migrated
+from pretextlab.spec.overlay import Document, nested, overlay
 from pretextlab.spec.yaml_text import parse_yaml, read_mapping
 from pretextlab.urls import absolute
 
@@ -41,57 +40,70 @@ def load_spec(
     data: str | None = None,
     seed: int | None = None,
     overrides: Sequence[str] = (),
-    before: Mapping[str, Any] | None = None,
-    after: Mapping[str, Any] | None = None,
+    before: Mapping[str, JsonValue] | None = None,
+    after: Mapping[str, JsonValue] | None = None,
     folder: Path | None = None,
 ) -> Spec:
-    """The spec `name`, or a mapping of its keys, changed by `overrides`, `seed` and `data`.
+    """Read a spec, apply changes to it, and validate it.
 
-    A sweep's dotted settings come `before` and `after` those, with paths relative to `folder`.
+    Args:
+        name: A built-in name, the path of a YAML file, or the keys of a spec, whose values may
+            also be parts.
+        data: Takes the place of `source.path`.
+        seed: Takes the place of the spec's.
+        overrides: Settings of the form KEY=VALUE, as for `--set`.
+        before: Values by dotted key, applied before those three: a sweep's `set`.
+        after: The same, applied last: a point of a sweep's grid.
+        folder: Where the relative paths in `before` and `after` start. By default, here.
+
+    Raises:
+        InputError: With one line that names the file, the key and the remedy.
     """
     here = Path.cwd()
     if isinstance(name, str):
         document = _read(name, here, ())
     else:
-        document, name = _extended({"name": "custom", **name}, here, ()), "The spec"
-    given = [*map(parse_setting, overrides), *([] if seed is None else [("seed", seed)])]
+        document, name = _extended({"name": "custom", **name}, "The spec", here, ()), "The spec"
+    given = list(map(parse_setting, overrides))
+    if seed is not None:
+        given.append(("seed", seed))
     if data is not None:
         source = document.get("source", {})
         if "study" in document or not isinstance(source, dict) or source.get("kind") == "digits":
             raise InputError(
                 f"{name} reads no data file. Leave out --data, or see `pretextlab init`."
             )
-        given += [("source.path", data), *[("source.kind", "table")] * ("kind" not in source)]
+        given.append(("source.path", data))
+        if "kind" not in source:
+            given.append(("source.kind", "table"))
     layers = [((before or {}).items(), folder), (given, here), ((after or {}).items(), folder)]
-    for settings, anchor in layers:
+    for settings, start in layers:
         # A change of kind replaces a part, so it must come before the keys that refine it.
         for key, value in sorted(settings, key=lambda setting: not setting[0].endswith(".kind")):
-            document = overlay(document, _anchored(respelled(nested(key, value)), anchor or here))
-    return validate_spec(document, name, here)
+            document = _changed(document, nested(key, value), name, start or here)
+    return _validated_spec(document, name)
 
 
-def validate_spec(document: dict[str, Any], place: str, folder: Path | str) -> Spec:
-    """Relative paths in the source are taken from `folder`."""
-    require_format({"format": FORMAT} | document, FORMAT, place)
-    document = respelled(document) | {"format": FORMAT}
-    if "study" in document:
-        return validated(Study, document, place)
-    return validated(Experiment, _anchored(document, folder), place)
+def validate_spec(document: Document, place: str, folder: Path | str) -> Spec:
+    """Validate a spec that was put together in code. Relative paths start from `folder`."""
+    return _validated_spec(_changed({}, document, place, folder), place)
 
 
 def spec_yaml(spec: Spec) -> str:
-    """The resolved spec, with every default written out. It loads as the same spec."""
+    """The spec as YAML, with every default written out. It loads as the same spec."""
     return yaml.safe_dump(spec.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 
-def parse_setting(text: str) -> tuple[str, Any]:
+def parse_setting(text: str) -> tuple[str, JsonValue]:
+    """Split KEY=VALUE into the dotted key and the value, which is read as YAML."""
     key, equals, value = text.partition("=")
     if not equals or not all(key.strip().split(".")):
         raise InputError(f"{text!r} is no setting. Write KEY=VALUE, such as pairing.pairs=100000.")
     return key.strip(), parse_yaml(value, f"the setting {text!r}")
 
 
-def validated(model: type[Model], document: dict[str, Any], place: str) -> Model:
+def validated(model: type[Model], document: Document, place: str) -> Model:
+    """Validate `document`. Its first fault is raised as an InputError that starts with `place`."""
     try:
         return model.model_validate(document)
     except ValidationError as invalid:
@@ -111,19 +123,24 @@ def validated(model: type[Model], document: dict[str, Any], place: str) -> Model
     raise InputError(f"{place}{where}: {message}{'' if message[-1] in '.?' else '.'}")
 
 
-def _dotted(location: tuple[int | str, ...], document: Any, missing: bool) -> str:
+def _dotted(location: tuple[int | str, ...], within: JsonValue, missing: bool) -> str:
     """The keys that lead to an error, less the kinds and types that pydantic puts among them."""
     keys = []
     for step in location:
-        in_list = isinstance(document, list) and step in range(len(document))
-        if in_list or (isinstance(document, dict) and step in document):
-            document = document[step]
-            keys.append(str(step))
-    return ".".join(keys + [str(location[-1])] * missing if location else [])
+        if isinstance(within, list) and step in range(len(within)):
+            within = within[int(step)]
+        elif isinstance(within, dict) and step in within:
+            within = within[step]
+        else:
+            continue
+        keys.append(str(step))
+    if missing and location:
+        keys.append(str(location[-1]))
+    return ".".join(keys)
 
 
 def path_of_file(file: str, built_in: Sequence[str], what: str) -> Path:
-    """Of a sweep or a benchmark, which `what` says: one of the `built_in` names, or a path."""
+    """The YAML file that `file` names: a path, or one of `built_in`. `what` is for the error."""
     path = BUILTIN / f"{file}.yaml" if file in built_in else Path(file).expanduser()
     if not path.is_file():
         raise InputError(
@@ -134,50 +151,67 @@ def path_of_file(file: str, built_in: Sequence[str], what: str) -> Path:
 
 
 def name_of_file(path: Path) -> str:
+    """The default `name` of a spec, sweep or benchmark: its file's, made safe for a folder."""
     return re.sub(r"[^\w.-]", "_", path.stem).strip("-.")[:80] or "custom"
 
 
-def _read(name: str, folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def _validated_spec(document: Document, place: str) -> Spec:
+    if "study" in document:
+        return validated(Study, document, place)
+    return validated(Experiment, document, place)
+
+
+def _read(name: str, folder: Path, extended_by: tuple[Path, ...]) -> Document:
+    """The keys of a built-in spec or a file, with those of the specs that it extends."""
     if name in BUILTIN_NAMES:
         if name == "yearbook" and not has_workstation_gpu():
             name = "yearbook-small"
-        return respelled(read_mapping(BUILTIN / f"{name.removesuffix('-paper')}.yaml"))
+        return read_mapping(BUILTIN / f"{name.removesuffix('-paper')}.yaml")
     path = (folder / Path(name).expanduser()).resolve()
     if not path.is_file():
         raise InputError(
             f"{name!r} is neither a YAML file nor a built-in spec. "
             f"Check the path, or use one of {', '.join(BUILTIN_NAMES)}."
         )
-    if path in children:
+    if path in extended_by:
         raise InputError(f"{path} extends itself. Remove an `extends` from the circle.")
     code.search_in([path.parent])
-    document = {"name": name_of_file(path)} | read_mapping(path)
-    return _extended(document, path.parent, (*children, path))
+    document = {"name": name_of_file(path), **read_mapping(path)}
+    return _extended(document, name, path.parent, (*extended_by, path))
 
 
-def _extended(document: dict[str, Any], folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
-    document = _anchored(respelled(document), folder)
-    if (parent := document.pop("extends", None)) is not None:
-        document = overlay(_read(str(parent), folder, children), document)
-    return document
+def _extended(
+    document: Document, place: str, folder: Path, extended_by: tuple[Path, ...]
+) -> Document:
+    parent = document.pop("extends", None)
+    base = {} if parent is None else _read(str(parent), folder, extended_by)
+    return _changed(base, document, place, folder)
 
 
-def _anchored(document: dict[str, Any], folder: Path | str) -> dict[str, Any]:
-    """With absolute paths: the source's, and any part's `path`."""
+def _changed(base: Document, changes: Document, place: str, folder: Path | str) -> Document:
+    """Every key that a user wrote enters a spec here, whether from a file, a dict or a setting."""
+    changes = {
+        key: _with_absolute_paths(value, PATH_KEYS if key == "source" else ["path"], folder)
+        for key, value in migrated(changes, base, place).items()
+    }
+    return overlay(base, changes)
 
-    def anchored(value: Any) -> Any:
-        if isinstance(value, list):
-            return [anchored(item) for item in value]
-        return absolute(value, folder) if isinstance(value, str | Path) else value
 
-    def within(value: Any, keys: Sequence[str]) -> Any:
-        if isinstance(value, list):
-            return [within(item, keys) for item in value]
-        if not isinstance(value, dict):
-            return value
-        return {
-            k: anchored(v) if k in keys and not isinstance(v, dict) else within(v, ["path"])
-            for k, v in value.items()
-        }
+def _with_absolute_paths(value: JsonValue, keys: Sequence[str], folder: Path | str) -> JsonValue:
+    """Make absolute the paths under these `keys` of `value`, and under any `path` deeper in it."""
+    if isinstance(value, list):
+        return [_with_absolute_paths(item, keys, folder) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _absolute(inner, folder)
+        if key in keys and not isinstance(inner, dict)
+        else _with_absolute_paths(inner, ["path"], folder)
+        for key, inner in value.items()
+    }
 
-    return {k: within(v, PATH_KEYS if k == "source" else ["path"]) for k, v in document.items()}
+
+def _absolute(paths: JsonValue | Path, folder: Path | str) -> JsonValue:
+    if isinstance(paths, list):
+        return [_absolute(one, folder) for one in paths]
+    return absolute(paths, folder) if isinstance(paths, str | Path) else paths

@@ -1,6 +1,6 @@
 """A method: encoders, a head and a role."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
@@ -13,8 +13,7 @@ from pretextlab.encoders.pretext.views.base import AnyView
 from pretextlab.encoders.side_by_side import SideBySide
 from pretextlab.heads.base import AnyHead, Head
 from pretextlab.parts.settings import Settings
-from pretextlab.spec.overlay import overlay
-from pretextlab.spec.released import features_under_network
+from pretextlab.spec.overlay import Document, overlay, overlay_value
 
 PRETEXT_KEYS = ("views", "pairing", "learner")
 
@@ -33,7 +32,7 @@ class Method(Settings):
     learner: AnyLearner | None = None
     """Changes to the learner."""
     head: AnyHead
-    """Changes to the head. It may also be written `probe`, or `network` with `use: network`."""
+    """Changes to the head."""
     role: Role | None = None
     """What the curve is. Gains are stated against the baselines. By default the encoder decides."""
 
@@ -50,12 +49,12 @@ class Method(Settings):
         return self
 
     @model_serializer(mode="wrap")
-    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_unused_keys(self, serialize: SerializerFunctionWrapHandler) -> Document:
         return {key: value for key, value in serialize(self).items() if value is not None}
 
     @property
     def features(self) -> Encoder:
-        """The encoder, however it was written."""
+        """The method's encoder: `encoder`, or else the one that `use` and `views` describe."""
         if self.encoder:
             return self.encoder
         keys = {"pairing": self.pairing, "learner": self.learner}
@@ -69,7 +68,7 @@ class Method(Settings):
 
     @property
     def effective_role(self) -> Role:
-        """The role, whether it was given or not."""
+        """`role`, or else the one that follows from the encoder."""
         return self.role or self.features.default_role
 
     @property
@@ -79,6 +78,7 @@ class Method(Settings):
 
     @property
     def exportable(self) -> bool:
+        """Whether a run saves its encoder as a model, for `embed` and `load`."""
         return (
             self.effective_role == "learned"
             and isinstance(self.head, Head)
@@ -86,15 +86,13 @@ class Method(Settings):
         )
 
 
-def method_over(shared: dict[str, Any], own: Any) -> Any:
-    """A method's keys laid over the experiment's."""
-    if not isinstance(own, dict):
-        return own
+def method_over(shared: Document, own: Document) -> Document:
+    """A method's own keys laid over the experiment's `views`, `pairing`, `learner` and `head`."""
     if own.get("encoder") is not None:
         return overlay({"head": shared["head"]}, own)
-    method = features_under_network(overlay({"use": "psi", **shared}, own))
+    method = overlay({"use": "psi", **shared}, own)
     views = own.get("views", {})
     if not views and not shared["views"]:
         return method | {"views": None}
     each = views if isinstance(views, list) else [views]
-    return method | {"views": [overlay(shared["views"], one) for one in each]}
+    return method | {"views": [overlay_value(shared["views"], one) for one in each]}

@@ -1,29 +1,57 @@
-"""How a short overlay, or a KEY=VALUE setting, changes a spec."""
+"""Specs before validation, and how a short overlay or a KEY=VALUE setting changes one."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, TypeAlias
+
+from pydantic import JsonValue, SkipValidation
+
+Document: TypeAlias = dict[str, JsonValue]
+"""The keys of a spec, or of a piece of one, as YAML gives them.
+
+A caller in Python may also put a part or a path among the values. Those pass through untouched.
+"""
+Unchecked: TypeAlias = Annotated[JsonValue, SkipValidation]
+"""A field of a sweep or a benchmark that is validated later, inside the spec that it goes into."""
 
 
-def overlay(base: Any, changes: Any) -> Any:
-    """Mappings merge key by key, unless they name different kinds. Anything else replaces."""
-    if not isinstance(base, dict) or not isinstance(changes, dict):
-        return changes
+def overlay(base: Mapping[str, JsonValue], changes: Mapping[str, JsonValue]) -> Document:
+    """Returns `base` with `changes` laid over it.
+
+    Mappings merge key by key, unless they name different kinds. Anything else is replaced.
+
+    Example:
+        >>> overlay({"head": {"kind": "svm", "C": 1}}, {"head": {"C": 10}})
+        {'head': {'kind': 'svm', 'C': 10}}
+        >>> overlay({"head": {"kind": "svm", "C": 1}}, {"head": {"kind": "forest"}})
+        {'head': {'kind': 'forest'}}
+    """
     if "kind" in base and changes.get("kind", base["kind"]) != base["kind"]:
-        return changes
+        return dict(changes)
     if "given" in base and changes.get("given", base["given"]) != base["given"]:
         base = {key: base[key] for key in base.keys() & {"pairs"}}  # All pairings have this one.
-    return base | {key: overlay(base.get(key), value) for key, value in changes.items()}
+    return {**base, **{key: overlay_value(base.get(key), new) for key, new in changes.items()}}
 
 
-def nested(dotted_key: str, value: Any) -> dict[str, Any]:
-    """("a.b", 1) as {"a": {"b": 1}}."""
+def overlay_value(old: JsonValue, new: JsonValue) -> JsonValue:
+    """`overlay`, for two values that need not be mappings."""
+    return overlay(old, new) if isinstance(old, dict) and isinstance(new, dict) else new
+
+
+def mapping_at(document: Document, key: str) -> Document:
+    """The mapping under `key`. Empty if anything else is there, which validation will explain."""
+    value = document.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def nested(dotted_key: str, value: JsonValue) -> Document:
+    """Turns ("a.b", 1) into {"a": {"b": 1}}."""
     first, _, rest = dotted_key.partition(".")
     return {first: nested(rest, value) if rest else value}
 
 
-def flattened(document: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """{"a": {"b": 1}} as {"a.b": 1}."""
-    flat: dict[str, Any] = {}
+def flattened(document: Mapping[str, JsonValue], prefix: str = "") -> Document:
+    """Turns {"a": {"b": 1}} into {"a.b": 1}."""
+    flat: Document = {}
     for key, value in document.items():
         if isinstance(value, dict):
             flat |= flattened(value, f"{prefix}{key}.")

@@ -1,29 +1,39 @@
-"""The form of a method from which no training row can be read."""
+"""Methods whose saved model holds no training row.
+
+A part with `pooled: true` keeps only what it has averaged over several rows.
+"""
 
 from collections.abc import Iterable
-from typing import Any
 
-_HAVE_THE_SETTING = {
+from pydantic import JsonValue
+
+from pretextlab.spec.overlay import Document
+
+_KINDS_WITH_THE_SETTING = {
     *("columns", "tfidf", "svd", "neighbour_psi", "rbf", "ridge", "logistic"),
     *("sentence", "sentence_halves", "masked_words", "text_columns"),
 }
 
 
 def rows_kept_warnings(names: Iterable[str]) -> list[str]:
-    """For the methods of these names, whose parts keep rows."""
+    """A warning for each of these methods, whose models do hold training rows."""
     return [
         f"{name}: this method keeps training rows. Share its model only as you would the data."
         for name in names
     ]
 
 
-def pooled(keys: Any) -> Any:
-    """A spec's keys, with `pooled: true` in each of their parts that has this setting."""
-    if isinstance(keys, list):
-        return list(map(pooled, keys))
-    if not isinstance(keys, dict):
-        return keys
-    found = {key: pooled(value) for key, value in keys.items()}
+def pooled(keys: Document) -> Document:
+    """A copy of `keys`, with `pooled: true` in each part among them that has this setting."""
+    found = {key: _pooled_value(value) for key, value in keys.items()}
     if keys.get("kind") == "neighbour_psi":
-        found["of"] = pooled(keys.get("of", {"kind": "tfidf"}))
-    return found | {"pooled": True} if keys.get("kind") in _HAVE_THE_SETTING else found
+        found["of"] = _pooled_value(keys.get("of", {"kind": "tfidf"}))
+    if keys.get("kind") in _KINDS_WITH_THE_SETTING:
+        found["pooled"] = True
+    return found
+
+
+def _pooled_value(value: JsonValue) -> JsonValue:
+    if isinstance(value, list):
+        return list(map(_pooled_value, value))
+    return pooled(value) if isinstance(value, dict) else value

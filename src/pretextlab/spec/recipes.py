@@ -5,33 +5,33 @@ rows, one set for each kind of data; docs/encoders.md describes them.
 """
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
 
 from pretextlab.sources.dataset import Modality
+from pretextlab.spec.overlay import Document
 from pretextlab.spec.pooled import pooled
-
-Keys: TypeAlias = dict[str, Any]
 
 # With fewer rows, a row's ten nearest are a large part of the data, and say little of its class.
 FEWEST_ROWS_FOR_NEIGHBOURS = 100
 _THUMBNAIL_SIDE, _PATCH_SIDE, _PRETRAINED_SIDE = 8, 32, 224
-_RIDGE = {"kind": "ridge", "alpha": 1}
+_RIDGE: Document = {"kind": "ridge", "alpha": 1}
 
 
 @dataclass(frozen=True)
 class Recipe:
-    encoder: Keys
-    head: Keys
+    """A default method: the keys of its encoder and head, and its part in a fit."""
+
+    encoder: Document
+    head: Document
     learned: bool = False
     """False for a baseline."""
     weight: float = 0.0
-    """Its share in an average of probabilities, before any label is seen. Shares sum to 1."""
+    """Its weight in a fit's blend, before any label is seen. The weights of a set sum to 1."""
 
     @property
-    def method(self) -> Keys:
-        """As a spec writes it. It shares no object with another, so YAML needs no anchors."""
+    def method(self) -> Document:
+        """Its keys in a spec. They share no object with any others, so YAML needs no anchors."""
         return dict(json.loads(json.dumps({"encoder": self.encoder, "head": self.head})))
 
 
@@ -43,10 +43,14 @@ def recipes_for(
     rows: int | None = None,
     kinds: Collection[str] = (),
 ) -> dict[str, Recipe]:
-    """By name, the recommended one first and the baselines last.
+    """The default methods for a kind of data, by name: the recommended one first, baselines last.
 
-    `model` names a pretrained model of text or images. `rows` counts the training rows: with too
-    few, nothing is learned from neighbours. `kinds` are those of the input columns.
+    Args:
+        modality: The kind of data.
+        model: A pretrained model of text or images, which some of the methods then use.
+        classes: Whether the labels are classes, and not numbers.
+        rows: The number of training rows. With too few, nothing is learned from neighbours.
+        kinds: The kinds of the input columns of a mixed table, such as "text" and "number".
     """
     if modality == "text":
         found = _text(model, classes=classes)
@@ -73,10 +77,10 @@ def recipes_for(
 
 
 def for_a_fit(recipes: dict[str, Recipe], *, classes: bool) -> dict[str, Recipe]:
-    """Those that a fit blends or compares.
+    """Those of `recipes` that a fit blends (with a weight) or only compares with (without).
 
-    It saves all that it blends. So a baseline that would keep something of single rows is only
-    compared, and its weight goes to a pooled form of it.
+    A fit saves all that it blends. So a baseline that would keep something of single rows is only
+    compared with, and its weight goes to a pooled form of it, named NAME_pooled.
     """
     found: dict[str, Recipe] = {}
     for name, one in recipes.items():
@@ -91,6 +95,7 @@ def for_a_fit(recipes: dict[str, Recipe], *, classes: bool) -> dict[str, Recipe]
 
 
 def _pooled_baseline(exact: Recipe, *, classes: bool) -> Recipe:
+    """The nearest thing to a baseline whose saved model holds no training row."""
     encoder, head = pooled(exact.encoder), pooled(exact.head)
     if encoder["kind"] == "pixels":  # A class's weights look like its few images.
         encoder["size"] = _THUMBNAIL_SIDE
@@ -109,9 +114,10 @@ def image_side(model: str | None = None) -> int:
 
 
 def _text(model: str | None, *, classes: bool) -> dict[str, Recipe]:
-    tfidf, psi = {"kind": "tfidf"}, {"kind": "neighbour_psi"}
+    tfidf: Document = {"kind": "tfidf"}
+    psi: Document = {"kind": "neighbour_psi"}
     # TF-IDF keeps the rare words that tell close classes apart, once there are labels to use them.
-    blend = _side_by_side([psi, tfidf]) | {"weights": [1, 0.6]}
+    blend = _side_by_side([psi, tfidf], weights=[1, 0.6])
     baselines = {
         "tfidf": Recipe(tfidf, _RIDGE, weight=1),
         "tfidf_svd": Recipe({"kind": "svd", "of": tfidf}, _RIDGE),
@@ -123,10 +129,10 @@ def _text(model: str | None, *, classes: bool) -> dict[str, Recipe]:
             "neighbours_tfidf": Recipe(blend, _RIDGE, learned=True),
             **baselines,
         }
-    frozen, head = {"kind": "pretrained", "model": model}, _for_unit_rows(classes=classes)
-    on_frozen = _neighbours_among(frozen)
+    frozen: Document = {"kind": "pretrained", "model": model}
+    on_frozen, head = _neighbours_among(frozen), _for_unit_rows(classes=classes)
     # The words know the data's own jargon and language, which the model may not.
-    both = _side_by_side([on_frozen, psi]) | {"weights": [1, 0.7]}
+    both = _side_by_side([on_frozen, psi], weights=[1, 0.7])
     return {
         "both_neighbours": Recipe(both, head, learned=True, weight=6),
         "pretrained_neighbours": Recipe(on_frozen, head, learned=True),
@@ -137,21 +143,22 @@ def _text(model: str | None, *, classes: bool) -> dict[str, Recipe]:
 
 
 def _images(model: str | None, *, classes: bool) -> dict[str, Recipe]:
-    pixels, head = {"kind": "pixels", "size": _PATCH_SIDE}, _for_unit_rows(classes=classes)
+    pixels: Document = {"kind": "pixels", "size": _PATCH_SIDE}
+    head = _for_unit_rows(classes=classes)
     baselines = {
         "pixels": Recipe(pixels, _linear(classes=classes), weight=0.5),
         "pixels_svm": Recipe(pixels, _kernel(classes=classes)),
         "pixels_forest": Recipe(pixels, {"kind": "forest"}),
     }
     if model:
-        frozen = {"kind": "pretrained", "model": model}
+        frozen: Document = {"kind": "pretrained", "model": model}
         psi = _neighbours_among(frozen)
         return {
             "pretrained_neighbours": Recipe(psi, head, learned=True, weight=6),
             "pretrained": Recipe(frozen, head, weight=3),
             **baselines,
         }
-    patches = {"kind": "patches"}
+    patches: Document = {"kind": "patches"}
     return {
         "neighbours": Recipe(_neighbours_among(patches), head, learned=True, weight=6),
         "patches": Recipe(patches, head, learned=True, weight=2),
@@ -159,16 +166,18 @@ def _images(model: str | None, *, classes: bool) -> dict[str, Recipe]:
     }
 
 
-def _columns(*, classes: bool, **settings: Any) -> dict[str, Recipe]:
-    columns: Keys = {"kind": "columns", **settings}
+def _columns(*, classes: bool, beside_vectors: bool = False) -> dict[str, Recipe]:
+    columns: Document = {"kind": "columns"}
+    if beside_vectors:
+        columns["only"] = ["number", "category"]
     ranks = columns | {"numbers": "quantile"}
-    views = {"kind": "features", "x1": ranks}
+    views: Document = {"kind": "features", "x1": ranks}
     # With the columns alone as X2, a narrow table's psi is too narrow for curved boundaries.
-    widened = views | {"x2": {"kind": "fourier", "of": ranks}}
-    pairing = {"given": "neighbours", "k": 10, "steps": 12, "stop": 0.02}
+    widened: Document = {**views, "x2": {"kind": "fourier", "of": ranks}}
+    pairing: Document = {"given": "neighbours", "k": 10, "steps": 12, "stop": 0.02}
     local = _pretext(widened, pairing, {"kind": "nearest_means", "metric": "euclidean"})
     psi = _side_by_side([local, _pretext(views, pairing, {"kind": "rbf", "alphas": [0.01]})])
-    head = {"kind": "logistic", "C": 15} if classes else {"kind": "ridge"}
+    head: Document = {"kind": "logistic", "C": 15} if classes else {"kind": "ridge"}
     return {
         "neighbours": Recipe(psi, head, learned=True, weight=3 if classes else 1),
         "columns": Recipe(columns, _linear(classes=classes), weight=0.5 if classes else 1),
@@ -179,8 +188,8 @@ def _columns(*, classes: bool, **settings: Any) -> dict[str, Recipe]:
 
 
 def _vectors(*, classes: bool) -> dict[str, Recipe]:
-    """As for a pretrained model's features, which they mostly are."""
-    given: Keys = {"kind": "columns", "only": ["vector"]}
+    """Columns of vectors mostly hold a pretrained model's features, so they are treated alike."""
+    given: Document = {"kind": "columns", "only": ["vector"]}
     psi, head = _neighbours_among(given | {"numbers": "raw"}), _for_unit_rows(classes=classes)
     return {
         "neighbours": Recipe(psi, head, learned=True, weight=2),
@@ -190,13 +199,12 @@ def _vectors(*, classes: bool) -> dict[str, Recipe]:
 
 
 def _several_kinds(kinds: set[str], model: str | None, *, classes: bool) -> dict[str, Recipe]:
-    """Each kind through its own encoder: side by side, and alone, as only one may matter."""
+    """Each kind of column gets its own encoder. They are tried side by side, and each alone."""
     own = {"text": _text(model, classes=classes)} if "text" in kinds else {}
     if "vector" in kinds:
         own["vectors"] = _vectors(classes=classes)
     if kinds & {"number", "category"}:
-        only = {"only": ["number", "category"]} if "vector" in kinds else {}
-        own["columns"] = _columns(classes=classes, **only)
+        own["columns"] = _columns(classes=classes, beside_vectors="vector" in kinds)
     if len(own) == 1:
         return own.popitem()[1]
     best = {f"{kind}_neighbours": next(iter(found.values())) for kind, found in own.items()}
@@ -215,38 +223,44 @@ def _several_kinds(kinds: set[str], model: str | None, *, classes: bool) -> dict
     }
 
 
-def _neighbours_among(encoder: Keys) -> Keys:
-    """psi on dense features. The nearest means keep fine classes apart; rbf removes more noise."""
+def _neighbours_among(encoder: Document) -> Document:
+    """A psi that predicts a neighbouring row's dense features, which `encoder` gives.
+
+    It has two learners: `nearest_means` keeps fine classes apart, and `rbf` removes more noise.
+    """
     given = _on_sphere(encoder)
-    views = {"kind": "features", "x1": given}
-    pairing = {"given": "neighbours", "k": 10, "normalise": True}
-    learners: list[Keys] = [{"kind": "nearest_means"}, {"kind": "rbf", "alphas": [0.01]}]
+    views: Document = {"kind": "features", "x1": given}
+    pairing: Document = {"given": "neighbours", "k": 10, "normalise": True}
+    learners: list[Document] = [{"kind": "nearest_means"}, {"kind": "rbf", "alphas": [0.01]}]
     psi = [_pretext(views, pairing, learner) for learner in learners]
     # The features themselves bring back some of the detail that means of five rows lose.
-    return _on_sphere(_side_by_side([*psi, given]) | {"weights": [1, 1, 0.5]})
+    return _on_sphere(_side_by_side([*psi, given], weights=[1, 1, 0.5]))
 
 
-def _pretext(views: Keys, pairing: Keys, learner: Keys) -> Keys:
+def _pretext(views: Document, pairing: Document, learner: Document) -> Document:
     return {"kind": "pretext", "views": views, "pairing": pairing, "learner": learner}
 
 
-def _side_by_side(encoders: list[Keys]) -> Keys:
-    return {"kind": "side_by_side", "of": encoders}
+def _side_by_side(encoders: list[Document], weights: Sequence[float] = ()) -> Document:
+    joined: Document = {"kind": "side_by_side", "of": [*encoders]}
+    if weights:
+        joined["weights"] = [*weights]
+    return joined
 
 
-def _on_sphere(encoder: Keys) -> Keys:
+def _on_sphere(encoder: Document) -> Document:
     """The leading principal components, with each row of unit length."""
     return {"kind": "svd", "of": encoder, "centre": True}
 
 
-def _linear(*, classes: bool) -> Keys:
+def _linear(*, classes: bool) -> Document:
     return {"kind": "logistic" if classes else "ridge"}
 
 
-def _kernel(*, classes: bool) -> Keys:
+def _kernel(*, classes: bool) -> Document:
     return {"kind": "svm", "C": 10} if classes else {"kind": "svm"}
 
 
-def _for_unit_rows(*, classes: bool) -> Keys:
-    """With many classes, logistic regression is several points ahead of ridge."""
+def _for_unit_rows(*, classes: bool) -> Document:
+    """The head for rows of unit length. With many classes, logistic is well ahead of ridge."""
     return {"kind": "logistic", "C": 10} if classes else {"kind": "ridge"}

@@ -7,14 +7,14 @@ from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 from pretextlab.parts.settings import Settings
 
 
-def _rising(values: list[float]) -> list[float]:
+def _sorted_sweep(values: list[float]) -> list[float]:
     if len(set(values)) < 2:
         raise ValueError("a sweep needs at least two different values")
     return sorted(set(values))
 
 
-Counts = Annotated[list[Annotated[int, Field(ge=2)]], AfterValidator(_rising)]
-Shares = Annotated[list[Annotated[float, Field(ge=0, le=1)]], AfterValidator(_rising)]
+Counts = Annotated[list[Annotated[int, Field(ge=2)]], AfterValidator(_sorted_sweep)]
+Shares = Annotated[list[Annotated[float, Field(ge=0, le=1)]], AfterValidator(_sorted_sweep)]
 
 
 class Simulation(Settings):
@@ -72,7 +72,7 @@ class Topics(Settings):
     anchor_probability: float = Field(0.1, gt=0, lt=1)
     """How often a topic emits its anchor word."""
     concentration: PositiveFloat = 0.3
-    """Of the Dirichlet that topic mixtures come from: the lower, the purer a document."""
+    """The Dirichlet parameter of the topic mixtures. A lower one gives purer documents."""
     noise: float = Field(0.1, ge=0)
     """The standard deviation of the noise on the label."""
     n1: int = Field(10_000, ge=100)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, JsonValue, NonNegativeInt, model_validator
 
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
@@ -19,6 +19,7 @@ from pretextlab.spec.loading import (
     path_of_file,
     validated,
 )
+from pretextlab.spec.overlay import Document, Unchecked
 from pretextlab.spec.yaml_text import read_mapping
 from pretextlab.urls import SecretInUrlError
 
@@ -36,9 +37,9 @@ class Sweep(Settings):
     """Names the sweep's folder and the MLflow experiment. By default the file's name."""
     spec: str
     """A built-in name, or a YAML file relative to this one."""
-    set: dict[str, Any] = Field(default_factory=dict)
+    set: dict[str, Unchecked] = Field(default_factory=dict)
     """Dotted keys of the spec, with the value that they have at every point."""
-    grid: dict[str, list[Any]] = Field(default_factory=dict)
+    grid: dict[str, list[Unchecked]] = Field(default_factory=dict)
     """Dotted keys of the spec, with their values. Every combination is a point."""
     seeds: list[NonNegativeInt] | None = Field(None, min_length=1)
     """Each combination runs with each seed. By default with the spec's."""
@@ -54,23 +55,27 @@ class Sweep(Settings):
         return self
 
     @property
-    def axes(self) -> dict[str, list[Any]]:
-        return self.grid | ({"seed": self.seeds} if self.seeds else {})
+    def axes(self) -> dict[str, list[JsonValue]]:
+        """`grid`, with the seeds as one more key."""
+        return {**self.grid, "seed": [*self.seeds]} if self.seeds else self.grid
 
 
 @dataclass(frozen=True)
 class Point:
-    settings: dict[str, Any]
+    """One combination of a sweep's values."""
+
+    settings: Document
+    """Its values, by dotted key."""
     spec: Experiment | InputError
-    """The error, where these settings make no valid spec."""
+    """The spec with those values, or the error if they make no valid spec."""
 
     @property
     def name(self) -> str:
         return point_name(self.settings)
 
 
-def point_name(settings: dict[str, Any]) -> str:
-    """Such as "pairs=1000 seed=0". A key keeps its path only where its end is not enough."""
+def point_name(settings: Document) -> str:
+    """A name such as "pairs=1000 seed=0". A dotted key is cut to its last word, if unique."""
     ends = [key.rpartition(".")[2] for key in settings]
     return " ".join(
         f"{end if ends.count(end) == 1 and end != 'kind' else key}={value}"
@@ -81,14 +86,19 @@ def point_name(settings: dict[str, Any]) -> str:
 def load_sweep(
     file: str, data: str | None = None, overrides: list[str] | None = None
 ) -> tuple[Sweep, list[Point]]:
+    """Read a sweep, and make the spec of each of its points.
+
+    `data` and `overrides` apply to every point, as for `load_spec`. An invalid point is no error,
+    unless all are invalid.
+    """
     path = path_of_file(file, BUILTIN_SWEEPS, "sweep")
-    document = {"format": FORMAT, "name": name_of_file(path)} | read_mapping(path)
+    document = {"format": FORMAT, "name": name_of_file(path), **read_mapping(path)}
     require_format(document, FORMAT, path)
     sweep = validated(Sweep, document, file)
     code.search_in([path.parent.resolve()])
     spec = sweep.spec if sweep.spec in BUILTIN_NAMES else str(path.parent / sweep.spec)
 
-    def spec_at(settings: dict[str, Any]) -> Experiment | InputError:
+    def spec_at(settings: Document) -> Experiment | InputError:
         try:
             found = load_spec(
                 spec,

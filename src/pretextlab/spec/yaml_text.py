@@ -2,13 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
+from pydantic import JsonValue
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from pretextlab.errors import InputError
+from pretextlab.spec.overlay import Document
 
 MAX_BYTES = 2**20
 
@@ -20,11 +21,12 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
-def parse_yaml(text: str | bytes, place: str) -> Any:
+def parse_yaml(text: str | bytes, place: str) -> JsonValue:
+    """Read YAML. A mistake in it is raised as an InputError that starts with `place`."""
     reader = YAML(typ="safe", pure=True)
     reader.Constructor = _Constructor
     try:
-        return reader.load(text)
+        value: JsonValue = reader.load(text)
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = re.sub(
@@ -36,14 +38,22 @@ def parse_yaml(text: str | bytes, place: str) -> Any:
         raise InputError(f"{place}{line}: {problem}. Correct the YAML.") from None
     except YAMLError:
         raise InputError(f"{place} is not UTF-8 text. Save it as UTF-8.") from None
+    return value
 
 
-def read_mapping(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is too large for a spec. For a data file, see `pretextlab init`.")
-    document = parse_yaml(path.read_bytes(), str(path))
+def parse_mapping(text: str | bytes, place: str) -> Document:
+    """`parse_yaml`, for text that must hold `key: value` lines."""
+    document = parse_yaml(text, place)
     if not isinstance(document, dict):
         raise InputError(
-            f"{path} holds no `key: value` settings. `pretextlab init` prints a spec to start from."
+            f"{place} holds no `key: value` settings. `pretextlab init` prints a spec to start "
+            "from."
         )
     return document
+
+
+def read_mapping(path: Path) -> Document:
+    """The keys in the file of a spec, a sweep or a benchmark."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is too large for a spec. For a data file, see `pretextlab init`.")
+    return parse_mapping(path.read_bytes(), str(path))

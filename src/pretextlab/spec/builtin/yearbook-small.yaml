@@ -14,10 +14,9 @@ methods:
   psi_decoder: {learner: {output: decoder}}
   psi_linear: {learner: {kind: ridge}}
   psi_finetuned:
-    use: network
-    network: {kind: finetune, epochs: 8, learning_rates: [0.001], budgets: [50, 250, 1000], draws: 2}
+    head: {kind: finetune, epochs: 8, learning_rates: [0.001], budgets: [50, 250, 1000], draws: 2}
   resnet18:
-    use: network
-    network: {kind: resnet18, epochs: 6, budgets: [250, 1000], draws: 2}
+    use: x1
+    head: {kind: resnet18, epochs: 6, budgets: [250, 1000], draws: 2}
 evaluation: {budgets: [25, 50, 100, 250, 500, 1000, all], draws: 10}
 label_comparison: psi_linear

@@ -11,10 +11,9 @@ methods:
   psi_decoder: {learner: {output: decoder}}
   psi_linear: {learner: {kind: ridge}}
   psi_finetuned:
-    use: network
-    network: {kind: finetune, learning_rates: [0.0003, 0.0001], draws: 3}
+    head: {kind: finetune, learning_rates: [0.0003, 0.0001], draws: 3}
   resnet18:
-    use: network
-    network: {kind: resnet18, learning_rates: [0.001, 0.003, 0.0003], draws: 3}
+    use: x1
+    head: {kind: resnet18, learning_rates: [0.001, 0.003, 0.0003], draws: 3}
 evaluation: {budgets: [50, 100, 250, 500, 1000, 2500, 5000, all], draws: 10}
 label_comparison: psi_linear
