@@ -1,4 +1,4 @@
-"""Closing flow runs whose process died without a word, as after kill -9 or a power cut."""
+"""Closing flow runs whose process died before it could, as after kill -9 or a power cut."""
 
 import logging
 import os
@@ -66,7 +66,7 @@ def _is_abandoned(client: SyncPrefectClient, run: FlowRun) -> bool:
 
 
 def _has_gone_silent(client: SyncPrefectClient, run: FlowRun) -> bool:
-    """For a run on another machine. One that never sent a heartbeat has them turned off."""
+    """Whether a run on another machine has stopped its heartbeats. False if it never sent one."""
     heartbeats = {
         "event": {"name": ["prefect.flow-run.heartbeat"]},
         "resource": {"id": [f"prefect.flow-run.{run.id}"]},
@@ -80,7 +80,7 @@ def _has_gone_silent(client: SyncPrefectClient, run: FlowRun) -> bool:
 
 
 def _server_is_ours() -> bool:
-    """On somebody else's server, a flow that shares a name with ours may be theirs."""
+    """Whether we started the server. On another, a flow with one of our names may not be ours."""
     api_url, record = os.environ.get("PREFECT_API_URL"), Record.live()
     if record and "prefect" in record.processes and api_url == record.prefect_api_url:
         return True

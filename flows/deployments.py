@@ -7,10 +7,9 @@ import hashlib
 import sys
 from contextlib import suppress
 from importlib import import_module, resources
-from typing import Any
 
 import yaml
-from prefect import get_client
+from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import (
     DeploymentScheduleCreate,
@@ -22,7 +21,7 @@ from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound, ObjectUnsupp
 from prefect.settings import get_current_settings
 from prefect.utilities.callables import parameter_schema
 from prefect.workers.process import ProcessWorker
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 from pretextlab.errors import RunError
 from pretextlab.services.schedules import WORK_POOL
@@ -30,22 +29,36 @@ from pretextlab.services.schedules import WORK_POOL
 _SCHEDULE_FIELDS = ("schedule", "active", "slug", "parameters")
 
 
-class Deployment(BaseModel):
-    """The keys of prefect.yaml that we use. Any other is an error, so none is silently lost."""
+class _Entry(BaseModel):
+    """A key of prefect.yaml that is not listed here is an error, so none is silently lost."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+class CronEntry(_Entry):
+    """One of a deployment's `schedules`."""
+
+    slug: str
+    cron: str
+    timezone: str
+    active: bool
+
+
+class Deployment(_Entry):
+    """One of the `deployments` in prefect.yaml."""
 
     name: str
     description: str
     entrypoint: str
     work_pool: dict[str, str]
-    parameters: dict[str, Any] = {}
-    schedules: list[dict[str, Any]] = []
+    parameters: dict[str, JsonValue] = {}
+    schedules: list[CronEntry] = []
 
     @property
-    def flow(self) -> Any:
+    def flow(self) -> Flow[..., object]:
         module, _, name = self.entrypoint.rpartition(".")
-        return getattr(import_module(module), name)
+        found: Flow[..., object] = getattr(import_module(module), name)
+        return found
 
     @property
     def full_name(self) -> str:
@@ -95,9 +108,9 @@ def _register(client: SyncPrefectClient, deployment: Deployment) -> None:
     parameters = deployment.parameters
     schedules = [
         DeploymentScheduleCreate(
-            schedule=CronSchedule(cron=entry["cron"], timezone=entry["timezone"]),
-            active=entry["active"],
-            slug=entry["slug"],
+            schedule=CronSchedule(cron=entry.cron, timezone=entry.timezone),
+            active=entry.active,
+            slug=entry.slug,
         )
         for entry in deployment.schedules
     ]

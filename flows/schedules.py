@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
@@ -11,6 +10,7 @@ from prefect.client.schemas.filters import WorkPoolFilter, WorkPoolFilterName
 from prefect.client.schemas.objects import DeploymentSchedule
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
+from pydantic import JsonValue
 
 from pretextlab.errors import InputError
 from pretextlab.services.schedules import WORK_POOL, subject_of
@@ -18,9 +18,14 @@ from pretextlab.services.schedules import WORK_POOL, subject_of
 NIGHTLY = "nightly"
 
 
-def put(name: str, flow: str, parameters: dict[str, Any], cron: str, timezone: str) -> str | None:
-    """Returns what the schedule of this name ran until now, if there was one."""
-    _require_own(name)
+def put(
+    name: str, flow: str, parameters: dict[str, JsonValue], cron: str, timezone: str
+) -> str | None:
+    """Run `flow` with `parameters` at the times of `cron`, in place of any schedule `name`.
+
+    Returns the spec, file or data that the replaced schedule ran, if there was one.
+    """
+    _check_name(name)
     try:
         times = CronSchedule(cron=cron, timezone=timezone)
     except ValueError:
@@ -44,7 +49,7 @@ def put(name: str, flow: str, parameters: dict[str, Any], cron: str, timezone: s
 
 
 def remove(name: str) -> None:
-    _require_own(name)
+    _check_name(name)
     with get_client(sync_client=True) as client:
         found = list(_named(name, _deployments(client)))
         if not found:
@@ -54,7 +59,7 @@ def remove(name: str) -> None:
 
 
 def set_nightly(spec: str | None) -> str | None:
-    """Switch it on for this spec, or with None off. Returns the spec that it ran until now."""
+    """Turn the nightly schedule on for `spec`, or off for None. Returns its spec until now."""
     with get_client(sync_client=True) as client:
         nightly = client.read_deployment_by_name(f"experiment/{NIGHTLY}")
         was_on = any(schedule.active for schedule in nightly.schedules)
@@ -68,7 +73,7 @@ def set_nightly(spec: str | None) -> str | None:
     return before
 
 
-def _require_own(name: str) -> None:
+def _check_name(name: str) -> None:
     if name == NIGHTLY:
         raise InputError(
             f"`pretextlab up --nightly` sets the schedule {name}. Choose another name."
@@ -83,6 +88,7 @@ def _deployments(client: SyncPrefectClient) -> list[DeploymentResponse]:
 
 
 def _deployment_of(flow: str, deployments: list[DeploymentResponse]) -> DeploymentResponse:
+    """The deployment that takes new schedules of this flow: `custom`, if there is one."""
     entrypoint = f"pretextlab.flows.{flow}.{flow}"
     found = [one for one in deployments if one.entrypoint == entrypoint]
     if not found:

@@ -10,14 +10,15 @@ import time
 
 import psutil
 
-from pretextlab.endpoints.network import is_http, why_unreachable
+from pretextlab.endpoints.network import why_unreachable
 from pretextlab.endpoints.record import Record
 from pretextlab.execution.processes import descendants, exit_with_parent, gc_paused, stop_processes
 from pretextlab.services.child import announce_ready
+from pretextlab.urls import is_web
 
 log = logging.getLogger(__name__)
 
-_SECONDS_BETWEEN_SWEEPS = 30
+_SECONDS_BETWEEN_CLEANUPS = 30
 
 
 def close_abandoned() -> None:
@@ -33,6 +34,7 @@ def close_abandoned() -> None:
 
 
 async def work() -> None:
+    """Run the work pool's flows until SIGTERM, which also ends those in progress."""
     from prefect.workers.process import ProcessWorker
 
     from pretextlab.execution.threads import cores
@@ -46,7 +48,7 @@ async def work() -> None:
     announce_ready()
     while not (working.done() or stopping.done()):
         await asyncio.wait(
-            [working, stopping], timeout=_SECONDS_BETWEEN_SWEEPS, return_when="FIRST_COMPLETED"
+            [working, stopping], timeout=_SECONDS_BETWEEN_CLEANUPS, return_when="FIRST_COMPLETED"
         )
         if working.done() or stopping.done():
             await asyncio.to_thread(stop_processes, descendants(psutil.Process()), 10)
@@ -59,7 +61,7 @@ async def work() -> None:
 
 
 def _wait_for(server: str) -> None:
-    while is_http(server) and why_unreachable(server, timeout=30):
+    while is_web(server) and why_unreachable(server, timeout=30):
         time.sleep(0.5)
 
 
@@ -68,7 +70,7 @@ def main() -> None:
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "2")
     with gc_paused():
         from pretextlab.flows.deployments import load_deployments, register
-        from pretextlab.tracking import delivery  # noqa: F401 (while the servers start)
+        from pretextlab.tracking import delivery  # noqa: F401 (slow, so while the servers start)
 
         deployments = load_deployments()
     _wait_for(os.environ["PREFECT_API_URL"])

@@ -115,6 +115,6 @@ def test_demo_and_up_work_beside_a_users_own_flows_and_tasks(scripts, request, t
     assert "COMPLETED" in {run["state_type"] for run in lab.api("POST", "/flow_runs/filter")}
     (tmp_path / "tiny.yaml").write_text(TINY_SPEC)
     spec = f"spec={tmp_path / 'tiny.yaml'}"
-    done = lab.prefect("deployment", "run", "experiment/custom", "--watch", "-p", spec, cwd=theirs)
+    done = lab.deployment_run("experiment/custom", spec, cwd=theirs)
     assert done.returncode == 0, done.stdout + done.stderr
     assert {path.name for path in theirs.iterdir()} == {"flows", "tasks.py"}

@@ -40,7 +40,10 @@ def store_url() -> str:
 
 
 def _make(folder: Path) -> bool:
-    """Whether it is there now. If not, the first write says why: a saved model needs none."""
+    """Create the folder, and return whether it exists now.
+
+    A failure is left to the first write, since a saved model predicts without any home.
+    """
     with suppress(OSError):
         folder.mkdir(_OWNER_ONLY, parents=True, exist_ok=True)
         return True
@@ -48,6 +51,7 @@ def _make(folder: Path) -> bool:
 
 
 def _close(folder: Path, mode: int) -> None:
+    """Take all rights on the folder from other users."""
     # A sticky folder, such as /tmp, is everybody's, although root could close it.
     if not mode & stat.S_ISVTX:
         with suppress(PermissionError):

@@ -5,10 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from pretextlab.errors import InputError, RunError, TransientError
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
 
 _URL = r"(\w+::)*[A-Za-z][\w+.-]*://"
 _SECRETS = (
@@ -38,18 +41,19 @@ def is_url(place: object) -> bool:
 
 
 def is_web(url: str) -> bool:
+    """Whether it is an http:// or https:// address."""
     return url.lower().startswith(("http://", "https://"))
 
 
 def as_path(place: str | Path) -> Path:
-    """Of a place that is no URL."""
+    """The path of a place that is a path, or a file:// URL."""
     if (rest := str(place).removeprefix("file://")) != str(place):
         return Path(unquote(rest.removeprefix("localhost")))
     return Path(place).expanduser()
 
 
 def absolute(place: str | Path, folder: str | Path = "") -> str:
-    """As another process finds it. A relative path starts from `folder`, or else from here."""
+    """An absolute path, or a checked URL. A relative path starts from `folder`, or from here."""
     if is_url(place):
         return checked(str(place))
     if is_url(folder) and not as_path(place).is_absolute():
@@ -58,7 +62,7 @@ def absolute(place: str | Path, folder: str | Path = "") -> str:
 
 
 def checked(url: str) -> str:
-    """A URL is kept in specs, flow runs and MLflow, so it may hold no secret."""
+    """Returns `url`, unless it holds a secret, which specs, flow runs and MLflow would keep."""
     scheme = re.findall(r"([\w+.-]+)://", url)[-1]
     if any(re.search(secret, url, re.IGNORECASE) for secret in _SECRETS):
         remedy = (
@@ -78,8 +82,8 @@ def checked(url: str) -> str:
     return url
 
 
-def file_system(url: str) -> tuple[Any, str]:
-    """fsspec's, with nothing listed yet, and the URL's path in it."""
+def file_system(url: str) -> tuple["AbstractFileSystem", str]:
+    """The URL's fsspec file system, with no cached listing, and the URL's path within it."""
     import fsspec
 
     scheme = checked(url).partition("://")[0]
@@ -107,7 +111,7 @@ def is_passing(error: BaseException) -> bool:
 
 @contextmanager
 def reaching(url: str) -> Iterator[None]:
-    """Around calls to fsspec, whose back ends each have errors of their own."""
+    """Turn the errors of fsspec's back ends, within the block, into ours, which name `url`."""
     try:
         yield
     except InputError:

@@ -24,7 +24,7 @@ from servers import (
     wait_for_server,
 )
 
-from pretextlab.endpoints.environment import quiet_defaults
+from pretextlab.endpoints.library_defaults import quiet_defaults
 
 RECIPES = Path(__file__).parents[2] / "deployments"
 COMPOSE = RECIPES / "docker" / "compose.yaml"
@@ -144,7 +144,7 @@ def test_a_deployment_runs_on_postgres_and_s3_with_workers_that_share_no_folder(
         (tmp_path / "tiny.yaml").write_text(TINY_SPEC)
         (tmp_path / "grid.yaml").write_text("spec: tiny.yaml\ngrid: {views.hide: [top, left]}\n")
         file = f"file={tmp_path / 'grid.yaml'}"
-        done = user.prefect("deployment", "run", "sweep/grid", "--watch", "-p", file)
+        done = user.deployment_run("sweep/grid", file)
 
         assert done.returncode == 0, done.stdout + worker_log.read_text()
         for url in (f"{prefect}/api/admin/version", f"{mlflow}/api/2.0/mlflow/runs/get"):

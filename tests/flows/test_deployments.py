@@ -1,4 +1,5 @@
 import inspect
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 from lab import TINY_SPEC, eventually
 
 from pretextlab.flows.deployments import load_deployments
-from pretextlab.spec.loading import BUILTIN_NAMES
+from pretextlab.spec.loading import BUILTIN_NAMES, load_spec
 
 ROOT = Path(__file__).parents[2]
 NAMES = {deployment.full_name: deployment for deployment in load_deployments()}
@@ -16,6 +17,12 @@ NAMES = {deployment.full_name: deployment for deployment in load_deployments()}
 
 def registered(lab, name):
     return lab.api("GET", f"/deployments/name/{name}")
+
+
+def run_and_watch(lab, name, *parameters):
+    """As the manual starts a deployment, with each parameter as KEY=VALUE."""
+    done = lab.deployment_run(name, *parameters)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 def finished_runs(client):
@@ -41,11 +48,11 @@ def test_a_deployment_and_its_parameters_are_documented(name):
 def test_a_deployment_run_completes_and_is_in_mlflow(lab, monkeypatch):
     client = lab.mlflow_client(monkeypatch)
     before = finished_runs(client)
-    done = lab.prefect(
-        *("deployment", "run", "experiment/digits", "--watch"),
-        *("-p", 'overrides=["evaluation.draws=3", "evaluation.budgets=[20, 60]"]'),
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
+    # The other methods of this spec run in the demo, in test_install.py.
+    others = sorted(load_spec("digits").methods.keys() - {"raw", "psi_linear"})
+    settings = ["evaluation.draws=3", "evaluation.budgets=[20, 60]", "export=null"]
+    settings += [f"methods.{name}=null" for name in others]
+    run_and_watch(lab, "experiment/digits", f"overrides={json.dumps(settings)}")
     new = [run for run_id, run in finished_runs(client).items() if run_id not in before]
     (raw,) = [run for run in new if run.info.run_name == "raw"]
     assert [point.step for point in client.get_metric_history(raw.info.run_id, "accuracy")] == [
@@ -56,11 +63,10 @@ def test_a_deployment_run_completes_and_is_in_mlflow(lab, monkeypatch):
 
 @pytest.mark.slow
 def test_the_sst_deployment_reads_the_data_it_is_given(lab, real_data):
-    done = lab.prefect(
-        *("deployment", "run", "experiment/sst", "--watch", "-p", f"data={real_data / 'sst'}"),
-        *("-p", 'overrides=["pairing.pairs=7000", "evaluation={draws: 2, budgets: [10]}"]'),
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
+    settings = ["pairing.pairs=7000", "evaluation={draws: 2, budgets: [10]}"]
+    settings += ["methods.psi_latent=null", "methods.psi_neighbours=null"]
+    overrides = f"overrides={json.dumps(settings)}"
+    run_and_watch(lab, "experiment/sst", f"data={real_data / 'sst'}", overrides)
 
 
 @pytest.mark.slow
@@ -68,9 +74,7 @@ def test_the_advice_deployment_takes_a_column_by_position(lab, tmp_path):
     rows = np.random.default_rng(0).normal(size=(200, 6))
     rows[:, 0] = rows[:, 1:].sum(axis=1) > 0
     np.savetxt(tmp_path / "table.csv", rows, "%.4g", ",", header="y,a,b,c,d,e", comments="")
-    parameters = ("-p", f"data={tmp_path / 'table.csv'}", "-p", "label=0")
-    done = lab.prefect("deployment", "run", "advise/custom", "--watch", *parameters)
-    assert done.returncode == 0, done.stdout + done.stderr
+    run_and_watch(lab, "advise/custom", f"data={tmp_path / 'table.csv'}", "label=0")
     assert lab.api("GET", "/artifacts/advice/latest")["data"]
 
 

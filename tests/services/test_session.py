@@ -61,6 +61,7 @@ def test_a_private_server_lets_in_only_its_run(lab, variables):
             httpx.get(f"{session.api_url}/hello", auth=auth, timeout=300, trust_env=False)
             for auth in (None, login)
         ]
+    session.stop()
     assert [reply.status_code for reply in replies] == [401, 200]
     assert "PREFECT_API_AUTH_STRING" not in variables
 

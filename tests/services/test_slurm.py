@@ -143,11 +143,15 @@ def test_jobs_that_cannot_start_a_worker_are_not_replaced_for_ever(real_slurm, t
 @pytest.mark.slow
 def test_a_sweep_outlives_its_jobs_walltime_and_equals_a_local_one(lab, real_slurm, tmp_path):
     gate = write_sweep(tmp_path, [4, 8, 16])
-    (tmp_path / "jobqueue.yaml").write_text(yaml.safe_dump(recipe(tmp_path, walltime="00:01:00")))
+    (tmp_path / "jobqueue.yaml").write_text(yaml.safe_dump(recipe(tmp_path)))
     command = ("sweep", tmp_path / "widths.yaml", "--json")
     variables = real_slurm | {"DASK_CONFIG": str(tmp_path / "jobqueue.yaml")}
     variables["PRETEXTLAB_STORE"] = str(tmp_path / "shared")
     with lab.started(*command, "--cluster", "slurm", **variables) as sweep:
+        # SLURM's shortest walltime is a minute. It ends a job in the same way at an earlier time.
+        eventually(lambda: visitors(gate) or sweep.process.poll() is not None)
+        for job in subprocess.check_output(["squeue", "-h", "-o", "%i"], text=True).split():
+            subprocess.run(["scontrol", "update", f"JobId={job}", "EndTime=now+2"], check=True)
         eventually(lambda: jobs("--states=TIMEOUT") or sweep.process.poll() is not None)
         (gate / "open").touch()
         done = sweep.finished()

@@ -122,6 +122,12 @@ class Lab:
         """`prefect ARGUMENTS`, against this lab's server."""
         return self._call(SCRIPTS / "prefect", arguments, cwd, self.prefect_variables)
 
+    def deployment_run(self, name, *parameters, cwd=None):
+        """`prefect deployment run NAME --watch`, which otherwise looks every five seconds."""
+        options = [word for parameter in parameters for word in ("-p", parameter)]
+        watch = ("--watch", "--watch-interval", 1)
+        return self.prefect("deployment", "run", name, *watch, *options, cwd=cwd)
+
     def api(self, method, path, body=None):
         """One call to the REST API of this lab's Prefect server."""
         url = self.exports["PREFECT_API_URL"] + path

@@ -1,9 +1,10 @@
 """The `schedule` command."""
 
 import os
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -21,13 +22,24 @@ class ScheduledCommand(StrEnum):
     off = "off"
 
 
-# The flow, and its parameter for PATH.
-_FLOWS = {
-    ScheduledCommand.run: ("experiment", "spec"),
-    ScheduledCommand.sweep: ("sweep", "file"),
-    ScheduledCommand.fit: ("fit", "data"),
-    ScheduledCommand.benchmark: ("benchmark", "file"),
-}
+@dataclass(frozen=True)
+class FlowParameters:
+    """What a scheduled flow is called with. Its paths are absolute, for the worker's sake."""
+
+    spec: str | None = None
+    file: str | None = None
+    data: str | None = None
+    label: str | None = None
+    text: str | None = None
+    labels: list[str] | None = None
+    metric: str | None = None
+    encoder: str | None = None
+    seed: int | None = None
+    overrides: list[str] | None = None
+    cluster: str | None = None
+    only_if_changed: bool | None = None
+
+
 Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="As for `fit`.")]
 
 
@@ -53,22 +65,21 @@ def schedule(
     from pretextlab.endpoints.record import Record
     from pretextlab.services.session import run_services
 
-    given = {
-        "data": data and absolute(data),
-        "label": label,
-        "text": text,
-        "labels": list(map(absolute, labels)) if labels else None,
-        "metric": metric,
-        "encoder": encoder and _found(encoder),
-        "seed": seed,
-        "overrides": settings or None,
-        "cluster": cluster,
-    }
-    parameters: dict[str, Any] = {key: one for key, one in given.items() if one is not None}
+    given = FlowParameters(
+        data=data and absolute(data),
+        label=label,
+        text=text,
+        labels=list(map(absolute, labels)) if labels else None,
+        metric=metric,
+        encoder=encoder and _found_model(encoder),
+        seed=seed,
+        overrides=settings or None,
+        cluster=cluster,
+    )
     if job is not ScheduledCommand.off:
         if path is None:
             raise InputError(f"Say what to {job}: pretextlab schedule {name} {job} PATH.")
-        parameters |= checked(job, path, parameters)
+        given = _with_path(job, path, given)
     if not (Record.live() or os.environ.get("PREFECT_API_URL")):
         raise InputError("Schedules need the services. Start them with `pretextlab up`.")
     with run_services() as session:
@@ -79,41 +90,53 @@ def schedule(
             schedules.remove(name)
             say(f"The schedule {name} is removed.")
         else:
-            replaced = schedules.put(name, _FLOWS[job][0], parameters, cron, timezone)
+            flow = "experiment" if job is ScheduledCommand.run else job.value
+            parameters = {key: value for key, value in asdict(given).items() if value is not None}
+            replaced = schedules.put(name, flow, parameters, cron, timezone)
             before = f" It replaces the one for {replaced}." if replaced else ""
             say(f"The schedule {name} is on, at {cron} {timezone}.{before}")
 
 
-def checked(job: ScheduledCommand, path: str, parameters: dict[str, Any]) -> dict[str, Any]:
-    """The parameters for PATH, as a worker can find it. A mistake should show now, not at night."""
-    from pretextlab.pipeline.fit.request import Request
-    from pretextlab.spec.benchmark import BUILTIN_BENCHMARKS, load_benchmark
+def found_spec(spec: str, data: str | None = None, overrides: list[str] | None = None) -> str:
+    """Check that the spec loads, and return its built-in name or its absolute path."""
     from pretextlab.spec.loading import BUILTIN_NAMES, load_spec
+
+    load_spec(spec, data=data, overrides=overrides or ())
+    return spec if spec in BUILTIN_NAMES else absolute(spec)
+
+
+def _with_path(job: ScheduledCommand, path: str, given: FlowParameters) -> FlowParameters:
+    """Add PATH to the parameters, after checking it: a mistake should show now, not at night."""
+    from pretextlab.spec.benchmark import BUILTIN_BENCHMARKS, load_benchmark
     from pretextlab.spec.sweep import BUILTIN_SWEEPS, load_sweep
+
+    if job is ScheduledCommand.fit:
+        _check_fit(path, given)
+        return replace(given, data=absolute(path))
+    if job is ScheduledCommand.run:
+        spec = found_spec(path, given.data, given.overrides)
+        return replace(given, spec=spec, only_if_changed=True)
+    if job is ScheduledCommand.benchmark:
+        load_benchmark(path, given.data, (), given.overrides or ())
+        return replace(given, file=path if path in BUILTIN_BENCHMARKS else absolute(path))
+    load_sweep(path, given.data, given.overrides)
+    return replace(given, file=path if path in BUILTIN_SWEEPS else absolute(path))
+
+
+def _check_fit(path: str, given: FlowParameters) -> None:
+    from pretextlab.pipeline.fit.request import Request
     from pretextlab.store.copies import Copies
     from pretextlab.store.store import Store
 
-    data, overrides = parameters.get("data"), parameters.get("overrides", [])
-    if job is ScheduledCommand.fit:
-        if data:
-            raise InputError("`fit` takes its data as PATH. Leave out --data.")
-        texts = [parameters["text"]] if "text" in parameters else []
-        label, labels = parameters.get("label"), parameters.get("labels", [])
-        metric = parameters.get("metric")
-        source = Request.of_files(path, label, texts, labels, overrides, None, 0, metric).source
-        with Copies(Store()) as copies:
-            source.on_this_machine(copies).files()
-        return {"data": absolute(path)}
-    if job is ScheduledCommand.run:
-        load_spec(path, data=data, overrides=overrides)
-        spec = path if path in BUILTIN_NAMES else absolute(path)
-        return {"spec": spec, "only_if_changed": True}
-    if job is ScheduledCommand.benchmark:
-        load_benchmark(path, data, (), overrides)
-        return {"file": path if path in BUILTIN_BENCHMARKS else absolute(path)}
-    load_sweep(path, data, overrides)
-    return {"file": path if path in BUILTIN_SWEEPS else absolute(path)}
+    if given.data:
+        raise InputError("`fit` takes its data as PATH. Leave out --data.")
+    texts = [] if given.text is None else [given.text]
+    labels, overrides = given.labels or [], given.overrides or []
+    request = Request.of_files(path, given.label, texts, labels, overrides, None, 0, given.metric)
+    with Copies(Store()) as copies:
+        request.source.on_this_machine(copies).files()
 
 
-def _found(model: str) -> str:
+def _found_model(model: str) -> str:
+    """A local model's absolute path, or else the name of one on the hub."""
     return absolute(model) if Path(model).expanduser().exists() else model

@@ -4,24 +4,29 @@ import json
 import shlex
 import shutil
 import sysconfig
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pretextlab.cli.schedule import ScheduledCommand, checked
+from pretextlab.cli.schedule import found_spec
 from pretextlab.cli.terminal import plain, say
+
+if TYPE_CHECKING:
+    from pretextlab.services.control import ServiceStatus
+    from pretextlab.services.schedules import Schedule
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
-def _port(service: str, **more: Any) -> Any:
+def _port(service: str, default: str | bool = True) -> object:
     text = f"Port for {service}. If it is taken, or 0, a free one is used."
-    return typer.Option(min=0, max=65535, help=text, **more)
+    return typer.Option(min=0, max=65535, help=text, show_default=default)
 
 
 def up(
-    prefect_port: Annotated[int | None, _port("Prefect", show_default="4200")] = None,
+    prefect_port: Annotated[int | None, _port("Prefect", default="4200")] = None,
     mlflow_port: Annotated[int, _port("MLflow")] = 5000,
     dask_port: Annotated[int, _port("the Dask scheduler")] = 8786,
     nightly: Annotated[
@@ -34,9 +39,7 @@ def up(
     from pretextlab.endpoints.record import Record
     from pretextlab.services import control
 
-    spec = (
-        checked(ScheduledCommand.run, nightly, {})["spec"] if nightly and nightly != "off" else None
-    )
+    spec = found_spec(nightly) if nightly and nightly != "off" else None
     if not Record.live():
         typer.echo("Starting Prefect, MLflow and Dask ...", err=True)
     started = control.start(prefect_port, mlflow_port, dask_port)
@@ -85,19 +88,19 @@ def _show(headline: str, as_json: bool) -> None:
 
     state = control.describe()
     if as_json:
-        typer.echo(json.dumps(state, indent=2))
+        typer.echo(json.dumps(asdict(state), indent=2))
         return
     typer.echo(headline)
-    if not state["running"]:
+    if not state.running:
         return
     for title, name, address in (
-        ("Prefect", "prefect", state["prefect_ui_url"]),
-        ("MLflow", "mlflow", state["mlflow_url"]),
-        ("Dask", "dask", state["dask_address"]),
+        ("Prefect", "prefect", state.prefect_ui_url),
+        ("MLflow", "mlflow", state.mlflow_url),
+        ("Dask", "dask", state.dask_address),
         ("Worker", "worker", "work pool pretextlab"),
     ):
-        typer.echo(f"  {title:<8} {address:<24} {_condition(state['services'].get(name))}")
-    _show_schedules(state["schedules"])
+        typer.echo(f"  {title:<8} {address:<24} {_condition(state.services.get(name))}")
+    _show_schedules(state.schedules)
     pretextlab = _command("pretextlab")
     typer.echo(
         f"\nSign in with what `{pretextlab} env` prints. The password is new at each start.\n"
@@ -109,7 +112,7 @@ def _show(headline: str, as_json: bool) -> None:
     )
 
 
-def _show_schedules(schedules: list[dict[str, Any]] | None) -> None:
+def _show_schedules(schedules: "list[Schedule] | None") -> None:
     from pretextlab.services.schedules import subject_of
 
     if schedules is None:
@@ -117,18 +120,18 @@ def _show_schedules(schedules: list[dict[str, Any]] | None) -> None:
     elif schedules:
         typer.echo("\nSchedules:")
     for one in schedules or ():
-        subject = subject_of(one["parameters"])
-        typer.echo(plain(f"  {one['name']:<16} {one['when']:<24} {one['flow']} {subject}"))
+        subject = subject_of(one.parameters)
+        typer.echo(plain(f"  {one.name:<16} {one.when:<24} {one.flow} {subject}"))
 
 
-def _condition(service: dict[str, Any] | None) -> str:
+def _condition(service: "ServiceStatus | None") -> str:
     if service is None:
         return "your own server"
-    return f"pid {service['pid']}" if service["running"] else f"restarting; see {service['log']}"
+    return f"pid {service.pid}" if service.running else f"restarting; see {service.log}"
 
 
 def _command(name: str) -> str:
-    """Ours may not be on the PATH: after pipx, or outside an activated environment."""
+    """How to type an installed command: in full if, as after pipx, it is not on the PATH."""
     ours = Path(sysconfig.get_path("scripts")) / name
     found = shutil.which(name)
     on_path = found and Path(found).resolve() == ours.resolve()

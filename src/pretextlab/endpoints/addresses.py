@@ -1,13 +1,13 @@
-"""Where the services are: the user's own first, then those of `pretextlab up`."""
+"""The addresses of MLflow and Dask: the user's own first, then those of `pretextlab up`."""
 
 import logging
 import os
 from pathlib import Path
 
-from pretextlab.endpoints.network import is_http, is_same_port
+from pretextlab.endpoints.network import is_same_port
 from pretextlab.endpoints.record import Record, code_stamp, exported_names, forget_exports
 from pretextlab.home import home
-from pretextlab.urls import without_password
+from pretextlab.urls import is_web, without_password
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +21,7 @@ def default_database_uri() -> str:
 
 
 def tracking_uri() -> str:
+    """Where runs are logged. Without any server, that is the database in the home."""
     if chosen := _users_setting("MLFLOW_TRACKING_URI"):
         return chosen
     # The services' own processes have the variable, and need the server while it starts and stops.
@@ -29,9 +30,10 @@ def tracking_uri() -> str:
 
 
 def sign_in_to_mlflow(uri: str) -> str:
-    """Give this process our password if `uri` is our server, and else take it away.
+    """Put our password into the environment if `uri` is our server, and else take it out.
 
-    Returns the address to use. MLflow reads the password from the environment at each request.
+    MLflow reads it from there at each request, so only our own processes may call this. Returns
+    the address to use.
     """
     record = Record.running()
     login = record.logins().get("mlflow") if record else None
@@ -45,10 +47,11 @@ def sign_in_to_mlflow(uri: str) -> str:
 def mlflow_ui_url() -> str | None:
     """The web page that shows the runs logged to `tracking_uri()`, if there is one."""
     uri = tracking_uri()
-    return without_password(uri).rstrip("/") if is_http(uri) else None
+    return without_password(uri).rstrip("/") if is_web(uri) else None
 
 
 def dask_address() -> str | None:
+    """The scheduler that the user has named, or else that of `up`, if its code is still ours."""
     if chosen := _users_setting("DASK_SCHEDULER_ADDRESS"):
         return chosen
     record = Record.live()
@@ -63,4 +66,5 @@ def dask_address() -> str | None:
 
 
 def _users_setting(name: str) -> str | None:
+    """The variable's value, unless it only came from `pretextlab env`."""
     return None if name in exported_names() else os.environ.get(name)

@@ -13,7 +13,7 @@ _NO_END = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)  # as RFC 5280 spells i
 
 
 def write_certificate(path: Path) -> None:
-    """A new key and its self-signed certificate, in one file that only its owner can read."""
+    """Write a new key and its self-signed certificate to a file that only its owner can read."""
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes
     from cryptography.hazmat.primitives.asymmetric import ec
@@ -39,7 +39,7 @@ def write_certificate(path: Path) -> None:
 
 
 def security(certificate: Path) -> "Security":
-    """Talks only to those who hold this certificate's key, in any role."""
+    """Dask's settings for a client, worker or scheduler that talks only to holders of this key."""
     from distributed import Security
 
     roles = ("client", "worker", "scheduler")

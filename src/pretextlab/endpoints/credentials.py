@@ -32,7 +32,7 @@ def mlflow_login(url: str, password: str) -> Login:
 
 
 def mlflow_server_variables(password: str, folder: Path) -> dict[str, str]:
-    """For MLflow's basic-auth app, whose settings and table of users go into `folder`."""
+    """Write the settings of MLflow's basic-auth app to `folder`, and return its variables."""
     settings, users = folder / "mlflow-users.ini", folder / "mlflow-users.db"
     # MLflow takes the password only while it has no user.
     for file in (users, Path(f"{users}-journal")):
@@ -52,14 +52,17 @@ def mlflow_server_variables(password: str, folder: Path) -> dict[str, str]:
 
 
 def tls_variables(certificate: Path) -> dict[str, str]:
-    """Dask's settings for every role."""
+    """The variables that make a Dask client, worker or scheduler use this certificate."""
     roles = ("CLIENT", "WORKER", "SCHEDULER")
     names = ["CA_FILE", *(f"{role}__{part}" for role in roles for part in ("CERT", "KEY"))]
     return {_TLS + name: str(certificate) for name in names}
 
 
 def names_set_by(logins: Iterable[Login], variables: Mapping[str, str]) -> set[str]:
-    """The variables that come from these logins. An address counts only beside its secret."""
+    """The names of those `variables` that were set from one of these logins.
+
+    A login counts only if its secret is set too: a bare address may be the user's own choice.
+    """
     return {
         name
         for login in logins
@@ -70,4 +73,5 @@ def names_set_by(logins: Iterable[Login], variables: Mapping[str, str]) -> set[s
 
 
 def export_lines(variables: Mapping[str, str]) -> list[str]:
+    """Shell commands that set these variables."""
     return [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]

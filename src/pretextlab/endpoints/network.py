@@ -1,10 +1,12 @@
 """Loopback ports, and asking a server whether it is there."""
 
+import os
 import re
 import socket
 
-from pretextlab.endpoints.environment import LOOPBACK
 from pretextlab.urls import without_password
+
+LOOPBACK = "127.0.0.1"
 
 
 def listen(preferred_port: int = 0) -> socket.socket:
@@ -28,16 +30,12 @@ def is_same_port(address: str, ours: str) -> bool:
     return found is not None and ours.removesuffix("/api").endswith(f"//{LOOPBACK}:{found[3]}")
 
 
-def is_http(uri: str) -> bool:
-    return uri.startswith(("http://", "https://"))
-
-
 def is_databricks(tracking_uri: str) -> bool:
     return tracking_uri.partition("://")[0] == "databricks"
 
 
 def why_unreachable(base_url: str, timeout: float = 5) -> str | None:
-    """None if a Prefect or MLflow server answers at this address, else the reason in words."""
+    """Returns None if a Prefect or MLflow server answers there, and else the reason in words."""
     import http.client
     import ssl
     import urllib.error
@@ -54,3 +52,14 @@ def why_unreachable(base_url: str, timeout: float = 5) -> str | None:
     except (OSError, ValueError, http.client.HTTPException) as error:
         return str(error) or type(error).__name__
     return None
+
+
+def bypass_proxy_for_loopback() -> None:
+    """If this process has a proxy, add loopback to the hosts that are reached without it."""
+    if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):
+        return
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+    hosts = [host.strip() for host in listed.split(",") if host.strip()]
+    if LOOPBACK not in hosts and "*" not in hosts:
+        for name in ("no_proxy", "NO_PROXY"):
+            os.environ[name] = ",".join([*hosts, LOOPBACK])

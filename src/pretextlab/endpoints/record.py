@@ -1,4 +1,4 @@
-"""The file in which `pretextlab up` says what it started."""
+"""What `pretextlab up` has started, and the files that its services keep in the home."""
 
 import hashlib
 import json
@@ -30,12 +30,12 @@ def certificate_path() -> Path:
 
 
 def supervisor_lock_path() -> Path:
-    """Locked while a supervisor lives, which other machines and containers can see too."""
+    """A file that is locked while a supervisor lives. Other machines can see that too."""
     return services_folder() / "supervisor.lock"
 
 
 def code_stamp() -> str:
-    """Changes when pretextlab is upgraded or edited."""
+    """A digest that changes when pretextlab is upgraded or edited."""
     package = Path(pretextlab.__file__).parent
     files = [(p.relative_to(package), p.stat().st_mtime_ns) for p in sorted(package.rglob("*.py"))]
     return hashlib.sha256(repr(files).encode()).hexdigest()[:16]
@@ -43,23 +43,31 @@ def code_stamp() -> str:
 
 @dataclass
 class Record:
-    """Written by the supervisor alone, and kept after `down`, to recognise our old addresses."""
+    """What the latest `pretextlab up` started, as services/services.json has it.
 
-    supervisor: str  # a process token
+    Only the supervisor writes it. It is kept after `down`, so that an address which a shell still
+    holds is known to have been ours.
+    """
+
+    supervisor: str
+    """The process token of the supervisor."""
     prefect_api_url: str
     tracking_uri: str
     dask_address: str
-    processes: dict[str, str] = field(default_factory=dict)  # service -> process token
+    processes: dict[str, str] = field(default_factory=dict)
+    """The process token of each service. A server of the user's is not among them."""
     ready: bool = False
-    failed: str | None = None  # the service that could not start
-    code: str = field(default_factory=code_stamp)  # what the Dask worker has imported
-    # New for each `up`: after `down`, shells and browsers still send the old one to a port that
-    # anyone may take. The services of format 1 have none.
+    failed: str | None = None
+    """The service that could not start, if one could not."""
+    code: str = field(default_factory=code_stamp)
+    """The `code_stamp` of what the Dask worker has imported."""
     password: str = field(default="", repr=False)
+    """New for each `up`: after `down`, shells and browsers still send the old one to a port that
+    anyone may take. Empty for services without one, which `services.upgrade` replaces."""
     earlier_logins: list[Login] = field(default_factory=list, repr=False)
 
     def logins(self) -> dict[str, Login]:
-        """By service. A server of the user's has none."""
+        """The variables that sign in to each of our services, by its name."""
         logins = {
             "prefect": credentials.prefect_login(self.prefect_api_url, self.password),
             "mlflow": credentials.mlflow_login(self.tracking_uri, self.password),
@@ -69,11 +77,12 @@ class Record:
         return {name: logins[name] for name in logins if self.password and name in self.processes}
 
     def all_logins(self) -> list[Login]:
-        """Those that a shell may hold, oldest first."""
+        """All that a shell may still hold, from this `up` and earlier ones, oldest first."""
         return [*self.earlier_logins, *self.logins().values()]
 
     @classmethod
     def last(cls) -> Self | None:
+        """Those of the latest `up`, even if they have stopped. None if there never was one."""
         path = services_folder() / "services.json"
         try:
             content = json.loads(path.read_text())
@@ -84,13 +93,13 @@ class Record:
 
     @classmethod
     def running(cls) -> Self | None:
-        """The record of services that are starting, up or stopping."""
+        """`last`, but only while they are starting, up or stopping."""
         record = cls.last()
         return record if record and find_process(record.supervisor) else None
 
     @classmethod
     def live(cls) -> Self | None:
-        """The record of services that are up now."""
+        """`last`, but only while they are up and ready."""
         record = cls.running()
         return record if record and record.ready else None
 
@@ -102,13 +111,13 @@ class Record:
 
 
 def exported_names() -> set[str]:
-    """The variables that are as `pretextlab env` set them, which name no server of the user's."""
+    """The names of the environment variables that are still as `pretextlab env` set them."""
     record = Record.last()
     return credentials.names_set_by(record.all_logins(), os.environ) if record else set()
 
 
 def forget_exports(prefix: str = "") -> None:
-    """Remove those variables, so that no other server is sent our credentials."""
+    """Unset those of `exported_names` with this prefix, so that no other server gets them."""
     for name in exported_names():
         if name.startswith(prefix):
             del os.environ[name]

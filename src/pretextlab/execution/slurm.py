@@ -5,19 +5,20 @@ import shutil
 import signal
 import subprocess
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 import dask
 
 from pretextlab.endpoints.certificate import security, write_certificate
 from pretextlab.endpoints.credentials import export_lines, tls_variables
-from pretextlab.endpoints.environment import LOOPBACK
+from pretextlab.endpoints.network import LOOPBACK
 from pretextlab.errors import InputError, RunError
 from pretextlab.execution.dask_pages import NO_DASHBOARD, without_pages
 from pretextlab.execution.dask_profiler import disable_profiler
@@ -25,6 +26,10 @@ from pretextlab.execution.imports import importing
 from pretextlab.home import store_url
 from pretextlab.urls import is_url
 
+if TYPE_CHECKING:
+    from dask_jobqueue.slurm import SLURMCluster, SLURMJob
+
+Value = TypeVar("Value")
 CHECK_SECONDS = 10.0
 ROUNDS_WITHOUT_A_WORKER = 3
 _WHERE = "in ~/.config/dask/jobqueue.yaml (deployments/slurm/jobqueue.yaml is an example)"
@@ -33,17 +38,25 @@ _WHERE = "in ~/.config/dask/jobqueue.yaml (deployments/slurm/jobqueue.yaml is an
 class Jobs:
     """Keeps `wanted` jobs in the queue, and so replaces one that expires, fails or is cancelled.
 
-    dask-jobqueue's `adapt` never notices a job that ends before its worker has joined.
+    dask-jobqueue writes, submits and cancels each job. Its `scale` and `adapt` cannot do the rest:
+    they only log a job that is refused, and never notice one that ends before its worker joins.
+
+    Args:
+        cluster: Holds the scheduler that the workers join.
+        new_job: Makes a job from the keyword `name`, which its worker takes.
     """
 
-    def __init__(self, cluster: Any, wanted: int) -> None:
-        self.cluster, self.wanted = cluster, wanted
-        self._jobs: dict[str, Any] = {}
+    def __init__(
+        self, cluster: "SLURMCluster", new_job: Callable[..., "SLURMJob"], wanted: int
+    ) -> None:
+        self.cluster, self._new_job, self.wanted = cluster, new_job, wanted
+        self._jobs: dict[str, SLURMJob] = {}  # by SLURM's id
         self._numbers = count()
         self._states = "just submitted"
-        self._ended_unseen: list[str] = []
+        self._ended_unseen: list[str] = []  # the jobs that have ended since a worker was last seen
 
     def why_no_worker(self) -> str:
+        """The state of the jobs, in words. Raises RunError if waiting longer would not help."""
         if self._is_hopeless():
             raise RunError(
                 f"{len(self._ended_unseen)} SLURM jobs ended before their worker joined. Read the "
@@ -53,14 +66,9 @@ class Jobs:
         return f"SLURM jobs {self._states}"
 
     def fill(self) -> None:
-        """Raises RuntimeError, with the words of sbatch, if a job is refused."""
+        """Submit the jobs that are lacking. Raises RuntimeError if sbatch refuses one."""
         while len(self._jobs) < self.wanted and not self._is_hopeless():
-            job = self.cluster.job_cls(
-                self.cluster.scheduler_address,
-                name=f"pretextlab-{next(self._numbers)}",
-                # The prologue names the certificate: dask-jobqueue would not quote its path.
-                **self.cluster.new_spec["options"] | {"security": None},
-            )
+            job = self._new_job(name=f"pretextlab-{next(self._numbers)}")
             self.cluster.sync(job.start)
             self._jobs[job.job_id] = job
 
@@ -82,7 +90,7 @@ class Jobs:
         command = ["squeue", "--me", "--noheader", "--format=%i|%T|%r"]
         listed = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60)
         states = {
-            job: state.lower() + f" ({reason})" * (reason != "None")
+            job: state.lower() if reason == "None" else f"{state.lower()} ({reason})"
             for job, state, reason in (line.split("|", 2) for line in listed.stdout.splitlines())
             if job in self._jobs and state != "COMPLETING"
         }
@@ -99,10 +107,10 @@ class Jobs:
 
 @contextmanager
 def slurm_jobs() -> Iterator[Jobs]:
-    """A scheduler in this process, and its jobs, which are cancelled at the end."""
+    """Start a scheduler in this process, and keep its jobs in the queue until the block ends."""
     size = _checked_settings()
     with _certificate() as certificate, _cluster(certificate) as cluster:
-        jobs, stop = Jobs(cluster, size), Event()
+        jobs, stop = Jobs(cluster, _job_maker(cluster, certificate), size), Event()
         keeper = Thread(target=jobs.keep_filled, args=[stop], daemon=True)
         try:
             try:
@@ -121,7 +129,7 @@ def slurm_jobs() -> Iterator[Jobs]:
 
 
 def _checked_settings() -> int:
-    """The number of jobs."""
+    """Check that jobs can be submitted, and return how many are wanted."""
     on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         with importing:
@@ -150,7 +158,7 @@ def _checked_settings() -> int:
 
 @contextmanager
 def _certificate() -> Iterator[Path]:
-    """One for this run, in a private folder that the nodes see. The home may be on a local disk."""
+    """A new certificate, in a private folder that the nodes see: the home may be a local disk."""
     shared = _setting("shared-temp-directory", "~" if is_url(store_url()) else store_url())
     folder = Path(os.path.expandvars(shared)).expanduser().absolute()
     folder.mkdir(parents=True, exist_ok=True)
@@ -159,25 +167,38 @@ def _certificate() -> Iterator[Path]:
         yield path
 
 
-def _cluster(certificate: Path) -> Any:
+def _cluster(certificate: Path) -> "SLURMCluster":
     with importing:
         from dask_jobqueue import SLURMCluster
 
     disable_profiler()
-    variables = tls_variables(certificate) | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
-    no_dashboard = ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
     with without_pages():
         return SLURMCluster(
-            # Threads share one copy of the data, and our kernels release the GIL.
-            processes=_setting("processes", 1),
             security=security(certificate),
             scheduler_options=NO_DASHBOARD | _setting("scheduler-options", {}),
-            job_script_prologue=[*_setting("job-script-prologue", []), *export_lines(variables)],
-            worker_extra_args=[*no_dashboard, *_setting("worker-extra-args", [])],
         )
 
 
-def _setting(key: str, otherwise: Any) -> Any:
+def _job_maker(cluster: "SLURMCluster", certificate: Path) -> Callable[..., "SLURMJob"]:
+    """What is not given here, such as the cores and the walltime, a job takes from the settings."""
+    with importing:
+        from dask_jobqueue.slurm import SLURMJob
+
+    # In variables and not by `security=`, which would put the path into the script unquoted.
+    variables = tls_variables(certificate) | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
+    no_dashboard = ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
+    return partial(
+        SLURMJob,
+        cluster.scheduler_address,
+        protocol="tls://",
+        # Threads share one copy of the data, and our kernels release the GIL.
+        processes=_setting("processes", 1),
+        job_script_prologue=[*_setting("job-script-prologue", []), *export_lines(variables)],
+        worker_extra_args=[*no_dashboard, *_setting("worker-extra-args", [])],
+    )
+
+
+def _setting(key: str, otherwise: Value) -> Value:
     return dask.config.get(f"jobqueue.slurm.{key}", None) or otherwise
 
 

@@ -58,8 +58,8 @@ def run_in_processes(
         children: list[ChildProcess[_RankJob[Work, Result], _Reply[Result]]] = []
         # All start before any is sent its job, so that they import torch at the same time.
         for _ in range(count):
-            children.append(child := ChildProcess(__name__, variables))
-            stack.callback(child.kill)
+            children.append(ChildProcess(__name__, variables))
+            stack.callback(children[-1].kill)
         for index, child in enumerate(children):
             Thread(target=_listen, args=(index, child, replies), daemon=True).start()
             child.send(

@@ -16,6 +16,7 @@ from pretextlab.endpoints.certificate import write_certificate
 
 
 def _password(folder: Path, certificate: Path) -> str:
+    """The shared password. The first container to ask makes it, and the certificate."""
     file = folder / "password"
     with FileLock(folder / "lock"):
         file.touch(mode=0o600)

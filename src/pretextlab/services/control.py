@@ -2,31 +2,59 @@
 
 import os
 import time
-from dataclasses import asdict
-from typing import Any
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import psutil
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
-from pretextlab.endpoints.environment import bypass_proxy_for_loopback, quiet_defaults
-from pretextlab.endpoints.network import is_http, is_same_port, why_unreachable
+from pretextlab.endpoints.library_defaults import quiet_defaults
+from pretextlab.endpoints.network import bypass_proxy_for_loopback, is_same_port, why_unreachable
 from pretextlab.endpoints.processes import find_process, is_local
 from pretextlab.endpoints.record import Record, log_path, services_folder, supervisor_lock_path
 from pretextlab.errors import RunError
 from pretextlab.execution.processes import descendants, stop_processes
 from pretextlab.home import home
 from pretextlab.services.child import log_tail, start_service
-from pretextlab.services.schedules import active_schedules
+from pretextlab.services.schedules import Schedule, active_schedules
 from pretextlab.services.session import users_prefect_server
-from pretextlab.urls import without_password
+from pretextlab.store.drafts import is_locked
+from pretextlab.urls import is_web, without_password
 
 _PREFECT_PORT = 4200
 _SECONDS_TO_START = 900
 
 
+@dataclass(frozen=True)
+class ServiceStatus:
+    running: bool
+    """False while it is being restarted."""
+    pid: int | None
+    log: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServicesStatus:
+    """What `pretextlab status --json` prints. While the services are down, it has no address."""
+
+    format: int = 1
+    running: bool
+    home: str
+    prefect_api_url: str | None = None
+    prefect_ui_url: str | None = None
+    mlflow_url: str | None = None
+    dask_address: str | None = None
+    services: dict[str, ServiceStatus]
+    """By name. A server of the user's is not among them."""
+    schedules: list[Schedule] | None = None
+    """None when Prefect does not answer."""
+
+
 def start(prefect_port: int | None, mlflow_port: int, dask_port: int) -> bool:
-    """Start the services and wait until they are ready. False if they were up already."""
+    """Start the services and wait until they are ready. Returns False if they were up already.
+
+    In place of a port that is taken, or 0, any free one is used.
+    """
     quiet_defaults()
     with _control_lock():
         if Record.live():
@@ -59,40 +87,34 @@ def start(prefect_port: int | None, mlflow_port: int, dask_port: int) -> bool:
 
 
 def stop() -> bool:
-    """Stop what `start` started, and nothing else. False if nothing was running."""
+    """Stop what `start` started, and nothing else. Returns False if nothing was running."""
     with _control_lock():
         return _stop_recorded()
 
 
-def describe() -> dict[str, Any]:
-    """What `pretextlab status --json` prints."""
-    record = Record.live()
-    bypass_proxy_for_loopback()
-    schedules = record and active_schedules(record.prefect_api_url, record.logins().get("prefect"))
+def describe() -> ServicesStatus:
+    if not (record := Record.live()):
+        return ServicesStatus(running=False, home=str(home()), services={})
     services = {}
-    for name, token in record.processes.items() if record else ():
-        process = find_process(token)
-        services[name] = {
-            "running": process is not None,
-            "pid": process.pid if process else None,
-            "log": str(log_path(name)),
-        }
-    api_url = without_password(record.prefect_api_url) if record else None
-    return {
-        "format": 1,
-        "running": record is not None,
-        "home": str(home()),
-        "prefect_api_url": api_url,
-        "prefect_ui_url": api_url.rstrip("/").removesuffix("/api") if api_url else None,
-        "mlflow_url": without_password(record.tracking_uri) if record else None,
-        "dask_address": record.dask_address if record else None,
-        "services": services,
-        "schedules": schedules and list(map(asdict, schedules)),
-    }
+    for name, token in record.processes.items():
+        pid = process.pid if (process := find_process(token)) else None
+        services[name] = ServiceStatus(pid is not None, pid, str(log_path(name)))
+    api_url = without_password(record.prefect_api_url)
+    bypass_proxy_for_loopback()
+    return ServicesStatus(
+        running=True,
+        home=str(home()),
+        prefect_api_url=api_url,
+        prefect_ui_url=api_url.rstrip("/").removesuffix("/api"),
+        mlflow_url=without_password(record.tracking_uri),
+        dask_address=record.dask_address,
+        services=services,
+        schedules=active_schedules(record.prefect_api_url, record.logins().get("prefect")),
+    )
 
 
 def shell_variables() -> dict[str, str]:
-    """What `pretextlab env` prints. For a server of the user's, that is only its address."""
+    """The variables that `pretextlab env` prints. A server of the user's gets only its address."""
     if not (record := Record.live()):
         raise RunError("The services are down. Start them with `pretextlab up`.")
     variables = {
@@ -106,7 +128,7 @@ def shell_variables() -> dict[str, str]:
         logins.pop("dask", None)
     for login in logins.values():
         variables |= login
-    if not is_http(os.environ.get("MLFLOW_TRACKING_URI") or "http://"):
+    if not is_web(os.environ.get("MLFLOW_TRACKING_URI") or "http://"):
         del variables["MLFLOW_TRACKING_URI"]
     bypass_proxy_for_loopback()  # or a proxy would be sent the password
     exempt = ("no_proxy", "NO_PROXY")
@@ -119,6 +141,7 @@ def _control_lock() -> FileLock:
 
 
 def _stop_recorded() -> bool:
+    """Stop the processes of the latest `up`. Returns whether any was alive."""
     record = Record.last()
     if record is None:
         return False
@@ -134,19 +157,16 @@ def _stop_recorded() -> bool:
 
 
 def _require_no_supervisor(host: str) -> None:
-    try:
-        with FileLock(supervisor_lock_path(), blocking=False):
-            pass
-    except Timeout:
+    if is_locked(supervisor_lock_path()):
         raise RunError(
             f"The services of {home()} are running on {host}, another machine or container. "
             "Run `pretextlab down` there, or choose another PRETEXTLAB_HOME."
-        ) from None
+        )
 
 
 def _require_users_mlflow() -> None:
     uri = os.environ.get("MLFLOW_TRACKING_URI", "")
-    if is_http(uri) and (reason := why_unreachable(uri, timeout=10)):
+    if is_web(uri) and (reason := why_unreachable(uri, timeout=10)):
         raise RunError(
             f"The MLflow server at {without_password(uri)} does not answer ({reason}). "
             "Start it, or unset MLFLOW_TRACKING_URI and pretextlab will run its own."

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pretextlab.endpoints.certificate import security
-from pretextlab.endpoints.environment import LOOPBACK
+from pretextlab.endpoints.network import LOOPBACK
 from pretextlab.endpoints.record import certificate_path, services_folder
 from pretextlab.execution.cluster import SHARED_GPU_WORKER
 from pretextlab.execution.dask_pages import NO_DASHBOARD, NO_PAGES
@@ -22,7 +22,10 @@ from pretextlab.services.child import announce_ready
 log = logging.getLogger(__name__)
 
 # Every module of these packages is imported before the first run asks for it.
-_PRELOADED = ("diagnostics", "encoders", "evaluation", "heads", "pipeline", "ridge")
+_PRELOADED = (
+    *("diagnostics", "encoders", "evaluation", "heads"),
+    *("neighbours", "pipeline", "ridge", "words"),
+)
 _QUIET_WHEN_IDLE = {
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.tick.limit": "60s",
@@ -46,7 +49,7 @@ def preload() -> None:
 
 
 def gpu_resources() -> dict[str, float]:
-    """One slot, whatever the number of devices: threads of one process share the default one."""
+    """Dask's resources of the worker. One GPU at most: its threads share the default device."""
     import torch
 
     return {"GPU": 1} if torch.cuda.is_available() else {}

@@ -1,4 +1,9 @@
-"""The MLflow server process of `pretextlab up`, over the database that runs use without it."""
+"""The MLflow server process of `pretextlab up`, over the database that runs use without it.
+
+It builds the application as `mlflow server --app-name basic-auth` does in its own child process.
+That command would keep two processes with MLflow in memory, and bind the port itself, so that the
+address could be lost at a restart and `web.LocalOnly` could not guard it.
+"""
 
 import os
 
@@ -15,7 +20,6 @@ def main() -> None:
     database = os.environ.pop("MLFLOW_TRACKING_URI", None) or default_database_uri()
     os.environ.update(mlflow_server_variables(os.environ.pop(MLFLOW_PASSWORD), services_folder()))
     with gc_paused():
-        # `mlflow server` would import MLflow twice, in two processes, and bind the port itself.
         from mlflow.server import constants
 
         from pretextlab.services.web import serve
@@ -24,7 +28,8 @@ def main() -> None:
         os.environ[constants.BACKEND_STORE_URI_ENV_VAR] = database
         os.environ[constants.REGISTRY_STORE_URI_ENV_VAR] = database
         os.environ[constants.ARTIFACT_ROOT_ENV_VAR] = artifact_root().as_uri()
-        open_client(database)
+        open_client(database)  # creates it, under a lock
+        # These read the variables above when they are imported.
         from mlflow.server import auth
         from mlflow.server.fastapi_app import create_fastapi_app
 

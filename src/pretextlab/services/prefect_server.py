@@ -5,13 +5,16 @@ import os
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from pretextlab.endpoints.sqlite import leave_write_ahead_log
 from pretextlab.execution.processes import exit_with_parent, gc_paused
 from pretextlab.services.child import inherited_listener
+from pretextlab.store.sqlite import leave_write_ahead_log
+
+if TYPE_CHECKING:
+    from sqlalchemy.engine.interfaces import DBAPIConnection
 
 _SETTINGS = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",  # see migrate()
@@ -29,18 +32,21 @@ _SETTINGS = {
     ),
 }
 _PRIVATE_SETTINGS = {"PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false"}
-# Prefect's own, but for the write-ahead log.
+# Those that Prefect sets, without the one that turns on the write-ahead log.
 _PRAGMAS = ("foreign_keys = ON", "synchronous = NORMAL", "cache_size = 20000")
 
 
 def keep_default_journal(url: str) -> None:
-    """Prefect turns the write-ahead log on at each connection, and has no variable against it."""
+    """Keep Prefect from turning on SQLite's write-ahead log, which is unsafe on NFS.
+
+    It does so at each connection, and has no setting against it.
+    """
     from prefect.server.database.configurations import AioSqliteConfiguration
     from prefect.server.database.dependencies import set_database_config
 
     class Configuration(AioSqliteConfiguration):
-        def setup_sqlite(self, conn: Any, record: Any) -> None:
-            self.begin_sqlite_conn(conn)
+        def setup_sqlite(self, conn: "DBAPIConnection", record: object) -> None:
+            self.begin_sqlite_conn(conn)  # type: ignore[arg-type]  # it is aiosqlite's
             with closing(conn.cursor()) as cursor:
                 for pragma in _PRAGMAS:
                     cursor.execute(f"PRAGMA {pragma}")

@@ -1,9 +1,9 @@
 """The Prefect server that a run from the command line reports to."""
 
+import atexit
 import logging
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import psutil
 
 from pretextlab.endpoints import credentials
-from pretextlab.endpoints.environment import quiet_defaults
+from pretextlab.endpoints.library_defaults import quiet_defaults
 from pretextlab.endpoints.network import is_same_port, listen, url_of, why_unreachable
 from pretextlab.endpoints.record import Record, forget_exports
 from pretextlab.errors import RunError
@@ -26,8 +26,11 @@ _SECONDS_TO_START = 600
 
 @dataclass
 class Session:
+    """The Prefect server of one command."""
+
     api_url: str
-    server: "subprocess.Popen[bytes] | None" = None  # only if this session started one
+    server: subprocess.Popen[bytes] | None = None
+    """Its process, if it is a private one, started for this command."""
 
     def wait(self) -> None:
         """Block until the server answers."""
@@ -37,16 +40,22 @@ class Session:
                 raise RunError(f"The Prefect server did not start: {log_tail(_PRIVATE)}.")
             time.sleep(0.1)
 
+    def stop(self) -> None:
+        """Stop a private server, and wait until it has written its history."""
+        if self.server and self.server.poll() is None:
+            stop_processes([psutil.Process(self.server.pid)], grace_seconds=20)
+            self.server.wait()
+
 
 @contextmanager
 def run_services() -> Iterator[Session]:
     """Point PREFECT_API_URL at the user's server, else at that of `up`, else at a private one.
 
     Enter this before Prefect is imported. A private server starts in the background, so import
-    what the run needs and only then call `Session.wait`.
+    what the run needs and only then call `Session.wait`. It stops when this process exits.
     """
     quiet_defaults()
-    for sender in ("EventsWorker", "APILogWorker"):  # they warn of any item still queued at exit
+    for sender in ("EventsWorker", "APILogWorker"):  # they warn of what is queued at exit
         logging.getLogger(sender).setLevel(logging.ERROR)
     forget_exports()
     if api_url := users_prefect_server():
@@ -67,19 +76,17 @@ def run_services() -> Iterator[Session]:
             listener,
             {"PREFECT_API_URL": api_url, **credentials.prefect_server_variables(password)},
         )
-    try:
-        login = credentials.prefect_login(api_url, password)
-        with _variables(**login, PRETEXTLAB_PRIVATE_API_URL=api_url):
-            yield Session(api_url, server)
-    finally:
-        if server.poll() is None:
-            _deliver_history()
-            stop_processes([psutil.Process(server.pid)], grace_seconds=20)
-        server.wait()
+    session = Session(api_url, server)
+    # Prefect sends task states and logs from background threads, the last of them as Python shuts
+    # its threads down. Exit handlers run after that, so the server is still there to take them.
+    atexit.register(session.stop)
+    login = credentials.prefect_login(api_url, password)
+    with _variables(**login, PRETEXTLAB_PRIVATE_API_URL=api_url):
+        yield session
 
 
 def users_prefect_server() -> str | None:
-    """The server in PREFECT_API_URL, which must answer. None if that is ours to start."""
+    """The user's own server in PREFECT_API_URL, which must answer. None if there is none."""
     api_url = os.environ.get("PREFECT_API_URL")
     if not api_url:
         return None
@@ -113,15 +120,9 @@ def _explaining_refusal(api_url: str) -> Iterator[None]:
         ) from None
 
 
-def _deliver_history() -> None:
-    """Prefect sends task states and logs from background threads, at the latest on exit."""
-    for module, worker in (("logging.handlers", "APILogWorker"), ("events.worker", "EventsWorker")):
-        if loaded := sys.modules.get(f"prefect.{module}"):
-            getattr(loaded, worker).drain_all(timeout=20)
-
-
 @contextmanager
 def _variables(**values: str) -> Iterator[None]:
+    """Set environment variables for the length of the block."""
     before = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:

@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from pretextlab.endpoints import credentials
 from pretextlab.endpoints.certificate import write_certificate
-from pretextlab.endpoints.network import is_databricks, is_http, listen, url_of, why_unreachable
+from pretextlab.endpoints.network import is_databricks, listen, url_of, why_unreachable
 from pretextlab.endpoints.processes import process_token
 from pretextlab.endpoints.record import (
     Record,
@@ -26,6 +26,7 @@ from pretextlab.endpoints.record import (
 )
 from pretextlab.execution.processes import descendants, stop_processes
 from pretextlab.services.child import ready_file, start_service
+from pretextlab.urls import is_web
 
 log = logging.getLogger(__name__)
 
@@ -35,18 +36,23 @@ _LOGINS_REMEMBERED = 300
 
 @dataclass
 class Service:
+    """One process that the supervisor keeps alive."""
+
     name: str
     module: str
     arguments: list[str] = field(default_factory=list)
-    environment: dict[str, str] = field(default_factory=dict)
-    listener: socket.socket | None = None  # held here, so a restart keeps the address
+    variables: dict[str, str] = field(default_factory=dict)
+    listener: socket.socket | None = None
+    """Held by the supervisor, so that a restart keeps the address."""
     url: str | None = None
-    process: "subprocess.Popen[bytes]" = field(init=False)
+    """Answers once it is ready. A service without one creates its `ready_file`."""
+    process: subprocess.Popen[bytes] = field(init=False)
     started: float = field(init=False)
 
     def start(self) -> str:
+        """Returns the token of the new process."""
         self.process = start_service(
-            self.name, self.module, self.arguments, self.listener, self.environment
+            self.name, self.module, self.arguments, self.listener, self.variables
         )
         self.started = time.monotonic()
         return process_token(self.process.pid)
@@ -70,7 +76,7 @@ class Service:
 
 
 def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, list[Service]]:
-    """What to start, and where. A server that the user has named is not started again."""
+    """Choose the services and their addresses. A server that the user has named is left out."""
     services, password = [], credentials.new_password()
     worker: dict[str, str] = {}
     api_url = os.environ.get("PREFECT_API_URL")
@@ -82,7 +88,7 @@ def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, l
         services.append(Service("prefect", module, [], variables, listener, api_url))
         worker |= credentials.prefect_login(api_url, password)
     tracking = os.environ.get("MLFLOW_TRACKING_URI", "")
-    if not (is_http(tracking) or is_databricks(tracking)):
+    if not (is_web(tracking) or is_databricks(tracking)):
         listener = listen(mlflow_port)
         tracking = url_of(listener)
         module = "pretextlab.services.mlflow_server"
@@ -93,7 +99,7 @@ def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, l
         scheduler = url_of(listener, "tls")
     write_certificate(certificate_path())
     services.append(Service("dask", "pretextlab.services.dask_cluster", [scheduler]))
-    services.append(Service("worker", "pretextlab.flows.worker", environment=worker))
+    services.append(Service("worker", "pretextlab.flows.worker", variables=worker))
     record = Record(process_token(), api_url, tracking, scheduler, password=password)
     if last := Record.last():
         record.earlier_logins = last.all_logins()[-_LOGINS_REMEMBERED:]
@@ -101,6 +107,7 @@ def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, l
 
 
 def supervise(record: Record, services: list[Service], stop: threading.Event) -> None:
+    """Wait until all are ready, and then restart any that ends, until `stop` is set."""
     starting = list(services)
     while starting := [service for service in starting if not service.is_ready()]:
         record.failed = next((s.name for s in services if s.has_ended()), None)

@@ -1,23 +1,24 @@
-"""Services that release 0.2 started and left running, which ask for no password."""
+"""Replacing the services that release 0.2 left running, which let in every user of the machine."""
 
 import logging
 import subprocess
 import sys
 from urllib.parse import urlsplit
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from pretextlab.endpoints.addresses import mlflow_folder
 from pretextlab.endpoints.processes import find_process
 from pretextlab.endpoints.record import Record, services_folder
 from pretextlab.errors import RunError
 from pretextlab.execution.processes import descendants
+from pretextlab.store.drafts import is_locked
 
 log = logging.getLogger(__name__)
 
 
 def replace_open_services() -> None:
-    """Start them again as they were started, now with passwords, unless that would end a run."""
+    """Restart them with a password, and with their ports and variables, unless a run uses them."""
     if not _open_services():
         return
     with FileLock(services_folder() / "upgrade.lock"):
@@ -36,7 +37,13 @@ def replace_open_services() -> None:
 
         variables = supervisor.environ()
         control.stop()
-        command = [sys.executable, "-P", "-m", "pretextlab.cli.main", "up", *_ports(record)]
+        urls = [record.prefect_api_url, record.tracking_uri, record.dask_address]
+        ports = [
+            f"--{name}-port={urlsplit(url).port}"
+            for name, url in zip(("prefect", "mlflow", "dask"), urls, strict=True)
+            if name in record.processes
+        ]
+        command = [sys.executable, "-P", "-m", "pretextlab.cli.main", "up", *ports]
         done = subprocess.run(command, env=variables, capture_output=True, text=True)
         if done.returncode:
             raise RunError(f"They have stopped, and did not start again. {done.stderr.strip()}")
@@ -48,24 +55,7 @@ def _open_services() -> Record | None:
 
 
 def _is_in_use(record: Record) -> bool:
+    """Each run of 0.2 holds a lock in mlflow/open, and a deployment's is the worker's child."""
     worker = find_process(record.processes["worker"])
-    try:
-        for lock in (mlflow_folder() / "open").glob("*.lock"):  # each run holds one
-            with FileLock(lock, blocking=False):
-                pass
-    except Timeout:
-        return True
-    return bool(worker and descendants(worker))
-
-
-def _ports(record: Record) -> list[str]:
-    addresses = {
-        "prefect": record.prefect_api_url,
-        "mlflow": record.tracking_uri,
-        "dask": record.dask_address,
-    }
-    return [
-        f"--{name}-port={urlsplit(address).port}"
-        for name, address in addresses.items()
-        if name in record.processes
-    ]
+    locks = (mlflow_folder() / "open").glob("*.lock")
+    return any(map(is_locked, locks)) or bool(worker and descendants(worker))

@@ -41,6 +41,7 @@ def _is_local(headers: Headers) -> bool:
 
 
 def serve(app: ASGIApp, listener: socket.socket) -> None:
+    """Answer requests on `listener` until this process gets SIGTERM."""
     config = uvicorn.Config(
         LocalOnly(app),
         log_level="warning",

@@ -5,10 +5,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from pretextlab.errors import RunError
-from pretextlab.store.drafts import DRAFTS, remove_abandoned_drafts
+from pretextlab.store.drafts import DRAFTS, is_locked, remove_abandoned_drafts
 from pretextlab.store.manifest import MANIFEST
 from pretextlab.store.store import RUNS, Store
 
@@ -17,19 +15,22 @@ _KEY = "[0-9a-f]" * 32
 
 @dataclass(frozen=True)
 class Cleaned:
+    """What was removed, or in a dry run would be."""
+
     folders: int
     size: int
+    """In bytes."""
 
 
 def clean(store: Store, *, keep_days: float, checkpoints: bool, dry_run: bool) -> Cleaned:
-    """Remove drafts, and entries unused for `keep_days`. Of a remote store, the local copy."""
+    """Remove abandoned drafts, and the entries that have not been used for `keep_days`.
+
+    With `checkpoints`, those of unfinished trainings go too. Of a remote store, only this machine's
+    copy is cleaned.
+    """
     root = store.root
-    for path in (root / ".locks" / RUNS).glob("*"):
-        try:
-            with FileLock(path, blocking=False):
-                pass
-        except Timeout:
-            raise RunError("A run is using the store. Clean up when it has ended.") from None
+    if any(map(is_locked, (root / ".locks" / RUNS).glob("*"))):
+        raise RunError("A run is using the store. Clean up when it has ended.")
     if not dry_run:
         remove_abandoned_drafts(root / DRAFTS)
     limit = time.time() - keep_days * 86400
@@ -38,13 +39,11 @@ def clean(store: Store, *, keep_days: float, checkpoints: bool, dry_run: bool) -
     names += [path.parent.relative_to(root) for path in root.glob(f"[!.]*/{_KEY}/{MANIFEST}")]
     folders = size = 0
     for name in sorted(set(names)):
-        doomed = [root / DRAFTS / name]  # Where release 0.2 kept them.
-        if checkpoints:
-            doomed.append(root / ".checkpoints" / name)
+        unwanted = [root / ".checkpoints" / name] if checkpoints else []
         if _last_use(root / name) <= limit:
-            doomed.append(root / name)
+            unwanted.append(root / name)
         with store.lock(name.as_posix()):
-            for folder in filter(Path.exists, doomed):
+            for folder in filter(Path.exists, unwanted):
                 folders += 1
                 size += sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
                 if not dry_run:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from glob import glob, has_magic
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self, TypedDict
 
 from pretextlab import progress
 from pretextlab.errors import InputError
@@ -17,18 +17,32 @@ from pretextlab.store.manifest import MANIFEST
 from pretextlab.store.store import Store
 from pretextlab.urls import as_path, file_system, is_url, is_web, reaching
 
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+
 FILES_AT_ONCE = 64
 # What back ends call the mark that changes with a file. One without it is fetched every time.
 _VERSIONS = ("ETag", "etag", "mtime", "created")
 
 
+class FileDetails(TypedDict):
+    """What fsspec says of a file. Each back end adds keys of its own, such as `_VERSIONS`."""
+
+    name: str
+    size: int
+    type: str
+
+
 class Copies:
-    """They lie in this machine's folder of the store. Within `with`, errors name the URLs."""
+    """Downloads the files at URLs into this machine's folder of the store, and keeps them current.
+
+    An InputError that leaves its `with` block names the URLs, and not the copies.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self.origins: dict[str, str] = {}
-        """From the start of a copy's path to the start of its URL."""
+        """For each folder of copies, the start of the URLs that it stands for."""
 
     def __enter__(self) -> Self:
         return self
@@ -39,7 +53,7 @@ class Copies:
                 error.args = (str(error).replace(start, origin),)
 
     def path(self, place: str | Path) -> Path:
-        """A path as it is. For a URL, the file, folder or glob that has just been made like it."""
+        """The local file, folder or glob for `place`. A URL's copy is brought up to date first."""
         if not is_url(place):
             return as_path(place)
         url = str(place)
@@ -60,10 +74,13 @@ class Copies:
             self._fetch(files, url, wanted, name)
         return Path(top, rest)
 
-    def _fetch(self, files: Any, url: str, wanted: dict[Path, Any], name: str) -> None:
+    def _fetch(
+        self, files: "AbstractFileSystem", url: str, wanted: dict[Path, FileDetails], name: str
+    ) -> None:
+        """Download those of the `wanted` files whose copy is missing or out of date."""
         # With this name, `clean` takes it for the time of the folder's last use.
         index = self._store.root / name / MANIFEST
-        held: dict[str, Any] = {}
+        held: dict[str, str | None] = {}
         with suppress(FileNotFoundError, ValueError):
             held = json.loads(index.read_text())
         stale = [
@@ -88,10 +105,12 @@ class Copies:
                 index.write_text(json.dumps(held))
 
 
-def listing(url: str) -> tuple[Any, dict[str, Any], int]:
-    """Its file system, each file's details, and how many of the URL's last parts are a glob.
+def listing(url: str) -> tuple["AbstractFileSystem", dict[str, FileDetails], int]:
+    """List the files that a URL names: one file, all below a folder, or those that a glob matches.
 
-    A file is named by what follows the other parts.
+    Returns:
+        The URL's file system; each file's details, by its path below the part of the URL that has
+        no wildcard ("" for a single file); and how many segments of the URL follow that part.
     """
     files, path = file_system(url)
     parts = path.split("/")
@@ -115,13 +134,15 @@ def listing(url: str) -> tuple[Any, dict[str, Any], int]:
     return files, plain, len(parts) - fixed
 
 
-def _version(info: dict[str, Any]) -> str | None:
-    mark = next((info[key] for key in _VERSIONS if info.get(key)), None)
-    return mark and f"{info['size']} {mark.timestamp() if isinstance(mark, datetime) else mark}"
+def _version(info: FileDetails) -> str | None:
+    """A text that changes when the file does, if its back end tells that much."""
+    if not (mark := next(filter(None, map(info.get, _VERSIONS)), None)):
+        return None
+    return f"{info['size']} {mark.timestamp() if isinstance(mark, datetime) else mark}"
 
 
 def _make_way(path: Path) -> None:
-    """What was a file may now be a folder, and the other way round."""
+    """Make room for a file at `path`: what was a file may now be a folder, and the reverse."""
     if path.is_dir():
         shutil.rmtree(path)
     if not path.parent.is_dir():

@@ -6,14 +6,15 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 
-def digest_of_json(value: Any) -> str:
+def digest_of_json(value: object) -> str:
+    """32 hex digits for anything that JSON can hold. The order of keys makes no difference."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def digest_of_file(path: Path) -> str:
+    """The SHA-256 of a file's content. A file that has not changed is read only once."""
     status = path.stat()
     return _read_digest(path, (status.st_ino, status.st_size, status.st_ctime_ns))
 
@@ -25,7 +26,10 @@ def _read_digest(path: Path, version: tuple[int, int, int]) -> str:
 
 
 def digest_of_files(paths: Sequence[Path], each: Callable[..., Iterable[str]] = map) -> str:
-    """Covers contents and relative names (which may hold labels), but not where the data sits."""
+    """One digest of the files' contents and relative names, which may hold labels.
+
+    Moving them all together does not change it. `each` may be a `map` that works in parallel.
+    """
     if not paths:
         return digest_of_json([])
     root = os.path.commonpath([path.absolute().parent for path in paths])

@@ -10,7 +10,7 @@ from pathlib import Path
 from secrets import token_hex
 from tempfile import gettempdir
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from pretextlab.errors import InputError
 
@@ -22,7 +22,7 @@ _SECONDS_KEPT_FOR_OTHER_MACHINES = 7 * 86400
 
 @contextmanager
 def draft_folder(parent: Path | None = None) -> Iterator[Path]:
-    """An empty folder in `parent`, or among the temporary files, that is removed at the end.
+    """Yields an empty folder in `parent`, or among the temporary files, and then removes it.
 
     A lock beside it shows that its process lives. If that is killed, the next draft removes both.
     """
@@ -40,7 +40,10 @@ def draft_folder(parent: Path | None = None) -> Iterator[Path]:
 
 @contextmanager
 def new_folder(folder: Path, drafts: Path | None = None) -> Iterator[Path]:
-    """A draft, beside `folder` or in `drafts`, that becomes `folder` when the block ends well."""
+    """Yields an empty draft, which is renamed to `folder` if the block ends without an error.
+
+    The draft lies in `drafts`, or else beside `folder`.
+    """
     with draft_folder(drafts or folder.parent) as scratch:
         if folder.exists():
             raise InputError(f"{folder} exists. Name a new folder.")
@@ -65,6 +68,15 @@ def remove_abandoned_drafts(parent: Path) -> None:
             if is_old or lock.name.startswith(_PREFIX + _machine()):
                 with FileLock(lock, blocking=False):
                     _remove(lock)
+
+
+def is_locked(path: Path) -> bool:
+    """Whether a living process holds the file lock at `path`."""
+    try:
+        with FileLock(path, blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def _remove(lock: Path) -> None:

@@ -19,12 +19,12 @@ def given_folder() -> Path:
 
 
 def temporary_folder() -> AbstractContextManager[Path]:
-    """For copies that no run will name."""
+    """A folder for copies that no run will refer to, which is removed when its block ends."""
     return draft_folder(given_folder())
 
 
 def keep_copy(draft: Path, folder: Path) -> Path:
-    """Move `draft` to its place in `folder`."""
+    """Move the file `draft` into `folder`, under the digest of its content. Returns its path."""
     path = folder / digest_of_file(draft)[:32] / draft.name
     path.parent.mkdir(exist_ok=True)
     if not path.exists():
@@ -34,9 +34,9 @@ def keep_copy(draft: Path, folder: Path) -> Path:
 
 
 def remove_copies(specs: Iterable[Path], *, keep_days: float, dry_run: bool) -> list[int]:
-    """Remove those that none of `specs` names and that were not used in `keep_days`.
+    """Remove the copies that none of `specs` names and that were not used for `keep_days`.
 
-    Returns the bytes of each.
+    Returns the size of each, in bytes.
     """
     named = {name for spec in specs for name in _COPY.findall(spec.read_text(errors="replace"))}
     limit, sizes = time.time() - keep_days * 86400, []

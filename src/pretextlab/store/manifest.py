@@ -1,8 +1,9 @@
 """The file that tells whether a store entry, or a model, is whole."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, TypedDict
 
 from pretextlab.formats import require_format
 from pretextlab.store.digests import digest_of_file, digest_of_json
@@ -11,25 +12,44 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 
 
+StoredFacts: TypeAlias = dict[str, Any]
+"""The JSON that a step keeps beside its files. Only that step knows its keys and their types."""
+
+
+class Manifest(TypedDict):
+    """The content of manifest.json."""
+
+    format: int
+    recipe: Mapping[str, object]
+    """What the folder was made from."""
+    files: dict[str, str]
+    """The digest of each file, by its relative path."""
+    facts: StoredFacts
+    digest: str
+    """Of `files` and `facts` together."""
+
+
 class DamagedError(Exception):
     """The message is the name of a file that is missing or changed."""
 
 
-def write_manifest(folder: Path, recipe: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
+def write_manifest(
+    folder: Path, recipe: Mapping[str, object], facts: Mapping[str, object]
+) -> Manifest:
+    """List the files that are in `folder` now, and so declare it whole."""
     files = {
         path.relative_to(folder).as_posix(): digest_of_file(path)
         for path in sorted(folder.rglob("*"))
         if path.is_file()
     }
-    facts = json.loads(json.dumps(facts))
-    digest = digest_of_json([files, facts])
-    manifest = {"format": FORMAT, "recipe": recipe, "files": files, "facts": facts}
-    manifest["digest"] = digest
+    stored = json.loads(json.dumps(facts))  # as a later reader will get them
+    digest = digest_of_json([files, stored])
+    manifest = Manifest(format=FORMAT, recipe=recipe, files=files, facts=stored, digest=digest)
     (folder / MANIFEST).write_text(json.dumps(manifest))
     return manifest
 
 
-def read_whole_manifest(folder: Path) -> dict[str, Any] | None:
+def read_whole_manifest(folder: Path) -> Manifest | None:
     """The manifest, or None when it or any file that it lists is missing or changed."""
     try:
         return checked_manifest(folder)
@@ -37,9 +57,10 @@ def read_whole_manifest(folder: Path) -> dict[str, Any] | None:
         return None
 
 
-def checked_manifest(folder: Path) -> dict[str, Any]:
+def checked_manifest(folder: Path) -> Manifest:
+    """The manifest. Raises DamagedError if it or any file that it lists is missing or changed."""
     try:
-        manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_text())
+        manifest: Manifest = json.loads((folder / MANIFEST).read_text())
         newer = manifest["format"] > FORMAT
         whole = newer or manifest["digest"] == digest_of_json(
             [manifest["files"], manifest["facts"]]

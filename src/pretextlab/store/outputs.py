@@ -19,10 +19,17 @@ from pretextlab.urls import as_path, file_system, is_url, is_web, reaching
 
 
 class Output:
-    """What stands in its way shows when it is made, and so before the work."""
+    """A file that a command will write. Create it before the work, so that a bad place fails early.
+
+    Args:
+        place: A path or an fsspec URL.
+        suffixes: Those that its name may have, such as ".csv". By default any.
+
+    Attributes:
+        size: The bytes of the file that is there already, or None if there is none.
+    """
 
     def __init__(self, place: str | Path, suffixes: tuple[str, ...] = ()) -> None:
-        """`size` is that of the file which is there already, if there is one."""
         self.place, self._is_hidden = str(place), False
         self.size: int | None = None
         self._local = None if is_url(place) else as_path(place).resolve()
@@ -40,12 +47,16 @@ class Output:
             remove_abandoned_drafts(self._local.parent)
 
     def require_unchanged(self) -> None:
-        """Refuse an earlier output that has been edited. Others are judged after the work."""
+        """Raise InputError if we wrote a file here earlier, and it has been edited since.
+
+        Any other file is judged after the work, since it may equal the new result.
+        """
         if self._mark_of_place.exists() and (cause := self._why_kept()):
             raise InputError(f"{cause}. Give --out another name, or move that file away.")
 
     @contextmanager
     def existing(self) -> Iterator[IO[bytes]]:
+        """Open the file that is there already."""
         if self._local:
             with self._local.open("rb") as file:
                 yield file
@@ -55,7 +66,10 @@ class Output:
 
     @contextmanager
     def drafting(self) -> Iterator[Path]:
-        """Where to write it. Files that are written beside it go along, and before it."""
+        """Yields a local path to write to. When the block ends, that file is put in its place.
+
+        Other files that were written beside it are put beside the output, and arrive first.
+        """
         with draft_folder(self._local and self._local.parent) as folder:
             yield (draft := folder / self._name)
             for file in [file for file in folder.rglob("*") if file.is_file() and file != draft]:
@@ -74,6 +88,7 @@ class Output:
         return _mark(digest_of_json(str(self._local or self.place)))
 
     def _why_kept(self, new_digest: str | None = None) -> str | None:
+        """Why the file that is there must not be replaced, or None if it may be."""
         if self._is_hidden and self._mark_of_place.exists():
             return f"{self.place} may hold corrections, and these credentials cannot read it"
         if not self.size:
@@ -85,7 +100,7 @@ class Output:
         return f"{self.place} is not as pretextlab wrote it here, and may hold your corrections"
 
     def _look(self) -> bool:
-        """Set `size`, and say whether a file can be there."""
+        """Update `size`, and return whether a file can be written at this place."""
         self.size = None
         if self._local:
             if self._local.is_file():
@@ -128,7 +143,7 @@ class Output:
 
 
 def _mark(digest: str) -> Path:
-    """An empty file, which says that an output had this content, or this place."""
+    """The path of an empty file that says that we wrote an output of this content or place."""
     return home() / "outputs" / digest
 
 

@@ -6,19 +6,21 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import fsspec
 
 from pretextlab.errors import InputError, RunError, TransientError
-from pretextlab.store.manifest import MANIFEST, read_whole_manifest
+from pretextlab.store.manifest import MANIFEST, Manifest, read_whole_manifest
 from pretextlab.urls import is_passing, without_password
 
 logger = logging.getLogger(__name__)
 
 
 class Remote:
-    """Moves whole entries. An entry is named "kind/key", and exists once its manifest does."""
+    """Uploads and downloads entries, by their name "kind/key".
+
+    An entry exists once its manifest does.
+    """
 
     def __init__(self, url: str) -> None:
         self.url = without_password(url)
@@ -48,7 +50,7 @@ class Remote:
             return False
 
     def upload(self, folder: Path, name: str) -> None:
-        """The manifest goes last, so an upload that is cut short leaves no entry."""
+        """Upload `folder`, its manifest last, so that an upload that is cut short is no entry."""
         paths = [path for path in folder.rglob("*") if path.is_file()]
         with self._explained():
             self._withdraw(name)
@@ -59,7 +61,7 @@ class Remote:
                     self.files.makedirs(target.rpartition("/")[0], exist_ok=True)
                 self.files.put_file(str(path), target)
 
-    def has(self, name: str, manifest: dict[str, Any]) -> bool:
+    def has(self, name: str, manifest: Manifest) -> bool:
         """Whether this very content is there. File contents are checked by `download` alone."""
         with self._explained():
             if not self._listing(name) >= {MANIFEST, *manifest["files"]}:
@@ -90,13 +92,14 @@ class Remote:
         return {file for file in files if not {"", ".."} & set(file.split("/"))}
 
     def _withdraw(self, name: str) -> None:
-        """A new entry deletes nothing, so that it needs no permission to."""
+        """Delete the entry's manifest. It looks first, so that adding needs no right to delete."""
         if self.files.exists(manifest := self._path(name, MANIFEST)):
             with suppress(FileNotFoundError):
                 self.files.rm_file(manifest)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn the errors of fsspec's back ends into ours, with a remedy."""
         try:
             yield
         except Exception as error:

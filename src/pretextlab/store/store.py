@@ -3,11 +3,11 @@
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
@@ -17,7 +17,13 @@ from pretextlab.execution.threads import this_thread
 from pretextlab.home import home, store_url
 from pretextlab.store.digests import digest_of_json
 from pretextlab.store.drafts import DRAFTS, draft_folder, remove_abandoned_drafts
-from pretextlab.store.manifest import MANIFEST, read_whole_manifest, write_manifest
+from pretextlab.store.manifest import (
+    MANIFEST,
+    Manifest,
+    StoredFacts,
+    read_whole_manifest,
+    write_manifest,
+)
 
 if TYPE_CHECKING:
     from pretextlab.store.remote import Remote
@@ -28,12 +34,15 @@ RUNS = "runs"
 
 @dataclass(frozen=True)
 class Ref:
-    """Points at an entry. `key` hashes its recipe and `digest` its content."""
+    """Points at an entry of the store. It is small, so steps pass it in place of the files."""
 
     kind: str
+    """Which step made it, such as "ingest"."""
     key: str
+    """The digest of its recipe."""
     digest: str
-    facts: dict[str, Any]
+    """The digest of its content."""
+    facts: StoredFacts
     computed: bool
     """False when the entry was found in the store."""
 
@@ -44,21 +53,26 @@ class Ref:
 
 @dataclass(frozen=True)
 class Draft:
-    """Where a step writes. `checkpoints` is not made for it, and outlives a failure."""
+    """Where a step writes its entry."""
 
     folder: Path
+    """Empty at first. It becomes the entry if the step ends without an error."""
     checkpoints: Path
+    """A folder that the step may create, and that a later try finds again after a failure."""
 
 
 class Store:
-    """Holds only its URL, so that it can be sent to a worker on another machine."""
+    """A folder or bucket of entries, each a folder of files that is named by its recipe.
+
+    It holds only its URL, so that it can be sent to a worker on another machine.
+    """
 
     def __init__(self, url: str | None = None) -> None:
         self.url = url or store_url()
 
     @property
     def root(self) -> Path:
-        """The store itself, or this machine's copy of a remote one."""
+        """The local folder: the store itself, or this machine's copy of a remote one."""
         if "://" in self.url:
             return home() / "mirrors" / digest_of_json(self.url)
         return Path(self.url)
@@ -73,9 +87,18 @@ class Store:
         return Remote(self.url)
 
     def make(
-        self, kind: str, recipe: dict[str, Any], build: Callable[[Draft], dict[str, Any]]
+        self,
+        kind: str,
+        recipe: Mapping[str, object],
+        build: Callable[[Draft], Mapping[str, object]],
     ) -> Ref:
-        """Find the entry for `recipe`, or have `build` write it and return its facts."""
+        """Find an entry, or else make it. Of several processes that want it, only one makes it.
+
+        Args:
+            kind: Names the step, and the folder of its entries.
+            recipe: JSON of everything that decides the result.
+            build: Writes the files into the draft, and returns the facts, as JSON.
+        """
         key = digest_of_json([kind, recipe])
         name = f"{kind}/{key}"
         with self._making(name):
@@ -96,7 +119,7 @@ class Store:
         return Ref(kind, key, manifest["digest"], manifest["facts"], computed)
 
     def folder(self, ref: Ref) -> Path:
-        """The entry's files on this machine."""
+        """The local folder of the entry's files, which are downloaded if need be."""
         folder = self.root / ref.name
         if not (folder / MANIFEST).exists():
             with self.lock(ref.name):
@@ -129,7 +152,7 @@ class Store:
 
     @contextmanager
     def _making(self, name: str) -> Iterator[None]:
-        """Whoever holds the lock may need this worker's thread to finish."""
+        """Hold the entry's lock. The wait for it frees this worker's thread for its holder."""
         lock = self.lock(name)
         while True:
             with suppress(Timeout):
@@ -142,7 +165,8 @@ class Store:
         finally:
             lock.release()
 
-    def _find(self, name: str) -> dict[str, Any] | None:
+    def _find(self, name: str) -> Manifest | None:
+        """The manifest of a whole entry, here or remote. A damaged local one is removed."""
         folder = self.root / name
         manifest = read_whole_manifest(folder)
         if manifest is not None:

@@ -12,10 +12,10 @@ from mlflow.entities import DatasetInput, LoggedModelInput, Run, ViewType
 from mlflow.exceptions import MlflowException
 
 from pretextlab.endpoints.addresses import default_database_uri, mlflow_folder, sign_in_to_mlflow
-from pretextlab.endpoints.network import is_databricks, is_http, why_unreachable
-from pretextlab.endpoints.sqlite import leave_write_ahead_log
+from pretextlab.endpoints.network import is_databricks, why_unreachable
 from pretextlab.errors import InputError, TransientError
-from pretextlab.urls import without_password
+from pretextlab.store.sqlite import leave_write_ahead_log
+from pretextlab.urls import is_web, without_password
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ def open_client(uri: str) -> MlflowClient:
         _create_sqlite(path := Path(uri.removeprefix(_SQLITE).partition("?")[0]).absolute())
         if uri == default_database_uri():
             leave_write_ahead_log(path)
-    elif is_http(uri):
+    elif is_web(uri):
         _require_answer(uri, why_unreachable(uri, timeout=10))
     elif uri.startswith(_DATABASE_SERVERS):
         _require_answer(uri, _why_database_is_down(uri))

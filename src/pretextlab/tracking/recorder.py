@@ -16,12 +16,13 @@ from typing import Any, Protocol
 
 from pretextlab import progress
 from pretextlab.endpoints.addresses import tracking_uri
-from pretextlab.endpoints.network import is_http, why_unreachable
+from pretextlab.endpoints.network import why_unreachable
 from pretextlab.errors import RunError
 from pretextlab.execution.processes import ChildProcess
 from pretextlab.tracking import entries
 from pretextlab.tracking.entries import Entry, Parameters, TimedEntry, Undelivered
 from pretextlab.tracking.location import MlflowLocation, read_location, write_location
+from pretextlab.urls import is_web
 
 log = logging.getLogger(__name__)
 # A server that does not answer a health check for so long is not waited for.
@@ -190,7 +191,7 @@ class Recorder:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(SECONDS_OF_PATIENCE)
                 return None
-            cause = is_http(uri := tracking_uri()) and why_unreachable(uri, SECONDS_OF_PATIENCE)
+            cause = is_web(uri := tracking_uri()) and why_unreachable(uri, SECONDS_OF_PATIENCE)
             if cause and self.process.poll() is None:
                 return f"the server does not answer ({cause})"
 

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 
-from pretextlab.endpoints.environment import quiet_defaults
+from pretextlab.endpoints.library_defaults import quiet_defaults
 from pretextlab.execution.processes import ParentProcess, gc_paused
 from pretextlab.tracking.entries import StartRun, TimedEntry, Undelivered
 from pretextlab.tracking.pending import PendingRecord

@@ -9,8 +9,8 @@ from pathlib import Path
 
 
 def leave_write_ahead_log(database: Path) -> None:
-    """Go back to SQLite's default journal. The file remembers that, as it remembered the log."""
+    """Switch a database to SQLite's default journal. The choice is stored in its file."""
     if database.exists():
-        # While an older pretextlab has it open this is refused, and left to the next use.
+        # While another process has it open this is refused, and left to the next use.
         with suppress(sqlite3.OperationalError), closing(sqlite3.connect(database, 1)) as opened:
             opened.execute("PRAGMA journal_mode = DELETE")

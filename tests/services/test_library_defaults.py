@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from pretextlab.endpoints.environment import quiet_defaults
+from pretextlab.endpoints.library_defaults import quiet_defaults
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
-"""Defaults for Prefect and MLflow, which read them once, when they are imported."""
+"""Our defaults for Prefect and MLflow, which read them from the environment when imported.
+
+Only pretextlab's own processes set them, and never a program that imports it as a library.
+"""
 
 import os
 
+from pretextlab.endpoints.network import bypass_proxy_for_loopback
 from pretextlab.home import home
-
-LOOPBACK = "127.0.0.1"
 
 _DEFAULTS = {
     "DO_NOT_TRACK": "true",  # MLflow does not accept "1"
@@ -32,13 +34,3 @@ def quiet_defaults() -> None:
         folder.mkdir(parents=True, exist_ok=True)
         os.environ["PREFECT_HOME"] = str(folder)
     bypass_proxy_for_loopback()
-
-
-def bypass_proxy_for_loopback() -> None:
-    if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):
-        return
-    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
-    hosts = [host.strip() for host in listed.split(",") if host.strip()]
-    if LOOPBACK not in hosts and "*" not in hosts:
-        for name in ("no_proxy", "NO_PROXY"):
-            os.environ[name] = ",".join([*hosts, LOOPBACK])
