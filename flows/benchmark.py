@@ -1,16 +1,13 @@
 """The `benchmark` flow: methods by data sets by seeds, and one table of them."""
 
-from typing import Any
-
 from prefect import flow
+from pydantic import JsonValue
 
-from pretextlab.errors import PointsFailedError
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
-from pretextlab.flows.running import running
+from pretextlab.flows.running import command_line, finish_flow, running
 from pretextlab.pipeline.grid.benchmark import run_benchmark
 from pretextlab.spec.benchmark import load_benchmark
 from pretextlab.tasks.policy import timeout_seconds
-from pretextlab.tasks.results import show_result
 
 
 @flow(name="benchmark", persist_result=False, timeout_seconds=timeout_seconds())
@@ -20,7 +17,7 @@ def benchmark(
     only: list[str] | None = None,
     overrides: list[str] | None = None,
     cluster: str | None = None,
-) -> dict[str, Any]:
+) -> dict[str, JsonValue]:
     """Run every method on every data set with every seed, and compare the methods.
 
     Args:
@@ -33,14 +30,7 @@ def benchmark(
     claim_current_run()
     close_abandoned_runs()
     settings = load_benchmark(file, data, only or (), overrides or ())
-    given = {"--data": [data] if data else [], "--only": only or [], "--set": overrides or []}
-    flags = [word for flag, values in given.items() for value in values for word in (flag, value)]
+    repeat = command_line("benchmark", file, data, only or [], overrides or [])
     with running(settings.name, cluster, many=True) as (run, recorder):
-        summary = run_benchmark(run, settings, recorder, ["benchmark", file, *flags])
-    show_result(summary)
-    if failures := summary["failures"]:
-        counted = f"{len(failures)} of {len(settings.sets)} sets failed."
-        error = PointsFailedError("\n  ".join([counted, *failures]))
-        error.summary = summary
-        raise error
-    return summary
+        summary = run_benchmark(run, settings, recorder, repeat)
+    return finish_flow(summary, f"{len(settings.sets)} sets")

@@ -1,15 +1,13 @@
 """The `experiment` flow: from a spec to curves, a report and a record in MLflow."""
 
-from typing import Any
-
 from prefect import flow
+from pydantic import JsonValue
 
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
-from pretextlab.flows.running import running
+from pretextlab.flows.running import finish_flow, running
 from pretextlab.pipeline.experiment.run import run_spec
 from pretextlab.spec.loading import load_spec
 from pretextlab.tasks.policy import timeout_seconds
-from pretextlab.tasks.results import show_result
 
 
 @flow(name="experiment", persist_result=False, timeout_seconds=timeout_seconds())
@@ -20,7 +18,7 @@ def experiment(
     overrides: list[str] | None = None,
     cluster: str | None = None,
     only_if_changed: bool = False,
-) -> dict[str, Any]:
+) -> dict[str, JsonValue]:
     """Learn psi from a pretext, and measure how many labels it saves.
 
     Args:
@@ -36,5 +34,4 @@ def experiment(
     settings = load_spec(spec, data=data, seed=seed, overrides=overrides or ())
     with running(settings.name, cluster) as (run, recorder):
         summary = run_spec(run, settings, recorder, only_if_changed=only_if_changed)
-    show_result(summary)
-    return summary
+    return finish_flow(summary)

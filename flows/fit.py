@@ -1,17 +1,14 @@
 """The `fit` flow: from partly labelled data to a model in MLflow."""
 
-from typing import Any
-
 from prefect import flow
-from prefect.artifacts import create_markdown_artifact
+from pydantic import JsonValue
 
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
-from pretextlab.flows.running import running
+from pretextlab.flows.running import finish_flow, running
 from pretextlab.pipeline.fit.request import Request
-from pretextlab.pipeline.fit.run import result_markdown, run_fit
+from pretextlab.pipeline.fit.run import run_fit
 from pretextlab.pipeline.user_source import name_of
 from pretextlab.tasks.policy import timeout_seconds
-from pretextlab.tasks.results import WAITING
 
 
 @flow(name="fit", persist_result=False, timeout_seconds=timeout_seconds())
@@ -26,7 +23,7 @@ def fit(
     overrides: list[str] | None = None,
     cluster: str | None = None,
     metric: str | None = None,
-) -> dict[str, Any]:
+) -> dict[str, JsonValue]:
     """Learn encoders from all rows, weigh them by the labels at hand, and log the model.
 
     Args:
@@ -49,7 +46,4 @@ def fit(
     )
     with running(name_of(request.source), cluster) as (run, recorder):
         summary = run_fit(run, request, recorder, check or ())
-    run_id = summary["mlflow_run_id"]
-    model = f"Model: `runs:/{run_id}/model`" if run_id else WAITING
-    create_markdown_artifact(f"{result_markdown(summary)}\n\n{model}", key="result")
-    return summary
+    return finish_flow(summary)

@@ -3,13 +3,20 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
+from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext
+from pydantic import JsonValue
 
 from pretextlab.endpoints.addresses import dask_address
+from pretextlab.errors import GridFailedError
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import open_workspace
+from pretextlab.reporting.summary import Summary
+from pretextlab.reporting.tables import markdown_text
 from pretextlab.tasks.policy import as_task, shown_in_prefect
+from pretextlab.tracking.links import mlflow_link
 from pretextlab.tracking.recorder import Recorder, recording
 
 
@@ -26,8 +33,9 @@ def name_current_run(name: str) -> None:
 def running(
     name: str, cluster: str | None, *, many: bool = False
 ) -> Iterator[tuple[Executor, Recorder]]:
-    """Steps run on the workers of a cluster that the user named, and otherwise in this process.
+    """Yield the executor whose steps are Prefect tasks, and the recorder for MLflow.
 
+    Steps run on the workers of a cluster that the user named, and otherwise in this process.
     A flow of `many` experiments also sends its steps to the cluster of `pretextlab up`.
     """
     name_current_run(name)
@@ -38,3 +46,39 @@ def running(
         open_workspace(cluster, dask=not many) as workspace,
     ):
         yield Executor(workspace, as_task), recorder
+
+
+def finish_flow(summary: Summary, grid: str = "") -> dict[str, JsonValue]:
+    """Put the result on the flow run's page, and return the content of its summary.json.
+
+    Args:
+        grid: What the summary's `failures` are counted among, such as "8 points".
+
+    Raises:
+        GridFailedError: It has failures.
+    """
+    files = f"Files: {markdown_text(summary.folder)}"
+    parts = [summary.overview().markdown(), _place_in_mlflow(summary), files]
+    create_markdown_artifact("\n\n".join(parts), key="result")
+    if failures := summary.failures:
+        error = GridFailedError("\n  ".join([f"{len(failures)} of {grid} failed.", *failures]))
+        error.folder = Path(summary.folder)
+        raise error
+    return summary.as_json()
+
+
+def command_line(
+    command: str, file: str, data: str | None, only: list[str], overrides: list[str]
+) -> list[str]:
+    """The arguments of `pretextlab` that repeat a sweep or a benchmark."""
+    given = {"--data": [data] if data else [], "--only": only, "--set": overrides}
+    options = [word for flag, values in given.items() for value in values for word in (flag, value)]
+    return [command, file, *options]
+
+
+def _place_in_mlflow(summary: Summary) -> str:
+    if not (summary.mlflow_run_id and summary.mlflow_view):
+        return "MLflow did not answer. It gets the record of this run when it is back."
+    if link := mlflow_link(summary.mlflow_view):
+        return f"[Open the run in MLflow]({link})"
+    return f"MLflow run `{summary.mlflow_run_id}`: `pretextlab runs` prints its link."

@@ -1,16 +1,13 @@
 """The `sweep` flow: every point of a grid at once on Dask, and one comparison of them."""
 
-from typing import Any
-
 from prefect import flow
+from pydantic import JsonValue
 
-from pretextlab.errors import PointsFailedError
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
-from pretextlab.flows.running import running
+from pretextlab.flows.running import command_line, finish_flow, running
 from pretextlab.pipeline.grid.sweep import run_sweep
 from pretextlab.spec.sweep import load_sweep
 from pretextlab.tasks.policy import timeout_seconds
-from pretextlab.tasks.results import show_result
 
 
 @flow(name="sweep", persist_result=False, timeout_seconds=timeout_seconds())
@@ -19,7 +16,7 @@ def sweep(
     data: str | None = None,
     overrides: list[str] | None = None,
     cluster: str | None = None,
-) -> dict[str, Any]:
+) -> dict[str, JsonValue]:
     """Run a spec at every point of a grid, and compare the points.
 
     Args:
@@ -31,17 +28,7 @@ def sweep(
     claim_current_run()
     close_abandoned_runs()
     settings, points = load_sweep(file, data, overrides)
+    repeat = command_line("sweep", file, data, [], overrides or [])
     with running(settings.name, cluster, many=True) as (run, recorder):
-        summary = run_sweep(run, settings, points, recorder, _command(file, data, overrides or []))
-    show_result(summary)
-    if failures := summary["warnings"]:
-        counted = f"{len(failures)} of {len(points)} points failed."
-        error = PointsFailedError("\n  ".join([counted, *failures]))
-        error.summary = summary
-        raise error
-    return summary
-
-
-def _command(file: str, data: str | None, overrides: list[str]) -> list[str]:
-    settings = [word for setting in overrides for word in ("--set", setting)]
-    return ["sweep", file, *(["--data", data] if data else []), *settings]
+        summary = run_sweep(run, settings, points, recorder, repeat)
+    return finish_flow(summary, f"{len(points)} points")

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 from uuid import UUID
 
 from prefect import get_run_logger, task
@@ -22,10 +22,12 @@ Result = TypeVar("Result")
 RETRY_SECONDS = [2.0, 15.0]
 PROGRESS_SECONDS = 5.0
 logger = logging.getLogger("pretextlab.tasks")
-_page: ContextVar[object] = ContextVar("page")
+# The logger of the innermost flow run or task run, whose page gets this context's events.
+_run_logger: ContextVar[object] = ContextVar("run_logger")
 
 
 def timeout_seconds() -> float:
+    """How long a flow may run."""
     return 3600 * float(os.environ.get("PRETEXTLAB_TIMEOUT_HOURS", "72"))
 
 
@@ -70,17 +72,17 @@ def as_task(call: StepCall[Result]) -> Result:
     return prefect_task(run)(call.inputs)
 
 
-class _Bars:
-    """A progress artifact for each kind of work that lasts."""
+class _ProgressArtifacts:
+    """A progress listener that keeps a bar on Prefect's page for each label that lasts."""
 
     def __init__(self) -> None:
         self.last = time.monotonic()
-        self.artifacts: dict[str, Any] = {}
+        self.artifacts: dict[str, UUID] = {}
 
     def __call__(self, event: progress.Event) -> None:
         if not isinstance(event, progress.Advance) or not event.total:
             return
-        known: UUID | None = self.artifacts.get(event.label)
+        known = self.artifacts.get(event.label)
         ended = known and event.done >= event.total
         if ended or time.monotonic() - self.last > PROGRESS_SECONDS:
             self.last, percent = time.monotonic(), 100 * event.done / event.total
@@ -89,28 +91,27 @@ class _Bars:
                 if known:
                     update_progress_artifact(known, percent)
                 else:
-                    self.artifacts[event.label] = create_progress_artifact(
-                        percent, description=event.label
-                    )
+                    created = create_progress_artifact(percent, description=event.label)
+                    self.artifacts[event.label] = cast(UUID, created)
 
 
 @contextmanager
 def shown_in_prefect() -> Iterator[None]:
     """Send the log and progress of this context to the page of the current run."""
-    run_logger, bars = get_run_logger(), _Bars()
+    run_logger, artifacts = get_run_logger(), _ProgressArtifacts()
 
     def forward(event: progress.Event) -> None:
         # A flow hears its tasks' events too, and leaves those to them.
-        if _page.get() is not run_logger:
+        if _run_logger.get() is not run_logger:
             return
         if isinstance(event, progress.Logged):
             run_logger.log(event.level, "%s", event.message)
-        bars(event)
+        artifacts(event)
 
     progress.emit_the_log()
-    token = _page.set(run_logger)
+    token = _run_logger.set(run_logger)
     try:
         with progress.listening(forward):
             yield
     finally:
-        _page.reset(token)
+        _run_logger.reset(token)

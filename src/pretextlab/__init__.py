@@ -1,13 +1,20 @@
-"""Self-supervised learning experiments after Lee et al. (2021)."""
+"""Self-supervised learning for many rows and few labels, after Lee et al. (2021).
+
+`FewLabelClassifier` and `FewLabelRegressor` predict from few labels, and `suggest` chooses the
+rows to label. `advise` says whether self-supervision will help on some data, `run` measures how
+much it does, and `load` opens what a run or a fit has learned.
+"""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+from pretextlab.version import __version__ as __version__
 
-# Resolved on first use, so that the torch code imports on a host without scikit-learn.
-_PUBLIC = {
+# Each export is imported on first use, so that the command line starts at once and the torch code
+# imports on a host without scikit-learn. Editors and type checkers read the imports below instead.
+_MODULE_OF = {
     "run": "pretextlab.api.run",
+    "RunResult": "pretextlab.api.run",
     "FewLabelClassifier": "pretextlab.api.estimators",
     "FewLabelRegressor": "pretextlab.api.estimators",
     "suggest": "pretextlab.api.estimators",
@@ -18,17 +25,50 @@ _PUBLIC = {
     "conditional_dependence": "pretextlab.diagnostics.dependence",
     # For parts of your own.
     "Encoder": "pretextlab.encoders.base",
+    "Training": "pretextlab.encoders.base",
     "View": "pretextlab.encoders.pretext.views.base",
     "FittedView": "pretextlab.encoders.pretext.views.base",
     "Learner": "pretextlab.encoders.pretext.learners.base",
     "Head": "pretextlab.heads.base",
+    "Examples": "pretextlab.heads.base",
     "Source": "pretextlab.sources.own",
     "State": "pretextlab.store.state",
+    "Sizes": "pretextlab.parts.sizes",
+    "Width": "pretextlab.parts.sizes",
+    "MemoryNeed": "pretextlab.parts.sizes",
 }
-__all__ = list(_PUBLIC)
 
+if TYPE_CHECKING:
+    from pretextlab.api.advise import advise as advise
+    from pretextlab.api.estimators import FewLabelClassifier as FewLabelClassifier
+    from pretextlab.api.estimators import FewLabelRegressor as FewLabelRegressor
+    from pretextlab.api.estimators import suggest as suggest
+    from pretextlab.api.load import load as load
+    from pretextlab.api.run import RunResult as RunResult
+    from pretextlab.api.run import run as run
+    from pretextlab.diagnostics.dependence import conditional_dependence as conditional_dependence
+    from pretextlab.encoders.base import Encoder as Encoder
+    from pretextlab.encoders.base import Training as Training
+    from pretextlab.encoders.pretext.learners.base import Learner as Learner
+    from pretextlab.encoders.pretext.views.base import FittedView as FittedView
+    from pretextlab.encoders.pretext.views.base import View as View
+    from pretextlab.errors import InputError as InputError
+    from pretextlab.heads.base import Examples as Examples
+    from pretextlab.heads.base import Head as Head
+    from pretextlab.parts.sizes import MemoryNeed as MemoryNeed
+    from pretextlab.parts.sizes import Sizes as Sizes
+    from pretextlab.parts.sizes import Width as Width
+    from pretextlab.ridge.estimator import PretextRidge as PretextRidge
+    from pretextlab.sources.own import Source as Source
+    from pretextlab.store.state import State as State
+else:
+    # Hidden from type checkers, which would otherwise accept any name.
+    __all__ = list(_MODULE_OF)
 
-def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
-        raise AttributeError(f"module 'pretextlab' has no attribute {name!r}")
-    return getattr(import_module(_PUBLIC[name]), name)
+    def __getattr__(name):
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'pretextlab' has no attribute {name!r}")
+        return getattr(import_module(_MODULE_OF[name]), name)
+
+    def __dir__():
+        return [*globals(), *__all__]

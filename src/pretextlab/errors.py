@@ -1,10 +1,23 @@
 """The errors that reach users as one message, without a traceback."""
 
-from typing import Any
+from pathlib import Path
 
 
 class InputError(ValueError):
-    """Bad data or settings. The message names the place, the cause and the remedy."""
+    """Bad data or settings. The message names the place, the cause and the remedy.
+
+    Every function and estimator of pretextlab raises it for a mistake that the caller can mend.
+    It is a `ValueError`. The command line prints its message and exits with 2. A part of your own
+    can raise it to the same effect.
+
+    Example:
+        >>> import pretextlab
+        >>> try:
+        ...     pretextlab.run("digits", overrides=["evaluation.budgets=[0]"])
+        ... except pretextlab.InputError as error:
+        ...     print(error)  # doctest: +ELLIPSIS
+        digits, at evaluation.budgets: 0 is no budget. Use numbers from 2 up, or all...
+    """
 
 
 class RunError(RuntimeError):
@@ -15,12 +28,12 @@ class TransientError(RunError):
     """A failure that may pass, and so is worth a retry."""
 
 
-class PointsFailedError(RunError):
-    """Some points of a sweep failed. The others are in `summary`, and in MLflow."""
+class GridFailedError(RunError):
+    """Some points of a sweep or sets of a benchmark failed. The others are in `folder`."""
 
-    summary: dict[str, Any]
+    folder: Path
 
 
 def message_of(error: Exception) -> str:
-    """For a failure that is listed, and not raised. One that was not foreseen names its class."""
+    """The text for a failure that is listed, and not raised. An unforeseen one names its class."""
     return str(error) if isinstance(error, InputError | RunError) else repr(error)

@@ -9,6 +9,7 @@ import pytest
 from lab import environment
 
 import pretextlab
+from pretextlab.api.run import RunSummary
 from pretextlab.store.runs import list_runs
 
 SPEC = {"views": {"kind": "columns"}, "evaluation": {"budgets": [10], "draws": 2}}
@@ -26,9 +27,12 @@ def test_a_dict_and_a_frame_give_a_run_that_shows_itself_and_repeats(tmp_path, m
     result = pretextlab.run(SPEC | {"note": "<script>"}, blobs(), 3, ["name=blobs"])
     folder = Path(result.summary["folder"])
     assert result.summary == json.loads((folder / "summary.json").read_text())
-    assert [run["name"] for run in list_runs()] == ["blobs"]
+    assert [run.name for run in list_runs()] == ["blobs"]
     assert result.curves.query("metric == 'accuracy'")["mean"].min() > 0.85
+    assert set(result.summary) <= RunSummary.__annotations__.keys()
+    assert set(result.summary) >= RunSummary.__required_keys__
     page = result._repr_html_()
+    assert page.index(result.summary["answer"]) < page.index("<table") < page.index("report.html")
     assert "data:image/png" in page and "<script>" not in page and "&lt;script&gt;" in page
     assert pretextlab.run(folder / "spec.yaml").summary["curves"] == result.summary["curves"]
 

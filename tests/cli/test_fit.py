@@ -20,7 +20,7 @@ from records import mlflow
 from sklearn.datasets import load_digits
 from topic_texts import topic_texts
 
-from pretextlab.endpoints.processes import descendants, stop_processes
+from pretextlab.execution.processes import descendants, stop_processes
 
 pytestmark = pytest.mark.slow
 TEXTS, TOPICS = topic_texts(400)

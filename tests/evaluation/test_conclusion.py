@@ -51,7 +51,7 @@ def test_gains_are_against_the_strongest_baseline_of_each_budget_whatever_the_na
     ]
 
 
-def test_the_answer_is_for_all_the_labels_although_fewer_look_better():
+def test_the_details_start_with_all_the_labels_although_fewer_look_better():
     answer, fewer = said(contest(CROSSING))
     assert answer.startswith("With all 1000 labels, raw, learned without labels, has accuracy")
     assert "85.0% against 95.0% for forest, the strongest baseline: clearly worse (-10.0" in answer

@@ -147,4 +147,4 @@ def test_out_of_core_ridge_on_a_worker_is_given_the_whole_cluster(gate, monkeypa
         summary = run_methods(run, spec, run.here(ingest, spec.source, spec.seed)).summary
         ((directing, helping),) = seen
         assert directing in helping and helping == set(client.nthreads())
-    assert mean_of(summary, "psi_exact", 40) > 0.8
+    assert mean_of(summary.as_json(), "psi_exact", 40) > 0.8

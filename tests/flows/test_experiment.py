@@ -25,6 +25,7 @@ def trees(tmp_path_factory):
 def summary(lab, trees):
     done = lab.run("run", "sst", "--data", trees, *SMALL_OPTIONS, "--set", "name=one", "--json")
     assert done.returncode == 0, done.stderr
+    assert "ingest: " not in done.stderr and "Ridge on" not in done.stderr
     return json.loads(done.stdout)
 
 
@@ -58,6 +59,8 @@ def test_the_flow_runs_page_has_its_tasks_the_table_and_a_link(lab, summary):
     of_run = {"flow_runs": {"id": {"any_": [run["id"]]}}}
     wanted = {"ingest", "pair psi_exact", "learn psi_latent", "evaluate raw", "publish"}
     eventually(lambda: wanted <= {t["name"] for t in lab.api("POST", "/task_runs/filter", of_run)})
+    logs = {"logs": {"flow_run_id": {"any_": [run["id"]]}}}
+    eventually(lambda: "ingest: " in str(lab.api("POST", "/logs/filter", logs)))
     (result,) = [a for a in lab.api("POST", "/artifacts/filter", of_run) if a["key"] == "result"]
     assert f"{100 * mean_of(summary, 'raw', 40):.1f}%" in result["data"]
     assert lab.status["mlflow_url"] + summary["mlflow_view"] in result["data"]
@@ -84,6 +87,7 @@ def test_runs_lists_results_and_clean_leaves_them_whole(lab, summary, tmp_path):
     cleaned = lab.run("clean")
     assert cleaned.stdout.startswith("Freed") and not list(lab.home.glob("store/encoder/*"))
     shown = lab.run("runs", "one").stdout
+    assert shown.startswith(summary["answer"]) and "used all the training labels" in shown
     assert "psi_exact *" in shown and "* The pretext was built from all the training" in shown
     assert pretextlab.load(summary["folder"]).transform(["good1"]).shape == (1, 300)
 

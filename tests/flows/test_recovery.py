@@ -17,6 +17,7 @@ from pretextlab.spec.loading import load_spec
 pytestmark = pytest.mark.slow
 DYING = Path(__file__).parents[1] / "support" / "dying.py"
 ONE_PSI = "methods.psi_latent=null"
+PREFECTS_LOG = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "INFO"}  # It has a line for each step.
 
 
 @pytest.fixture
@@ -74,12 +75,13 @@ def test_a_full_disk_and_then_a_tracking_server_that_is_down(lab, attempt):
 
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        down = attempt("unlucky", MLFLOW_TRACKING_URI=f"http://127.0.0.1:{silent.getsockname()[1]}")
+        unreachable = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        down = attempt("unlucky", MLFLOW_TRACKING_URI=unreachable, **PREFECTS_LOG)
     (kept,) = lab.home.glob("runs/unlucky-*")
     assert down.returncode == 0 and "MLflow does not have this run's record yet" in down.stderr
     assert "ingest: from the store" in down.stderr
 
-    logged = attempt("unlucky")
+    logged = attempt("unlucky", **PREFECTS_LOG)
     assert logged.returncode == 0 and " s\n" not in logged.stderr
     unlogged = json.loads((kept / "summary.json").read_text())
     assert json.loads(logged.stdout)["curves"] == unlogged["curves"]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,10 +7,14 @@ from PIL import Image
 from stepping import Stepper, mean_of
 
 from pretextlab.errors import InputError
-from pretextlab.pipeline.grid.comparison import compare
+from pretextlab.pipeline.grid.benchmark import run_benchmark
+from pretextlab.pipeline.grid.sweep import run_sweep
+from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import open_workspace
+from pretextlab.reporting.opening import open_summary
+from pretextlab.spec.benchmark import load_benchmark
 from pretextlab.spec.loading import load_spec
 from pretextlab.spec.sweep import load_sweep
-from pretextlab.store.runs import new_run
 
 SPEC = {
     "name": "made",
@@ -59,7 +65,7 @@ def test_without_test_rows_all_labels_are_cross_validated(run, tmp_path):
     stepper = run([30, 30, 1], "source.test_fraction=0", shift=3.0)
     summary = stepper.publish(tmp_path / "run")
     assert [summary["data"][key] for key in ("labelled", "scored", "test")] == [61, 61, 0]
-    assert summary["conclusion"].startswith("With all 61 labels (cross-validated), psi")
+    assert "With all 61 labels (cross-validated), psi" in summary["conclusion"]
     assert [row["recall"]["whole"] for row in summary["classes"]] == [1, 1, 0]
 
 
@@ -85,7 +91,8 @@ def test_budgets_per_class_are_named_as_such(run):
     rare = summary["classes"][2]["train"]
     budgets = {(row["per_class"], row["n_labels"]) for row in summary["curves"]}
     assert budgets == {(1, 3), (20, 40 + rare)}
-    assert summary["answer"].startswith(f"With 20 labels a class ({40 + rare} in all)")
+    assert summary["answer"].startswith("With 1 and 20 labels a class, psi")
+    assert f"With 20 labels a class ({40 + rare} in all)" in summary["conclusion"]
 
 
 def test_numbers_get_r2_and_a_constant_guess(run, tmp_path):
@@ -119,14 +126,26 @@ def test_a_sweep_over_sources_keeps_their_titles_and_scores_apart(tmp_path):
     ]
     (tmp_path / "spec.yaml").write_text(str(SPEC))
     (tmp_path / "both.yaml").write_text(str({"spec": "spec.yaml", "grid": {"source.path": paths}}))
-    sweep, points = load_sweep(str(tmp_path / "both.yaml"))
-    results = [(point, Stepper(point.spec, tmp_path / "store").summary) for point in points]
-    head = new_run("both") | {"folder": str(tmp_path / "run"), "repeat": []}
-    summary = compare(head, sweep, results)
-    assert summary["data"]["title"] == "both"
-    easy, rare = summary["conclusion"].split("On ")[1:]
+    with open_workspace() as workspace:
+        summary = run_sweep(Executor(workspace), *load_sweep(str(tmp_path / "both.yaml")), None, [])
+    assert summary.data.title == "both" and "on any of the 2 sets" in summary.answer
+    easy, rare = summary.conclusion.split("On ")[1:]
     assert easy.startswith("easy.csv, with 90 labels") and "against 100.0% for whole" in easy
     assert rare.startswith("rare.csv") and "ROC AUC" in rare and "accuracy" not in rare
+    assert open_summary(Path(summary.folder)) == summary
+
+
+def test_a_benchmark_whose_sets_all_failed_still_says_why(tmp_path):
+    (tmp_path / "sour.csv").write_text("a,b\n1,2\n")
+    (tmp_path / "sets.yaml").write_text("sets: {wine: {source: {path: sour.csv, label: taste}}}")
+    benchmark = load_benchmark(str(tmp_path / "sets.yaml"))
+    with open_workspace() as workspace:
+        folder = Path(run_benchmark(Executor(workspace), benchmark, None, []).folder)
+    summary = open_summary(folder)
+    (failure,) = summary.failures
+    assert failure.startswith("wine: ") and "has no column 'taste'" in failure
+    assert (summary.overview().markdown(), summary.results) == ("0 of 1 sets finished.", [])
+    assert "Failed: wine: " in (folder / "report.html").read_text()
 
 
 @pytest.mark.slow

@@ -62,7 +62,7 @@ def curves(run, methods, budgets):
             "evaluation": {"budgets": budgets, "draws": 3},
         }
     )
-    return run_methods(run, spec, read_source(run, spec.source, 0)).summary["curves"]
+    return run_methods(run, spec, read_source(run, spec.source, 0)).summary.curves
 
 
 @pytest.mark.slow

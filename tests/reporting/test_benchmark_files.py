@@ -4,10 +4,12 @@ import re
 import pytest
 from benchmark_results import result
 
+from pretextlab.reporting.benchmark import BenchmarkSummary, as_latex, as_markdown, write_tables
 from pretextlab.reporting.benchmark_figure import gains_figure
-from pretextlab.reporting.benchmark_files import as_latex, as_markdown, write_page, write_tables
-from pretextlab.reporting.benchmark_table import conclusion
-from pretextlab.reporting.figures import save
+from pretextlab.reporting.benchmark_tables import block_sentences
+from pretextlab.reporting.page import write_report
+from pretextlab.reporting.panels import save
+from pretextlab.store.runs import new_run
 
 NAME = "=1+1 <b>|x|</b> $\\frac$ & 50%\n\\input{f}_#"
 
@@ -34,7 +36,7 @@ def test_the_table_holds_scores_differences_wins_and_ranks():
         "| Wins/ties/losses | 0/2/0 | 1/1/0 |",
         "| Mean rank | **1.50** | **1.50** |",
     ]
-    assert conclusion(two_sets()) == [
+    assert block_sentences(two_sets()) == [
         "Tables, 5 labels a class: psi_a against each set's strongest baseline: "
         "+4.5 ± 1.4 points of accuracy (1 won, 1 tied, 0 lost)."
     ]
@@ -67,10 +69,16 @@ def test_a_name_stays_text_in_latex():
 def test_a_name_stays_text_in_the_page_and_the_figure(tmp_path):
     results = two_sets(NAME)
     save(gains_figure(results), tmp_path / "gains.png")
-    summary = {"name": "b", "id": "b-1", "data": {"title": ""}, "repeat": [NAME], "sets": []}
-    write_page(tmp_path, summary | {"figures": ["gains.png"], "failures": [NAME]}, results, NAME)
+    empty = {key: [] for key in ("notes", "warnings", "sets", "standings", "curves")}
+    texts = {"answer": NAME, "conclusion": NAME, "repeat": [NAME], "failures": [NAME]}
+    summary = BenchmarkSummary(
+        **new_run("b"), **empty, **texts, data={"title": ""}, figures=["gains.png"], results=results
+    )
+    write_report(tmp_path, summary, NAME)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<b>" not in page and page.count("&lt;b&gt;") == 4
+    # The answer, two tables, the failure, the command and the settings.
+    assert "<b>" not in page and page.count("&lt;b&gt;") == 6
+    assert '<td class="win"><bdi>+10.0 ± 2.0' in page and '<tr class="total">' in page
 
 
 def test_in_the_figure_a_lower_error_lies_to_the_right():

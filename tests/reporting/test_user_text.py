@@ -4,8 +4,7 @@ from html.parser import HTMLParser
 from stepping import Stepper, rated_sentences
 
 from pretextlab.cli.terminal import plain
-from pretextlab.reporting.csv_table import write_csv
-from pretextlab.reporting.tables import TextTable
+from pretextlab.reporting.tables import TextTable, write_csv
 from pretextlab.spec.loading import load_spec
 
 MARKUP = "<script>alert(1)</script>"
@@ -38,7 +37,15 @@ def test_the_report_is_self_contained_and_shows_markup_as_text(tmp_path):
     page = Page((tmp_path / "run" / "report.html").read_text())
     assert not page.tags & {"script", "b"} and page.text.count(MARKUP) > 3
     assert page.links and all(link.startswith("data:image/png") for link in page.links)
-    order = [summary["conclusion"], "Learning curves", "Diagnostics", "Sample views", "Repeat"]
+    order = [
+        summary["answer"],
+        "by number of labels",
+        summary["conclusion"],
+        "Learning curves",
+        "Diagnostics",
+        "Sample views",
+        "Repeat",
+    ]
     assert sorted(order, key=page.text.index) == order
 
 

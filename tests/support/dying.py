@@ -18,7 +18,7 @@ os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 def dying(write):
     def counted(folder, *arguments):
         global left
-        is_draft = ".drafts" in folder.parts  # A finished run's summary is written once more.
+        is_draft = ".drafts" in folder.parts
         left -= is_draft
         if is_draft and left == 0:
             step = folder.parent.name if write is manifest_writer else "publish"

@@ -4,12 +4,12 @@ import numpy as np
 
 from pretextlab.execution.local import LocalBackend
 from pretextlab.pipeline.experiment.methods import run_methods
-from pretextlab.pipeline.experiment.publishing import draw_figures, publish
+from pretextlab.pipeline.experiment.publishing import publish_experiment
 from pretextlab.pipeline.steps.data import ingest
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Stored
 from pretextlab.pipeline.steps.workspace import Workspace
-from pretextlab.store.runs import new_run
+from pretextlab.pipeline.writer import RunWriter
 from pretextlab.store.store import Store
 
 SMALL = ["pairing.pairs=5000", "evaluation.budgets=[10, 40]", "evaluation.draws=3"]
@@ -25,8 +25,8 @@ class Stepper:
         self.computed = set()
         self.run = Executor(self.workspace, self.noting)
         self.data = self.run(ingest, spec.source, spec.seed)
-        found = run_methods(self.run, spec, self.data)
-        self.outcomes, self.summary = found.outcomes, found.summary
+        self.found = run_methods(self.run, spec, self.data)
+        self.outcomes, self.summary = self.found.outcomes, self.found.summary.as_json()
 
     def noting(self, call):
         result = call.work()
@@ -35,9 +35,9 @@ class Stepper:
         return result
 
     def publish(self, folder):
-        found = new_run(self.spec.name) | {"folder": str(folder)} | self.summary
-        figures = self.run(draw_figures, self.summary)
-        return self.run(publish, self.spec, folder, found, figures, self.data, self.outcomes)
+        writer = RunWriter(self.run, self.spec.name)
+        writer.identity["folder"] = str(folder)
+        return publish_experiment(self.run, writer, self.spec, self.data, self.found).as_json()
 
     def features(self, method, split):
         return self.workspace.state(self.outcomes[method].features.ref).arrays[split]

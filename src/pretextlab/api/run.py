@@ -1,30 +1,98 @@
 """Running an experiment from Python, with no server."""
 
-import base64
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from html import escape
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, cast
 
 from pretextlab.pipeline.experiment.run import run_spec
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import open_workspace
-from pretextlab.reporting import tables
+from pretextlab.reporting.page import notebook_html
+from pretextlab.reporting.summary import Summary
 from pretextlab.spec.loading import load_spec
 from pretextlab.tracking.recorder import recording
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Rows = list[dict[str, Any]]
 
-@dataclass(frozen=True, repr=False)
-class Result:
-    """A finished run. In a notebook it shows its conclusion and its curves."""
 
-    summary: dict[str, Any]
-    """The content of the run's summary.json."""
+class RunSummary(TypedDict):
+    """The keys of a run's summary.json, for editors and type checkers. It is a plain dict.
+
+    docs/formats.md describes each key. Those that are not required are absent from a study, from
+    a run without labels, or from a run that was not logged to MLflow.
+    """
+
+    format: int
+    kind: str
+    name: str
+    id: str
+    started: str
+    folder: str
+    mlflow_run_id: str | None
+    mlflow_view: NotRequired[str]
+    fingerprint: str
+    repeat: list[str]
+    answer: str
+    conclusion: str
+    note: str | None
+    notes: list[str]
+    warnings: list[str]
+    figures: list[str]
+    data: dict[str, Any]
+    curves: Rows
+    diagnostics: Rows
+    pretexts: NotRequired[Rows]
+    metric: NotRequired[str]
+    n_labels: NotRequired[int]
+    constant: NotRequired[dict[str, float]]
+    gains: NotRequired[Rows]
+    differences: NotRequired[Rows]
+    efficiency: NotRequired[Rows]
+    classes: NotRequired[Rows]
+    label_comparison: NotRequired[Rows]
+    findings: NotRequired[dict[str, float]]
+
+
+class RunResult:
+    """A finished run, as `pretextlab.run` returns it.
+
+    In a notebook it shows its answer, its table and its figures.
+
+    Attributes:
+        summary: The content of the run's summary.json, as a dict. `answer` is the result in two
+            sentences, `folder` holds the report and the model, and `id` names the run to
+            `pretextlab.load`.
+        curves: The learning curves, as a DataFrame with a row for each method, metric and number
+            of labels. `features` is the method's name, and `mean` its score over the draws of
+            labels. The other columns are `role`, `uses_labels`, `metric`, `n_labels`, `stderr`,
+            `draws`, `per_class`, and the 95% interval from `low` to `high`.
+
+    Example:
+        >>> import pretextlab
+        >>> result = pretextlab.run({
+        ...     "source": {"kind": "bundled", "name": "wine"},
+        ...     "views": {"kind": "columns"},
+        ...     "evaluation": {"budgets": [10, 50], "draws": 2},
+        ... })
+        >>> result.summary["metric"], result.summary["data"]["classes"]
+        ('accuracy', 3)
+        >>> accuracy = result.curves.query("metric == 'accuracy'")
+        >>> accuracy.pivot(index="features", columns="n_labels", values="mean").shape
+        (2, 2)
+    """
+
+    def __init__(self, summary: Summary) -> None:
+        self._summary = summary
+
+    @cached_property
+    def summary(self) -> RunSummary:
+        """The content of the run's summary.json."""
+        return cast(RunSummary, self._summary.as_json())
 
     @property
     def curves(self) -> "pd.DataFrame":
@@ -34,32 +102,50 @@ class Result:
         return pd.DataFrame(self.summary["curves"])
 
     def __repr__(self) -> str:
-        return f"<Run {self.summary['id']}: {self.summary['conclusion']}>"
+        return f"<Run {self._summary.id}: {self._summary.answer}>"
 
     def _repr_html_(self) -> str:
-        summary = self.summary
-        sentences = [summary["conclusion"], summary["note"], *summary["warnings"]]
-        parts = [f"<p>{escape(sentence)}</p>" for sentence in sentences if sentence]
-        for name in summary["figures"]:
-            png = base64.b64encode((Path(summary["folder"]) / name).read_bytes()).decode()
-            parts.append(f'<img alt="{escape(name)}" src="data:image/png;base64,{png}">')
-        for metric in tables.metrics_of(summary)[:1]:
-            parts.append(tables.curve_table(summary, metric).html())
-        return "\n".join(parts)
+        return notebook_html(self._summary)
 
 
 def run(
-    spec: str | Path | Mapping[str, Any],
+    spec: str | Path | Mapping[str, object],
     data: "str | Path | pd.DataFrame | None" = None,
     seed: int | None = None,
     overrides: Sequence[str] = (),
     *,
     mlflow: bool = False,
-) -> Result:
-    """Run an experiment in this process. It shares the store and the runs of the command line.
+) -> RunResult:
+    """Run an experiment in this process: learn each method's features, and score them by labels.
 
-    `spec` is a built-in name, a YAML file or a dict of its keys. `data` takes the place of the
-    spec's `source.path`. `overrides` are KEY=VALUE, as for `--set`.
+    It starts no server. It shares the store and the run folders with the command line, so a step
+    that has run before is not computed again, and `pretextlab runs` lists the result.
+
+    Args:
+        spec: A built-in name such as "digits", the path of a YAML file, or a dict of the same
+            keys. docs/spec.md lists them.
+        data: A path, a URL or a DataFrame of shape (rows, columns), in place of the spec's
+            `source.path`. A row whose label is missing is unlabelled.
+        seed: In place of the spec's. It decides every draw.
+        overrides: Changes to the spec as "KEY=VALUE", such as "evaluation.draws=5".
+        mlflow: Whether to log the run to MLflow as well.
+
+    Returns:
+        The result, with the run's `summary` and its `curves`.
+
+    Raises:
+        InputError: The spec or the data is wrong. The message says where, and what to do.
+
+    Example:
+        >>> import pretextlab
+        >>> from sklearn.datasets import load_wine
+        >>> wines = load_wine(as_frame=True).frame
+        >>> spec = {"source": {"label": "target"}, "views": {"kind": "columns"}}
+        >>> result = pretextlab.run(spec, wines, overrides=["evaluation.budgets=[10]"])
+        >>> sorted(set(result.curves["features"]))
+        ['psi', 'raw']
+        >>> result.summary["answer"]  # doctest: +ELLIPSIS
+        'With 10 labels, psi (learned without labels) ... the strongest baseline (raw)...'
     """
     given = {}
     if data is not None and not isinstance(data, str | Path):
@@ -74,4 +160,4 @@ def run(
         overrides=[overrides] if isinstance(overrides, str) else overrides,
     )
     with recording() if mlflow else nullcontext() as recorder, open_workspace() as workspace:
-        return Result(run_spec(Executor(workspace), settings, recorder))
+        return RunResult(run_spec(Executor(workspace), settings, recorder))

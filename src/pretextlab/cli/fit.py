@@ -1,24 +1,20 @@
 """The commands `fit` and `suggest`."""
 
-import json
-import logging
 import shlex
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from pretextlab.cli.init import DataPath, Label, Text
-from pretextlab.cli.results import Json
+from pretextlab import progress
+from pretextlab.cli.init import DataPath, Encoder, Label, Seed, Text
+from pretextlab.cli.results import Json, print_run
 from pretextlab.cli.run import Cluster, named_cluster
-from pretextlab.cli.terminal import plain, print_table, say
+from pretextlab.cli.terminal import plain, say
 
 Labels = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE", help="Labels, such as a filled file of `suggest`. Repeatable."),
-]
-Encoder = Annotated[
-    str | None,
-    typer.Option(metavar="MODEL", help="A pretrained text or image model: a hub name or a folder."),
 ]
 Metric = Annotated[
     str | None,
@@ -31,7 +27,6 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="A key of `source` or `methods`. Repeatable."),
 ]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides every draw.")]
 _HOW = {
     "typical": "typical rows that cover the data",
     "uncertain": "rows that the model is unsure of",
@@ -58,9 +53,8 @@ def fit(
     """Fit a model to partly labelled data, and estimate its score."""
     from pretextlab.tracking.recorder import recording
 
-    _quiet_solvers()
     # First, so that MLflow loads beside the rest.
-    with recording() as recorder:
+    with progress.working_on("Fitting the model"), recording() as recorder:
         from pretextlab.pipeline.fit.request import Request
         from pretextlab.pipeline.fit.run import run_fit
         from pretextlab.pipeline.steps.executor import Executor
@@ -71,28 +65,7 @@ def fit(
         )
         with open_workspace(named_cluster(cluster)) as workspace:
             summary = run_fit(Executor(workspace), request, recorder, check or ())
-    print_fit(summary, as_json)
-
-
-def print_fit(summary: dict[str, Any], as_json: bool) -> None:
-    from pretextlab.pipeline.fit.wording import method_table
-
-    data = summary["data"]
-    for warning in data["warnings"]:
-        say(f"Warning: {warning}")
-    if as_json:
-        print(json.dumps(summary, indent=1))
-        return
-    print(plain(f"\n{data['title']}: {data['rows']:,} rows, {data['labelled']:,} labelled"))
-    for note in data["notes"]:
-        print(plain(f"  {note}"))
-    print_table(method_table(summary))
-    for paragraph in filter(None, [summary["conclusion"], summary["note"]]):
-        print(plain(f"\n{paragraph}"))
-    print(f"\nPredict  pretextlab predict {summary['id']} NEW_DATA --out predictions.csv")
-    print(f"Run      {summary['folder']}")
-    if summary["mlflow_run_id"]:
-        print(f"MLflow   runs:/{summary['mlflow_run_id']}/model")
+    print_run(Path(summary.folder), as_json)
 
 
 def suggest(
@@ -113,33 +86,29 @@ def suggest(
 ) -> None:
     """Choose the rows to label next, and write them to a file to fill in."""
     from pretextlab.pipeline.fit.request import Request
-    from pretextlab.pipeline.fit.run import run_suggest
-    from pretextlab.pipeline.fit.wording import CHOSEN_ROWS
+    from pretextlab.pipeline.fit.run import CHOSEN_ROWS, run_suggest
     from pretextlab.pipeline.steps.executor import Executor
     from pretextlab.pipeline.steps.workspace import open_workspace
 
-    _quiet_solvers()
     request = Request.of_files(path, label, text or (), labels or (), settings or (), encoder, seed)
-    with open_workspace() as workspace:
+    with progress.working_on("Choosing rows"), open_workspace() as workspace:
         found, warnings = run_suggest(Executor(workspace), request, count, out, at_random=at_random)
     for warning in warnings:
         say(f"Warning: {warning}")
     options = [
-        *[("--label", label)] * (label is not None),
+        ("--label", label),
         *(("--text", column) for column in text or ()),
         *(("--labels", file) for file in labels or ()),
-        ("--check" if at_random else "--labels", str(out)),
-        *[("--encoder", encoder)] * (encoder is not None),
-        *[("--seed", str(seed))] * (seed != 0),
+        ("--check" if at_random else "--labels", out),
+        ("--encoder", encoder),
+        ("--seed", str(seed) if seed else None),
         *(("--set", setting) for setting in settings or ()),
     ]
-    command = ["pretextlab", "fit", path, *(str(word) for option in options for word in option)]
+    command = ["pretextlab", "fit", path]
+    for flag, value in options:
+        if value is not None:
+            command += [flag, value]
     print(plain(f"Wrote {count:,} {_HOW[found.how]} to {out}. Fill in their labels, and then run"))
     print(plain(f"    {shlex.join(command)}"))
     if not at_random:
         print(CHOSEN_ROWS)
-
-
-def _quiet_solvers() -> None:
-    """Each ridge would explain its choice of solver."""
-    logging.getLogger("pretextlab.ridge").setLevel(logging.WARNING)

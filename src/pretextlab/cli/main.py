@@ -6,10 +6,8 @@ from typing import Annotated
 
 import typer
 
-from pretextlab import __version__
 from pretextlab.cli import (
     advise,
-    benchmark,
     embed,
     fit,
     init,
@@ -21,6 +19,7 @@ from pretextlab.cli import (
 )
 from pretextlab.cli.terminal import say, showing_progress
 from pretextlab.errors import InputError, RunError
+from pretextlab.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -33,7 +32,7 @@ for command in (
     init.init,
     embed.embed,
     run.sweep,
-    benchmark.benchmark,
+    run.benchmark,
     results.runs,
     results.clean,
     services.up,

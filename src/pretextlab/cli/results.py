@@ -1,41 +1,80 @@
 """Showing finished runs, and freeing space: `runs` and `clean`."""
 
 import json
+import shutil
+import sys
+import textwrap
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pretextlab.cli.terminal import plain, print_table, say
 
+if TYPE_CHECKING:
+    from pretextlab.reporting.summary import Overview, Summary
+
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, to stdout.")]
+MAX_WIDTH = 100
+LABEL_WIDTH = 9
 
 
-def print_summary(summary: dict[str, Any], as_json: bool) -> None:
-    from pretextlab.reporting import tables
+def print_run(folder: Path, as_json: bool) -> "Summary":
+    """Print a finished run of any kind: its answer, its table and where to look."""
+    from pretextlab.reporting.opening import open_summary
+    from pretextlab.store.runs import REPORT, read_summary
     from pretextlab.tracking.links import mlflow_link
 
-    # A sweep's warnings are its failed points, which its error lists.
-    for warning in () if "points" in summary else summary["warnings"]:
+    summary = open_summary(folder)
+    overview = summary.overview()
+    for warning in overview.warnings:
         say(f"Warning: {warning}")
     if as_json:
-        print(json.dumps(summary, indent=1))
-        return
-    data, folder = summary["data"], Path(summary["folder"])
-    print(plain("\n" + ": ".join(filter(None, [data["title"], tables.sizes(summary)]))))
-    for note in summary["notes"]:
-        print(plain(f"  {note}"))
-    for table in tables.main_tables(summary):
+        print(json.dumps(read_summary(folder), indent=1))
+        return summary
+    print_overview(overview)
+    if (folder / REPORT).exists():
+        _print_place("Report", str(folder / REPORT))
+    for name in summary.figures:
+        _print_place("Figure", str(folder / name))
+    _print_place("Run", str(folder))
+    if summary.mlflow_view:
+        start = f"`pretextlab up`, then `pretextlab runs {summary.id}` prints the link"
+        _print_place("MLflow", mlflow_link(summary.mlflow_view) or start)
+    return summary
+
+
+def print_overview(overview: "Overview") -> None:
+    """Print all of it but its warnings, which belong on standard error."""
+    print(_wrapped(overview.answer))
+    for table in overview.tables:
         print_table(table)
-    answer = summary.get("answer", summary["conclusion"])
-    rest = [summary["conclusion"].removeprefix(answer).strip(), summary["note"]]
-    print(plain("\n" + "\n\n".join(filter(None, [answer, *rest])) + "\n"))
-    for name in summary["figures"]:
-        print(f"Figure  {folder / name}")
-    print(f"Report  {folder / 'report.html'}\nRun     {folder}")
-    if view := summary.get("mlflow_view"):
-        start = f"`pretextlab up`, then `pretextlab runs {summary['id']}` prints the link"
-        print(f"MLflow  {mlflow_link(view) or start}")
+    for remark in overview.remarks:
+        print(f"\n{_wrapped(remark)}")
+    print()
+    for label, text in [("Data", overview.data), *(("", note) for note in overview.notes)]:
+        print(_wrapped(text, label.ljust(LABEL_WIDTH)))
+    for label, place in overview.places.items():
+        _print_place(label, place)
+
+
+def _print_place(label: str, place: str) -> None:
+    """On one line, so that it can be copied."""
+    print(f"{label:{LABEL_WIDTH}}{plain(place)}")
+
+
+def _wrapped(text: str, start: str = "") -> str:
+    """Only a terminal gets line breaks, so that a file can be searched for whole sentences."""
+    if not sys.stdout.isatty():
+        return start + plain(text)
+    return textwrap.fill(
+        plain(text),
+        min(MAX_WIDTH, shutil.get_terminal_size().columns),
+        initial_indent=start,
+        subsequent_indent=" " * len(start),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def runs(
@@ -45,24 +84,22 @@ def runs(
     as_json: Json = False,
 ) -> None:
     """List the finished runs, newest first, or show one of them."""
-    from pretextlab.store.runs import find_run, list_runs, read_summary
+    from pretextlab.store.runs import find_run, list_runs
 
     if run:
-        from pretextlab.cli.fit import print_fit
-
-        summary = read_summary(find_run(run))
-        (print_fit if "estimate" in summary else print_summary)(summary, as_json)
+        for failure in print_run(find_run(run), as_json).failures:
+            say(f"Failed: {failure}")
         return
-    keys = ("id", "name", "started", "folder", "mlflow_run_id", "conclusion")
-    summaries = list_runs()
-    listed = [{key: summary[key] for key in keys} for summary in summaries]
+    finished = list_runs()
     if as_json:
+        keys = ("id", "name", "started", "folder", "mlflow_run_id", "answer", "conclusion")
+        listed = [{key: getattr(one, key) for key in keys} for one in finished]
         print(json.dumps({"format": 1, "runs": listed}, indent=1))
-    elif not listed:
+    elif not finished:
         print("No run has finished yet. Try `pretextlab demo`.")
     else:
-        for summary in summaries:
-            print(plain(f"{summary['id']}\n    {summary.get('answer', summary['conclusion'])}"))
+        for one in finished:
+            print(f"{plain(one.id)}\n{_wrapped(one.answer, '    ')}")
 
 
 def clean(
@@ -78,21 +115,15 @@ def clean(
 
     Runs, their models, downloads and MLflow are left alone.
     """
-    import shutil
-
     from pretextlab.store import cleaning
     from pretextlab.store.drafts import DRAFTS, remove_abandoned_drafts
     from pretextlab.store.given import remove_copies
     from pretextlab.store.runs import runs_folder
     from pretextlab.store.store import Store
 
-    drafts = list((runs_folder() / DRAFTS).glob("[!.]*"))  # As release 0.2 named them.
     freed = cleaning.clean(Store(), keep_days=keep_days, checkpoints=checkpoints, dry_run=dry_run)
-    # No run was under way, so these were left by runs that were killed.
     if not dry_run:
         remove_abandoned_drafts(runs_folder() / DRAFTS)
-        for draft in drafts:
-            shutil.rmtree(draft, ignore_errors=True)
     copies = remove_copies(runs_folder().glob("[!.]*/*.yaml"), keep_days=keep_days, dry_run=dry_run)
     verb, size = "Would free" if dry_run else "Freed", freed.size + sum(copies)
     also = f" and {len(copies)} copies of data from Python" if copies else ""

@@ -1,18 +1,22 @@
-"""The commands that run a flow: `demo`, `run` and `sweep`."""
+"""The commands that run a flow: `demo`, `run`, `sweep` and `benchmark`."""
 
-import gc
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from importlib import import_module
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pretextlab.cli.results import Json, print_summary
+from pretextlab import progress
+from pretextlab.cli.results import Json, print_run
 from pretextlab.cli.terminal import print_table, say
+from pretextlab.errors import GridFailedError
+
+if TYPE_CHECKING:
+    from pretextlab.spec.experiment import Spec
 
 Data = Annotated[str | None, typer.Option(metavar="PATH", help="The data, as source.path.")]
 Settings = Annotated[
@@ -49,10 +53,8 @@ def run(
     loaded = load_spec(spec, data=data, seed=seed, overrides=settings or ())
     if dry_run:
         _print_plan(loaded, cluster, as_json)
-        return
-    with _flow("experiment") as experiment:
-        summary = experiment(spec, data, seed, settings, cluster)
-    print_summary(summary, as_json)
+    else:
+        _run_flow("experiment", [spec, data, seed, settings, cluster], as_json)
 
 
 def sweep(
@@ -63,20 +65,42 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Run a spec at every point of a grid, in parallel, and compare the points."""
-    from pretextlab.errors import PointsFailedError
     from pretextlab.spec.sweep import load_sweep
 
+    # A bad file should fail before any server starts.
     load_sweep(file, data, settings)
-    try:
-        with _flow("sweep") as flow:
-            summary = flow(file, data, settings, cluster)
-    except PointsFailedError as error:
-        print_summary(error.summary, as_json)
-        raise
-    print_summary(summary, as_json)
+    _run_flow("sweep", [file, data, settings, cluster], as_json)
 
 
-def _print_plan(spec: Any, cluster: str | None, as_json: bool) -> None:
+def benchmark(
+    file: Annotated[
+        str, typer.Argument(help="A benchmark's YAML file, or the built-in example or suite.")
+    ],
+    data: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="The folder that holds the sets.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATTERN", help="Only the sets whose name or path matches. May be repeated."
+        ),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a key of FILE. May be repeated."),
+    ] = None,
+    cluster: Cluster = None,
+    as_json: Json = False,
+) -> None:
+    """Compare methods over several data sets and seeds, in one table."""
+    from pretextlab.spec.benchmark import load_benchmark
+
+    # A bad file should fail before any server starts.
+    load_benchmark(file, data, only or (), settings or ())
+    _run_flow("benchmark", [file, data, only, settings, cluster], as_json)
+
+
+def _print_plan(spec: "Spec", cluster: str | None, as_json: bool) -> None:
     from pretextlab.pipeline.planning.dry_run import describe, plan_spec, step_table
     from pretextlab.pipeline.steps.executor import Executor
     from pretextlab.pipeline.steps.workspace import open_workspace
@@ -91,29 +115,37 @@ def _print_plan(spec: Any, cluster: str | None, as_json: bool) -> None:
 
 
 def named_cluster(option: str | None) -> str | None:
+    """The cluster of `--cluster`, or else of Dask's own variable."""
     return option or os.environ.get("DASK_SCHEDULER_ADDRESS")
 
 
-@contextmanager
-def _flow(name: str) -> Iterator[Any]:
-    """The flow, imported while its servers start."""
+def _run_flow(name: str, arguments: list[object], as_json: bool) -> None:
+    """Run the flow `name` and print its result, even if a part of its grid has failed."""
+    try:
+        with progress.working_on(f"Running the {name}"):
+            folder = _call_flow(name, arguments)
+    except GridFailedError as error:
+        print_run(error.folder, as_json)
+        raise
+    except KeyboardInterrupt:
+        say("Stopped. Repeat the command to resume: finished steps are kept.")
+        raise typer.Exit(130) from None
+    print_run(folder, as_json)
+
+
+def _call_flow(name: str, arguments: list[object]) -> Path:
+    """Returns the run's folder. The flow is imported while its servers start."""
+    from pretextlab.execution.processes import gc_paused
     from pretextlab.services.session import run_services
     from pretextlab.tracking.recorder import start_early
 
     # Prefect's log goes to its server. On the console it would bury a message under tracebacks.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    try:
-        with run_services() as session, redirect_stdout(sys.stderr):
-            start_early()
-            if session.server:
-                say("Starting a Prefect server for this run. `pretextlab up` keeps one running.")
-            # What imports make lives for ever, so collecting among it only costs time.
-            gc.disable()
-            flow = getattr(import_module(f"pretextlab.flows.{name}"), name)
-            gc.freeze()
-            gc.enable()
+    with run_services() as session, redirect_stdout(sys.stderr):
+        start_early()
+        own_server = "Starting a Prefect server for this run (`pretextlab up` keeps one running)"
+        with progress.working_on(own_server if session.server else "Loading Prefect"):
+            with gc_paused():
+                flow = getattr(import_module(f"pretextlab.flows.{name}"), name)
             session.wait()
-            yield flow
-    except KeyboardInterrupt:
-        say("Stopped. Repeat the command to resume: finished steps are kept.")
-        raise typer.Exit(130) from None
+        return Path(flow(*arguments)["folder"])

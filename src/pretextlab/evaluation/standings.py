@@ -1,11 +1,14 @@
 """Methods over several seeds and data sets: means, wins and mean ranks (Demsar 2006)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
 from pretextlab.arrays import Array
+from pretextlab.evaluation.comparison import CurvePoint
+from pretextlab.evaluation.gains import VERDICTS, Gain
 from pretextlab.evaluation.intervals import LEVEL, Estimate
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.execution.imports import importing
@@ -22,6 +25,7 @@ class Pooled:
     interval: tuple[float, float] | None
 
     def sign(self) -> int:
+        """+1 or -1 where the whole interval is on that side of zero, else 0."""
         return Estimate(self.value, np.nan, self.interval).sign()
 
 
@@ -33,7 +37,7 @@ class SetScore:
     kind: str
     """Of the data: text, table, image or arrays."""
     budget: str
-    """As sets share it: "5 labels a class", "100 labels" or "all labels"."""
+    """From `budget_name`."""
     n_labels: int
     method: str
     role: str
@@ -42,7 +46,7 @@ class SetScore:
     seeds: int
     score: Pooled
     baseline: str
-    """The strongest one on this set at this budget."""
+    """The name of the strongest baseline on this set at this budget."""
     difference: Pooled | None
     """The score less that baseline's, on the same draws and test rows. None for the baseline."""
 
@@ -50,6 +54,21 @@ class SetScore:
     def verdict(self) -> int:
         """+1 for a win and -1 for a loss, where the whole interval says so."""
         return self.difference.sign() * METRICS[self.metric].direction if self.difference else 0
+
+
+@dataclass(frozen=True)
+class SetGain:
+    """A learned method against the strongest baseline, on one of several sets at one budget."""
+
+    set: str
+    budget: str
+    """From `budget_name`."""
+    uses_labels: bool
+    metric: str
+    gain: float
+    """Positive is better, for every metric."""
+    verdict: int
+    """+1 where it is clearly better, -1 where it is clearly worse, and otherwise 0."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +82,7 @@ class Standing:
     uses_labels: bool
     sets: int
     metric: str | None
-    """None, as are the two means, unless the sets share a metric that has no unit."""
+    """None, like `score` and `difference`, unless the sets share a metric that has no unit."""
     score: Pooled | None
     difference: Pooled | None
     wins: int
@@ -73,12 +92,62 @@ class Standing:
     """1 is best, among the methods that ran on all of these sets."""
 
 
+def budget_name(n_labels: int, per_class: int | None, labelled: int) -> str:
+    """A name that sets of different sizes share: "5 labels a class", "100 labels", "all labels"."""
+    if per_class:
+        return labels_a_class(per_class)
+    return "all labels" if n_labels == labelled else f"{n_labels} labels"
+
+
+def labels_a_class(count: int) -> str:
+    return "1 label a class" if count == 1 else f"{count} labels a class"
+
+
+def budget_order(budget: str) -> tuple[float, str]:
+    """The key that sorts the names of `budget_name`, fewest labels first."""
+    first = budget.split()[0]
+    return (int(first) if first.isdigit() else np.inf, budget)
+
+
 def over_seeds(estimates: Sequence[Estimate | Pooled]) -> Pooled:
-    """Seeds may share their test rows, so more of them never narrow the interval."""
+    """The mean over seeds. They may share their test rows, so more never narrow the interval."""
     values = np.array([one.value for one in estimates])
     between = NORMAL_QUANTILE**2 * values.var(ddof=1) / len(values) if len(values) > 1 else 0.0
     margins = _margins(estimates)
     return _around(values.mean(), np.sqrt(margins.mean(axis=0) ** 2 + between))
+
+
+def gain_in_sweep(
+    name: str, by_seed: Sequence[Gain], baselines: Sequence[CurvePoint], settings: int
+) -> Gain:
+    """The gain of one method at one setting and budget of a sweep, over its seeds.
+
+    Args:
+        name: Of the method at this setting.
+        by_seed: Its gains, each against the strongest baseline of its own point.
+        baselines: The sweep's baselines at this budget, at every setting. If one of them is
+            stronger than the point's own, the gain and its interval shrink by as much.
+        settings: How many were tried. The interval is widened by Bonferroni's correction, so that
+            the best setting may be named.
+    """
+    first, direction = by_seed[0], METRICS[by_seed[0].metric].direction
+    own = float(np.mean([gain.baseline for gain in by_seed]))
+    rivals = [(point.mean, point.features) for point in baselines] + [(own, first.against)]
+    baseline, against = max(rivals, key=lambda rival: round(direction * rival[0], 12))
+    pooled = over_seeds([Pooled(gain.difference, gain.interval) for gain in by_seed])
+    quantile, tail = NormalDist().inv_cdf, (1 - LEVEL) / 2
+    margins = _margins([pooled])[0] * quantile(tail / settings) / quantile(tail)
+    found = _around(pooled.value + own - baseline, margins)
+    return replace(
+        first,
+        features=name,
+        against=against,
+        score=baseline + found.value,
+        baseline=baseline,
+        difference=found.value,
+        interval=found.interval,
+        verdict=VERDICTS[direction * found.sign()],
+    )
 
 
 def over_sets(estimates: Sequence[Pooled]) -> Pooled:
@@ -88,12 +157,12 @@ def over_sets(estimates: Sequence[Pooled]) -> Pooled:
 
 
 def groups(results: Sequence[SetScore]) -> dict[tuple[str, str], list[SetScore]]:
-    """By kind of data and budget. Methods that all kinds share also make a group of their own."""
+    """The results by kind of data and budget. Methods of every set are also under ALL_KINDS."""
     found: dict[tuple[str, str], list[SetScore]] = {}
     kinds = list(dict.fromkeys(one.kind for one in results))
-    for one in sorted(results, key=lambda one: (kinds.index(one.kind), _size(one.budget))):
+    for one in sorted(results, key=lambda one: (kinds.index(one.kind), budget_order(one.budget))):
         found.setdefault((one.kind, one.budget), []).append(one)
-    for budget in sorted({one.budget for one in results}, key=_size):
+    for budget in sorted({one.budget for one in results}, key=budget_order):
         own = [one for one in results if one.budget == budget]
         methods = _on_every_set(own)
         shared = [one for one in own if one.method in methods]
@@ -103,6 +172,7 @@ def groups(results: Sequence[SetScore]) -> dict[tuple[str, str], list[SetScore]]
 
 
 def standings(results: Sequence[SetScore]) -> list[Standing]:
+    """Each method's mean, wins and mean rank, in each of the `groups`."""
     return [
         standing
         for (kind, budget), group in groups(results).items()
@@ -158,14 +228,9 @@ def _standings(kind: str, budget: str, group: list[SetScore]) -> list[Standing]:
 
 
 def _on_every_set(results: Sequence[SetScore]) -> list[str]:
-    """A mean over fewer sets could not be compared with the others."""
+    """The methods that ran on every set. A mean over fewer could not be compared with theirs."""
     sets, methods = {one.set for one in results}, [one.method for one in results]
     return [name for name in dict.fromkeys(methods) if methods.count(name) == len(sets)]
-
-
-def _size(budget: str) -> tuple[float, str]:
-    first = budget.split()[0]
-    return (int(first) if first.isdigit() else np.inf, budget)
 
 
 def _margins(estimates: Sequence[Estimate | Pooled]) -> Array:

@@ -1,1 +1,1 @@
-"""Tables, figures and HTML pages of results."""
+"""The summary of each kind of run, and its tables, figures and HTML report."""

@@ -1,30 +1,61 @@
-"""The folders of finished runs, under the home's `runs`."""
+"""The folders of finished runs, under the home's `runs`, and their summary.json as plain JSON.
+
+`reporting.summary` has the types of a summary, and `pipeline.writer` writes a run's folder.
+"""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from secrets import token_hex
-from typing import Any
+from typing import TypedDict
 
-from pretextlab import __version__
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
 from pretextlab.home import home
-from pretextlab.store.digests import digest_of_json
-from pretextlab.store.drafts import DRAFTS, draft_folder, new_folder
+from pretextlab.store.drafts import DRAFTS, new_folder
+from pretextlab.store.released_summaries import JsonObject, upgraded
 
 FORMAT = 1
 SUMMARY = "summary.json"
+REPORT = "report.html"
+
+
+class RunIdentity(TypedDict):
+    """The first keys of every summary."""
+
+    format: int
+    name: str
+    id: str
+    started: str
+    folder: str
+    mlflow_run_id: str | None
+
+
+@dataclass(frozen=True)
+class ListedRun:
+    """What is needed to list a finished run, and to find one."""
+
+    id: str
+    name: str
+    started: str
+    folder: str
+    mlflow_run_id: str | None
+    answer: str
+    conclusion: str
+    fingerprint: str | None
+    keys: frozenset[str]
+    """All those of its summary."""
 
 
 def runs_folder() -> Path:
     return home() / "runs"
 
 
-def new_run(name: str) -> dict[str, Any]:
-    """The head of a summary. Its folder does not exist until the run has finished."""
+def new_run(name: str) -> RunIdentity:
+    """Give a run its id. Its folder does not exist until the run has finished."""
     now = datetime.now(UTC)
     run_id = f"{name}-{now:%Y%m%d-%H%M%S}-{token_hex(2)}"
     return {
@@ -38,62 +69,60 @@ def new_run(name: str) -> dict[str, Any]:
 
 
 @contextmanager
-def writing_run(folder: Path, summary: dict[str, Any]) -> Iterator[Path]:
-    """A draft that becomes `folder` when the block ends well."""
+def writing_run(folder: Path, summary: Mapping[str, object]) -> Iterator[Path]:
+    """Yield a draft that gets the summary and becomes `folder`, if the block ends well."""
     with new_folder(folder, folder.parent / DRAFTS) as draft:
         yield draft
         save_summary(draft, summary)
 
 
-def save_summary(folder: Path, summary: dict[str, Any]) -> None:
-    with draft_folder(folder.parent / DRAFTS) as scratch:
-        (scratch / SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False))
-        (scratch / SUMMARY).replace(folder / SUMMARY)
+def save_summary(draft: Path, summary: Mapping[str, object]) -> None:
+    (draft / SUMMARY).write_text(json.dumps(summary, indent=1, allow_nan=False))
 
 
-def read_summary(folder: Path) -> dict[str, Any]:
+def read_summary(folder: Path) -> JsonObject:
+    """The summary as it was written, but with the `folder` that the run is in now."""
     try:
-        summary: dict[str, Any] = json.loads((folder / SUMMARY).read_text())
+        summary: JsonObject = json.loads((folder / SUMMARY).read_text())
     except (OSError, ValueError):
-        raise InputError(f"{folder / SUMMARY} cannot be read. Run its spec again.") from None
+        raise unreadable_summary(folder) from None
     require_format(summary, FORMAT, folder / SUMMARY)
-    for row in summary.get("curves", ()):
-        # Release 0.1 had no roles, and made a learned method's name start with psi.
-        row.setdefault("role", "learned" if row["features"].startswith("psi") else "baseline")
     return summary | {"folder": str(folder)}
 
 
-def list_runs() -> list[dict[str, Any]]:
-    """The summaries that can be read, newest first."""
-    summaries = []
+def unreadable_summary(folder: Path) -> InputError:
+    return InputError(f"{folder / SUMMARY} cannot be read. Run its spec again.")
+
+
+def list_runs() -> list[ListedRun]:
+    """The runs whose summaries can be read, newest first."""
+    runs = []
     for path in runs_folder().glob(f"[!.]*/{SUMMARY}"):
-        try:
-            summaries.append(read_summary(path.parent))
-        except InputError:
-            continue
-    return sorted(summaries, key=lambda summary: summary["started"], reverse=True)
+        with suppress(InputError, KeyError):
+            summary = upgraded(read_summary(path.parent))
+            keys = ("id", "name", "started", "folder", "mlflow_run_id", "answer", "conclusion")
+            shown = {key: summary[key] for key in keys}
+            runs.append(
+                ListedRun(**shown, fingerprint=summary.get("fingerprint"), keys=frozenset(summary))
+            )
+    return sorted(runs, key=lambda run: run.started, reverse=True)
 
 
 def find_run(run: str | Path, having: str = "id") -> Path:
-    """From a run's folder, its id, its MLflow run id, or a spec's name for its latest run.
+    """A run's folder, from that folder, its id, its MLflow run id, or a name for its latest run.
 
     Of runs with one name, those whose summary has the key `having` come first.
     """
     for folder in (Path(run).expanduser(), runs_folder() / run):
         if (folder / SUMMARY).is_file():
             return folder
-    for summary in sorted(list_runs(), key=lambda summary: having not in summary):
-        if str(run) in (summary["name"], summary["mlflow_run_id"]):
-            return Path(summary["folder"])
+    for listed in sorted(list_runs(), key=lambda listed: having not in listed.keys):
+        if str(run) in (listed.name, listed.mlflow_run_id):
+            return Path(listed.folder)
     raise InputError(f"No finished run is called {str(run)!r}. `pretextlab runs` lists them.")
 
 
-def fingerprint(settings: dict[str, Any], data: dict[str, Any]) -> str:
-    """Equal for two runs of one spec, on the same data, by the same release."""
-    return digest_of_json([__version__, settings, data])
-
-
-def run_with_fingerprint(wanted: str) -> dict[str, Any] | None:
+def run_with_fingerprint(fingerprint: str) -> ListedRun | None:
     """The latest such run whose record is in MLflow, or waits for it."""
-    logged = (summary for summary in list_runs() if "mlflow_view" in summary)
-    return next((summary for summary in logged if summary.get("fingerprint") == wanted), None)
+    logged = (run for run in list_runs() if "mlflow_view" in run.keys)
+    return next((run for run in logged if run.fingerprint == fingerprint), None)

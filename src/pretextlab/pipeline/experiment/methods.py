@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from pretextlab.encoders.base import Encoder, FittedOnRows
 from pretextlab.heads.base import EndToEndHead, Head
@@ -18,6 +17,7 @@ from pretextlab.pipeline.steps.networks import evaluate_network
 from pretextlab.pipeline.steps.protocols import LearningCurves
 from pretextlab.pipeline.steps.results import CurveLabels, Data, Features, Fitted, Outcome, Scored
 from pretextlab.pipeline.steps.scoring import evaluate
+from pretextlab.reporting.results import ExperimentResults
 from pretextlab.sources.dataset import LABEL, SECOND_LABEL
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
@@ -29,7 +29,7 @@ class Findings:
     """What was found for each method, by name, and the summary of it all."""
 
     outcomes: dict[str, Outcome]
-    summary: dict[str, Any]
+    summary: ExperimentResults
 
 
 def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:

@@ -2,51 +2,111 @@
 
 import logging
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from pretextlab.pipeline.experiment.methods import Findings, run_methods
-from pretextlab.pipeline.experiment.publishing import draw_figures, publish
-from pretextlab.pipeline.experiment.study import simulate, summarise_study
-from pretextlab.pipeline.experiment.tracking import finish_record, log_methods, shared_settings
+from pydantic import JsonValue
+
+from pretextlab.execution.imports import importing
+from pretextlab.pipeline.experiment.methods import run_methods
+from pretextlab.pipeline.experiment.publishing import (
+    SPEC_FILE,
+    publish_experiment,
+    repeat_command,
+    write_curves,
+)
+from pretextlab.pipeline.experiment.tracking import log_methods, log_study, save_curves_view
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor, current_method
-from pretextlab.spec.experiment import Experiment, Spec
-from pretextlab.store.runs import fingerprint, new_run, run_with_fingerprint
+from pretextlab.pipeline.steps.results import Data, Figures
+from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.pipeline.writer import RunWriter
+from pretextlab.reporting.experiment import StudySummary
+from pretextlab.reporting.opening import open_summary
+from pretextlab.reporting.summary import Summary
+from pretextlab.spec.experiment import Experiment, Spec, Study
+from pretextlab.spec.loading import spec_yaml
+from pretextlab.store.digests import digest_of_json
+from pretextlab.store.released_summaries import with_all_keys
+from pretextlab.store.runs import run_with_fingerprint
+from pretextlab.store.store import Draft
 from pretextlab.tracking.recorder import Recorder
+from pretextlab.version import __version__
 
 logger = logging.getLogger(__name__)
 
 
 def run_spec(
     run: Executor, spec: Spec, recorder: Recorder | None, *, only_if_changed: bool = False
-) -> dict[str, Any]:
-    """The content of the run's summary.json."""
-    head, data, about = new_run(spec.name), None, {}
-    settings = spec.model_dump(mode="json")
-    if isinstance(spec, Experiment):
-        data = read_source(run, spec.source, spec.seed)
-        about = {"title": data.title, "digest": data.digest}
-        settings["code"] = [[m.features.recipe(), m.head.recipe()] for m in spec.methods.values()]
+) -> Summary:
+    """Run an experiment or a study, and write its folder.
 
-    head["fingerprint"] = fingerprint(settings, about)
-    if only_if_changed and (earlier := run_with_fingerprint(head["fingerprint"])):
-        logger.info("Neither spec nor data has changed since %s.", earlier["id"])
-        return earlier
+    With `only_if_changed`, an earlier run of the same spec on the same data is returned instead.
+    """
+    data = read_source(run, spec.source, spec.seed) if isinstance(spec, Experiment) else None
+    fingerprint = _fingerprint(spec, data)
+    if only_if_changed and (earlier := run_with_fingerprint(fingerprint)):
+        logger.info("Neither spec nor data has changed since %s.", earlier.id)
+        return open_summary(Path(earlier.folder))
 
-    if recorder:
-        recorder.tell("start", spec.name, head["id"], shared_settings(spec), about)
-    if isinstance(spec, Experiment):
-        assert data
-        with recorder.following(current_method) if recorder else nullcontext():
-            found = run_methods(run, spec, data)
-        figures = run(draw_figures, found.summary)
-    else:
-        figures = run(simulate, spec)
-        found = Findings({}, summarise_study(spec, figures))
-
+    # Each method's own settings are on its child run.
+    settings = spec.model_dump(mode="json", exclude={"methods"})
+    writer = RunWriter(run, spec.name, recorder, settings, data)
+    if isinstance(spec, Study):
+        return _run_study(run, spec, writer, recorder, fingerprint)
+    assert data
+    with recorder.following(current_method) if recorder else nullcontext():
+        found = run_methods(run, spec, data)
     if recorder:
         log_methods(recorder, spec, found.summary)
-    folder = Path(head["folder"])
-    summary = run.here(publish, spec, folder, head | found.summary, figures, data, found.outcomes)
-    return finish_record(recorder, summary, "FINISHED") if recorder else summary
+        save_curves_view(recorder, found.summary.curves)
+    return publish_experiment(run, writer, spec, data, found, fingerprint)
+
+
+def simulate(workspace: Workspace, spec: Study) -> Figures:
+    """A whole study as one step. Its files are figures and tables, and its facts the results."""
+
+    def build(draft: Draft) -> dict[str, JsonValue]:
+        with importing:
+            from pretextlab.studies.run import run_study
+
+        return run_study(spec.study, spec.seed, draft.folder, workspace.backend)
+
+    recipe = {"version": 1, "study": spec.study.model_dump(mode="json"), "seed": spec.seed}
+    ref = workspace.store.make("study", recipe, build)
+    return Figures(ref, ref.facts["figures"])
+
+
+def _run_study(
+    run: Executor, spec: Study, writer: RunWriter, recorder: Recorder | None, fingerprint: str
+) -> StudySummary:
+    figures = run(simulate, spec)
+    facts = figures.ref.facts
+    summary = StudySummary.model_validate(
+        {
+            **writer.identity,
+            **facts,
+            "fingerprint": fingerprint,
+            "repeat": repeat_command(writer),
+            "answer": facts["conclusion"],
+            "note": spec.note,
+            "notes": [],
+            "warnings": [],
+            "data": {"title": "Generated data", "digest": figures.ref.key, **facts["data"]},
+            "curves": [with_all_keys(point, spec.study.repeats) for point in facts["curves"]],
+        }
+    )
+    if recorder:
+        log_study(recorder, summary, spec.seed)
+        save_curves_view(recorder, summary.curves)
+    write_files = partial(write_curves, run.workspace, figures, summary.curves)
+    return writer.finish(summary, SPEC_FILE, spec_yaml(spec), write_files)
+
+
+def _fingerprint(spec: Spec, data: Data | None) -> str:
+    """Equal for two runs of one spec, on the same data, by the same release."""
+    settings = spec.model_dump(mode="json")
+    if isinstance(spec, Experiment):
+        settings["code"] = [[m.features.recipe(), m.head.recipe()] for m in spec.methods.values()]
+    about = {"title": data.title, "digest": data.digest} if data else {}
+    return digest_of_json([__version__, settings, about])

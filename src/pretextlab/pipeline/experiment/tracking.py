@@ -1,91 +1,104 @@
-"""What a finished run sends to MLflow."""
+"""The child runs that learning curves become in MLflow, and the view that overlays them."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from pretextlab.reporting import tables
-from pretextlab.spec.experiment import Experiment, Spec
+from pydantic import JsonValue
+
+from pretextlab.evaluation.comparison import CurvePoint
+from pretextlab.reporting.curve_tables import metrics_of
+from pretextlab.reporting.experiment import StudySummary
+from pretextlab.reporting.results import ExperimentResults, PretextDiagnosis, PretextFacts
+from pretextlab.spec.experiment import Experiment
 from pretextlab.tracking.recorder import Recorder
 
-
-def shared_settings(spec: Spec) -> dict[str, Any]:
-    """The parent run's parameters. Each method's own are on its child."""
-    return spec.model_dump(mode="json", exclude={"methods"})
+MAX_VARIED_COLUMNS = 8
+Numbers = dict[str, float | None]
 
 
 def log_methods(
-    recorder: Recorder, spec: Spec, summary: dict[str, Any], point: dict[str, Any] | None = None
+    recorder: Recorder,
+    spec: Experiment,
+    results: ExperimentResults,
+    point: str = "",
+    point_settings: Mapping[str, JsonValue] | None = None,
 ) -> None:
-    """A child run for each curve. In a sweep, `point` holds its `name` and its `settings`."""
-    for name in dict.fromkeys(row["features"] for row in summary["curves"]):
-        curves = [row for row in summary["curves"] if row["features"] == name]
-        settings = {"method": name, "uses_labels": curves[0]["uses_labels"], "seed": spec.seed}
-        if isinstance(spec, Experiment):
-            method = spec.methods[name].model_dump(mode="json", exclude_none=True)
-            if len(method.get("views", ())) == 1:
-                (method["views"],) = method["views"]
-            settings |= method | {"role": spec.methods[name].effective_role}
-        child = f"{name} {point['name']}" if point else name
-        recorder.tell(
-            "log_child",
-            child,
-            settings | (point or {}).get("settings", {}),
-            curves,
-            _numbers(summary, name),
-        )
+    """Log a child run for each method. In a grid, `point` names the experiment."""
+    for name, curves in _by_method(results.curves).items():
+        method = spec.methods[name]
+        own = method.model_dump(mode="json", exclude_none=True)
+        if len(own.get("views", ())) == 1:
+            (own["views"],) = own["views"]
+        settings: dict[str, JsonValue] = {
+            "method": name,
+            "uses_labels": method.uses_labels,
+            "seed": spec.seed,
+            **own,
+            "role": method.effective_role,
+            **(point_settings or {}),
+        }
+        numbers = _pretext_numbers("diagnostics", results.diagnostics, name)
+        numbers |= _pretext_numbers("pretext", results.pretexts, name)
+        numbers |= _gain_numbers(results, name)
+        child = f"{name} {point}" if point else name
+        recorder.log_child(child, settings, curves=curves, numbers=numbers)
 
 
-def log_comparison(recorder: Recorder, summary: dict[str, Any]) -> None:
-    """A child run for each row of a sweep's table. The sweep's link shows these."""
-    for one in summary["compared"]:
-        curves = [row for row in summary["curves"] if row["features"] == one["features"]]
-        about = {key: curves[0][key] for key in ("role", "uses_labels", "seeds")}
-        settings = one["settings"] | about | {"method": one["method"]}
-        recorder.tell("log_compared", one["features"], settings, curves)
+def log_study(recorder: Recorder, summary: StudySummary, seed: int) -> None:
+    for name, curves in _by_method(summary.curves).items():
+        numbers = _pretext_numbers("diagnostics", summary.diagnostics, name)
+        settings: dict[str, JsonValue] = {"method": name, "uses_labels": False, "seed": seed}
+        recorder.log_child(name, settings, curves=curves, numbers=numbers)
 
 
-def _numbers(summary: dict[str, Any], name: str) -> dict[str, Any]:
-    numbers: dict[str, Any] = {}
-    for section, prefix in (("diagnostics", "diagnostics"), ("pretexts", "pretext")):
-        own = [row for row in summary.get(section, ()) if row["features"] == name]
-        for position, row in enumerate(own, 1):
-            folder = f"{prefix}/{position}" if len(own) > 1 else prefix
-            low, high = row.get("interval") or (None, None)
-            found = row | {"eps_ci_squared_low": low, "eps_ci_squared_high": high}
-            numbers |= {
-                f"{folder}/{key}": value for key, value in found.items() if isinstance(value, float)
-            }
-    for row in summary.get("efficiency", ()):
-        if row["features"] == name:
-            for key in ("labels_needed", "labels_saved"):
-                numbers[f"efficiency/{row['metric']}_{key}"] = row[key]
-    for row in summary.get("gains", ()):
-        if row["features"] == name:
-            low, high = row["interval"] or (None, None)
-            found = {"gain": row["difference"], "gain_low": low, "gain_high": high}
-            numbers |= {f"{key}_at/{row['n_labels']}": value for key, value in found.items()}
+def save_curves_view(
+    recorder: Recorder,
+    curves: Sequence[CurvePoint],
+    varied: Sequence[str] = (),
+    *,
+    is_sweep: bool = False,
+) -> None:
+    """Its table shows the `varied` parameters, and the main metric at three budgets."""
+    main = [point for point in curves if point.metric == curves[0].metric]
+    scores = list(dict.fromkeys(f"{point.metric}_at/{point.n_labels}" for point in main))
+    # More would push the parameters off the screen.
+    shown = dict.fromkeys(scores[at] for at in (0, (len(scores) - 1) // 2, -1) if scores)
+    recorder.save_view(
+        metrics_of(curves),
+        parameters_shown=["method", "uses_labels", *varied[:MAX_VARIED_COLUMNS]],
+        metrics_shown=list(shown),
+        is_sweep=is_sweep,
+    )
+
+
+def _by_method(curves: Sequence[CurvePoint]) -> dict[str, list[CurvePoint]]:
+    found: dict[str, list[CurvePoint]] = {}
+    for point in curves:
+        found.setdefault(point.features, []).append(point)
+    return found
+
+
+def _pretext_numbers(prefix: str, pretexts: Sequence[PretextFacts], method: str) -> Numbers:
+    """Every float of the method's pretexts. Several pretexts are numbered from 1."""
+    numbers: Numbers = {}
+    own = [pretext for pretext in pretexts if pretext.features == method]
+    for position, pretext in enumerate(own, 1):
+        folder = f"{prefix}/{position}" if len(own) > 1 else prefix
+        found = pretext.as_json()
+        if isinstance(pretext, PretextDiagnosis) and pretext.interval:
+            found["eps_ci_squared_low"], found["eps_ci_squared_high"] = pretext.interval
+        numbers |= {f"{folder}/{key}": it for key, it in found.items() if isinstance(it, float)}
     return numbers
 
 
-def finish_record(recorder: Recorder, summary: dict[str, Any], status: str) -> dict[str, Any]:
-    """Log the run's folder, and note in its summary where the record is."""
-    recorder.tell("save_view", tables.metrics_of(summary), _columns(summary), "points" in summary)
-    return recorder.finish(summary, result_markdown(summary), status)
-
-
-def _columns(summary: dict[str, Any]) -> list[str]:
-    """For MLflow's table: what a sweep varies, and the main metric at three budgets."""
-    axes = summary["points"][0]["settings"] if "points" in summary else {}
-    varied = ["seeds" if key == "seed" else key for key in axes]
-    varied += ["set", "kind", "seed"] * ("standings" in summary)
-    main = [row for row in summary["curves"] if row["metric"] == summary["curves"][0]["metric"]]
-    scores = list(dict.fromkeys(f"{row['metric']}_at/{row['n_labels']}" for row in main))
-    # More would push the parameters off the screen.
-    shown = dict.fromkeys(scores[at] for at in (0, (len(scores) - 1) // 2, -1) if scores)
-    parameters = [f"params.`{key}`" for key in ["method", "uses_labels", *varied[:8]]]
-    return parameters + [f"metrics.`{key}`" for key in shown]
-
-
-def result_markdown(summary: dict[str, Any]) -> str:
-    parts = [tables.markdown_text(summary[key]) for key in ("conclusion", "note") if summary[key]]
-    parts += [table.markdown() for table in tables.main_tables(summary)]
-    return "\n\n".join(parts)
+def _gain_numbers(results: ExperimentResults, method: str) -> Numbers:
+    numbers: Numbers = {}
+    for need in results.efficiency:
+        if need.features == method:
+            numbers[f"efficiency/{need.metric}_labels_needed"] = need.labels_needed
+            numbers[f"efficiency/{need.metric}_labels_saved"] = need.labels_saved
+    for gain in results.gains:
+        if gain.features == method:
+            low, high = gain.interval or (None, None)
+            found = {"gain": gain.difference, "gain_low": low, "gain_high": high}
+            numbers |= {f"{key}_at/{gain.n_labels}": value for key, value in found.items()}
+    return numbers

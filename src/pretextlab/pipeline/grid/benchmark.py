@@ -1,61 +1,97 @@
-"""Methods by data sets by seeds. A set that fails leaves the others running."""
+"""A benchmark from start to end: every method on every data set with every seed, in one table."""
 
-from threading import Lock
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-from pretextlab import progress
-from pretextlab.errors import InputError, message_of
+from pretextlab.errors import InputError
+from pretextlab.evaluation.answer import answer_over_sets
+from pretextlab.evaluation.metrics import METRICS
 from pretextlab.evaluation.set_results import results_of
-from pretextlab.execution.stopping import StoppedError
+from pretextlab.evaluation.standings import SetGain, SetScore, standings
+from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.methods import Findings, run_methods
-from pretextlab.pipeline.experiment.summary import contest_of
-from pretextlab.pipeline.experiment.tracking import finish_record, log_methods
-from pretextlab.pipeline.grid.benchmark_summary import FinishedSet, write_benchmark
+from pretextlab.pipeline.experiment.summary import comparison_of
+from pretextlab.pipeline.experiment.tracking import log_methods, save_curves_view
+from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
+from pretextlab.pipeline.steps.curve_labels import labels_for_curves
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.steps.labels import select_labels
+from pretextlab.pipeline.writer import RunWriter, as_yaml
+from pretextlab.reporting.benchmark import BenchmarkSummary, SetData, SetPoint, write_tables
+from pretextlab.reporting.benchmark_tables import block_sentences
+from pretextlab.reporting.results import ExperimentResults
+from pretextlab.reporting.summary import DataTitle
+from pretextlab.reporting.tables import write_csv
 from pretextlab.sources.dataset import LABEL
 from pretextlab.spec.benchmark import Benchmark
 from pretextlab.spec.experiment import Experiment
-from pretextlab.store.runs import new_run
 from pretextlab.tracking.recorder import Recorder
 
 
+@dataclass(frozen=True)
+class FinishedSet:
+    name: str
+    kind: str
+    runs: list[tuple[Experiment, ExperimentResults]]
+    """Each seed's spec and results."""
+    results: list[SetScore]
+    """Over the seeds."""
+
+
 def run_benchmark(
-    run: Executor, benchmark: Benchmark, recorder: Recorder, repeat: list[str]
-) -> dict[str, Any]:
-    """The benchmark's summary."""
-    head = new_run(benchmark.name) | {"repeat": repeat}
-    recorder.tell("start", benchmark.name, head["id"], benchmark.model_dump(mode="json"), {})
-    ended: dict[str, FinishedSet | str] = {}
-    recording = Lock()
-
-    def one_set(name: str) -> None:
-        result: FinishedSet | str
-        try:
-            result = run_set(run, benchmark, name)
-        except StoppedError:
-            raise
-        except Exception as error:
-            result = message_of(error)
-        with recording:
-            ended[name] = result
-            _log_set(recorder, name, result)
-            progress.advance("Sets", len(ended), len(benchmark.sets))
-
-    run.each(one_set, benchmark.sets)
-    summary = run.here(write_benchmark, head, benchmark, {n: ended[n] for n in benchmark.sets})
-    return finish_record(recorder, summary, "FAILED" if summary["failures"] else "FINISHED")
+    run: Executor, benchmark: Benchmark, recorder: Recorder | None, repeat: list[str]
+) -> BenchmarkSummary:
+    """Run the sets and write the benchmark's folder. Sets that fail are in its `failures`."""
+    writer = RunWriter(run, benchmark.name, recorder, benchmark.model_dump(mode="json"))
+    jobs = [
+        GridJob(name, {"set": name}, partial(run_set, run, benchmark, name))
+        for name in benchmark.sets
+    ]
+    ended = run_grid(run, "Sets", jobs, recorder, _log_set)
+    done = [one for one in ended if isinstance(one, FinishedSet)]
+    results = [result for one in done for result in one.results]
+    sets, seeds = list(map(_set_data, done)), len(benchmark.seeds)
+    counted = f"{len(done)} of {len(ended)} sets finished"
+    sentences = [answer_over_sets(_gains(results))] if results else []
+    if len(done) < len(ended):
+        sentences.append(f"{counted}.")
+    summary = BenchmarkSummary(
+        **writer.identity,
+        repeat=repeat,
+        answer=sentences[0],
+        conclusion=" ".join(sentences + block_sentences(results)),
+        note=None,
+        failures=[str(one) for one in ended if isinstance(one, JobFailure)],
+        figures=["gains.png"] if results else [],
+        data=DataTitle(title=f"{counted}, with {seeds} {'seeds' if seeds > 1 else 'seed'}"),
+        notes=[],
+        warnings=[f"{one.name}: {text}" for one in sets for text in one.warnings],
+        sets=sets,
+        results=results,
+        standings=standings(results),
+        curves=[
+            SetPoint(**vars(point), set=one.name, seed=spec.seed)
+            for one in done
+            for spec, found in one.runs
+            for point in found.curves
+        ],
+    )
+    if recorder:
+        save_curves_view(recorder, summary.curves, ["set", "kind", "seed"])
+    resolved = as_yaml(benchmark.resolved({one.name: one.runs[0][0] for one in done}))
+    return writer.finish(summary, "benchmark.yaml", resolved, partial(_write_files, summary))
 
 
 def run_set(run: Executor, benchmark: Benchmark, name: str) -> FinishedSet:
-    """The first seed's data decides the methods and the metric of all seeds."""
+    """Run one set with every seed. The first seed's data decides the methods and the metric."""
     first = benchmark.seeds[0]
     source, evaluation = benchmark.source(name), benchmark.evaluation_of(name)
     data = read_source(run, source, first)
     if not data.has_labels:
         raise InputError("It has no labels to score methods on. Name them with source.label.")
-    labels = run(select_labels, data, LABEL, evaluation, first)
+    labels = run(labels_for_curves, data, LABEL, evaluation, first)
     kind, classes = run.workspace.dataset(data).info.modality, labels.classes is not None
 
     def one_seed(seed: int) -> tuple[Experiment, Findings]:
@@ -65,16 +101,51 @@ def run_set(run: Executor, benchmark: Benchmark, name: str) -> FinishedSet:
         return spec, run_methods(run, spec, read_source(run, source, seed))
 
     runs = run.each(one_seed, benchmark.seeds)
-    contests = [contest_of(run.workspace, spec, found.outcomes) for spec, found in runs]
-    results = results_of(name, kind, contests)
-    return FinishedSet(kind, [(spec, found.summary) for spec, found in runs], results)
+    by_seed = [comparison_of(run.workspace, spec, found.outcomes) for spec, found in runs]
+    summaries = [(spec, found.summary) for spec, found in runs]
+    return FinishedSet(name, kind, summaries, results_of(name, kind, by_seed))
 
 
-def _log_set(recorder: Recorder, name: str, result: FinishedSet | str) -> None:
-    if isinstance(result, str):
-        recorder.tell("log_child", name, {"set": name}, [], {}, result)
+def _log_set(recorder: Recorder, job: GridJob[FinishedSet], found: FinishedSet) -> None:
+    for spec, results in found.runs:
+        name = f"{job.name} seed={spec.seed}" if len(found.runs) > 1 else job.name
+        log_methods(recorder, spec, results, name, job.settings | {"kind": found.kind})
+
+
+def _set_data(finished: FinishedSet) -> SetData:
+    by_seed = [results for _, results in finished.runs]
+    return SetData(
+        **dict(by_seed[0].data),
+        name=finished.name,
+        kind=finished.kind,
+        notes=by_seed[0].notes,
+        warnings=list(dict.fromkeys(text for results in by_seed for text in results.warnings)),
+    )
+
+
+def _gains(results: Sequence[SetScore]) -> list[SetGain]:
+    return [
+        SetGain(
+            one.set,
+            one.budget,
+            one.uses_labels,
+            one.metric,
+            METRICS[one.metric].direction * one.difference.value,
+            one.verdict,
+        )
+        for one in results
+        if one.role == "learned" and one.difference
+    ]
+
+
+def _write_files(summary: BenchmarkSummary, folder: Path) -> None:
+    if not summary.results:
         return
-    for spec, summary in result.runs:
-        title = name + f" seed={spec.seed}" * (len(result.runs) > 1)
-        about = {"name": title, "settings": {"set": name, "kind": result.kind}}
-        log_methods(recorder, spec, summary, about)
+    with importing:
+        from pretextlab.reporting.benchmark_figure import gains_figure
+        from pretextlab.reporting.panels import save
+
+    rows = [{"set": point.set, "seed": point.seed} | vars(point) for point in summary.curves]
+    write_csv(folder / "curves.csv", rows)
+    write_tables(folder, summary.results)
+    save(gains_figure(summary.results), folder / "gains.png")

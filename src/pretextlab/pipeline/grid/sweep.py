@@ -1,72 +1,109 @@
-"""Every point of a grid at once, and one comparison of them. What points share runs once."""
+"""A sweep from start to end: every point of its grid at once, and one comparison of them."""
 
-from collections.abc import Callable, Sequence
-from threading import Lock
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-from pretextlab import progress
-from pretextlab.errors import InputError, message_of
-from pretextlab.execution.stopping import StoppedError
+from pydantic_core import to_jsonable_python
+
+from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.methods import run_methods
-from pretextlab.pipeline.experiment.tracking import finish_record, log_comparison, log_methods
-from pretextlab.pipeline.grid.comparison import compare
+from pretextlab.pipeline.experiment.tracking import log_methods, save_curves_view
+from pretextlab.pipeline.grid.comparison import FinishedPoint, compare_points
+from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.spec.experiment import Experiment
+from pretextlab.pipeline.writer import RunWriter, as_yaml
+from pretextlab.reporting.summary import DataTitle
+from pretextlab.reporting.sweep import PointOutcome, SweepSummary
+from pretextlab.reporting.tables import write_csv
 from pretextlab.spec.sweep import Point, Sweep
-from pretextlab.store.runs import new_run
 from pretextlab.tracking.recorder import Recorder
-
-PointResult: TypeAlias = dict[str, Any] | str  # a point's summary, or why it failed
 
 
 def run_sweep(
-    run: Executor, sweep: Sweep, points: list[Point], recorder: Recorder, repeat: list[str]
-) -> dict[str, Any]:
-    """The sweep's summary. Its warnings are the points that failed."""
-    head = new_run(sweep.name) | {"repeat": repeat}
-    recorder.tell("start", sweep.name, head["id"], sweep.model_dump(mode="json"), {})
-
-    def record(position: int, result: PointResult) -> None:
-        point = points[position]
-        if isinstance(result, str):
-            recorder.tell("log_child", point.name, point.settings, [], {}, result)
-        elif isinstance(point.spec, Experiment):
-            about = {"name": point.name, "settings": point.settings}
-            log_methods(recorder, point.spec, result, about)
-
-    results = run_points(run, [point.spec for point in points], record)
-    summary = compare(head, sweep, list(zip(points, results, strict=True)))
-    log_comparison(recorder, summary)
-    return finish_record(recorder, summary, "FAILED" if summary["warnings"] else "FINISHED")
-
-
-def run_points(
     run: Executor,
-    specs: Sequence[Experiment | InputError],
-    record: Callable[[int, PointResult], None],
-) -> list[PointResult]:
-    """One that fails leaves the others running. `record` gets each as it ends, one at a time."""
-    finished: list[int] = []
-    recording = Lock()
+    sweep: Sweep,
+    points: Sequence[Point],
+    recorder: Recorder | None,
+    repeat: list[str],
+) -> SweepSummary:
+    """Run the points and write the sweep's folder. Points that fail are in its `failures`."""
+    writer = RunWriter(run, sweep.name, recorder, sweep.model_dump(mode="json"))
+    # YAML allows more than JSON does, such as dates.
+    points = [replace(point, settings=to_jsonable_python(point.settings)) for point in points]
+    jobs = [GridJob(one.name, one.settings, partial(_run_point, run, one)) for one in points]
+    ended = run_grid(run, "Points", jobs, recorder, _log_point)
+    done = [one for one in ended if isinstance(one, FinishedPoint)]
+    comparison, counted = compare_points(done), f"{len(done)} of {len(points)} points finished."
+    warnings = dict.fromkeys(text for one in done for text in one.results.warnings)
+    summary = SweepSummary(
+        **writer.identity,
+        repeat=repeat,
+        answer=comparison.answer or counted,
+        conclusion=" ".join(filter(None, [comparison.answer, counted, *comparison.details])),
+        note=done[0].results.note if done else None,
+        failures=[str(one) for one in ended if isinstance(one, JobFailure)],
+        figures=["curves.png"] if comparison.curves else [],
+        data=DataTitle(title=comparison.title or sweep.name),
+        notes=["With several seeds, means and standard errors are over the seeds."],
+        warnings=list(warnings),
+        curves=comparison.curves,
+        compared=comparison.compared,
+        diagnostics=[],
+        points=[_outcome(point, result) for point, result in zip(points, ended, strict=True)],
+    )
+    if recorder:
+        _log_comparison(recorder, summary)
+    return writer.finish(summary, "sweep.yaml", as_yaml(sweep), partial(_write_files, summary))
 
-    def one_point(position: int) -> PointResult:
-        result = _result_of(run, specs[position])
-        with recording:
-            record(position, result)
-            finished.append(position)
-            progress.advance("Points", len(finished), len(specs))
-        return result
 
-    return run.each(one_point, range(len(specs)))
+def _run_point(run: Executor, point: Point) -> FinishedPoint:
+    if isinstance(point.spec, InputError):
+        raise point.spec
+    data = read_source(run, point.spec.source, point.spec.seed)
+    return FinishedPoint(point.settings, point.spec, run_methods(run, point.spec, data).summary)
 
 
-def _result_of(run: Executor, spec: Experiment | InputError) -> PointResult:
-    if isinstance(spec, InputError):
-        return str(spec)
-    try:
-        return run_methods(run, spec, read_source(run, spec.source, spec.seed)).summary
-    except StoppedError:
-        raise
-    except Exception as error:
-        return message_of(error)
+def _outcome(point: Point, result: FinishedPoint | JobFailure) -> PointOutcome:
+    if isinstance(result, JobFailure):
+        return PointOutcome(name=point.name, settings=point.settings, error=result.message)
+    return PointOutcome(name=point.name, settings=point.settings, summary=result.results)
+
+
+def _log_point(recorder: Recorder, job: GridJob[FinishedPoint], found: FinishedPoint) -> None:
+    log_methods(recorder, found.spec, found.results, job.name, job.settings)
+
+
+def _log_comparison(recorder: Recorder, summary: SweepSummary) -> None:
+    """Log a child run for each row of the sweep's table. The sweep's link shows these."""
+    for one in summary.compared:
+        curves = [point for point in summary.curves if point.features == one.features]
+        settings = one.settings | {
+            "role": curves[0].role,
+            "uses_labels": curves[0].uses_labels,
+            "seeds": curves[0].seeds,
+            "method": one.method,
+        }
+        recorder.log_compared(one.features, settings, curves)
+    varied = ["seeds" if key == "seed" else key for key in summary.points[0].settings]
+    save_curves_view(recorder, summary.curves, varied, is_sweep=True)
+
+
+def _write_files(summary: SweepSummary, folder: Path) -> None:
+    write_csv(folder / "curves.csv", list(map(vars, summary.curves)))
+    rows = [
+        point.settings | vars(row)
+        for point in summary.points
+        if point.summary
+        for row in point.summary.curves
+    ]
+    write_csv(folder / "points.csv", rows)
+    if summary.curves:
+        with importing:
+            from pretextlab.reporting.figures import sweep_figure
+            from pretextlab.reporting.panels import save
+
+        save(sweep_figure(summary.curves, summary.note), folder / "curves.png")

@@ -1,0 +1,80 @@
+"""The summary of `pretextlab fit`, its answer and its table."""
+
+from typing import Literal
+
+from pretextlab.evaluation.expected_score import CandidateScore, Check, ExpectedScore, Score
+from pretextlab.evaluation.metrics import METRICS, Metric
+from pretextlab.reporting.summary import JsonModel, Overview, Summary
+from pretextlab.reporting.tables import TextTable
+
+_MORE_LABELS = {
+    "likely": "more labels are likely to help",
+    "unclear": "these labels cannot show whether more would help",
+    "unlikely": "more labels are unlikely to help much",
+}
+
+
+class FitData(JsonModel):
+    title: str
+    rows: int
+    labelled: int
+    classes: dict[str, int] | None
+    """Each class's number of labels. None where the label is a number."""
+    notes: list[str]
+    warnings: list[str]
+
+
+class FitSummary(Summary):
+    kind: Literal["fit"] = "fit"
+    data: FitData
+    estimate: ExpectedScore
+    check: Check | None
+    """The score on labelled rows that were kept aside, if there are any."""
+    methods: list[CandidateScore]
+
+    def overview(self) -> Overview:
+        metric, data = METRICS[self.estimate.metric], self.data
+        rows = [
+            [one.name, one.role, f"{one.weight:.0%}", _with_interval(one, metric)]
+            for one in self.methods
+        ]
+        header = ["method", "role", "weight", f"cross-validated {metric.title}"]
+        table = TextTable("The methods in the model's blend", header, rows, "Intervals are at 95%.")
+        places = {"Predict": f"pretextlab predict {self.id} NEW_DATA --out predictions.csv"}
+        if self.mlflow_run_id:
+            places["Model"] = f"runs:/{self.mlflow_run_id}/model"
+        sizes = f"{data.title}: {data.rows:,} rows, {data.labelled:,} labelled"
+        return Overview(
+            self.answer, [table], sizes, data.notes, data.warnings, self.remarks, places
+        )
+
+
+def fit_answer(estimate: ExpectedScore, labels: int, check: Check | None) -> str:
+    """Two sentences: the score to expect beside the baseline's, and whether more labels help."""
+    metric = METRICS[estimate.metric]
+    if estimate.value is None:
+        first = f"No score can be estimated, since none of the {labels} labels can be held out"
+    else:
+        first = f"From {labels:,} labels, expect {metric.title} {_with_interval(estimate, metric)}"
+    if estimate.baseline and estimate.gain and estimate.gain.value is not None:
+        gain, verdict = metric.shown_gap(estimate.gain.value), "not clearly different from"
+        if metric.is_share:
+            gain += " points"
+        if estimate.gain.interval:
+            low, high = estimate.gain.interval
+            gain += f" ({metric.shown_gap(low)} to {metric.shown_gap(high)})"
+            if low > 0 or high < 0:
+                verdict = "clearly better than" if low > 0 else "clearly worse than"
+        first += f", {verdict} the strongest baseline, {estimate.baseline.name}: a gain of {gain}"
+    second = _MORE_LABELS[estimate.more_labels]
+    if check:
+        aside = f"on {check.rows:,} rows that were kept aside it has"
+        second = f"{aside} {_with_interval(check, metric)}, and {second}"
+    return f"{first}. {second[0].upper()}{second[1:]}."
+
+
+def _with_interval(score: Score, metric: Metric) -> str:
+    if score.value is None:
+        return "unknown"
+    ends = " ({} to {})".format(*map(metric.shown, score.interval)) if score.interval else ""
+    return metric.shown(score.value) + ends
