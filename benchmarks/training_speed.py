@@ -23,10 +23,10 @@ from training_cases import cases
 
 from pretextlab import progress
 from pretextlab.nn.batches import InMemory
-from pretextlab.nn.devices import choose_device, count_processes
+from pretextlab.nn.devices import choose_device, count_processes, cudnn_flags, move_model
 from pretextlab.nn.hardware import Hardware
 from pretextlab.nn.objective import RandomNumbers, seeded
-from pretextlab.nn.trainer import TrainingSettings, place
+from pretextlab.nn.trainer import TrainingSettings
 from pretextlab.nn.training import Job, train
 
 RATE, TOLERANCE = 0.0005, 0.02
@@ -39,16 +39,16 @@ def agrees_with_the_cpu(build, columns, device):
     inputs, results = seeded(build, 0).prepare(batch, RandomNumbers(0, CPU)), []
     for where in (CPU, device):
         objective = seeded(build, 0)
-        place(objective, where)
-        loss = objective(*(each if each is None else each.to(where) for each in inputs))["loss"]
-        gradients = torch.autograd.grad(loss, list(objective.parameters()))
+        move_model(objective, where)
+        with cudnn_flags(where):
+            loss = objective(*(each if each is None else each.to(where) for each in inputs))["loss"]
+            gradients = torch.autograd.grad(loss, list(objective.parameters()))
         results.append((loss.detach().cpu(), torch.cat([g.flatten().cpu() for g in gradients])))
     return all((a - b).norm() <= TOLERANCE * a.norm() for a, b in zip(*results, strict=True))
 
 
 def plain_loop(build, columns, size, device):
     """Seconds for the second epoch."""
-    torch.backends.cudnn.benchmark, torch.backends.cudnn.allow_tf32 = False, True
     objective, draws = seeded(build, 0).to(device), RandomNumbers(0, device)
     optimizer = torch.optim.Adam(objective.parameters(), RATE, betas=objective.betas)
     rows = TensorDataset(*map(torch.from_numpy, columns))

@@ -119,6 +119,27 @@ def test_a_card_gets_the_precision_that_it_computes_in(monkeypatch, card, dtype)
     assert devices.choose_precision("auto", CUDA) == dtype
 
 
+def test_the_callers_cudnn_flags_come_back_when_overlapping_work_has_ended():
+    def flags():
+        return torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark
+
+    training, inference = devices.cudnn_flags(CUDA, benchmark=True), devices.cudnn_flags(CUDA)
+    assert flags() == (True, False)
+    training.__enter__()
+    with inference:
+        assert flags() == (False, True)
+        training.__exit__(None, None, None)  # As another thread would.
+        assert flags() == (False, False)
+    assert flags() == (True, False)
+
+
+@pytest.mark.parametrize(("native", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_a_cpu_gets_bfloat16_only_if_it_computes_in_it(monkeypatch, native, dtype):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": native})
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    assert devices.choose_precision("auto", torch.device("cpu")) == dtype
+
+
 def test_each_gpu_gets_a_process(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
     assert devices.count_processes(None, CUDA) == 4

@@ -1,4 +1,4 @@
-"""Shuffled batches, streamed from shards in bounded memory and cut on the device.
+"""Shuffled batches, streamed from shards in bounded memory and indexed on the device.
 
 Shards are grouped into windows. An epoch visits the windows in random order and shuffles the rows
 within each. The batches depend on the seed alone: not on whether windows stay on the device, on
@@ -27,10 +27,12 @@ class Shards(Protocol):
     """Training rows in pieces that each fit in memory."""
 
     @property
-    def sizes(self) -> Sequence[int]: ...
+    def sizes(self) -> Sequence[int]:
+        """The number of rows in each shard."""
 
     @property
-    def row_bytes(self) -> int: ...
+    def row_bytes(self) -> int:
+        """About how many bytes a row takes, in all columns together."""
 
     def load(self, number: int) -> tuple[Matrix, ...]:
         """The columns of one shard: arrays or CSR matrices, each with a row per example."""
@@ -38,7 +40,7 @@ class Shards(Protocol):
 
 @dataclass(frozen=True)
 class InMemory:
-    """Arrays as one shard."""
+    """Arrays (n, ...) that are held in memory, as a single shard."""
 
     columns: tuple[Array, ...]
 
@@ -67,12 +69,13 @@ Batch: TypeAlias = tuple[Tensor | SparseBatch, ...]
 
 @dataclass(frozen=True)
 class Rank:
-    """One of the processes that share each batch."""
+    """Which of the `count` processes that share each batch this one is."""
 
     index: int = 0
     count: int = 1
 
     def share(self, rows: int) -> slice:
+        """This process's part of a batch of `rows` rows."""
         each = rows // self.count
         return slice(self.index * each, (self.index + 1) * each)
 
@@ -81,6 +84,7 @@ ALONE = Rank()
 
 
 def to_device(rows: Matrix, device: torch.device) -> Tensor | SparseBatch:
+    """A dense array as a tensor on `device`, or CSR rows as a SparseBatch there."""
     if not sparse.issparse(rows):
         return _upload(rows, device)
     parts = rows.indices.astype(np.int64), rows.indptr[:-1].astype(np.int64), rows.data
@@ -96,6 +100,12 @@ def _upload(array: Array, device: torch.device) -> Tensor:
 
 
 class Batches:
+    """One process's share of every batch of `size` rows, for any epoch.
+
+    The next window is read while the present one trains. If all rows fit on the device, they are
+    read once and stay there.
+    """
+
     def __init__(
         self, data: Shards, size: int, seed: int, device: torch.device, rank: Rank = ALONE
     ) -> None:
@@ -111,7 +121,7 @@ class Batches:
         self.rows = [sum(data.sizes[number] for number in window) for window in self.windows]
         self.steps = [math.ceil(rows / self.size) for rows in self.rows]
         self.per_epoch = sum(self.steps)
-        self.resident = count == 1 or total_bytes <= room_for_data(device)
+        self.stays_on_device = count == 1 or total_bytes <= room_for_data(device)
         self._kept: dict[int, list[Matrix]] = {}
 
     def epoch(self, number: int, skip: int = 0) -> Iterator[Batch]:
@@ -127,11 +137,13 @@ class Batches:
                 columns = ahead.result()
                 if position < len(visits):
                     ahead = reader.submit(self._columns, visits[position][0])
-                yield from self._cut(columns, number, window, first)
+                yield from self._batches_of(columns, number, window, first)
 
-    def _cut(self, columns: list[Matrix], epoch: int, window: int, first: int) -> Iterator[Batch]:
+    def _batches_of(
+        self, columns: list[Matrix], epoch: int, window: int, first: int
+    ) -> Iterator[Batch]:
         shuffled = generator(self.seed, "rows", epoch, window).permutation(self.rows[window])
-        # The last batch is filled up from the first: one shape means one compilation.
+        # The last batch is filled up with rows of the first, so torch compiles for one shape only.
         order = np.resize(shuffled, (self.steps[window], self.size))[:, self.rank.share(self.size)]
         on_device = _upload(order, self.device)
         for step in range(first, len(order)):
@@ -152,6 +164,6 @@ class Batches:
             else _upload(np.concatenate(pieces), self.device)
             for pieces in zip(*shards, strict=True)
         ]
-        if self.resident:
+        if self.stays_on_device:
             self._kept[window] = columns
         return columns

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from torch import Tensor
 
@@ -15,7 +15,22 @@ FORMAT = 1
 log = logging.getLogger(__name__)
 
 
-def save_checkpoint(path: Path, tensors: dict[str, Tensor], header: dict[str, Any]) -> None:
+class CheckpointHeader(TypedDict):
+    """All that a checkpoint holds besides tensors. It is stored as JSON."""
+
+    run: dict[str, str | float | None]
+    """The settings, which a run must share to resume from it."""
+    step: int
+    """How many steps are done."""
+    scaler: dict[str, float]
+    sums: dict[str, float]
+    """Each loss, summed over the steps of the unfinished epoch."""
+    history: list[dict[str, float]]
+    """The losses of each finished epoch."""
+
+
+def save_checkpoint(path: Path, tensors: dict[str, Tensor], header: CheckpointHeader) -> None:
+    """Replace the file at `path`. If the process dies meanwhile, the old one stays whole."""
     with importing:
         from safetensors.torch import save
 
@@ -29,8 +44,8 @@ def save_checkpoint(path: Path, tensors: dict[str, Tensor], header: dict[str, An
     partial.replace(path)
 
 
-def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
-    """None where there is nothing to resume from."""
+def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], CheckpointHeader] | None:
+    """The tensors and the header, or None if the file is missing or damaged."""
     with importing:
         from safetensors import SafetensorError, safe_open
 

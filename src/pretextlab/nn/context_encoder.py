@@ -13,12 +13,15 @@ Shape = tuple[int, ...]  # (channels, height, width)
 
 @dataclass(frozen=True)
 class Architecture:
+    """The size of a context encoder."""
+
     widths: tuple[int, ...]
     """Channels after each halving. Small images use the last ones; large ones repeat the last."""
     bottleneck: int
+    """The width of the code between the encoder and the decoder."""
 
     def stages(self, shape: Shape) -> list[int]:
-        """The widths that bring `shape` down to between 4 and 7 places along its longer side."""
+        """The width of each stage, for as many halvings as bring the longer side to 4 to 7."""
         count = max(int(math.log2(max(shape[1:]) / 4)), 1)
         return [*self.widths[-count:], *self.widths[-1:] * (count - len(self.widths))]
 
@@ -34,7 +37,7 @@ def _halvings(shape: Shape, widths: list[int], running: bool = True) -> tuple[nn
     channels, height, width = shape
     layers: list[nn.Module] = []
     for stage, following in enumerate(widths):
-        # A side that is down to one place is left as it is.
+        # A side of length 1 is not halved again.
         rows, columns = ((4, 2, 1) if side > 1 else (1, 1, 0) for side in (height, width))
         kernel, stride, padding = zip(rows, columns, strict=True)
         layers.append(nn.Conv2d(channels, following, kernel, stride, padding, bias=stage == 0))
@@ -46,6 +49,8 @@ def _halvings(shape: Shape, widths: list[int], running: bool = True) -> tuple[nn
 
 
 class ContextNetwork(nn.Sequential):
+    """The encoder: visible pixels (n, *shape) -> codes (n, bottleneck)."""
+
     def __init__(self, shape: Shape, architecture: Architecture) -> None:
         halvings, length = _halvings(shape, architecture.stages(shape))
         super().__init__(
@@ -57,6 +62,8 @@ class ContextNetwork(nn.Sequential):
 
 
 class InpaintingDecoder(nn.Module):
+    """Codes (n, bottleneck) -> predicted pixels (n, *shape) in [-1, 1]."""
+
     def __init__(self, shape: Shape, architecture: Architecture) -> None:
         super().__init__()
         channels, self.height, self.width = shape
@@ -71,7 +78,7 @@ class InpaintingDecoder(nn.Module):
             layers += [nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
             layers.append(nn.ConvTranspose2d(width, following, 4, 2, 1, bias=last))
         self.doublings = nn.Sequential(*layers)
-        # torch scales this layer by its few outputs, which would start it as loud noise.
+        # torch's default scales this layer by its few outputs, which would start it far too large.
         nn.init.normal_(self.doublings.get_parameter(f"{len(layers) - 1}.weight"), std=0.02)
 
     def forward(self, codes: Tensor) -> Tensor:
@@ -81,7 +88,7 @@ class InpaintingDecoder(nn.Module):
 
 
 class Discriminator(nn.Sequential):
-    """The logit that a target is real."""
+    """Pixels (n, *shape) -> the logit (n, 1) that they are real, and not predicted."""
 
     def __init__(self, shape: Shape, architecture: Architecture) -> None:
         halvings, length = _halvings(shape, architecture.stages(shape), running=False)
@@ -89,6 +96,8 @@ class Discriminator(nn.Sequential):
 
 
 class ContextEncoderNet(nn.Module):
+    """Predicts the part of an image that `mask` hides from the part that it leaves visible."""
+
     def __init__(self, mask: Mask, architecture: Architecture) -> None:
         super().__init__()
         self.masking = Masking(mask)
@@ -100,6 +109,6 @@ class ContextEncoderNet(nn.Module):
         return predictions
 
     def psi(self, images: Tensor, output: str) -> Tensor:
-        """From stored images (n, h, w, c) to the bottleneck's code, or to the predicted X2."""
+        """Stored images (n, h, w, c) -> codes (n, bottleneck), or the predicted X2 (n, d2)."""
         codes: Tensor = self.encoder(self.masking.visible(images))
         return codes if output == "bottleneck" else self.masking.as_x2(self.decoder(codes))

@@ -1,11 +1,23 @@
 """Which device computes, and in what precision."""
 
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
+from torch import nn
 
 from pretextlab.errors import InputError
 
+_cudnn_lock = threading.Lock()
+# For each flag of cuDNN: how many blocks have set it now, and the value that the caller had.
+_cudnn_users = Counter[str]()
+_cudnn_before: dict[str, bool] = {}
+
 
 def choose_device(name: str = "auto") -> torch.device:
+    """The named device, or for `auto` the first of CUDA, MPS and the CPU that is available."""
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
     if name == "auto":
         return torch.device(next((kind for kind, found in available.items() if found), "cpu"))
@@ -20,7 +32,7 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 def device_for_inference(name: str) -> torch.device:
-    """A stored model may have been trained on a device that this machine lacks."""
+    """The named device, or the best one here if a model was trained on one that is missing."""
     try:
         return choose_device(name)
     except InputError:
@@ -41,7 +53,7 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
 
 
 def count_processes(asked: int | None, device: torch.device) -> int:
-    """None asks for one process on each GPU, unless the device names one GPU."""
+    """How many processes train. By default one for each GPU, unless `device` names one GPU."""
     gpus = torch.cuda.device_count() if device.type == "cuda" and device.index is None else 1
     if asked is not None and device.type != "cpu" and asked > gpus:
         raise InputError(
@@ -56,6 +68,39 @@ def room_for_data(device: torch.device) -> int:
     return torch.cuda.mem_get_info(device.index)[0] // 3 if device.type == "cuda" else 0
 
 
+def move_model(model: nn.Module, device: torch.device) -> None:
+    """Move a model to `device`, with channels last where the kernels gain by it."""
+    layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
+    model.to(device, memory_format=layout)  # type: ignore[call-overload]
+
+
+@contextmanager
+def cudnn_flags(device: torch.device, *, benchmark: bool = False) -> Iterator[None]:
+    """Within this, float32 convolutions on a GPU are exact. By default cuDNN keeps only 10 bits.
+
+    With `benchmark`, cuDNN also times its kernels and keeps the fastest, which pays in training.
+    The flags belong to the whole process, so the last thread to leave restores the caller's.
+    """
+    flags = {"allow_tf32": False} if device.type == "cuda" else {}
+    if flags and benchmark:
+        flags["benchmark"] = True
+    with _cudnn_lock:
+        for name, value in flags.items():
+            _cudnn_before.setdefault(name, getattr(torch.backends.cudnn, name))
+            setattr(torch.backends.cudnn, name, value)
+        _cudnn_users.update(list(flags))
+    try:
+        yield
+    finally:
+        with _cudnn_lock:
+            _cudnn_users.subtract(list(flags))
+            for name in flags:
+                if not _cudnn_users[name]:
+                    setattr(torch.backends.cudnn, name, _cudnn_before.pop(name))
+
+
 def _cpu_computes_in_bfloat16() -> bool:
-    check = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
-    return bool(check and check() and torch.backends.mkldnn.is_available())
+    # Older releases of torch do not say what the CPU can do, and then train in float32.
+    if not hasattr(torch.cpu, "get_capabilities") or not torch.backends.mkldnn.is_available():
+        return False
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

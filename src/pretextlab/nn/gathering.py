@@ -1,13 +1,11 @@
-"""The whole batch in each of the processes that share it, with gradients."""
-
-from typing import Any
+"""Gives each training process the rows of all the others, with gradients."""
 
 import torch
 from torch import Tensor, distributed, nn
 
 
 def gathered(share: Tensor) -> Tensor:
-    """Every process's rows, in the order of their ranks. Alone, `share` itself."""
+    """(n, ...) -> (processes * n, ...), in the order of the ranks. One process gets `share`."""
     if not distributed.is_initialized():
         return share
     whole: Tensor = _Gather.apply(share.contiguous())  # type: ignore[no-untyped-call]
@@ -16,13 +14,13 @@ def gathered(share: Tensor) -> Tensor:
 
 class _Gather(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, share: Tensor) -> Tensor:
+    def forward(context: object, share: Tensor) -> Tensor:
         shares = [torch.empty_like(share) for _ in range(distributed.get_world_size())]
         distributed.all_gather(shares, share)
         return torch.cat(shares)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:
+    def backward(context: object, gradient: Tensor) -> Tensor:
         # A sum, since DistributedDataParallel then divides by the number of processes.
         total = gradient.clone(memory_format=torch.contiguous_format)
         distributed.all_reduce(total)
@@ -34,21 +32,19 @@ def synchronise_norms(model: nn.Module, device: torch.device) -> None:
     if device.type == "cuda":
         nn.SyncBatchNorm.convert_sync_batchnorm(model)
         return
-    for name, norm in list(model.named_modules()):
-        if isinstance(norm, nn.modules.batchnorm._BatchNorm):
-            shared = _WholeBatchNorm(norm.num_features)
-            vars(shared).update(vars(norm))
-            model.set_submodule(name, shared)
+    # SyncBatchNorm takes no tensor on a CPU. There each norm gets all rows, and returns its own.
+    for module in model.modules():
+        if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d):
+            module.register_forward_pre_hook(_whole_batch)
+            module.register_forward_hook(_own_rows)
 
 
-class _WholeBatchNorm(nn.modules.batchnorm._BatchNorm):
-    """torch's SyncBatchNorm takes no tensor on a CPU."""
+def _whole_batch(norm: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+    return gathered(inputs[0]) if norm.training else inputs[0]
 
-    def _check_input_dim(self, inputs: Tensor) -> None:
-        pass
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        if not self.training:
-            return super().forward(inputs)
-        whole: Tensor = super().forward(gathered(inputs))
-        return whole.narrow(0, distributed.get_rank() * len(inputs), len(inputs))
+def _own_rows(norm: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+    if not norm.training:
+        return output
+    rows = len(output) // distributed.get_world_size()
+    return output.narrow(0, distributed.get_rank() * rows, rows)

@@ -1,4 +1,4 @@
-"""What a training runs on, for the run's record."""
+"""Describes the hardware that a model trains on, for the run's record."""
 
 import os
 from dataclasses import asdict, dataclass
@@ -15,15 +15,17 @@ DEVICE_FILES = Path("/dev")
 
 @dataclass(frozen=True)
 class Hardware:
+    """The device, precision and number of processes that `auto` settings came to."""
+
     device: str
-    """With the name of the card."""
+    """Such as `cpu`, or `cuda (NVIDIA H100)`."""
     precision: str
     processes: int
     warnings: tuple[str, ...] = ()
 
     @classmethod
     def for_training(cls, settings: TrainingSettings) -> Self:
-        """Ask where the training runs, which may be on a worker."""
+        """What `settings` mean on this machine. Call it where training runs, as on a worker."""
         device = choose_device(settings.device)
         card = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""
         fell_back = settings.device == "auto" and device.type == "cpu"
@@ -40,7 +42,7 @@ class Hardware:
 
 
 def unusable_gpu() -> tuple[str, ...]:
-    """A warning, if this machine has an NVIDIA card that torch cannot use and nobody hid."""
+    """A warning if torch cannot use this machine's NVIDIA GPU, unless the user has hidden it."""
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     if hidden or torch.cuda.is_available() or not any(DEVICE_FILES.glob("nvidia[0-9]*")):
         return ()

@@ -1,26 +1,32 @@
-"""Networks of the transformers library: loading them whole, and pooling the states of an image."""
+"""Loads networks of the transformers library, checks their weights, and pools their states."""
 
 import math
 import re
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from pretextlab.errors import InputError
 from pretextlab.execution.global_generators import global_stream
 from pretextlab.execution.imports import importing
 
-# Of the states of tokens. Feature maps are always averaged.
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+# How the states of an image's tokens become one vector. Feature maps are always averaged.
 Pooling = Literal["first", "mean"]
 Weights = list[tuple[str, Tensor]]
 _CLASS_TOKEN = re.compile(r"(cls|class)_(token|emb)")
 
 
-def load_network(folder: Path, loader: Any = None) -> tuple[Any, set[str]]:
-    """The network, and the names of the weights that it drew at random for want of stored ones."""
+def load_network(
+    folder: Path, loader: "type[PreTrainedModel] | None" = None
+) -> tuple["PreTrainedModel", set[str]]:
+    """The network in `folder`, and the names of the weights that its files lack."""
     with importing:
         from transformers import AutoModel
 
@@ -38,14 +44,20 @@ def load_network(folder: Path, loader: Any = None) -> tuple[Any, set[str]]:
     return network, {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
 
 
-def weights_named(network: Any, names: Collection[str]) -> Weights:
-    """Counters and indices are left out: they are made, and not learned."""
+def weights_named(network: "PreTrainedModel", names: Collection[str]) -> Weights:
+    """The weights with these names. Integer buffers are left out, as they are not learned."""
     weights = network.state_dict().items()
     return [(name, one) for name, one in weights if name in names and one.is_floating_point()]
 
 
-def require_unused(model: str, missing: Weights, features: Callable[[], Any]) -> None:
-    """Checkpoints often lack what the features do not need, such as a pooler. NaN shows which."""
+def require_unused(
+    model: str, missing: Weights, features: Callable[[], Tensor | ArrayLike]
+) -> None:
+    """Raise InputError if the `features` of a sample depend on any of the `missing` weights.
+
+    Checkpoints often lack what the features do not need, such as a pooler. To tell, the missing
+    weights are set to NaN for one pass. They are left at zero.
+    """
     for _, weight in missing:
         weight.fill_(math.nan)
     with torch.no_grad():
@@ -61,8 +73,8 @@ def require_unused(model: str, missing: Weights, features: Callable[[], Any]) ->
         )
 
 
-def pooling_of(network: Any) -> Pooling:
-    """Without a class token, the first token is only the patch in a corner."""
+def pooling_of(network: "PreTrainedModel") -> Pooling:
+    """`first` if the network has a class token. Otherwise that is just a corner, so `mean`."""
     names = (name for name, _ in network.named_parameters())
     return "first" if any(map(_CLASS_TOKEN.search, names)) else "mean"
 
@@ -74,7 +86,7 @@ def pooled(states: Tensor, pooling: Pooling) -> Tensor:
     return states[:, 0] if pooling == "first" else states.mean(1)
 
 
-def patch_order(network: Any, pixels: Tensor) -> dict[str, Tensor]:
+def patch_order(network: "PreTrainedModel", pixels: Tensor) -> dict[str, Tensor]:
     """The argument that keeps a masked autoencoder from shuffling the patches of (n, c, h, w)."""
     if network.config.model_type != "vit_mae":
         return {}

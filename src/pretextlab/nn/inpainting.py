@@ -1,7 +1,5 @@
 """The context encoder's loss: L2 on the hidden part, and optionally an adversary."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
@@ -12,12 +10,19 @@ from pretextlab.nn.batches import Batch
 from pretextlab.nn.context_encoder import Architecture, ContextEncoderNet, Discriminator
 from pretextlab.nn.masking import augmented, centred
 from pretextlab.nn.masks import Mask
-from pretextlab.nn.objective import Objective, RandomNumbers
+from pretextlab.nn.objective import Inputs, Objective, RandomNumbers
 
+# How many held-out images the picture of inpaintings shows.
 SHOWN = 8
 
 
 class Inpainting(Objective):
+    """Trains a context encoder on batches of one column, stored images (n, h, w, c).
+
+    `adversarial` is the weight of the adversarial loss against L2. With 0 there is no
+    discriminator. `held_out` images are scored and drawn after each epoch.
+    """
+
     model: ContextEncoderNet
     betas = (0.5, 0.999)
 
@@ -38,7 +43,7 @@ class Inpainting(Objective):
     def rates(self) -> list[tuple[nn.Module, float]]:
         return super().rates() + ([(self.discriminator, 0.1)] if self.adversarial else [])
 
-    def prepare(self, batch: Batch, draws: RandomNumbers) -> tuple[Any, ...]:
+    def prepare(self, batch: Batch, draws: RandomNumbers) -> Inputs:
         (images,) = batch
         assert isinstance(images, Tensor)
         return self.model.masking.split(augmented(images, draws) if self.augment else images, draws)
@@ -50,15 +55,22 @@ class Inpainting(Objective):
             return {"loss": l2}
         if counted is not None:
             predictions = torch.where(counted, predictions, targets)
-        # One backward pass serves both players: each sees the other's part as a constant.
+        # One backward pass trains both networks: each loss holds the other network constant.
         frozen = {name: value.detach() for name, value in self.discriminator.named_parameters()}
-        fooling = softplus(-functional_call(self.discriminator, frozen, predictions).float()).mean()
+        generator_loss = softplus(
+            -functional_call(self.discriminator, frozen, predictions).float()
+        ).mean()
         real, fake = (self.discriminator(each).float() for each in (targets, predictions.detach()))
-        judging = softplus(-real).mean() + softplus(fake).mean()
-        loss = (1 - self.adversarial) * l2 + self.adversarial * fooling + judging
-        return {"loss": loss, "l2": l2, "adversarial": fooling, "discriminator": judging}
+        discriminator_loss = softplus(-real).mean() + softplus(fake).mean()
+        loss = (1 - self.adversarial) * l2 + self.adversarial * generator_loss + discriminator_loss
+        return {
+            "loss": loss,
+            "l2": l2,
+            "adversarial": generator_loss,
+            "discriminator": discriminator_loss,
+        }
 
-    def review(self, device: torch.device) -> tuple[dict[str, float], dict[str, Array]]:
+    def evaluate(self, device: torch.device) -> tuple[dict[str, float], dict[str, Array]]:
         if self.held_out is None:
             return {}, {}
         images, masking = torch.tensor(self.held_out, device=device), self.model.masking
@@ -70,6 +82,7 @@ class Inpainting(Objective):
 
 
 def _l2(predictions: Tensor, targets: Tensor, counted: Tensor | None) -> Tensor:
+    """The mean squared error over the `counted` pixels, or over all."""
     errors = (predictions - targets).square()
     return errors.mean() if counted is None else (errors * counted).mean() / counted.float().mean()
 

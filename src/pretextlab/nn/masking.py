@@ -1,4 +1,4 @@
-"""A view's mask applied to batches on the device. Images become (n, c, h, w) in [-1, 1]."""
+"""Applies a mask to batches of images on the device, which become (n, c, h, w) in [-1, 1]."""
 
 import torch
 from torch import Tensor, nn
@@ -27,14 +27,19 @@ def augmented(images: Tensor, draws: RandomNumbers) -> Tensor:
 
 
 def centred(images: Tensor) -> Tensor:
-    """From (n, h, w, c) in uint8, which is already the channels-last layout."""
+    """Stored images (n, h, w, c) in uint8 -> (n, c, h, w) in [-1, 1], with channels last."""
     return images.permute(0, 3, 1, 2).float() / 127.5 - 1
 
 
 class Masking(nn.Module):
+    """Cuts stored images (n, h, w, c) into a network's inputs and its targets."""
+
     hidden: Tensor
+    """(h, w), true for each hidden pixel."""
     blocks: Tensor
+    """(h, w), the number of each pixel's block, for `random_blocks`."""
     places: Tensor
+    """The positions of X2's pixels in a flattened target."""
     to_ycbcr: Tensor
 
     def __init__(self, mask: Mask) -> None:
@@ -55,7 +60,7 @@ class Masking(nn.Module):
             self.register_buffer(name, value, persistent=False)
 
     def visible(self, images: Tensor) -> Tensor:
-        """What a model is given downstream. Hidden pixels are mid-grey."""
+        """A trained model's input (n, *input_shape), in which hidden pixels are mid-grey."""
         if self.mask.kind == "color":
             return self._ycbcr(centred(images))[:, :1]
         return torch.where(self.hidden, 0.0, centred(images))
@@ -65,7 +70,7 @@ class Masking(nn.Module):
         return images.masked_fill(self.hidden[:, :, None], MID_GREY)
 
     def split(self, images: Tensor, draws: RandomNumbers) -> tuple[Tensor, Tensor, Tensor | None]:
-        """Inputs, targets, and which places of the targets count (None for all)."""
+        """Inputs, targets, and a mask of the target pixels that the loss counts (None: all)."""
         pixels, kind = centred(images), self.mask.kind
         if kind == "color":
             ycbcr = self._ycbcr(pixels)
@@ -83,7 +88,7 @@ class Masking(nn.Module):
         return (flat.flatten(1) + 1) / 2
 
     def completed(self, inputs: Tensor, predictions: Tensor, counted: Tensor | None) -> Tensor:
-        """The images that `predictions` make of `inputs`."""
+        """Whole images (n, c, h, w): `inputs`, with `predictions` in place of what is hidden."""
         if self.mask.kind == "color":
             to_rgb = self.to_ycbcr.cpu().inverse().to(inputs.device)
             return torch.einsum("nchw,cd->ndhw", torch.cat([inputs, predictions], 1), to_rgb)
@@ -97,6 +102,7 @@ class Masking(nn.Module):
         return (pixels.permute(0, 2, 3, 1) @ self.to_ycbcr).permute(0, 3, 1, 2)
 
     def _fresh_blocks(self, count: int, draws: RandomNumbers) -> Tensor:
+        """(count, 1, h, w): other hidden blocks for each image."""
         grid, fraction = self.mask.options["grid"], self.mask.options["fraction"]
         chosen = draws.uniform(count, grid**2).argsort(1) < hidden_block_count(grid, fraction)
         return chosen.index_select(1, self.blocks.flatten()).view(count, 1, *self.blocks.shape)

@@ -1,7 +1,7 @@
 """Which part of an image is hidden. Plain NumPy, shared by the views and the torch code."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 
@@ -22,15 +22,29 @@ _HALVES = {
 }
 
 
+class MaskOptions(TypedDict, total=False):
+    """The settings of an image view. Each kind has only its own; see docs/spec.md."""
+
+    size: float
+    hide: str
+    grid: int
+    fraction: float
+    noise: float
+    top: float
+    bottom: float
+    left: float
+    right: float
+
+
 @dataclass(frozen=True, eq=False)
 class Mask:
-    """A view of images of one shape. `options` are the keys of the view's spec."""
+    """What a view of this `kind` hides in images of one `shape`, (height, width, channels)."""
 
     kind: str
     shape: tuple[int, int, int]
     hidden: Array
-    """(height, width) booleans. All false for `color` and `denoise`, which hide no place."""
-    options: dict[str, Any] = field(default_factory=dict)
+    """(height, width) booleans. All false for `color` and `denoise`, which hide no pixel."""
+    options: MaskOptions = field(default_factory=MaskOptions)
 
     @property
     def hides_places(self) -> bool:
@@ -47,7 +61,10 @@ class Mask:
         )
 
 
-def make_mask(kind: str, shape: tuple[int, int, int], seed: int = 0, **options: Any) -> Mask:
+def make_mask(
+    kind: str, shape: tuple[int, int, int], seed: int = 0, **options: Unpack[MaskOptions]
+) -> Mask:
+    """The mask of a view. Raises InputError if it would hide every pixel, or none."""
     height, width, channels = shape
     if kind == "color" and channels != 3:
         raise InputError(
@@ -74,7 +91,7 @@ def hidden_block_count(grid: int, fraction: float) -> int:
     return min(max(round(fraction * grid**2), 1), grid**2 - 1)
 
 
-def _hidden(kind: str, height: int, width: int, seed: int, options: dict[str, Any]) -> Array:
+def _hidden(kind: str, height: int, width: int, seed: int, options: MaskOptions) -> Array:
     hidden = np.zeros((height, width), dtype=bool)
     if kind == "stripes":
         parity, direction = options["hide"].split("_")
@@ -97,7 +114,8 @@ def _hidden(kind: str, height: int, width: int, seed: int, options: dict[str, An
     return hidden
 
 
-def _edges(kind: str, options: dict[str, Any]) -> tuple[float, float, float, float]:
+def _edges(kind: str, options: MaskOptions) -> tuple[float, float, float, float]:
+    """The hidden rectangle's top, bottom, left and right, as shares of the image's sides."""
     if kind == "center":
         margin = (1 - options["size"]) / 2
         return margin, 1 - margin, margin, 1 - margin

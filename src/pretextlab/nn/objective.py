@@ -1,18 +1,20 @@
-"""What the training loop trains."""
+"""The interface of what the training loop trains, with seeded weights and random numbers."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeAlias, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from pretextlab.arrays import Array
 from pretextlab.execution.global_generators import global_stream, torch_seed
-from pretextlab.nn.batches import ALONE, Batch, Rank
+from pretextlab.nn.batches import ALONE, Batch, Rank, SparseBatch
 
 Built = TypeVar("Built")
-# From this many rows in each process, a batch norm's own statistics are good enough.
-ENOUGH_FOR_A_NORM = 32
+# The arguments of an objective's `forward`.
+Inputs: TypeAlias = tuple[Tensor | SparseBatch | None, ...]
+# With this many rows in each process, a batch norm does not need the other processes' rows.
+MIN_ROWS_FOR_OWN_NORM = 32
 
 
 def seeded(build: Callable[[], Built], seed: int) -> Built:
@@ -22,6 +24,7 @@ def seeded(build: Callable[[], Built], seed: int) -> Built:
 
 
 def weights_of(model: nn.Module) -> dict[str, Array]:
+    """The model's parameters and buffers as NumPy arrays, which `load_weights` reads back."""
     return {name: value.cpu().contiguous().numpy() for name, value in model.state_dict().items()}
 
 
@@ -30,9 +33,10 @@ def load_weights(model: nn.Module, weights: dict[str, Array]) -> None:
 
 
 class RandomNumbers:
-    """Random numbers on the device, a row per example.
+    """Random numbers on the device, of shape (rows, *shape), for augmentations and masks.
 
-    Every process draws for the whole batch and keeps its share, so that one state serves all.
+    Every process draws for the whole batch and keeps its own rows. So the numbers do not depend on
+    how many processes there are, and a checkpoint needs only one random state.
     """
 
     def __init__(self, seed: int, device: torch.device, rank: Rank = ALONE) -> None:
@@ -45,23 +49,25 @@ class RandomNumbers:
     def normal(self, rows: int, *shape: int) -> Tensor:
         return self._draw(torch.randn, rows * self.rank.count, shape)
 
-    def _draw(self, law: Callable[..., Tensor], rows: int, shape: tuple[int, ...]) -> Tensor:
-        drawn = law((rows, *shape), generator=self.generator, device=self.device)
+    def _draw(self, sample: Callable[..., Tensor], rows: int, shape: tuple[int, ...]) -> Tensor:
+        drawn = sample((rows, *shape), generator=self.generator, device=self.device)
         return drawn[self.rank.share(rows)]
 
 
 class Objective(nn.Module):
-    """A `model` with its loss. `forward(*prepare(batch))` gives named scalars.
+    """A model with its loss. `forward(*prepare(batch, draws))` returns scalars by name.
 
     The one named "loss" is minimised, and all are logged.
     """
 
     model: nn.Module
+    """The part whose weights are kept after training."""
     betas = (0.9, 0.999)
-    foreign = False
-    """Whether it runs others' code, which may use torch's own stream and leave weights unused."""
+    """AdamW's decay rates."""
+    third_party = False
+    """Whether it runs outside code, which may use torch's global generator or skip weights."""
 
-    def prepare(self, batch: Batch, draws: RandomNumbers) -> tuple[Any, ...]:
+    def prepare(self, batch: Batch, draws: RandomNumbers) -> Inputs:
         """Turn stored rows into inputs and targets. Runs in float32, without gradients."""
         return batch
 
@@ -71,8 +77,8 @@ class Objective(nn.Module):
 
     def synchronised(self, share: int) -> list[nn.Module]:
         """The parts whose batch norms see the whole batch, if a process has `share` rows of it."""
-        return [self.model] if share < ENOUGH_FOR_A_NORM else []
+        return [self.model] if share < MIN_ROWS_FOR_OWN_NORM else []
 
-    def review(self, device: torch.device) -> tuple[dict[str, float], dict[str, Array]]:
-        """Held-out losses and pictures to report after an epoch."""
+    def evaluate(self, device: torch.device) -> tuple[dict[str, float], dict[str, Array]]:
+        """Held-out scores, and pictures (height, width, channels), to report after an epoch."""
         return {}, {}

@@ -15,25 +15,31 @@ from pretextlab.seeds import generator
 
 @dataclass(frozen=True)
 class Partners:
-    """Row i draws from the next `counts[i]` entries of `listed`."""
+    """The rows that each of n rows may be paired with."""
 
     listed: Array
+    """(pairs,): the partners of row 0, then those of row 1, and so on."""
     counts: Array
+    """(n,): how many partners each row has."""
 
     @classmethod
     def of_pairs(cls, left: Array, right: Array, *, rows: int) -> Self:
-        """A row that is in no pair is its own partner."""
+        """From pairs of row numbers, each (pairs,). A row without a pair is its own partner."""
         alone = np.flatnonzero(np.bincount(left, minlength=rows) == 0)
         left, right = np.concatenate([left, alone]), np.concatenate([right, alone])
         return cls(right[np.argsort(left, kind="stable")], np.bincount(left))
 
     def draw(self, random: np.random.Generator) -> Array:
+        """(n,): one random partner for each row."""
         starts = np.cumsum(self.counts) - self.counts
         return np.asarray(self.listed[starts + random.integers(self.counts)], np.int64)
 
 
 class PairedBatches:
-    """A partner may lie in any shard, so all rows are held: on the device, if they fit there."""
+    """Like `Batches`, where a batch is two columns: some rows, and a partner for each.
+
+    A partner may lie in any shard, so all rows are held in memory, on the device if they fit.
+    """
 
     def __init__(
         self,

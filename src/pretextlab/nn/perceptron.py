@@ -15,6 +15,8 @@ SCALING = ("x1_mean", "x1_scale", "x2_mean", "x2_scale")
 
 
 class Perceptron(nn.Module):
+    """X1 (n, d1) -> X2 (n, d2). `scaling` holds an array for each name in SCALING."""
+
     x1_mean: Tensor
     x1_scale: Tensor
     x2_mean: Tensor
@@ -25,7 +27,7 @@ class Perceptron(nn.Module):
         for name in SCALING:
             self.register_buffer(name, torch.tensor(scaling[name], dtype=torch.float32))
         inputs, outputs = len(self.x1_mean), len(self.x2_mean)
-        # Stored by input, so that a sparse row picks whole rows of it.
+        # Shaped (inputs, width), as `embedding_bag` needs it for sparse rows.
         self.first = nn.Parameter(torch.randn(inputs, hidden[0]) / inputs**0.5)
         self.first_bias = nn.Parameter(torch.zeros(hidden[0]))
         self.rest = nn.Sequential(nn.GELU())
@@ -34,6 +36,7 @@ class Perceptron(nn.Module):
         self.last = nn.Linear(hidden[-1], outputs)
 
     def code(self, x1: Tensor | SparseBatch) -> Tensor:
+        """The last hidden layer, (n, hidden[-1])."""
         if isinstance(x1, Tensor):
             first = (x1 - self.x1_mean) / self.x1_scale @ self.first
         else:
@@ -54,7 +57,7 @@ class Perceptron(nn.Module):
 
 
 class Regression(Objective):
-    """Weighted squared error, as a share of the variance of X2."""
+    """Trains a perceptron on (X1, X2, weights) by squared error, relative to X2's variance."""
 
     model: Perceptron
 

@@ -34,7 +34,7 @@ class ResidualBlock(nn.Module):
 
 
 class ResNet18Net(nn.Module):
-    """Takes grey or RGB images (n, c, h, w) in [-1, 1]."""
+    """Grey or RGB images (n, c, h, w) in [-1, 1] -> (n, outputs)."""
 
     mean: Tensor
     std: Tensor
@@ -80,7 +80,7 @@ def resnet_features(weights: Path | None = None) -> tuple[nn.Module, int]:
 
 
 def find_weights(source: str) -> Path:
-    """A safetensors file, or that of a model on the Hugging Face hub."""
+    """The safetensors file that `source` names: a path, or a model on the Hugging Face hub."""
     if (path := Path(source).expanduser()).is_file():
         return path
     if source.endswith(".safetensors"):

@@ -1,7 +1,7 @@
-"""Features of X1 under a linear head, trained on labels."""
+"""An image network with a linear head, trained on labels. It sees only X1, the visible part."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from torch import Tensor, nn
 
@@ -10,7 +10,7 @@ from pretextlab.nn.batches import Batch
 from pretextlab.nn.context_encoder import Architecture, ContextNetwork
 from pretextlab.nn.masking import Masking, augmented
 from pretextlab.nn.masks import Mask
-from pretextlab.nn.objective import Objective, RandomNumbers, load_weights
+from pretextlab.nn.objective import Inputs, Objective, RandomNumbers, load_weights
 
 # Builds a network of features, and gives the number of its outputs.
 Features: TypeAlias = Callable[[], tuple[nn.Module, int]]
@@ -19,13 +19,15 @@ Features: TypeAlias = Callable[[], tuple[nn.Module, int]]
 def encoder_features(
     mask: Mask, architecture: Architecture, weights: dict[str, Array]
 ) -> tuple[nn.Module, int]:
-    """The encoder out of a context encoder's `weights`."""
+    """The encoder half of a trained context encoder, and the number of its outputs."""
     encoder = ContextNetwork(Masking(mask).input_shape, architecture)
     load_weights(encoder, {name: weights[f"encoder.{name}"] for name in encoder.state_dict()})
     return encoder, architecture.bottleneck
 
 
 class SupervisedNetwork(nn.Module):
+    """Visible pixels (n, c, h, w) -> (n, outputs): a logit for each class, or one number."""
+
     def __init__(self, mask: Mask, features: Features, outputs: int) -> None:
         super().__init__()
         self.masking = Masking(mask)
@@ -40,6 +42,7 @@ class SupervisedNetwork(nn.Module):
         return outputs.float()
 
     def predict(self, images: Tensor) -> Tensor:
+        """Stored images (n, h, w, c) -> (n, outputs)."""
         return self.forward(self.masking.visible(images))
 
 
@@ -53,7 +56,7 @@ class Supervision(Objective):
         self.model = SupervisedNetwork(mask, features, classes or 1)
         self.classes, self.augment = classes, augment
 
-    def prepare(self, batch: Batch, draws: RandomNumbers) -> tuple[Any, ...]:
+    def prepare(self, batch: Batch, draws: RandomNumbers) -> Inputs:
         images, labels = batch
         assert isinstance(images, Tensor)
         masking = self.model.masking

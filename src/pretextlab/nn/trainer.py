@@ -3,24 +3,27 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
 from pretextlab.nn.batches import ALONE, Batch, Rank
-from pretextlab.nn.devices import choose_precision
+from pretextlab.nn.devices import choose_precision, move_model
 from pretextlab.nn.gathering import synchronise_norms
 from pretextlab.nn.objective import Objective, RandomNumbers
 
+# The share of all steps during which the learning rate rises.
 WARM_UP = 0.05
 
 
 @dataclass(frozen=True)
 class TrainingSettings:
+    """How a model is trained. A checkpoint resumes only under the same settings."""
+
     epochs: int
     batch_size: int
+    """The rows of one step, in all processes together."""
     learning_rate: float
     weight_decay: float = 0.0
     seed: int = 0
@@ -28,16 +31,20 @@ class TrainingSettings:
     precision: str = "auto"
     compile: bool = False
     processes: int | None = 1
+    """None means one for each GPU."""
 
 
 def rate_share(step: int, steps: int) -> float:
-    """A linear warm-up, then half a cosine."""
+    """The share of the learning rate at `step`: a linear warm-up, then half a cosine to 0."""
     warm = math.ceil(WARM_UP * steps)
     return min((step + 1) / warm, 1.0) * (1 + math.cos(math.pi * step / steps)) / 2
 
 
 class Trainer:
-    """`step` never reads a value back from the device, so the host runs ahead of a GPU."""
+    """Updates an objective's weights with AdamW, in mixed precision and across processes.
+
+    `step` never reads a value back from the device, so the host can run ahead of a GPU.
+    """
 
     def __init__(
         self,
@@ -52,7 +59,7 @@ class Trainer:
             for part in objective.synchronised(settings.batch_size // rank.count):
                 synchronise_norms(part, device)
         self.objective = objective.train()
-        place(objective, device)
+        move_model(objective, device)
         self.draws = RandomNumbers(settings.seed, device, rank)
         self.optimizer = torch.optim.AdamW(
             _parameter_groups(objective, settings.weight_decay),
@@ -65,13 +72,14 @@ class Trainer:
         if rank.count > 1:
             self.forward = DistributedDataParallel(
                 objective,
-                find_unused_parameters=objective.foreign,
+                find_unused_parameters=objective.third_party,
                 gradient_as_bucket_view=True,
             )
         if settings.compile:
             self.forward = torch.compile(self.forward)
 
     def step(self, batch: Batch, rate: float) -> dict[str, Tensor]:
+        """Take one step at the learning rate `rate`, and return the objective's scalars."""
         for group in self.optimizer.param_groups:
             group["lr"] = rate * group["share"]
         with torch.no_grad():
@@ -87,14 +95,15 @@ class Trainer:
         self.optimizer.zero_grad()
         return {name: value.detach() for name, value in values.items()}
 
-    def state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        """The weights, the optimiser and the random state, as tensors and plain values."""
+    def state(self) -> tuple[dict[str, Tensor], dict[str, float]]:
+        """The tensors of the weights, optimiser and random state, and the loss scaler's state."""
         tensors = {f"weights/{name}": value for name, value in self.objective.state_dict().items()}
         for number, moments in self.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{number}/{name}": value for name, value in moments.items()}
         return {**tensors, "random": self.draws.generator.get_state()}, self.scaler.state_dict()
 
-    def restore(self, tensors: dict[str, Tensor], scaler: dict[str, Any]) -> None:
+    def restore(self, tensors: dict[str, Tensor], scaler: dict[str, float]) -> None:
+        """Continue from what `state` returned."""
         names = self.objective.state_dict()
         self.objective.load_state_dict({name: tensors[f"weights/{name}"] for name in names})
         parameters = [each for group in self.optimizer.param_groups for each in group["params"]]
@@ -111,19 +120,10 @@ class Trainer:
         self.scaler.load_state_dict(scaler)
 
 
-def place(model: nn.Module, device: torch.device) -> None:
-    """Move a model to `device`, channels last where the kernels gain by it."""
-    if device.type == "cuda":
-        # By default cuDNN rounds the factors of a float32 convolution to 10 bits.
-        torch.backends.cudnn.allow_tf32 = False
-    layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
-    model.to(device, memory_format=layout)  # type: ignore[call-overload]
-
-
-def _parameter_groups(objective: Objective, weight_decay: float) -> list[dict[str, Any]]:
-    # Biases and the scales of batch norm do not decay.
+def _parameter_groups(objective: Objective, weight_decay: float) -> list[dict[str, object]]:
+    """Two groups for each part that learns, since biases and batch norms' scales do not decay."""
     return [
-        {"params": parameters, "share": share, "weight_decay": weight_decay * decays}
+        {"params": parameters, "share": share, "weight_decay": weight_decay if decays else 0.0}
         for part, share in objective.rates()
         for decays in (True, False)
         if (parameters := [each for each in part.parameters() if (each.dim() > 1) == decays])

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,20 +16,21 @@ from pretextlab.arrays import Array
 from pretextlab.errors import RunError
 from pretextlab.execution.global_generators import global_stream
 from pretextlab.nn.batches import ALONE, Batch, Batches, Rank, Shards
-from pretextlab.nn.checkpoints import load_checkpoint, save_checkpoint
-from pretextlab.nn.devices import choose_device, count_processes
+from pretextlab.nn.checkpoints import CheckpointHeader, load_checkpoint, save_checkpoint
+from pretextlab.nn.devices import choose_device, count_processes, cudnn_flags
 from pretextlab.nn.hardware import Hardware
 from pretextlab.nn.objective import Objective, seeded, weights_of
 from pretextlab.nn.partners import PairedBatches, Partners
 from pretextlab.nn.processes import run_in_processes
 from pretextlab.nn.trainer import Trainer, TrainingSettings, rate_share
 
+# In how many epochs of a run an objective's pictures are reported.
 PICTURES = 10
 log = logging.getLogger(__name__)
 
 
 class DivergedError(RunError):
-    """The loss stopped being a number."""
+    """The loss became NaN or infinite."""
 
 
 @dataclass(frozen=True)
@@ -38,21 +38,24 @@ class Job:
     """A training run, in a form that can be sent to another process."""
 
     build: Callable[[], Objective]
+    """Makes the untrained objective. It is called under the seed, in every process."""
     data: Shards
     settings: TrainingSettings
     label: str = "training"
+    """What the progress display and messages call this run."""
     checkpoint: Path | None = None
+    """The file that is saved every `checkpoint_seconds`, and resumed from if it exists."""
     checkpoint_seconds: float = 30.0
     reports: bool = True
     """Whether losses and pictures are emitted, besides the progress."""
     partners: Partners | None = None
-    """With them, a batch is rows of the data's one column and a partner for each."""
+    """If given, the data has one column, and a batch holds rows and a partner for each."""
     scale_batch: bool = False
-    """Whether each process takes a whole batch, at a rate raised by the root of their number."""
+    """Whether n processes take n times the batch, at sqrt(n) times the learning rate."""
 
 
 def announced(settings: TrainingSettings, label: str) -> Hardware:
-    """The hardware that `train` takes here, which the log and the run's record are told."""
+    """Log and report the hardware that `train` will use on this machine, and return it."""
     hardware = Hardware.for_training(settings)
     log.info("%s on %s, in %s, with %d process(es).", label, *hardware.facts.values())
     for warning in hardware.warnings:
@@ -62,6 +65,7 @@ def announced(settings: TrainingSettings, label: str) -> Hardware:
 
 
 def train_announced(job: Job) -> tuple[dict[str, Array], Hardware]:
+    """Report the hardware and then `train`. Returns the model's weights and that hardware."""
     hardware = announced(job.settings, job.label)
     return train(job), hardware
 
@@ -81,29 +85,32 @@ def train(job: Job) -> dict[str, Array]:
 
 
 def _train_on(job: Job, device: torch.device, rank: Rank) -> dict[str, Array]:
-    if device.type == "cuda":
-        torch.backends.cudnn.benchmark = True
-    run = _Run(job, device, rank)
-    while run.step < run.steps:
-        run.finish_epoch()
+    with cudnn_flags(device, benchmark=True):
+        run = _Run(job, device, rank)
+        while run.step < run.steps:
+            run.finish_epoch()
     return weights_of(run.trainer.objective.model)
 
 
 class _Run:
+    """A job in one process. Only the first process reports losses and saves checkpoints."""
+
     def __init__(self, job: Job, device: torch.device, rank: Rank) -> None:
         settings = job.settings
-        self.job, self.rank, self.leads = job, rank, rank.index == 0
+        self.job, self.rank, self.is_first = job, rank, rank.index == 0
         self.trainer = Trainer(seeded(job.build, settings.seed), settings, device, rank)
-        cut = settings.batch_size, settings.seed, device, rank
+        batching = settings.batch_size, settings.seed, device, rank
         self.batches = (
-            PairedBatches(job.data, job.partners, *cut) if job.partners else Batches(job.data, *cut)
+            PairedBatches(job.data, job.partners, *batching)
+            if job.partners
+            else Batches(job.data, *batching)
         )
         self.step, self.steps = 0, settings.epochs * self.batches.per_epoch
         self.history: list[dict[str, float]] = []
         self.sums: dict[str, Tensor] = {}
         self._resume()
         self.shown_at = time.monotonic()
-        saves = self.leads and job.checkpoint is not None
+        saves = self.is_first and job.checkpoint is not None
         self.next_save = self.shown_at + job.checkpoint_seconds if saves else math.inf
 
     def finish_epoch(self) -> None:
@@ -117,7 +124,7 @@ class _Run:
             if self.step == self.steps or time.monotonic() - self.shown_at > 0.5:
                 progress.advance(self.job.label, self.step, self.steps)
                 self.shown_at = time.monotonic()
-        if self.leads:
+        if self.is_first:
             self._report(epoch + 1)
         self.sums = {}
 
@@ -125,7 +132,7 @@ class _Run:
         settings, trainer = self.job.settings, self.trainer
         # Seeded by the step, so that a resumed run has the same dropout.
         stream = global_stream(settings.seed, f"step {self.step} {self.rank.index}")
-        with stream if trainer.objective.foreign else nullcontext():
+        with stream if trainer.objective.third_party else nullcontext():
             return trainer.step(batch, settings.learning_rate * rate_share(self.step, self.steps))
 
     def _report(self, epoch: int) -> None:
@@ -139,7 +146,7 @@ class _Run:
             return
         objective, epochs = self.trainer.objective, self.job.settings.epochs
         with torch.no_grad():
-            held_out, pictures = objective.eval().review(self.trainer.device)
+            held_out, pictures = objective.eval().evaluate(self.trainer.device)
         objective.train()
         self.history.append(losses | held_out)
         progress.emit(progress.Losses(epoch, self.history[-1]))
@@ -147,24 +154,31 @@ class _Run:
             for name, pixels in pictures.items():
                 progress.emit(progress.Picture(name, epoch, pixels))
 
-    def _identity(self) -> dict[str, Any]:
+    def _identity(self) -> dict[str, str | float | None]:
+        """What a checkpoint must share with this run. The number of processes may differ."""
         # Each kind of device has its own kind of random state.
-        found = {"device": self.trainer.device.type, "processes": None, "steps": self.steps}
+        found: dict[str, str | float | None] = {
+            "device": self.trainer.device.type,
+            "processes": None,
+            "steps": self.steps,
+        }
         return asdict(self.job.settings) | found
 
     def _save(self) -> None:
         assert self.job.checkpoint is not None
         tensors, scaler = self.trainer.state()
         sums = {name: float(total) for name, total in self.sums.items()}
-        header = {"run": self._identity(), "step": self.step, "scaler": scaler, "sums": sums}
+        header = CheckpointHeader(
+            run=self._identity(), step=self.step, scaler=scaler, sums=sums, history=self.history
+        )
         began = time.monotonic()
         try:
-            save_checkpoint(self.job.checkpoint, tensors, {**header, "history": self.history})
+            save_checkpoint(self.job.checkpoint, tensors, header)
         except PermissionError as error:  # As on a worker that lacks the driver's home.
             log.warning("%s goes on without checkpoints: %s.", self.job.label, error)
             self.next_save = math.inf
             return
-        # A save that takes more than a second comes that much more rarely.
+        # If a save takes n seconds, the next waits n times as long, which bounds their cost.
         ended = time.monotonic()
         self.next_save = ended + self.job.checkpoint_seconds * max(ended - began, 1)
 

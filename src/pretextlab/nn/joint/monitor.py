@@ -1,4 +1,4 @@
-"""Whether training is working, judged on the features of a sample of the training rows."""
+"""Checks after each epoch whether the features of some training rows are of any use."""
 
 import logging
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Monitor:
+    """Measures the effective rank on `rows`, and a nearest-neighbour score if there are labels."""
+
     rows: Array
     labelled: Array | None = None
     """Other rows, with `labels`: class codes as integers, or numbers as floats."""
@@ -51,7 +53,10 @@ def effective_rank(features: Array) -> float:
 
 
 def neighbour_score(features: Array, labels: Array) -> dict[str, float]:
-    """Each of n >= 2 rows is predicted from its nearest others, by cosine about the mean."""
+    """Accuracy or mean error when each of n >= 2 rows is predicted from its nearest others.
+
+    Nearness is the cosine between the centred `features` (n, d).
+    """
     centred = features - features.mean(axis=0)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-12)
     distances = -unit @ unit.T

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -16,23 +16,29 @@ from pretextlab.nn.joint.losses.simsiam import simsiam
 from pretextlab.nn.joint.losses.spectral import spectral
 from pretextlab.nn.joint.losses.vicreg import vicreg
 from pretextlab.nn.joint.monitor import Monitor
-from pretextlab.nn.objective import Objective, RandomNumbers
+from pretextlab.nn.objective import Inputs, Objective, RandomNumbers
 
 LossName: TypeAlias = Literal["simclr", "vicreg", "spectral", "simsiam"]
-# Pretrained weights would be lost at the rate that suits a new projector.
+# The share of the learning rate for a pretrained backbone. The whole rate would erase it.
 PRETRAINED_SHARE = 0.01
 
 
 @dataclass(frozen=True)
 class Loss:
+    """Which loss is minimised, and its settings."""
+
     name: LossName = "simclr"
     projector: tuple[int, int] = (512, 128)
-    """The widths of its hidden layer and of the embedding."""
+    """The widths of the projector's hidden layer and of the embedding."""
     temperature: float = 0.2
+    """Used by SimCLR only."""
 
 
 class JointObjective(Objective):
-    """A batch is one column of rows, which are paired with themselves, or two of partners."""
+    """Trains a backbone so that two augmented views get close embeddings.
+
+    Both views are of the same row if a batch has one column, and of partners if it has two.
+    """
 
     model: Backbone
 
@@ -45,7 +51,7 @@ class JointObjective(Objective):
     ) -> None:
         super().__init__()
         self.model, self.augmentation = backbone(), augmentation()
-        self.loss, self.monitor, self.foreign = loss, monitor, self.model.foreign
+        self.loss, self.monitor, self.third_party = loss, monitor, self.model.third_party
         hidden, width = loss.projector
         self.projector = _two_layers(self.model.width, hidden, width)
         self.predictor = nn.Sequential()
@@ -59,15 +65,16 @@ class JointObjective(Objective):
         return [(self.model, share), (self.projector, 1.0), (self.predictor, 1.0)]
 
     def synchronised(self, share: int) -> list[nn.Module]:
-        # The statistics of one process would tell which rows it holds, and so give partners away.
+        # One process's own statistics would mark its rows, which makes partners too easy to find.
         return [self.model, self.projector, self.predictor]
 
-    def prepare(self, batch: Batch, draws: RandomNumbers) -> tuple[Any, ...]:
+    def prepare(self, batch: Batch, draws: RandomNumbers) -> Inputs:
         return (torch.cat([self.augmentation(rows, draws) for rows in (batch[0], batch[-1])]),)
 
     def forward(self, views: Tensor) -> dict[str, Tensor]:
+        """`views` (2n, ...) holds the n first views and then the n second ones."""
         embeddings = self.projector(self.model(views))
-        outputs = [embeddings, *([self.predictor(embeddings)] if self.predictor else [])]
+        outputs = [embeddings, self.predictor(embeddings)] if self.predictor else [embeddings]
         sides = [gathered(side.float()) for both in outputs for side in both.chunk(2)]
         if embeddings.dtype == torch.float32:
             return {"loss": self._loss(*sides)}
@@ -85,7 +92,7 @@ class JointObjective(Objective):
             case "simsiam":
                 return simsiam(left, right, *predictions)
 
-    def review(self, device: torch.device) -> tuple[dict[str, float], dict[str, Array]]:
+    def evaluate(self, device: torch.device) -> tuple[dict[str, float], dict[str, Array]]:
         return (self.monitor.measure(self.model, device) if self.monitor else {}), {}
 
 

@@ -1,1 +1,1 @@
-"""Random changes to a batch on its device. All randomness comes from `Draws`."""
+"""Random changes to a batch on its device. All randomness comes from `RandomNumbers`."""

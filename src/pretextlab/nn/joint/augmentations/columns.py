@@ -9,7 +9,7 @@ from pretextlab.nn.objective import RandomNumbers
 
 
 class ColumnCorruption(nn.Module):
-    """Each cell is replaced with chance `rate` by its column's cell in a random row of `donors`."""
+    """Replaces each column of rows (n, d), with chance `rate`, by that of a random donor row."""
 
     donors: Tensor
     column_of: Tensor
@@ -28,7 +28,10 @@ class ColumnCorruption(nn.Module):
 
 
 def source_columns(features: Array) -> Array:
-    """The column (d,) behind each feature: adjacent flags that exclude each other are one."""
+    """(d,): the number of the table's column that each of the features (n, d) came from.
+
+    Adjacent 0/1 features that are never set together are taken for one one-hot column.
+    """
     starts = np.ones(features.shape[1], bool)
     taken = np.ones(len(features), bool)
     for position, values in enumerate(features.T):

@@ -10,6 +10,7 @@ from pretextlab.nn.masks import CHROMA, LUMA
 from pretextlab.nn.objective import RandomNumbers
 
 WIDEST_CROP = 4 / 3
+# The shares of the images whose colours are changed, and that are turned grey.
 JITTERED, GREYED = 0.8, 0.2
 
 
@@ -67,7 +68,10 @@ class ImageAugmentation(nn.Module):
 
 
 def _resampling(old: int, new: int, start: Tensor, length: Tensor) -> Tensor:
-    """(n, new, old): bilinear and antialiased. `start` and `length` (n,) are shares of the side."""
+    """Matrices (n, new, old) that crop one side and resize it, bilinear and antialiased.
+
+    `start` and `length` (n,) give each crop, as shares of the side.
+    """
     step = (length * old / new)[:, None, None]
     places = torch.arange(max(old, new), device=start.device) + 0.5
     centres = start[:, None, None] * old + step * places[:new, None]

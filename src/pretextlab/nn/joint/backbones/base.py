@@ -1,4 +1,4 @@
-"""What every backbone offers."""
+"""The interface of a backbone, and the wrapper that prepares images for one."""
 
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
@@ -7,12 +7,16 @@ from pretextlab.nn.masking import centred
 
 
 class Backbone(nn.Module):
-    """`forward` takes augmented views, and `features` takes rows as they are stored."""
+    """Maps inputs to features. `forward` is for training, and `features` for use afterwards.
+
+    `forward` takes augmented views, and `features` takes rows as they are stored.
+    """
 
     width: int
+    """The number of outputs of `forward`."""
     pretrained = False
-    foreign = False
-    """Written elsewhere: see `Objective.foreign`."""
+    third_party = False
+    """Whether its code is from outside the package. See `Objective.third_party`."""
 
     def features(self, rows: Tensor) -> Tensor:
         features: Tensor = self(rows)
@@ -20,13 +24,16 @@ class Backbone(nn.Module):
 
 
 class OnImages(Backbone):
-    """`forward` takes (n, c, h, w) in [-1, 1]. Whole images are seen at `size`."""
+    """A `network` on (n, c, h, w) in [-1, 1], whose `features` take stored images (n, h, w, c).
+
+    Those are resized to `size`. With `mirror`, the features are averaged with the mirror image's.
+    """
 
     def __init__(self, network: Backbone, size: tuple[int, int], mirror: bool) -> None:
         super().__init__()
         self.network, self.size, self.mirror = network, size, mirror
         self.width, self.pretrained = network.width, network.pretrained
-        self.foreign = network.foreign
+        self.third_party = network.third_party
 
     def forward(self, views: Tensor) -> Tensor:
         features: Tensor = self.network(views)

@@ -12,7 +12,7 @@ WIDTHS = (32, 64, 128, 256)
 
 
 class ConvNet(Backbone):
-    """One convolution for each width. All but the last halve the image, the first by its stride."""
+    """Images (n, c, h, w) -> (n, widths[-1]). Each stage but the last halves the image."""
 
     def __init__(self, channels: int, widths: Sequence[int]) -> None:
         super().__init__()

@@ -1,8 +1,7 @@
-"""A model of the transformers library, to continue from."""
+"""Pretrained models of the transformers library as backbones, to be trained further."""
 
 import inspect
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,17 +12,19 @@ from pretextlab.nn.joint.backbones.base import Backbone
 
 
 class HubBackbone(Backbone):
-    pretrained = foreign = True
+    """The model that is saved in `folder`."""
+
+    pretrained = third_party = True
     sample: Tensor
-    """One input."""
+    """A batch of one input, for trying the model."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        self.model: Any
         self.model, missing = hub_models.load_network(folder)
         self.missing = hub_models.weights_named(self.model, missing)
 
     def require_whole(self, name: str) -> None:
+        """Raise InputError if the features depend on a weight that the model's files lack."""
         hub_models.require_unused(name, self.missing, lambda: self(self.sample))
 
     def _measure(self, sample: Tensor) -> None:
@@ -33,7 +34,7 @@ class HubBackbone(Backbone):
 
 
 class PretrainedText(HubBackbone):
-    """Takes terms (n, 2, length) of tokens. Features are the mean state of those with weight."""
+    """Token numbers and their mask (n, 2, length) -> the mean state of the unmasked tokens."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
@@ -48,7 +49,7 @@ class PretrainedText(HubBackbone):
 
 
 class PretrainedImages(HubBackbone):
-    """The features are the state of the class token, or else the mean of the last states."""
+    """Images (n, c, h, w) in [-1, 1] -> the class token's state, or else the mean state."""
 
     mean: Tensor
     std: Tensor
@@ -60,7 +61,7 @@ class PretrainedImages(HubBackbone):
             from transformers import AutoImageProcessor
 
         super().__init__(folder)
-        self.model = getattr(self.model, "vision_model", self.model)  # Half of CLIP and its kin.
+        self.model = getattr(self.model, "vision_model", self.model)  # As in CLIP.
         self.pooling = pooling or hub_models.pooling_of(self.model)
         accepted = inspect.signature(self.model.forward).parameters
         if "pixel_values" not in accepted:

@@ -11,12 +11,15 @@ from pretextlab.nn.joint.backbones.base import Backbone
 
 
 class MlpNet(Backbone):
-    """Takes (n, ...) with `inputs` values a row, or with `terms` (n, 2, length) of that many."""
+    """Rows (n, ...) of `inputs` values each -> (n, widths[-1]).
+
+    With `terms`, rows are sparse: (n, 2, length) holds term numbers below `inputs`, and weights.
+    """
 
     def __init__(self, inputs: int, widths: Sequence[int], terms: bool = False) -> None:
         super().__init__()
         self.width, self.terms = widths[-1], terms
-        # Stored by input, so that a term picks a whole row of it.
+        # Shaped (inputs, width), as `embedding_bag` needs it for terms.
         self.first = nn.Parameter(torch.randn(inputs, widths[0]) / inputs**0.5)
         self.rest = nn.Sequential(nn.BatchNorm1d(widths[0]), nn.ReLU(inplace=True))
         for width, following in pairwise(widths):

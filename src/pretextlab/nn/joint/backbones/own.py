@@ -13,9 +13,9 @@ from pretextlab.nn.joint.backbones.base import Backbone
 
 
 class OwnNet(Backbone):
-    """`build(shape)` gives a module from (n, *shape) to (n, d). Terms reach it as dense rows."""
+    """Wraps the module `build(shape)`, from (n, *shape) to (n, d). Terms are made dense for it."""
 
-    foreign = True
+    third_party = True
 
     def __init__(
         self, name: str, build: Callable[..., nn.Module], shape: tuple[int, ...], terms: bool
@@ -37,14 +37,14 @@ class OwnNet(Backbone):
         if self.terms:
             empty = rows.new_zeros(len(rows), *self.shape)
             rows = empty.scatter_add_(1, rows[:, 0].long(), rows[:, 1])
-        # A training step has a stream already.
+        # The training loop has seeded the global generators already.
         with nullcontext() if self.training else global_stream(0, "features"):
             features: Tensor = self.module(rows)
         return features
 
 
 def digest_of_tensors(model: nn.Module) -> str:
-    """Of its parameters and buffers, and of tensors that are plain attributes."""
+    """A hash of the model's parameters and buffers, and of tensors that are plain attributes."""
     others = (one for module in model.modules() for one in vars(module).values())
     digest = hashlib.sha256()
     for tensor in filter(torch.is_tensor, (*model.parameters(), *model.buffers(), *others)):

@@ -9,7 +9,7 @@ SMALL_IMAGE = 64
 
 
 class ResNetBackbone(Backbone):
-    """On small images the first layer keeps the resolution, as is usual for CIFAR."""
+    """Images (n, c, h, w) -> (n, 512). Small ones keep their resolution at first, as for CIFAR."""
 
     width = FEATURES
 

@@ -7,14 +7,15 @@ EPSILON = 1e-4
 
 
 def vicreg(left: Tensor, right: Tensor) -> Tensor:
-    """Partners agree, while each dimension keeps its spread and differs from the others.
+    """Partners agree, while each dimension keeps its variance and differs from the others.
 
     The squared distance is a mean over dimensions, as in the paper's Algorithm 1.
     """
-    return INVARIANCE * (left - right).square().mean() + _spread(left) + _spread(right)
+    return INVARIANCE * (left - right).square().mean() + _regulariser(left) + _regulariser(right)
 
 
-def _spread(embeddings: Tensor) -> Tensor:
+def _regulariser(embeddings: Tensor) -> Tensor:
+    """The variance term and the covariance term of one side."""
     rows, width = embeddings.shape
     centred = embeddings - embeddings.mean(0)
     covariance = centred.T @ centred / (rows - 1)
