@@ -21,7 +21,7 @@ from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_limits
 
 from pretextlab.spec.studies import Simulation
-from pretextlab.studies.repeats import Measurement, Results, run_repeats
+from pretextlab.studies.repeats import Measurement, Repeats, run_repeats
 from pretextlab.studies.simulation import draw_figures
 from pretextlab.studies.sweeps import KERNEL_ALPHA, draws, kernel_gamma, simulate
 
@@ -90,7 +90,7 @@ def plain_repeat(spec, seed, repeat):
 
 def plain_loop(spec):
     outcomes = [plain_repeat(spec, 0, repeat) for repeat in range(spec.repeats)]
-    return Results({point: np.array([each[point] for each in outcomes]) for point in outcomes[0]})
+    return Repeats({point: np.array([each[point] for each in outcomes]) for point in outcomes[0]})
 
 
 def timed(work):

@@ -10,6 +10,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from pretextlab.execution.cluster import DaskBackend
 from pretextlab.execution.connection import connect
+from pretextlab.execution.local import LOCAL
 from pretextlab.spec.studies import Simulation, Topics
 from pretextlab.studies.repeats import Measurement, run_repeats
 from pretextlab.studies.run import run_study
@@ -29,7 +30,7 @@ SMALL = Simulation(
 
 
 def checked(spec, folder):
-    result = json.loads(json.dumps(run_study(spec, 0, folder, None), allow_nan=False))
+    result = json.loads(json.dumps(run_study(spec, 0, folder, LOCAL), allow_nan=False))
     for name in result["figures"]:
         assert np.asarray(Image.open(folder / name)).std() > 0
     with (folder / "risks.csv").open() as file:
@@ -64,10 +65,10 @@ def test_the_simulation_bears_out_the_theory(tmp_path):
 def test_dask_gives_the_results_of_a_plain_loop():
     one = partial(simulate, SMALL, 3)
     with connect(None) as client:
-        spread = run_repeats(one, 4, DaskBackend(lambda: client)).samples
+        on_dask = run_repeats(one, 4, DaskBackend(lambda: client)).samples
     for point, sample in run_repeats(one, 4).samples.items():
-        assert spread[point] == pytest.approx(sample, rel=1e-9)
-    assert len(set(spread[Measurement("mixture", "n2", 50, "raw")])) == 4
+        assert on_dask[point] == pytest.approx(sample, rel=1e-9)
+    assert len(set(on_dask[Measurement("mixture", "n2", 50, "raw")])) == 4
 
 
 def test_the_single_precision_baseline_is_kernel_ridge():

@@ -1,4 +1,4 @@
-"""How often a partner is of the same class, from the few rows that have a label."""
+"""Estimates how often the two rows of a pair share a class, from the few labelled rows."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ MIN_PAIRS = 20
 
 @dataclass(frozen=True)
 class Agreement:
+    """How well pairs keep to one class. The shares by class are None with too few labels."""
+
     same_row: float
     """The share of pairs whose partner is the row itself."""
     same_class: float | None = None
@@ -23,10 +25,10 @@ class Agreement:
 
 
 def agreement(left: Array, right: Array, classes: Array | None) -> Agreement:
-    """Of the pairs (pairs,) among rows whose `classes` (n,) are mostly UNLABELLED.
+    """Measure the pairs of rows `left` and `right` (pairs,). `classes` (n,) may be UNLABELLED.
 
-    A labelled row is always its own labelled partner, and another row's only rarely. Counted
-    together, pairs of a row with itself would push the share towards 1 as labels get fewer.
+    Pairs of a row with itself are counted apart. They need only one label where the others need
+    two, so they would push the share towards 1 as labels get fewer.
     """
     same_row = float(np.mean(left == right))
     if classes is None:

@@ -8,16 +8,20 @@ from scipy.special import chdtri
 from pretextlab.arrays import Array
 from pretextlab.diagnostics.conditioning import Conditioning
 
+# The level of the test of the rank, and the rows that its noise is estimated from.
 RANK_LEVEL = 0.01
 NOISE_ROWS = 500
 
 
 @dataclass(frozen=True)
 class Beta:
+    """An estimate of beta, which can be trusted if `rank` reaches `needed_rank`."""
+
     value: float
     rank: int
     """Directions of Ybar on which X2 depends by more than sampling noise."""
     needed_rank: int
+    """Directions that Ybar has."""
 
     def flags(self) -> list[str]:
         if self.rank == self.needed_rank:
@@ -59,8 +63,8 @@ def _measurable_rank(signal: Array, residuals: Array, freedom: int) -> int:
     along = ((residuals @ directions.astype(residuals.dtype)) ** 2).sum(axis=0) / freedom
     sample = residuals[:: max(1, len(residuals) // NOISE_ROWS)].astype(np.float64)
     products = sample @ sample.T
-    spread = np.mean(products[np.triu_indices(len(sample), 1)] ** 2)
-    dimension = max(1.0, np.diag(products).mean() ** 2 / spread) if spread else 1.0
+    mean_square = np.mean(products[np.triu_indices(len(sample), 1)] ** 2)
+    dimension = max(1.0, np.diag(products).mean() ** 2 / mean_square) if mean_square else 1.0
     for rank in range(len(values)):
         left = signal.shape[1] - rank
         noise = (total - along[:rank].sum()) / len(residuals)

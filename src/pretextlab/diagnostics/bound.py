@@ -4,17 +4,17 @@ excess risk <~ sigma^2 d / n2 + (eps_CI^2 + eps_pre^2) / beta^2 + eps_Ybar^2
 """
 
 from math import isfinite, nan
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from pretextlab.arrays import Array
+from pretextlab.arrays import Array, Matrix
 from pretextlab.diagnostics.conditioning import Conditioning, Variable, usable_rows
 from pretextlab.diagnostics.dependence import (
-    Directions,
     Features,
+    WhitenedView,
     measure,
     whiten_view,
     with_beta,
@@ -34,9 +34,45 @@ SPECTRUM_LENGTH = 50
 RANK_ROWS = 1000
 
 
+class BoundTerms(TypedDict):
+    """An entry of a summary's `diagnostics`, ready for JSON. None means unknown.
+
+    The keys without a description are as in `Dependence`.
+    """
+
+    eps_ci_squared: float | None
+    interval: list[float] | None
+    p_value: float | None
+    plug_in: float | None
+    scale_free: float | None
+    spectrum: list[float]
+    beta: float | None
+    beta_rank: int
+    beta_needed_rank: int
+    noise_variance: float | None
+    """sigma^2, as the leave-one-out squared error of ridge on X1, which overstates it."""
+    estimation_term: float | None
+    """sigma^2 d / n2, for a psi of width d and n2 = `n_labels`."""
+    dependence_term: float | None
+    """eps_CI^2 / beta^2, where a negative estimate counts as 0."""
+    pretext_term: float | None
+    """eps_pre^2 / beta^2."""
+    latent_term: float | None
+    """eps_Ybar^2: what X1 says about the label beyond the latent."""
+    bayes_term: float | None
+    """For classes, twice the leave-one-out error rate of ridge on X1."""
+    pretext_loss: float | None
+    effective_rank: float | None
+    conditioned_on: str
+    """`label`, `latent` or `label and latent`."""
+    n_labels: int
+    rows: int
+    flags: list[str]
+
+
 def diagnose(
-    X1: Any,
-    X2: Any,
+    X1: Matrix,
+    X2: Matrix,
     y: ArrayLike,
     *,
     classes: bool,
@@ -50,14 +86,22 @@ def diagnose(
     eps_pre_squared: float | None = None,
     features: Features = "linear",
     seed: int = 0,
-) -> dict[str, Any]:
-    """The dependence and the bound's terms at `n_labels`, ready for JSON, with None for unknown.
+) -> BoundTerms:
+    """Estimate the terms of the bound for a probe that is fitted on `n_labels` labels.
 
-    X1, X2, y, latent and psi describe the same n rows. `pairs` holds the rows that give X1 and
-    the rows that give X2, drawn within the class that `given` names, which is then what is
-    conditioned on. Otherwise that is the label and any latent together. For pairs that were
-    drawn without labels, `mean_partners` (n, d2) holds the mean X2 of each row's partners, which
-    has the same covariances with X1 and y as the partners themselves, and less noise.
+    Args:
+        X1: The input view (n, d1), dense or sparse. At most 10,000 rows are used.
+        X2: The target view (n, d2) of the same rows.
+        y: Their labels (n,), which are `classes` or numbers.
+        latent: (n,) or (n, k), conditioned on together with `y` unless `given` names one of them.
+        pairs: The rows that give X1 and the rows that give X2, if they differ.
+        mean_partners: For pairs that were drawn without labels, the mean X2 (n, d2) of each row's
+            partners. It has the same covariances with X1 and y as the partners, and less noise.
+        given: What the `pairs` were drawn within, which is then all that is conditioned on.
+        psi: The learned features (m, d) of some rows, for their width and effective rank.
+        pretext_loss: The pretext's held-out squared error, which is only passed on.
+        eps_pre_squared: psi's squared distance from the best psi, where that is known.
+        features: As for `conditional_dependence`.
     """
     X1 = read_matrix("X1", X1)
     count = X1.shape[0]
@@ -90,32 +134,33 @@ def diagnose(
         eps_ybar_squared = _lost_in_latent(directions, label, ybar) if given == "latent" else 0.0
     width = X2.shape[1] if psi is None else psi.shape[1]
     amplification = 1 / found.beta**2 if found.beta > 0 else nan
-    numbers = {
-        "eps_ci_squared": found.eps_ci_squared,
-        "p_value": found.p_value,
-        "plug_in": found.plug_in,
-        "scale_free": found.scale_free * shrinkage,
-        "beta": found.beta,
-        "noise_variance": noise,
-        "estimation_term": noise * width / n_labels,
-        "dependence_term": float(np.maximum(found.eps_ci_squared, 0)) * amplification,
-        "pretext_term": nan if eps_pre_squared is None else eps_pre_squared * amplification,
-        "latent_term": eps_ybar_squared,
-        "bayes_term": 2 * error,
-        "pretext_loss": nan if pretext_loss is None else pretext_loss,
-        "effective_rank": nan if psi is None else effective_rank(psi),
-    }
-    return {
-        **{name: float(value) if isfinite(value) else None for name, value in numbers.items()},
-        "interval": list(found.interval) if found.rows else None,
-        "beta_rank": found.rank,
-        "beta_needed_rank": found.needed_rank,
-        "spectrum": found.spectrum[:SPECTRUM_LENGTH].tolist(),
-        "conditioned_on": "label and latent" if len(ybar) == 2 else given.replace("none", "label"),
-        "n_labels": int(n_labels),
-        "rows": found.rows,
-        "flags": [*found.flags, *directions.flags],
-    }
+    return BoundTerms(
+        eps_ci_squared=_known(found.eps_ci_squared),
+        p_value=_known(found.p_value),
+        plug_in=_known(found.plug_in),
+        scale_free=_known(found.scale_free * shrinkage),
+        beta=_known(found.beta),
+        noise_variance=_known(noise),
+        estimation_term=_known(noise * width / n_labels),
+        dependence_term=_known(np.maximum(found.eps_ci_squared, 0) * amplification),
+        pretext_term=None if eps_pre_squared is None else _known(eps_pre_squared * amplification),
+        latent_term=_known(eps_ybar_squared),
+        bayes_term=_known(2 * error),
+        pretext_loss=None if pretext_loss is None else _known(pretext_loss),
+        effective_rank=None if psi is None else _known(effective_rank(psi)),
+        interval=list(found.interval) if found.rows else None,
+        beta_rank=found.rank,
+        beta_needed_rank=found.needed_rank,
+        spectrum=found.spectrum[:SPECTRUM_LENGTH].tolist(),
+        conditioned_on="label and latent" if len(ybar) == 2 else given.replace("none", "label"),
+        n_labels=int(n_labels),
+        rows=found.rows,
+        flags=[*found.flags, *directions.flags],
+    )
+
+
+def _known(value: float) -> float | None:
+    return float(value) if isfinite(value) else None
 
 
 def effective_rank(psi: Array) -> float:
@@ -129,6 +174,7 @@ def effective_rank(psi: Array) -> float:
 def _conditioned_on(
     label: Variable, latent: ArrayLike | None, given: str, pairs: tuple[Array, Array] | None
 ) -> list[Variable]:
+    """The variables that make up Ybar."""
     rows = len(label.values)
     if given == "latent":
         if latent is None:
@@ -140,15 +186,15 @@ def _conditioned_on(
 
 
 def _as_drawn(variable: Variable, pairs: tuple[Array, Array] | None) -> Variable:
-    """Numbers on which all pairs agree served as classes."""
+    """The variable as classes, if it holds numbers on which every pair agrees."""
     values = variable.values
     if variable.classes or pairs is None or (values[pairs[0]] != values[pairs[1]]).any():
         return variable
     return Variable(np.unique(values, axis=0, return_inverse=True)[1].ravel(), classes=True)
 
 
-def _held_out_errors(directions: Directions, label: Variable) -> tuple[float, float]:
-    """Leave-one-out squared error and error rate of ridge on X1: above sigma^2 and Bayes error."""
+def _held_out_errors(directions: WhitenedView, label: Variable) -> tuple[float, float]:
+    """Leave-one-out squared error and error rate of ridge on X1: bounds on sigma^2 and Bayes'."""
     basis = directions.values.astype(np.float32) / len(directions.values) ** 0.5
     Y, variances = label.matrix(), directions.variances
     filters = ridge_filters(variances, variances.mean() * np.logspace(-4, 2, 7))
@@ -161,7 +207,7 @@ def _held_out_errors(directions: Directions, label: Variable) -> tuple[float, fl
     return float(losses[best]), float(errors[best]) if label.classes else nan
 
 
-def _lost_in_latent(directions: Directions, label: Variable, ybar: list[Variable]) -> float:
+def _lost_in_latent(directions: WhitenedView, label: Variable, ybar: list[Variable]) -> float:
     """eps_Ybar^2, which is eps_CI^2 with the label in the place of X2."""
     kept, _ = usable_rows(label, ybar)
     given = Conditioning([variable.take(kept) for variable in ybar])

@@ -26,6 +26,7 @@ class Variable:
 
     @classmethod
     def read(cls, name: str, given: ArrayLike, rows: int, classes: bool | None) -> "Variable":
+        """Check a user's values, called `name` in errors. With None, `classes` is guessed."""
         values = np.asarray(given)
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
@@ -69,7 +70,10 @@ def strata_of(variables: Sequence[Variable]) -> Array:
 
 
 def usable_rows(label: Variable, given: Sequence[Variable]) -> tuple[Array, list[str]]:
-    """The rows in classes large enough to centre, or none if too little is left; and flags."""
+    """The positions of the rows whose class is large enough to centre, and flags about the rest.
+
+    If too few rows are left to measure anything, there are no positions.
+    """
     none = np.empty(0, dtype=np.int64)
     if not label.varies():
         return none, ["The label has a single value. Give rows with at least two."]
@@ -90,7 +94,15 @@ def usable_rows(label: Variable, given: Sequence[Variable]) -> tuple[Array, list
 
 
 class Conditioning:
-    """Least squares on the one-hot strata and on the numbers, without forming that design."""
+    """Regresses classes and numbers out of a matrix, without forming their one-hot design.
+
+    Attributes:
+        strata: (n,), the code of each row's combination of classes.
+        sizes: The number of rows in each stratum.
+        leverage: (n,), the diagonal of the regression's hat matrix.
+        rank: The number of directions that are regressed out, besides the mean.
+        freedom: The residuals' degrees of freedom.
+    """
 
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.strata = strata_of(variables)
@@ -109,7 +121,7 @@ class Conditioning:
         self.freedom = rows - self.rank - 1
 
     def residuals(self, X: Array) -> Array:
-        """(n, d) -> (n, d), in the same precision."""
+        """What is left of X (n, d) after the regression, in the same shape and precision."""
         residuals = self._means(X)[self.strata]
         np.subtract(X, residuals, out=residuals)
         if self._slopes.size:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import nan
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,42 +26,66 @@ LANDMARKS = 256
 
 @dataclass(frozen=True)
 class Dependence:
-    """A number that the data cannot support is NaN, and `flags` says why."""
+    """What `conditional_dependence` found. A number that the data cannot support is NaN.
+
+    Ybar stands for all that was conditioned on: the label, and the latent if one was given.
+
+    Attributes:
+        eps_ci_squared: The squared norm |S11^(-1/2) S12.Y|_F^2 of the covariance that is left
+            between the whitened X1 and X2 once Ybar is regressed out. It is 0 for views that are
+            independent given Ybar. Its bias is removed, so near 0 it may come out negative.
+        interval: The lower and the upper end of a 95% interval for `eps_ci_squared`.
+        p_value: Of the hypothesis that the views are independent given Ybar, from permuting X2
+            within classes. It is small where they are dependent.
+        plug_in: The paper's own estimate of the norm, not squared. It is biased upward.
+        scale_free: `eps_ci_squared` as a share of the total variance of X2, for comparing views
+            that have different units.
+        beta: 1 / |S(Y, Ybar) S(X2, Ybar)^+|_2, which says how strongly X2 depends on the direction
+            of the label that it depends on least. It is 0 if X2 misses one outright.
+        rank: The number of directions of Ybar on which X2 depends by more than sampling noise.
+        needed_rank: The number of directions that Ybar has, such as k - 1 for k classes. If `rank`
+            is lower, `beta` may be mostly noise.
+        spectrum: The singular values (min(p, d2),) of the plug-in S11^(-1/2) S12.Y, largest first,
+            where p is the number of directions of X1 that were measured in.
+        rows: How many rows were used. It is 0 if nothing could be measured.
+        flags: Sentences that say why a number is missing, or should be read with care.
+
+    Example:
+        >>> import numpy as np
+        >>> from pretextlab import conditional_dependence
+        >>> X1, X2 = np.random.default_rng(0).normal(size=(2, 10, 3))
+        >>> found = conditional_dependence(X1, X2, ["a", "b"] * 5)
+        >>> found.eps_ci_squared, found.rows
+        (nan, 0)
+        >>> found.flags
+        ('Too few rows: 10 are usable and 22 are needed. Label more.',)
+    """
 
     eps_ci_squared: float = nan
-    """|S11^(-1/2) S12.Y|_F^2 with the bias removed. Near 0 it may come out negative."""
     interval: tuple[float, float] = (nan, nan)
-    """95% interval for `eps_ci_squared`."""
     p_value: float = nan
-    """Of conditional independence, by permuting X2 within classes."""
     plug_in: float = nan
-    """The paper's estimate of the norm, not squared. It is biased upward."""
     scale_free: float = nan
-    """`eps_ci_squared` as a share of the total variance of X2."""
     beta: float = nan
-    """1 / |S(Y, Ybar) S(X2, Ybar)^+|_2; 0 if X2 misses a direction of Y outright."""
     rank: int = 0
-    """Directions of Ybar on which X2 measurably depends."""
     needed_rank: int = 0
-    """Directions that Ybar has. With a lower `rank`, beta is not to be relied on."""
     spectrum: Array = field(default_factory=lambda: np.empty(0))
-    """Singular values of the plug-in S11^(-1/2) S12.Y, falling."""
     rows: int = 0
     flags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Directions:
-    """A whitened X1."""
+class WhitenedView:
+    """X1 in p uncorrelated directions of unit variance."""
 
     values: Array  # (n, p)
-    variances: Array  # (p,)
+    variances: Array  # (p,), before they were scaled to 1
     flags: tuple[str, ...]
 
 
 def conditional_dependence(
-    X1: Any,
-    X2: Any,
+    X1: Matrix,
+    X2: Matrix,
     y: ArrayLike,
     *,
     latent: ArrayLike | None = None,
@@ -71,13 +95,54 @@ def conditional_dependence(
     permutations: int = 199,
     seed: int = 0,
 ) -> Dependence:
-    """Measure the dependence of X1 (n, d1) and X2 (n, d2) given y and any latent.
+    """Measure how far two views of the same rows are from independent, given their label.
 
-    Rows must be independent. X1 may be sparse. `classes` says whether y (n,) or (n, k) holds
-    classes, which are one-hot encoded, or numbers, which are regressed out linearly. By default,
-    and always for the latent, floats are numbers unless they take at most 20 whole values, and
-    everything else is classes. `features="rbf"` also sees nonlinear functions of X1. X1 is cut to
-    `max_directions`, or to half as many as there are rows, which makes eps_CI a lower bound.
+    Predicting X2 from X1 teaches features that suit the label if the views share little else
+    (eps_CI is small), and if X2 depends on every direction of the label (beta is large).
+
+    Args:
+        X1: The input view, (n, d1): an array, a DataFrame or a sparse matrix. The rows must be
+            independent of each other, so do not pass resampled pairs.
+        X2: The target view, (n, d2). A sparse one is made dense.
+        y: The label of every row: classes (n,), or numbers (n,) or (n, k).
+        latent: A further variable to condition on, in any form that `y` may take.
+        classes: Whether `y` holds classes, which are one-hot encoded, or numbers, which are
+            regressed out linearly. By default, and always for `latent`, floats are numbers unless
+            they take at most 20 whole values, and everything else is classes.
+        features: "linear" measures covariance with X1 itself. "rbf" also sees nonlinear functions
+            of X1, through a Gaussian kernel at up to 256 of its rows.
+        max_directions: X1 is cut to this many directions, or to n / 2 if that is fewer. If any are
+            cut, eps_CI is a lower bound, and a flag says so.
+        permutations: How many permutations the test draws. The smallest p-value is
+            1 / (permutations + 1).
+        seed: Fixes the permutations and the other random choices.
+
+    Returns:
+        A `Dependence`, with eps_CI^2, its interval and p-value, and beta.
+
+    Raises:
+        InputError: If the shapes do not fit, or a value is missing or infinite.
+
+    Example:
+        These views share only their class:
+
+        >>> import numpy as np
+        >>> from pretextlab import conditional_dependence
+        >>> rng = np.random.default_rng(0)
+        >>> y = rng.integers(3, size=1000)
+        >>> X1 = np.eye(3, 8)[y] + rng.normal(size=(1000, 8))
+        >>> X2 = np.eye(3, 4)[y] + rng.normal(size=(1000, 4))
+        >>> found = conditional_dependence(X1, X2, y)
+        >>> found.interval[0] < 0 < found.interval[1]
+        True
+        >>> found.rank, found.needed_rank
+        (2, 2)
+
+        With half of X1's four last columns added to X2, eps_CI^2 is truly 4 * 0.5^2 = 1:
+
+        >>> leaky = conditional_dependence(X1, X2 + 0.5 * X1[:, 4:], y)
+        >>> leaky.interval[0] < 1 < leaky.interval[1], leaky.p_value
+        (True, 0.005)
     """
     if max_directions < 1 or permutations < 1:
         raise InputError("max_directions and permutations must each be at least 1.")
@@ -92,7 +157,8 @@ def conditional_dependence(
     return replace(result, flags=(*result.flags, *directions.flags))
 
 
-def whiten_view(X1: Matrix, features: Features, max_directions: int, seed: int) -> Directions:
+def whiten_view(X1: Matrix, features: Features, max_directions: int, seed: int) -> WhitenedView:
+    """Whiten X1 (n, d1), or its kernel features, and flag what had to be left out."""
     if features not in ("linear", "rbf"):
         raise InputError(f"features is {features!r}. Use 'linear' or 'rbf'.")
     rng = generator(seed, "whitening")
@@ -111,7 +177,7 @@ def whiten_view(X1: Matrix, features: Features, max_directions: int, seed: int) 
             f"X1 was cut from {varying} columns to its {len(whitening.variances)} leading "
             "directions, so eps_CI is a lower bound."
         )
-    return Directions(whitening(X1), whitening.variances, tuple(flags))
+    return WhitenedView(whitening(X1), whitening.variances, tuple(flags))
 
 
 def measure(
@@ -124,7 +190,10 @@ def measure(
     *,
     whitened_on: int,
 ) -> Dependence:
-    """The dependence of `whitened` (n, p) and X2 (n, d2), conditioned on `given`."""
+    """The dependence of `whitened` (n, p) and X2 (n, d2), conditioned on `given`, without beta.
+
+    `whitened_on` is the number of rows that the whitening was fitted on, which may exceed n.
+    """
     kept, flags = usable_rows(label, given)
     if not len(kept):
         return Dependence(flags=tuple(flags))
@@ -139,7 +208,7 @@ def measure(
         flags.append(f"X2 is constant in {constant} of its {X2.shape[1]} columns, now left out.")
         X2 = X2.take(columns, axis=1)
 
-    # In units of X2's own spread, single precision cannot overflow.
+    # X2 is scaled to [-1, 1], so that single precision cannot overflow.
     X2 = X2 - X2.mean(axis=0, dtype=np.float64).astype(X2.dtype)
     unit = float(max(X2.max(), -X2.min()))
     X2 /= unit
@@ -167,6 +236,7 @@ def measure(
 def with_beta(
     found: Dependence, X2: Array, label: Variable, given: Sequence[Variable]
 ) -> Dependence:
+    """`found`, with the beta of X2 (n, d2) and its check of the rank."""
     if not found.rows:
         return found
     kept, _ = usable_rows(label, given)

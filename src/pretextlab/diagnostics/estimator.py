@@ -14,12 +14,15 @@ MAX_LEVERAGE = 0.9
 
 @dataclass(frozen=True)
 class SquaredNorm:
+    """An estimate of eps_CI^2, with its 95% interval."""
+
     value: float
     interval: tuple[float, float]
     cross: Array  # (p, d2): the plug-in whitened partial covariance
 
 
 def row_products(left: Array, right: Array) -> Array:
+    """(n,) in float64: the inner product of each pair of rows of two (n, d) arrays."""
     return np.einsum("ij,ij->i", left, right).astype(np.float64)  # type: ignore[no-any-return]
 
 

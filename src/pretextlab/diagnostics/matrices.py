@@ -1,7 +1,5 @@
 """Checks of the matrices that users pass to the diagnostics."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
@@ -9,7 +7,7 @@ from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.errors import InputError
 
 
-def read_matrix(name: str, given: Any, rows: int | None = None) -> Matrix:
+def read_matrix(name: str, given: Matrix, rows: int | None = None) -> Matrix:
     """A finite (n, d) array or CSR array, in float32 if it came so and otherwise in float64."""
     try:
         X = sparse.csr_array(given) if sparse.issparse(given) else np.asarray(given)
@@ -26,5 +24,6 @@ def read_matrix(name: str, given: Any, rows: int | None = None) -> Matrix:
     return X
 
 
-def read_dense(name: str, given: Any, rows: int) -> Array:
+def read_dense(name: str, given: Matrix, rows: int) -> Array:
+    """As `read_matrix`, but always a dense array."""
     return dense(read_matrix(name, given, rows))

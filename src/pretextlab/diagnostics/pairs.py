@@ -1,4 +1,4 @@
-"""Independent pairs from among resampled ones."""
+"""Picks independent pairs from pairs that were drawn with replacement."""
 
 import numpy as np
 

@@ -6,7 +6,7 @@ from pretextlab.arrays import Array
 from pretextlab.diagnostics.conditioning import Conditioning
 from pretextlab.diagnostics.estimator import row_products
 
-# n * p * d2 up to which every permutation gets its own cross-product.
+# Up to this n * p * d2, the whole statistic is computed anew for every permutation.
 FULL_STATISTIC_WORK = 10_000_000
 BLOCK_ROWS = 256
 
@@ -27,7 +27,7 @@ def permutation_p_value(
 def _full_statistic(
     R1: Array, R2: Array, given: Conditioning, permutations: int, rng: np.random.Generator
 ) -> tuple[float, Array]:
-    """|R1'R2|^2 without its i = j terms."""
+    """|R1'R2|^2 without its i = j terms: as observed, and (permutations,) when permuted."""
     lengths1, lengths2 = row_products(R1, R1), row_products(R2, R2)
 
     def statistic(order: Array, weights: Array) -> float:
@@ -68,4 +68,5 @@ def _split_statistic(
 
 
 def _members(strata: Array) -> list[Array]:
+    """The positions of the rows in each stratum."""
     return np.split(np.argsort(strata, kind="stable"), np.cumsum(np.bincount(strata))[:-1])

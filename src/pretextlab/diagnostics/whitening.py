@@ -46,26 +46,27 @@ def fit_whitening(
         kept = np.sort(np.argsort(mean**2 - (X * X).mean(axis=0), kind="stable")[:limit])
         X, mean, columns = X[:, kept], mean[kept], columns[kept]
         covariance = (X.T @ X).toarray() / X.shape[0] - np.outer(mean, mean)
-        matrix, variances = _inverse_root(covariance, standardise)
+        matrix, variances = inverse_root(covariance, standardise)
         return Whitening(columns, mean, matrix, variances, varying, varying <= limit)
 
     X = _take(X, columns)
     mean = X.mean(axis=0, dtype=np.float64)
     if varying <= limit:
         centred = X - mean
-        matrix, variances = _inverse_root(centred.T @ centred / len(X), standardise)
+        matrix, variances = inverse_root(centred.T @ centred / len(X), standardise)
         return Whitening(columns, mean, matrix, variances, varying, True)
 
     mean = mean.astype(X.dtype)
     centred = X - mean
     basis = _leading_subspace(centred, limit, rng)
     scores = (centred @ basis).astype(np.float64)
-    matrix, variances = _inverse_root(scores.T @ scores / len(X), standardise=False)
+    matrix, variances = inverse_root(scores.T @ scores / len(X), standardise=False)
     matrix = basis @ matrix.astype(X.dtype)
     return Whitening(columns, mean, matrix, variances, varying, False)
 
 
 def varying_columns(X: Matrix) -> Array:
+    """The positions of the columns of X (n, d) that are not constant."""
     highest, lowest = X.max(axis=0), X.min(axis=0)
     if sparse.issparse(X):
         highest, lowest = highest.toarray().ravel(), lowest.toarray().ravel()
@@ -77,7 +78,11 @@ def _take(X: Array, columns: Array) -> Array:
     return X if len(columns) == X.shape[1] else X.take(columns, axis=1)
 
 
-def _inverse_root(covariance: Array, standardise: bool) -> tuple[Array, Array]:
+def inverse_root(covariance: Array, standardise: bool = False) -> tuple[Array, Array]:
+    """The matrix (d, p) that whitens a `covariance` (d, d), and the p variances, largest first.
+
+    Directions without variance are dropped. `standardise` first scales each column to variance 1.
+    """
     scale = np.sqrt(np.diag(covariance)) if standardise else np.ones(len(covariance))
     values, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
     kept = np.flatnonzero(values > 1e-10 * values.max(initial=0))[::-1]

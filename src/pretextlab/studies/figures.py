@@ -1,4 +1,4 @@
-"""Panels of excess risk, with one look for each kind of features."""
+"""Draws the figures of the studies. Each kind of features has the same look in all of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from pretextlab.studies.repeats import Results
+from pretextlab.studies.repeats import Repeats
 
+# The legend, colour and marker of each kind of features.
 LINES = {
     "raw": ("$X_1$", "#555555", "s"),
     "raw_rbf": ("RBF kernel ridge on $X_1$", "#555555", "s"),
@@ -31,13 +32,15 @@ NONLINEAR = ("raw_rbf", "psi_closed_form")
 
 @dataclass(frozen=True)
 class Panel:
+    """A plot of the excess risk of some `features` in one `model`, along one `sweep`."""
+
     model: str
     sweep: str
     title: str
     features: Sequence[str] = LINEAR
 
 
-def draw_panels(results: Results, panels: Sequence[Panel], title: str, path: Path) -> str:
+def draw_panels(results: Repeats, panels: Sequence[Panel], title: str, path: Path) -> str:
     """Write the panels, two to a row, and return the file's name."""
     rows, columns = -(-len(panels) // 2), min(2, len(panels))
     figure = Figure(figsize=(5.5 * columns, 4.2 * rows))
@@ -51,7 +54,8 @@ def draw_panels(results: Results, panels: Sequence[Panel], title: str, path: Pat
     return path.name
 
 
-def draw_beta_bound(results: Results, path: Path) -> str:
+def draw_beta_bound(results: Repeats, path: Path) -> str:
+    """Plot 1 / beta against its bound for each topic model, and return the file's name."""
     found, bound = (
         next(sample for point, sample in results.samples.items() if point.quantity == quantity)
         for quantity in ("inverse_beta", "inverse_beta_bound")
@@ -66,7 +70,7 @@ def draw_beta_bound(results: Results, path: Path) -> str:
     return path.name
 
 
-def _draw(axes: Axes, results: Results, panel: Panel) -> None:
+def _draw(axes: Axes, results: Repeats, panel: Panel) -> None:
     values = positions = results.curve(panel.model, panel.sweep, panel.features[0]).values
     if panel.sweep == "leak":
         positions = results.curve(panel.model, "leak", "eps_ci_squared").means ** 0.5

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from pretextlab.arrays import Array
+from pretextlab.diagnostics.whitening import inverse_root
 
 
 @dataclass(frozen=True)
 class JointMoments:
-    """Of inputs x (d,) and targets t (k,), in a sample or in the population."""
+    """The means and covariances of inputs x (d,) and targets t (k,), of a sample or population."""
 
     mean: Array  # (d,)
     target_mean: Array  # (k,)
@@ -24,20 +25,33 @@ class JointMoments:
         return np.linalg.solve(self.covariance, self.cross)
 
     def probes(self, psi: Array, ranks: Iterable[int]) -> list[Array]:
-        """Least squares on the top principal components of x @ psi, as (d, k) for each rank."""
-        values, vectors = np.linalg.eigh(psi.T @ self.covariance @ psi)
-        kept = np.flatnonzero(values > 1e-11 * values[-1])[::-1]
-        components = psi @ (vectors[:, kept] / np.sqrt(values[kept]))
+        """Regress t on the top components of x @ psi (d, p). Gives slopes (d, k) for each rank."""
+        components = psi @ inverse_root(psi.T @ self.covariance @ psi)[0]
         weights = components.T @ self.cross
         return [components[:, :rank] @ weights[:rank] for rank in ranks]
 
+    def predict(self, X: Array, rank: int | None = None) -> Array:
+        """Predict t (n, k) for X (n, d), by regression on all or the top `rank` components of x."""
+        (slopes,) = self.probes(np.eye(X.shape[1]), [X.shape[1] if rank is None else rank])
+        return np.asarray(X @ slopes + self.intercept(slopes))
+
+    def variance_of(self, slopes: Array) -> float:
+        """The total variance of x @ slopes, for `slopes` (d, k)."""
+        return float(np.vdot(slopes, self.covariance @ slopes))
+
     def intercept(self, slopes: Array) -> Array:
+        """The best intercept (k,) for these `slopes` (d, k)."""
         return np.asarray(self.target_mean - self.mean @ slopes)
 
     def excess_risk(self, slopes: Array, intercept: Array) -> float:
         """E|prediction - best linear prediction|^2 where these are the population's moments."""
         gap, offset = slopes - self.slopes, intercept - self.intercept(slopes)
-        return float(np.vdot(gap, self.covariance @ gap) + offset @ offset)
+        return self.variance_of(gap) + float(offset @ offset)
+
+
+def sample_moments(X: Array, targets: Array) -> JointMoments:
+    """The moments of X (n, d) and targets (n, k)."""
+    return prefix_moments(X, targets, [len(X)])[len(X)]
 
 
 def prefix_moments(X: Array, targets: Array, sizes: Iterable[int]) -> dict[int, JointMoments]:

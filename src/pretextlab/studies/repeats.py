@@ -1,71 +1,89 @@
-"""Independent repeats of a study, here or on Dask, and the table of their means."""
+"""Runs independent repeats of a study side by side, and averages what they measure."""
 
 import csv
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pretextlab.arrays import Array
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
+from pretextlab.studies.result import RiskPoint
 
 
 class Measurement(NamedTuple):
+    """Names one number that each repeat measures."""
+
     model: str
     sweep: str
+    """The setting that is varied: n1, n2, k or leak."""
     value: float
+    """The value of that setting."""
     quantity: str
-    """Features, whose excess risk is meant, or a quantity of the theory."""
+    """The features whose excess risk is measured, or a quantity of the theory such as beta."""
 
 
-class Curve(NamedTuple):
+class SweepCurve(NamedTuple):
+    """A quantity's mean and standard error at each value of a sweep, all of shape (points,)."""
+
     values: Array
     means: Array
     stderrs: Array
 
     def slope(self) -> float | None:
-        """Of the least-squares line on log-log axes."""
+        """The slope of the least-squares line on log-log axes, or None if a mean is 0."""
         if (self.means <= 0).any():
             return None
         return float(np.polyfit(np.log(self.values), np.log(self.means), 1)[0])
 
 
 @dataclass(frozen=True)
-class Results:
+class Repeats:
+    """Every measurement of a study, in every repeat."""
+
     samples: dict[Measurement, Array]  # each (repeats,)
 
-    def curve(self, model: str, sweep: str, quantity: str) -> Curve:
+    def curve(self, model: str, sweep: str, quantity: str) -> SweepCurve:
         points = sorted(
             p for p in self.samples if (p.model, p.sweep, p.quantity) == (model, sweep, quantity)
         )
-        means, stderrs = np.array([self._summary(point) for point in points]).T
-        return Curve(np.array([point.value for point in points]), means, stderrs)
+        means, stderrs = np.array([self._mean_and_stderr(point) for point in points]).T
+        return SweepCurve(np.array([point.value for point in points]), means, stderrs)
 
-    def learning_curve(self, model: str, quantity: str, name: str) -> list[dict[str, Any]]:
-        """Risk against n2, in the form of a run's summary."""
-        shared = {"features": name, "uses_labels": False, "metric": "excess_risk"}
+    def learning_curve(self, model: str, quantity: str, name: str) -> list[RiskPoint]:
+        """The risk of `quantity` against n2, under the `name` that the summary gives it."""
         return [
-            {**shared, "n_labels": int(n2), "mean": float(mean), "stderr": float(stderr)}
+            RiskPoint(name, int(n2), float(mean), float(stderr))
             for n2, mean, stderr in zip(*self.curve(model, "n2", quantity), strict=True)
         ]
+
+    def risks_at_fewest_labels(self, model: str) -> str:
+        """A clause for the conclusion, which follows the word "with"."""
+        raw, psi, pcr = (self.curve(model, "n2", name) for name in ("raw", "psi", "psi_pcr"))
+        return (
+            f"{raw.values[0]:g} labels, excess risk is {raw.means[0]:.2g} on X1, "
+            f"{psi.means[0]:.2g} on psi and {pcr.means[0]:.2g} with PCR"
+        )
 
     def write_csv(self, path: Path) -> None:
         with path.open("w", newline="") as file:
             writer = csv.writer(file)
             writer.writerow([*Measurement._fields, "mean", "stderr"])
-            writer.writerows([*point, *self._summary(point)] for point in sorted(self.samples))
+            writer.writerows(
+                [*point, *self._mean_and_stderr(point)] for point in sorted(self.samples)
+            )
 
-    def _summary(self, point: Measurement) -> tuple[float, float]:
+    def _mean_and_stderr(self, point: Measurement) -> tuple[float, float]:
         sample = self.samples[point]
         return float(sample.mean()), float(sample.std(ddof=1) / np.sqrt(len(sample)))
 
 
 def run_repeats(
     one: Callable[[int], dict[Measurement, float]], repeats: int, backend: Backend = LOCAL
-) -> Results:
+) -> Repeats:
     """Call `one` with the number of each repeat, side by side."""
     outcomes = list(backend.map(one, range(repeats), "Repeats"))
-    return Results({point: np.array([each[point] for each in outcomes]) for point in outcomes[0]})
+    return Repeats({point: np.array([each[point] for each in outcomes]) for point in outcomes[0]})

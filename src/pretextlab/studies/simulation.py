@@ -2,40 +2,40 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from pretextlab.diagnostics.bound import diagnose
 from pretextlab.execution.backend import Backend
 from pretextlab.seeds import generator
 from pretextlab.spec.studies import Simulation
 from pretextlab.studies.figures import LINEAR, NONLINEAR, Panel, draw_panels
-from pretextlab.studies.moments import prefix_moments
-from pretextlab.studies.repeats import Results, run_repeats
+from pretextlab.studies.moments import sample_moments
+from pretextlab.studies.repeats import Repeats, run_repeats
+from pretextlab.studies.result import DiagnosisWithTruth, StudyResult, StudySizes, measured
 from pretextlab.studies.sweeps import models, simulate
 
 
-def run_simulation(spec: Simulation, seed: int, folder: Path, backend: Backend) -> dict[str, Any]:
+def run_simulation(spec: Simulation, seed: int, folder: Path, backend: Backend) -> StudyResult:
+    """Run the repeats, and write risks.csv and the figures to `folder`."""
     results = run_repeats(partial(simulate, spec, seed), spec.repeats, backend)
     results.write_csv(folder / "risks.csv")
-    findings = _measured(results) | _from_population(spec, seed)
-    return {
-        "data": {"train": spec.n1, "features": spec.d1, "repeats": spec.repeats},
-        "curves": [
+    findings = _slopes_and_crossings(results) | _from_population(spec, seed)
+    return StudyResult(
+        data=StudySizes(train=spec.n1, features=spec.d1, repeats=spec.repeats),
+        curves=[
             point
             for model, suffix in (("mixture", ""), ("gaussian", "_gaussian"))
             for features in LINEAR
             for point in results.learning_curve(model, features, features + suffix)
         ],
-        "diagnostics": [_diagnosis(spec, leak, seed) for leak in spec.leaks],
-        "figures": draw_figures(spec, results, folder),
-        "conclusion": _conclusion(results),
-        "findings": {name: value for name, value in findings.items() if value is not None},
-    }
+        diagnostics=[_diagnosis(spec, leak, seed) for leak in spec.leaks],
+        figures=draw_figures(spec, results, folder),
+        conclusion=_conclusion(results),
+        findings=measured(findings),
+    )
 
 
-def draw_figures(spec: Simulation, results: Results, folder: Path) -> list[str]:
+def draw_figures(spec: Simulation, results: Repeats, folder: Path) -> list[str]:
+    """Draw the paper's figures 1 and 3 and the jointly Gaussian case. Returns the files' names."""
     sizes = f"$d_1$ = {spec.d1}, $d_2$ = {spec.d2}; {spec.repeats} repeats, ± 1 standard error"
     n1, n2, k = f"$n_1$ = {spec.n1}", f"$n_2$ = {spec.n2}", f"$k$ = {spec.k}"
     first = [
@@ -59,7 +59,7 @@ def draw_figures(spec: Simulation, results: Results, folder: Path) -> list[str]:
     return [draw_panels(results, *figure, folder / name) for name, figure in figures.items()]
 
 
-def _measured(results: Results) -> dict[str, float | None]:
+def _slopes_and_crossings(results: Repeats) -> dict[str, float | None]:
     findings: dict[str, float | None] = {}
     for model in ("mixture", "gaussian"):
         curve = partial(results.curve, model)
@@ -70,14 +70,15 @@ def _measured(results: Results) -> dict[str, float | None]:
     return findings
 
 
-def _labels_to_catch_up(results: Results, model: str) -> float | None:
+def _labels_to_catch_up(results: Repeats, model: str) -> float | None:
+    """The fewest labels at which a probe on X1 is as good as one on psi, if there is such."""
     raw, psi = (results.curve(model, "n2", features) for features in ("raw", "psi"))
     level = raw.values[raw.means <= psi.means]
     return float(level[0]) if len(level) else None
 
 
 def _from_population(spec: Simulation, seed: int) -> dict[str, float]:
-    """Approximation errors, which involve no sample."""
+    """The errors that remain with unlimited data, computed from the models' own moments."""
     rng = generator(seed, "population")
     mixture, with_latents = models(spec, spec.k, rng).values()
     plain = models(spec.model_copy(update={"latents": 0}), spec.k, rng)["gaussian"]
@@ -89,13 +90,12 @@ def _from_population(spec: Simulation, seed: int) -> dict[str, float]:
     }
 
 
-def _diagnosis(spec: Simulation, leak: float, seed: int) -> dict[str, Any]:
+def _diagnosis(spec: Simulation, leak: float, seed: int) -> DiagnosisWithTruth:
     """The diagnostics of one draw of the mixture, beside the truth."""
     rng = generator(seed, "diagnosis")
     model = models(spec, spec.k, rng)["mixture"]
     X1, X2, Y = model.draw(spec.n1, leak, rng)
-    psi = prefix_moments(X1, X2, [spec.n1])[spec.n1].slopes
-    gap = psi - model.true_psi(leak)
+    psi = sample_moments(X1, X2).slopes
     found = diagnose(
         X1,
         X2,
@@ -103,18 +103,18 @@ def _diagnosis(spec: Simulation, leak: float, seed: int) -> dict[str, Any]:
         classes=True,
         n_labels=spec.n2,
         psi=X1 @ psi,
-        eps_pre_squared=float(np.vdot(gap, model.population.covariance @ gap)),
+        eps_pre_squared=model.population.variance_of(psi - model.true_psi(leak)),
         seed=seed,
     )
-    truth = {"true_eps_ci_squared": model.eps_ci_squared(leak), "true_beta": model.beta(leak)}
-    return {"features": f"psi_leak_{leak:g}" if leak else "psi", **found, **truth}
+    return {
+        "features": f"psi_leak_{leak:g}" if leak else "psi",
+        **found,
+        "true_eps_ci_squared": model.eps_ci_squared(leak),
+        "true_beta": model.beta(leak),
+    }
 
 
-def _conclusion(results: Results) -> str:
-    raw, psi, pcr = (results.curve("mixture", "n2", features) for features in LINEAR[:3])
+def _conclusion(results: Repeats) -> str:
     level = _labels_to_catch_up(results, "mixture")
     ending = f"X1 is as good as psi at {level:g} labels" if level else "psi leads at every n2"
-    return (
-        f"In the mixture with {raw.values[0]:g} labels, excess risk is {raw.means[0]:.2g} on X1, "
-        f"{psi.means[0]:.2g} on psi and {pcr.means[0]:.2g} with PCR; {ending}."
-    )
+    return f"In the mixture with {results.risks_at_fewest_labels('mixture')}; {ending}."

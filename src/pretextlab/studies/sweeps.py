@@ -10,7 +10,7 @@ from scipy.linalg import cho_factor, cho_solve
 from pretextlab.arrays import Array
 from pretextlab.seeds import generator
 from pretextlab.spec.studies import Simulation
-from pretextlab.studies.moments import JointMoments, prefix_moments
+from pretextlab.studies.moments import prefix_moments, sample_moments
 from pretextlab.studies.repeats import Measurement
 from pretextlab.studies.two_views import TwoViewModel
 
@@ -19,7 +19,9 @@ KERNEL_ALPHA = 0.01
 
 
 @dataclass(frozen=True)
-class Setting:
+class SweepPoint:
+    """One point of a sweep: the setting `sweep` is at `value`, and the others as given here."""
+
     sweep: str
     value: float
     n1: int
@@ -28,14 +30,14 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Draw:
-    """One model and its data. A setting uses the first n1 and n2 rows."""
+class SimulatedData:
+    """One model and the data drawn from it. Each setting uses the first n1 and n2 rows."""
 
     name: str
     model: TwoViewModel
-    settings: list[Setting]
+    settings: list[SweepPoint]
     unlabelled: Array  # X1 (n1, d1)
-    Z: Array  # (n1, d2)
+    Z: Array  # (n1, d2), X2 before any leak
     labelled: Array  # X1 (n2, d1)
     Y: Array  # (n2, k)
     test: Array  # X1 (TEST_ROWS, d1)
@@ -45,10 +47,12 @@ class Draw:
         return self.model.posterior(self.test)
 
     def nonlinear_risk(self, predictions: Array) -> float:
+        """The mean squared distance of `predictions` (TEST_ROWS, k) from the true posterior."""
         return float(((predictions - self.test_posterior) ** 2).sum(axis=1).mean())
 
 
 def simulate(spec: Simulation, seed: int, repeat: int) -> dict[Measurement, float]:
+    """All the measurements of one repeat."""
     results: dict[Measurement, float] = {}
     for draw in draws(spec, seed, repeat):
         results |= _linear_risks(draw)
@@ -57,8 +61,8 @@ def simulate(spec: Simulation, seed: int, repeat: int) -> dict[Measurement, floa
     return results
 
 
-def draws(spec: Simulation, seed: int, repeat: int) -> Iterator[Draw]:
-    """Each model at each k. They share their noise, which steadies the comparisons too."""
+def draws(spec: Simulation, seed: int, repeat: int) -> Iterator[SimulatedData]:
+    """Data for each model at each k. All share one noise, which is faster and less variable."""
     rng = generator(seed, "simulation", repeat)
     most1, most2 = max(spec.n1, *spec.n1_values), max(spec.n2, *spec.n2_values)
     shapes = (most1, spec.d1), (most1, spec.d2), (most2, spec.d1), (TEST_ROWS, spec.d1)
@@ -68,7 +72,7 @@ def draws(spec: Simulation, seed: int, repeat: int) -> Iterator[Draw]:
         n1, n2 = max(s.n1 for s in settings), max(s.n2 for s in settings)
         for name, model in models(spec, k, rng).items():
             ybar1, ybar2, ybar_test = (model.draw_ybar(n, rng) for n in (n1, n2, TEST_ROWS))
-            yield Draw(
+            yield SimulatedData(
                 name,
                 model,
                 settings,
@@ -81,6 +85,7 @@ def draws(spec: Simulation, seed: int, repeat: int) -> Iterator[Draw]:
 
 
 def models(spec: Simulation, k: int, rng: np.random.Generator) -> dict[str, TwoViewModel]:
+    """A random model of each kind, with k classes or dimensions of the label."""
     return {
         "mixture": TwoViewModel.gaussian_mixture(k, spec.d1, spec.d2, spec.spread, rng),
         "gaussian": TwoViewModel.jointly_gaussian(k, spec.latents, spec.d1, spec.d2, rng),
@@ -93,21 +98,23 @@ def kernel_gamma(X: Array) -> float:
 
 
 def _observe(ybar: Array, loadings: Array, noise: Array) -> Array:
+    """A view (n, d) of `ybar` (n, m), with the first n rows of `noise` added."""
     view = ybar @ loadings
     view += noise[: len(view)]
     return np.asarray(view)
 
 
-def _settings(spec: Simulation, k: int) -> list[Setting]:
-    settings = [Setting("k", k, spec.n1, spec.n2)] if k in spec.k_values else []
+def _settings(spec: Simulation, k: int) -> list[SweepPoint]:
+    """The points that use a model with this k. All sweeps but that of k use `spec.k`."""
+    settings = [SweepPoint("k", k, spec.n1, spec.n2)] if k in spec.k_values else []
     if k == spec.k:
-        settings += [Setting("n1", n1, n1, spec.n2) for n1 in spec.n1_values]
-        settings += [Setting("n2", n2, spec.n1, n2) for n2 in spec.n2_values]
-        settings += [Setting("leak", leak, spec.n1, spec.n2, leak) for leak in spec.leaks]
+        settings += [SweepPoint("n1", n1, n1, spec.n2) for n1 in spec.n1_values]
+        settings += [SweepPoint("n2", n2, spec.n1, n2) for n2 in spec.n2_values]
+        settings += [SweepPoint("leak", leak, spec.n1, spec.n2, leak) for leak in spec.leaks]
     return settings
 
 
-def _linear_risks(draw: Draw) -> dict[Measurement, float]:
+def _linear_risks(draw: SimulatedData) -> dict[Measurement, float]:
     """Exact excess risks over the best linear predictor; the population needs no test set."""
     model, population, width = draw.model, draw.model.population, draw.Z.shape[1]
     pretext = prefix_moments(draw.unlabelled, draw.Z, (s.n1 for s in draw.settings))
@@ -123,8 +130,7 @@ def _linear_risks(draw: Draw) -> dict[Measurement, float]:
             name: population.excess_risk(slopes, sample.intercept(slopes))
             for name, slopes in zip(("raw", "psi", "psi_pcr", "psi_true"), fits, strict=True)
         }
-        gap = psi - true_psi
-        found["eps_pre_squared"] = float(np.vdot(gap, population.covariance @ gap))
+        found["eps_pre_squared"] = population.variance_of(psi - true_psi)
         if setting.sweep == "leak":
             found["eps_ci_squared"] = model.eps_ci_squared(setting.leak)
             found["beta"] = model.beta(setting.leak)
@@ -134,7 +140,7 @@ def _linear_risks(draw: Draw) -> dict[Measurement, float]:
     return results
 
 
-def _nonlinear_risks(draw: Draw, n2: int) -> dict[Measurement, float]:
+def _nonlinear_risks(draw: SimulatedData, n2: int) -> dict[Measurement, float]:
     """Excess risks over the mixture's posterior, of E[X2 | X1] and of kernel ridge on X1."""
     model, X, Y = draw.model, draw.labelled[:n2], draw.Y[:n2]
     # X1 and the label do not change with the leak.
@@ -143,18 +149,13 @@ def _nonlinear_risks(draw: Draw, n2: int) -> dict[Measurement, float]:
     results = {}
     for setting in draw.settings:
         if setting.sweep in ("k", "leak"):
-            sample = prefix_moments(model.mix(means, X, setting.leak), Y, [n2])[n2]
+            sample = sample_moments(model.mix(means, X, setting.leak), Y)
             risk = draw.nonlinear_risk(
-                _predict(sample, model.mix(test_means, draw.test, setting.leak))
+                sample.predict(model.mix(test_means, draw.test, setting.leak))
             )
             results[Measurement(draw.name, setting.sweep, setting.value, "psi_closed_form")] = risk
             results[Measurement(draw.name, setting.sweep, setting.value, "raw_rbf")] = baseline
     return results
-
-
-def _predict(sample: JointMoments, X: Array) -> Array:
-    (slopes,) = sample.probes(np.eye(X.shape[1]), [X.shape[1]])
-    return np.asarray(X @ slopes + sample.intercept(slopes))
 
 
 def _kernel_regression(X: Array, Y: Array, test: Array) -> Array:

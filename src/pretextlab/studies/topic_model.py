@@ -18,6 +18,8 @@ MIXTURES_PER_TOPIC = 40
 
 @dataclass(frozen=True)
 class TopicModel:
+    """The topics' word distributions A, the possible mixtures, and the label's weights w."""
+
     spec: Topics
     A: Array  # (vocabulary, topics); word i is the anchor of topic i
     mixtures: Array  # (m, topics), equally likely
@@ -31,6 +33,7 @@ class TopicModel:
         return cls(spec, np.vstack([p * np.eye(k), (1 - p) * shared]), mixtures, rng.normal(size=k))
 
     def draw_mixtures(self, rows: int, rng: np.random.Generator) -> Array:
+        """The topic mixtures mu (rows, topics) of some documents."""
         return np.asarray(self.mixtures[rng.integers(len(self.mixtures), size=rows)])
 
     def draw_half(self, mu: Array, rng: np.random.Generator) -> Array:

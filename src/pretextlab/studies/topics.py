@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.linear_model import RidgeCV
@@ -13,14 +12,16 @@ from pretextlab.execution.backend import Backend
 from pretextlab.seeds import generator
 from pretextlab.spec.studies import Topics
 from pretextlab.studies.figures import LINEAR, Panel, draw_beta_bound, draw_panels
-from pretextlab.studies.moments import prefix_moments
+from pretextlab.studies.moments import sample_moments
 from pretextlab.studies.repeats import Measurement, run_repeats
+from pretextlab.studies.result import StudyDiagnosis, StudyResult, StudySizes, measured
 from pretextlab.studies.topic_model import TopicModel
 
 TEST_ROWS = 2000
 
 
-def run_topics(spec: Topics, seed: int, folder: Path, backend: Backend) -> dict[str, Any]:
+def run_topics(spec: Topics, seed: int, folder: Path, backend: Backend) -> StudyResult:
+    """Run the repeats, and write risks.csv and the figures to `folder`."""
     results = run_repeats(partial(_repeat, spec, seed), spec.repeats, backend)
     results.write_csv(folder / "risks.csv")
     found, bound = (
@@ -28,32 +29,31 @@ def run_topics(spec: Topics, seed: int, folder: Path, backend: Backend) -> dict[
         for quantity in ("inverse_beta", "inverse_beta_bound")
     )
     met = int((found <= bound).sum())
-    raw, psi, pcr, true = (results.curve("topics", "n2", features) for features in LINEAR)
     panel = Panel("topics", "n2", f"$n_1$ = {spec.n1}; {spec.repeats} repeats, ± 1 standard error")
     title = f"{spec.topics} topics, {spec.vocabulary} words, {spec.words} in each half"
     findings = {
         "repeats_within_beta_bound": met,
         "largest_share_of_beta_bound": float((found / bound).max()),
-        "true_psi_slope_in_n2": true.slope(),
+        "true_psi_slope_in_n2": results.curve("topics", "n2", "psi_true").slope(),
     }
-    return {
-        "data": {"train": spec.n1, "features": spec.vocabulary, "repeats": spec.repeats},
-        "curves": [row for name in LINEAR for row in results.learning_curve("topics", name, name)],
-        "diagnostics": _diagnoses(spec, seed),
-        "figures": [
+    return StudyResult(
+        data=StudySizes(train=spec.n1, features=spec.vocabulary, repeats=spec.repeats),
+        curves=[row for name in LINEAR for row in results.learning_curve("topics", name, name)],
+        diagnostics=_diagnoses(spec, seed),
+        figures=[
             draw_panels(results, [panel], title, folder / "topics.png"),
             draw_beta_bound(results, folder / "beta.png"),
         ],
-        "conclusion": (
-            f"1/beta is within its bound in {met} of {spec.repeats} topic models. With "
-            f"{raw.values[0]:g} labels, excess risk is {raw.means[0]:.2g} on X1, "
-            f"{psi.means[0]:.2g} on psi and {pcr.means[0]:.2g} with PCR."
+        conclusion=(
+            f"1/beta is within its bound in {met} of {spec.repeats} topic models. "
+            f"With {results.risks_at_fewest_labels('topics')}."
         ),
-        "findings": {name: value for name, value in findings.items() if value is not None},
-    }
+        findings=measured(findings),
+    )
 
 
 def _repeat(spec: Topics, seed: int, repeat: int) -> dict[Measurement, float]:
+    """Draw one topic model, and measure its beta and the risk of each probe at each n2."""
     rng = generator(seed, "topics", repeat)
     model = TopicModel.draw(spec, rng)
     mu = model.draw_mixtures(spec.n1, rng)
@@ -83,25 +83,25 @@ def _repeat(spec: Topics, seed: int, repeat: int) -> dict[Measurement, float]:
 
 
 def _linear_psi(X1: Array, X2: Array) -> Array:
-    moments = prefix_moments(X1, X2, [len(X1)])[len(X1)]
+    """The least-squares map (vocabulary, vocabulary) from one half to the other."""
+    moments = sample_moments(X1, X2)
     # Frequencies sum to one, so their covariance is singular.
     return np.asarray(np.linalg.pinv(moments.covariance, 1e-10, hermitian=True) @ moments.cross)
 
 
 def _ridge(X: Array, y: Array, test: Array) -> Array:
-    """There are fewer labels than words, so alpha is chosen by leave-one-out."""
+    """Ridge's predictions for `test`. It needs a penalty, as there are fewer labels than words."""
     alphas = max(X.var(axis=0).sum(), 1e-12) * np.logspace(-3, 3, 13)
     return np.asarray(RidgeCV(alphas, gcv_mode="svd").fit(X, y).predict(test))
 
 
 def _pcr(X: Array, y: Array, test: Array, rank: int) -> Array:
-    sample = prefix_moments(X, y[:, None], [len(X)])[len(X)]
-    (slopes,) = sample.probes(np.eye(X.shape[1]), [rank])
-    return np.asarray(test @ slopes + sample.intercept(slopes))[:, 0]
+    """The predictions for `test` of a regression on the top `rank` principal components."""
+    return sample_moments(X, y[:, None]).predict(test, rank)[:, 0]
 
 
-def _diagnoses(spec: Topics, seed: int) -> list[dict[str, Any]]:
-    """The halves of a document given its topic mixture, and given its label alone."""
+def _diagnoses(spec: Topics, seed: int) -> list[StudyDiagnosis]:
+    """Diagnose the halves of a document given its topic mixture, and given its label alone."""
     rng = generator(seed, "diagnosis")
     model = TopicModel.draw(spec, rng)
     mu = model.draw_mixtures(spec.n1, rng)

@@ -22,6 +22,8 @@ GAUSSIAN_LOADING = 0.3
 
 @dataclass(frozen=True)
 class TwoViewModel:
+    """The loadings A and B, and the number k of classes or of dimensions of the label."""
+
     A: Array  # (k + latents, d1)
     B: Array  # (k + latents, d2)
     k: int
@@ -46,8 +48,8 @@ class TwoViewModel:
 
     @property
     def rank(self) -> int:
-        """Of the centred Ybar."""
-        return len(self.A) - self.mixture
+        """The number of directions in which Ybar varies. One-hot classes lose one."""
+        return len(self.A) - 1 if self.mixture else len(self.A)
 
     def draw_ybar(self, rows: int, rng: np.random.Generator) -> Array:
         if self.mixture:
@@ -55,12 +57,13 @@ class TwoViewModel:
         return rng.standard_normal((rows, len(self.A)))
 
     def draw(self, rows: int, leak: float, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """X1 (rows, d1), X2 (rows, d2) and Ybar."""
+        """Draw X1 (rows, d1), X2 (rows, d2) and Ybar (rows, k + latents)."""
         ybar = self.draw_ybar(rows, rng)
         X1, Z = (ybar @ L + rng.standard_normal((rows, L.shape[1])) for L in (self.A, self.B))
         return X1, self.mix(Z, X1, leak), ybar
 
     def mix(self, Z: Array, X1: Array, leak: float) -> Array:
+        """X2 (n, d2): Z, with the share `leak` of X1 mixed in."""
         mixed, shared = (1 - leak) * Z, min(Z.shape[1], X1.shape[1])
         mixed[:, :shared] += leak * X1[:, :shared]
         return mixed
@@ -76,8 +79,8 @@ class TwoViewModel:
 
     @cached_property
     def population(self) -> JointMoments:
-        """Of X1 and the label."""
-        mean = np.full(len(self.A), self.mixture / self.k)
+        """The exact moments of X1 and the label."""
+        mean = np.full(len(self.A), 1 / self.k if self.mixture else 0.0)
         cross = self.A.T @ self.ybar_covariance
         covariance = cross @ self.A + np.eye(self.A.shape[1])
         return JointMoments(mean @ self.A, mean[: self.k], covariance, cross[:, : self.k])
@@ -95,6 +98,7 @@ class TwoViewModel:
         return np.asarray(softmax(X1 @ self.A.T - (self.A**2).sum(axis=1) / 2, axis=1))
 
     def eps_ci_squared(self, leak: float) -> float:
+        """The true value of what `conditional_dependence` estimates, given all of Ybar."""
         return float(leak**2 * np.diag(self._precision)[: self.B.shape[1]].sum())
 
     def beta(self, leak: float) -> float:
