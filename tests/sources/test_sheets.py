@@ -328,3 +328,13 @@ def test_images_that_moved_are_found_and_names_sorted_alone_are_a_question(tmp_p
         read()
     assert read(key="source_row_id") == TYPED
     assert read(key=column) == {0: "Café", 15: "b", 2: "Café"}
+
+
+def test_a_sheet_that_shows_an_image_from_outside_it_is_a_question(tmp_path):
+    folder = pack(tmp_path / "in", FLAT)
+    sheet = filled(Images(path=folder), {7: "a", 2: "b"}, tmp_path / "todo.csv")
+    rewritten(sheet, lambda frame: frame.replace({"07.png": "11.png"}))
+    with pytest.raises(InputError, match=r"which has '07\.png'"):
+        ingested_images(folder, tmp_path / "out", labels=sheet)
+    dataset = ingested_images(folder, tmp_path / "out", labels=sheet, key="path")
+    assert by_row(dataset, LABEL) == {11: "a", 2: "b"}

@@ -27,31 +27,27 @@ class Digits(Reader):
         return []
 
     def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
-        ingest_digits(folder, seed)
+        with importing:
+            from sklearn.datasets import load_digits
 
-
-def ingest_digits(folder: Path, seed: int) -> None:
-    with importing:
-        from sklearn.datasets import load_digits
-
-    counts, labels = load_digits(return_X_y=True)
-    pixels = (counts * BRIGHTNESS).astype(np.uint8)
-    rows = pa.table(
-        {
-            NAME: [str(index) for index in range(len(labels))],
-            ROW: np.arange(len(labels)),
-            PIXELS: pa.array([image.tobytes() for image in pixels], pa.binary(pixels.shape[1])),
-            LABEL: [str(label) for label in labels],
-        }
-    )
-    order = generator(seed, "split").permutation(len(labels))
-    write_part(folder, "train", 0, rows.take(order[TEST_ROWS:]))
-    write_part(folder, "test", 0, rows.take(order[:TEST_ROWS]))
-    DatasetInfo(
-        modality="image",
-        inputs={PIXELS: "image"},
-        title="Handwritten digits, 8 x 8",
-        label_names={LABEL: "digit"},
-        image_shape=[8, 8, 1],
-        reader={"rows": len(labels)},
-    ).save(folder)
+        counts, labels = load_digits(return_X_y=True)
+        pixels = (counts * BRIGHTNESS).astype(np.uint8)
+        rows = pa.table(
+            {
+                NAME: [str(index) for index in range(len(labels))],
+                ROW: np.arange(len(labels)),
+                PIXELS: pa.array([image.tobytes() for image in pixels], pa.binary(pixels.shape[1])),
+                LABEL: [str(label) for label in labels],
+            }
+        )
+        order = generator(seed, "split").permutation(len(labels))
+        write_part(folder, "train", 0, rows.take(order[TEST_ROWS:]))
+        write_part(folder, "test", 0, rows.take(order[:TEST_ROWS]))
+        DatasetInfo(
+            modality="image",
+            inputs={PIXELS: "image"},
+            title="Handwritten digits, 8 x 8",
+            label_names={LABEL: "digit"},
+            image_shape=[8, 8, 1],
+            reader={"rows": len(labels)},
+        ).save(folder)

@@ -16,14 +16,16 @@ RETRIES = 2
 
 @dataclass(frozen=True)
 class RemoteFile:
+    """A public file, with the name that it has in the download cache."""
+
     url: str
     file_name: str
     checksum: str
-    """As "sha256:..." or "md5:..."."""
+    """In the form "sha256:..." or "md5:..."."""
 
 
-class _Bar:
-    """The part of tqdm's interface that pooch drives."""
+class _ProgressBar:
+    """Reports a download's progress. pooch calls it as if it were a tqdm bar."""
 
     def __init__(self, label: str) -> None:
         self.label, self.total, self.done = label, 0, 0
@@ -49,7 +51,6 @@ def fetch(remote: RemoteFile) -> Path:
     folder = home() / "downloads"
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / remote.file_name
-    pooch.get_logger().setLevel(logging.WARNING)
     cache = pooch.create(
         path=folder,
         base_url="",
@@ -58,8 +59,14 @@ def fetch(remote: RemoteFile) -> Path:
         retry_if_failed=RETRIES,
     )
     downloader = pooch.HTTPDownloader(
-        progressbar=_Bar(f"Downloading {remote.file_name}"), chunk_size=1 << 16, timeout=(10, 60)
+        progressbar=_ProgressBar(f"Downloading {remote.file_name}"),
+        chunk_size=1 << 16,
+        timeout=(10, 60),
     )
+    # pooch would announce the download beside our own progress display.
+    logger = pooch.get_logger()
+    level = logger.level
+    logger.setLevel(logging.WARNING)
     try:
         with FileLock(f"{target}.lock"):
             return Path(cache.fetch(remote.file_name, downloader=downloader))
@@ -67,6 +74,8 @@ def fetch(remote: RemoteFile) -> Path:
         cause = f"The download failed ({type(error).__name__})."
     except ValueError:
         cause = f"The download did not have the checksum {remote.checksum}."
+    finally:
+        logger.setLevel(level)
     if target.exists():
         cause = f"{target} does not have the checksum {remote.checksum}. {cause}"
     raise InputError(

@@ -1,18 +1,18 @@
-"""Labels that are given in Python, apart from their rows."""
+"""Checks labels that are given in Python as `y`, apart from their rows."""
 
 import warnings
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.sources.in_memory import spelt_labels
 from pretextlab.sources.tables.missing_labels import LabelCounts
-from pretextlab.sources.tables.numbers import marks_of, numbers_among, without_missing
+from pretextlab.sources.tables.numbers import Mark, marks_of, numbers_among, without_missing
 from pretextlab.sources.tables.placeholders import (
     find_placeholders,
     is_placeholder_number,
@@ -21,15 +21,16 @@ from pretextlab.sources.tables.placeholders import (
 
 
 def which_are_labels(
-    y: Any,
+    y: ArrayLike,
     task: str | None = None,
-    missing: Sequence[Any] | None = None,
-    classes: Collection[Any] | None = None,
+    missing: Sequence[Mark] | None = None,
+    classes: Collection[object] | None = None,
 ) -> Array:
-    """(n,), False for None, NaN, an empty string and placeholders such as -1 in nearly all rows.
+    """A mask (n,) of the real labels: not None, NaN, an empty string or a placeholder.
 
-    `missing` lists the placeholders, in place of a search for them. With the `classes` of a fitted
-    model, a placeholder is known by being none of them, however few rows hold it.
+    By default a placeholder is detected, such as -1 in nearly all rows, and a doubtful value is
+    an error that asks the user. `missing` lists the placeholders instead. With the `classes` of a
+    fitted model, a usual placeholder counts as one whenever it is no class, however rare it is.
     """
     cells, counted = pa.array(spelt_labels(y), "string"), LabelCounts("y")
     counted.update(cells.drop_null())
@@ -62,8 +63,8 @@ def which_are_labels(
     return np.asarray(without_missing(cells, marks).is_valid())
 
 
-def require_same_index(X: Any, y: Any) -> None:
-    """Rows and labels are paired by position, which pandas' users may not expect."""
+def require_same_index(X: object, y: object) -> None:
+    """Refuse pandas objects whose indexes differ, since rows and labels are paired by position."""
     indexed = [it.index for it in (X, y) if isinstance(it, pd.DataFrame | pd.Series)]
     if len(indexed) == 2 and not indexed[0].equals(indexed[1]):
         raise InputError(

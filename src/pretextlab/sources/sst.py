@@ -55,7 +55,7 @@ class Sst(Reader):
 
 
 def input_files(path: Path) -> list[Path]:
-    """The zip, or the training and the test file."""
+    """The files to read at `path`: the zip, or the training file and the test file."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Pass the SST zip or its folder with --data.")
     if path.is_file() and not re.fullmatch(r"(train|dev|test)\.txt|stsa\.fine\.\w+", path.name):
@@ -72,12 +72,12 @@ def input_files(path: Path) -> list[Path]:
 
 
 def ingest_sst(path: Path, folder: Path) -> None:
-    """Write the binary task: neutral sentences go, and the rating is kept as the latent."""
+    """Write the binary task to `folder`, without neutral sentences. The rating is the latent."""
     notes, start = [], 0
     for split, (place, content) in zip(SPLITS, _contents(path), strict=True):
         sentences = _read_sentences(place, content)
         lines, rated = list(sentences), list(sentences.values())
-        # An order of their own, so that every form of the data gives the same results.
+        # Sorted by a hash, so that the zip, the trees and the stsa files give the same dataset.
         kept = sorted(
             (at for at, (rating, _) in enumerate(rated) if rating != NEUTRAL),
             key=lambda at: hashlib.sha256(" ".join(rated[at]).encode()).digest(),
@@ -105,6 +105,7 @@ def ingest_sst(path: Path, folder: Path) -> None:
 
 
 def _contents(path: Path) -> list[tuple[str, bytes]]:
+    """For each split: what to call its file in a message, and the content."""
     files = input_files(path)
     if len(files) == len(SPLITS):
         return [(str(file), file.read_bytes()) for file in files]
@@ -130,7 +131,7 @@ def _member(archive: zipfile.ZipFile, split: Split) -> tuple[str, bytes]:
 
 
 def _read_sentences(place: str, content: bytes) -> dict[int, tuple[str, str]]:
-    """(rating, lower-case text) by line."""
+    """Each sentence's rating and lower-case text, by the number of its line."""
     utf16 = content.startswith((b"\xff\xfe", b"\xfe\xff"))
     try:
         text = content.decode("utf-16" if utf16 else "utf-8-sig")
@@ -160,6 +161,7 @@ def _parse_rated_line(line: str) -> tuple[str, str]:
 
 
 def _parse_tree(line: str) -> tuple[str, str]:
+    """The rating at the root of a tree such as `(3 (2 good) (2 film))`, and its words."""
     words: list[str] = []
     depth = position = 0
     while position < len(line):

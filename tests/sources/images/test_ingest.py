@@ -107,6 +107,27 @@ def test_a_group_stays_on_one_side(read):
     assert (len(train), len(test), train & test) == (4, 1, set())
 
 
+def test_a_seed_draws_the_test_images_that_it_drew_in_release_0_2(read):
+    table = with_table("file,label,person", "{n}.png,{parity},p{half}")
+    dataset = read(table, seed=3, group="person", test_fraction=0.4)
+    assert dataset.read("test")[ROW].to_pylist() == [5, 6, 4, 7]
+
+
+def test_the_split_does_not_depend_on_the_order_of_a_table(tmp_path):
+    def tested(order, name):
+        table = "file,label\n" + "".join(f"img/{n}.png,{'ab'[n % 2]}\n" for n in order)
+        path = pack(tmp_path / name, FLAT | {"set/labels.csv": table}) / "set/labels.csv"
+        return ingested(path, tmp_path / f"{name}-out").read("test")[NAME].to_pylist()
+
+    assert tested(range(10), "a") == tested(reversed(range(10)), "b")
+
+
+def test_a_word_among_numbers_is_refused_with_its_table_and_image(read):
+    table = "file,age\n" + "".join(f"{n}.png,{'old' if n == 4 else n + 0.5}\n" for n in range(10))
+    with pytest.raises(InputError, match=r"labels\.csv, image set/img/4\.png: .* holds 'old'"):
+        read(FLAT | {"labels.csv": table})
+
+
 def test_a_split_column_is_followed(read):
     rows = [f"{n}.png,{'ab'[n % 2]},{'test' if n < 5 else 'train'}" for n in range(10)]
     dataset = read(FLAT | {"labels.csv": "\n".join(["file,kind,split", *rows])})
@@ -138,6 +159,7 @@ def test_a_path_that_leaves_the_archive_is_refused(read, form, name):
         ({"a.png": b"", "b.png": b""}, {}, "Unreadable: 'a.png'"),
         (PETS, {"max_pixels": 60}, r"pets/\w+/\d+\.png: the limit is 60 pixels"),
         (PETS, {"group": "person"}, "holds no labels table"),
+        (PETS, {"label": "pet", "group": "person"}, "holds no labels table"),
         (PETS, {"labels": "nowhere.csv"}, "nowhere.csv does not exist"),
         (PETS, {"test_lists": ["nowhere.txt"]}, "nowhere.txt does not exist"),
         (FLAT | {"a.csv": "x", "b.csv": "x"}, {}, "several tables"),

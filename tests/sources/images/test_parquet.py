@@ -125,6 +125,8 @@ def test_a_request_gives_base64_and_never_a_path(tmp_path):
     text = base64.encodebytes(png(9)).decode()
     forms = [text, f"data:image/png;base64,{text}", png(9), {"bytes": text, "path": str(path)}]
     assert image_rows(forms, INFO, from_request=True)[PIXELS].to_pylist() == [bytes([9] * 16)] * 4
+    some = image_rows([str(path), text], INFO, from_request=True)
+    assert some[PIXELS].to_pylist() == [None, bytes([9] * 16)]
     for named in (path, str(path), {"bytes": None, "path": str(path)}, {"bytes": str(path)}):
         with pytest.raises(InputError, match="not an image file in base64"):
             image_rows([named], INFO, from_request=True)
