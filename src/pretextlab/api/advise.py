@@ -10,7 +10,7 @@ from pretextlab.home import home
 from pretextlab.pipeline.advice.consultation import consult, save_spec
 from pretextlab.pipeline.advice.wording import tables_of
 from pretextlab.pipeline.user_source import source_for
-from pretextlab.spec.yaml_text import parse_yaml
+from pretextlab.spec.yaml_text import parse_mapping
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,7 @@ def advise(
         source, max_labels=max_labels, budget=budget, encoder=encoder, seed=seed
     )
     path = save_spec(spec, source, home() / "advice", None)
-    return Advice(summary | {"spec": path}, parse_yaml(spec, "the advised spec"))
+    return Advice(summary | {"spec": path}, parse_mapping(spec, "the advised spec"))
 
 
 def _listed(given: str | Sequence[str] | None) -> list[str]:

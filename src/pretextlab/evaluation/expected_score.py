@@ -1,7 +1,7 @@
 """The scores that a fit reports: of its blend, of each method, and on rows kept aside."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 MoreLabels = Literal["likely", "unclear", "unlikely"]
 
@@ -17,6 +17,8 @@ class Score:
 
 @dataclass(frozen=True)
 class MethodScore(Score):
+    """The score of the method `name`."""
+
     name: str
 
 
@@ -48,3 +50,23 @@ class Check(Score):
 
     metric: str
     rows: int
+
+
+class ScoreDict(TypedDict):
+    """A `Score` as JSON holds it."""
+
+    value: float | None
+    interval: list[float] | None
+
+
+class MethodScoreDict(ScoreDict):
+    name: str
+
+
+class EstimateDict(ScoreDict):
+    """An `ExpectedScore` as a saved model holds it, and as an estimator's `estimate_` gives it."""
+
+    metric: str
+    baseline: MethodScoreDict | None
+    gain: ScoreDict | None
+    more_labels: MoreLabels

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
@@ -21,7 +21,7 @@ from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.images.source import Images
 from pretextlab.sources.tables.source import Arrays, Table
 from pretextlab.spec.loading import parse_setting, validated
-from pretextlab.spec.overlay import nested, overlay
+from pretextlab.spec.overlay import Document, nested, overlay
 from pretextlab.spec.recipes import image_side
 from pretextlab.store.copies import Copies
 from pretextlab.store.store import Store
@@ -50,7 +50,7 @@ def source_for(
         encoder: A pretrained model. Images are read at the size that it needs.
     """
     if isinstance(data, str | Path):
-        path, document = str(data), dict[str, Any](path=str(data))
+        path, document = str(data), Document(path=str(data))
     else:
         with importing:
             from pretextlab.sources.in_memory import stored_source
@@ -68,7 +68,7 @@ def source_for(
         document = overlay(document, nested(key, typed if bare else parse_setting(setting)[1]))
     for key in document.keys() & set(PATH_KEYS):
         document[key] = _absolute(document[key])
-    kind = document.setdefault("kind", None) or _detect_kind(document["path"], "text" in document)
+    kind = document.get("kind") or _detect_kind(str(document["path"]), "text" in document)
     document["kind"] = kind
     if kind == "images":
         return validated(

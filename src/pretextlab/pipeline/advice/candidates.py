@@ -1,7 +1,6 @@
 """The methods that advice compares on a dataset: its baselines, and the candidates to beat them."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
 from pretextlab.encoders.base import FittedOnRows
 from pretextlab.encoders.pretext.encoder import Pretext
@@ -14,11 +13,10 @@ from pretextlab.sources.dataset import DatasetInfo, Modality
 from pretextlab.spec.experiment import SHARED
 from pretextlab.spec.loading import validated
 from pretextlab.spec.method import Method, method_over
+from pretextlab.spec.overlay import Document, overlay
 from pretextlab.spec.pooled import pooled
 from pretextlab.spec.recipes import recipes_for
 
-# A method as it stands in a spec.
-MethodKeys: TypeAlias = dict[str, Any]
 # The name of the baseline that is the plain input under a tuned ridge head.
 WHOLE = "whole"
 
@@ -28,7 +26,8 @@ class PilotCandidate:
     """A learned method that the pilot tries. None of them uses labels in its pretext."""
 
     name: str
-    keys: MethodKeys
+    keys: Document
+    """The method as a spec writes it."""
     masks: dict[str, View] = field(default_factory=dict)
     """Its views by name, if it predicts a hidden part of each row from the rest."""
 
@@ -50,7 +49,7 @@ class PilotCandidate:
 class PilotMethods:
     """The baselines and the candidates for one dataset, and the metric to compare them by."""
 
-    baselines: dict[str, MethodKeys]
+    baselines: dict[str, Document]
     recipes: list[PilotCandidate]
     """The learned methods of `spec.recipes`, which draw partners from a row's neighbours."""
     masks: Masks
@@ -117,7 +116,7 @@ def pilot_methods(
             f"{info.title} has one input column and {rows} training rows, from which no pretext "
             "can learn. Add columns, or unlabelled rows."
         )
-    whole: MethodKeys
+    whole: Document
     if masks.views:
         whole = {"use": "whole", "views": keys_of(next(iter(masks.views.values())))}
     else:
@@ -132,19 +131,19 @@ def pilot_methods(
     )
 
 
-def _with_balanced_head(keys: MethodKeys, metric: Metric) -> MethodKeys:
+def _with_balanced_head(keys: Document, metric: Metric) -> Document:
     """Return `keys`, with a head that weighs all classes alike if `metric` does."""
     if metric.name != "balanced_accuracy":
         return keys
-    return keys | {"head": keys.get("head", SHARED["head"]) | {"balanced": True}}
+    return overlay(keys | {"head": keys.get("head", SHARED["head"])}, {"head": {"balanced": True}})
 
 
-def method_of(keys: MethodKeys) -> Method:
+def method_of(keys: Document) -> Method:
     """Return the method that `keys` mean in a spec with no other settings."""
     return validated(Method, method_over(SHARED, keys), "The method")
 
 
-def keys_of(part: Settings) -> dict[str, Any]:
+def keys_of(part: Settings) -> Document:
     """Return `part` as a spec writes it: its kind, and only the settings that were given."""
     given = part.model_dump(mode="json", exclude_unset=True)
     for key, value in part:

@@ -8,7 +8,6 @@ from pretextlab.arrays import Array
 from pretextlab.heads.base import Head
 from pretextlab.pipeline.advice.bound_terms import BoundTerms, measure_bound_terms
 from pretextlab.pipeline.advice.candidates import (
-    MethodKeys,
     PilotCandidate,
     PilotMethods,
     method_of,
@@ -20,6 +19,7 @@ from pretextlab.pipeline.steps.features import FeaturesInMemory, embed
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
 from pretextlab.pipeline.steps.results import Features
 from pretextlab.progress import advance
+from pretextlab.spec.overlay import Document
 
 _LEFT_TO_THE_RUN = "The pilot measures eps_CI and beta for masks only. A run measures them all."
 
@@ -74,7 +74,7 @@ class Pilot:
             default=BoundTerms(flags=(_LEFT_TO_THE_RUN,)),
         )
 
-    def _embed(self, keys: MethodKeys) -> EmbeddedMethod:
+    def _embed(self, keys: Document) -> EmbeddedMethod:
         method, run, sample = method_of(keys), self.run, self.sample
         encoder = fit_with_inputs(run, sample.fitting_data, method.features, self.seed)
         # The warnings of other methods are about a fit on a sample, and may not hold for a run.
@@ -84,7 +84,7 @@ class Pilot:
         return EmbeddedMethod(features, _head_of(keys))
 
 
-def _head_of(keys: MethodKeys) -> Head:
+def _head_of(keys: Document) -> Head:
     head = method_of(keys).head
     assert isinstance(head, Head)
     return head

@@ -1,6 +1,5 @@
 """A mask's psi at a reduced size: fewer rows, fewer landmarks, and a count sketch of wide views."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +11,10 @@ from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.advice.sample import PilotSample
+from pretextlab.ridge.alpha_grid import DEFAULT_ALPHAS
 from pretextlab.ridge.kernel_ridge import fit_nystroem_ridge
 from pretextlab.ridge.nystroem import fit_kernel
+from pretextlab.ridge.settings import RidgeSettings
 from pretextlab.seeds import generator, sample_rows
 
 DENSE_ROWS = 2000
@@ -75,16 +76,13 @@ def count_sketch(values: Matrix, width: int, seed: int) -> Matrix:
 
 def _linear_psi(x1: Matrix, x2: Array, visible: Matrix, seed: int) -> Array:
     with importing:
-        from pretextlab.ridge.alpha_grid import AlphaAtEdgeWarning
-        from pretextlab.ridge.estimator import PretextRidge
+        from pretextlab.ridge.fitting import fit_rows
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", AlphaAtEdgeWarning)
-        try:
-            ridge = PretextRidge(random_state=seed).fit(x1, x2)
-        except InputError:  # The rows are all alike. That rules out this pretext, not the others.
-            return np.zeros((visible.shape[0], 1), np.float32)
-    return np.asarray(ridge.transform(visible), np.float32).reshape(visible.shape[0], -1)
+    try:
+        ridge = fit_rows(x1, x2, RidgeSettings(np.array(DEFAULT_ALPHAS), seed))
+    except InputError:  # The rows are all alike. That rules out this pretext, not the others.
+        return np.zeros((visible.shape[0], 1), np.float32)
+    return np.asarray(visible @ ridge.coef.T + ridge.intercept, np.float32)
 
 
 def _narrow_views(view: FittedView, rows: pa.Table, seed: int) -> tuple[Matrix, Array]:

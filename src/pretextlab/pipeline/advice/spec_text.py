@@ -6,16 +6,17 @@ from collections.abc import Mapping, Sequence
 
 import yaml
 
-from pretextlab.pipeline.advice.candidates import MethodKeys, PilotCandidate, keys_of
+from pretextlab.pipeline.advice.candidates import PilotCandidate, keys_of
 from pretextlab.pipeline.user_source import OwnSource
 from pretextlab.pipeline.user_source import name_of as name_of
+from pretextlab.spec.overlay import Document
 
 WIDTH = 100
 
 
 def spec_text(
     source: OwnSource,
-    baselines: Mapping[str, MethodKeys],
+    baselines: Mapping[str, Document],
     learned: Sequence[PilotCandidate],
     seed: int,
     remarks: Sequence[str],

@@ -15,7 +15,7 @@ from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.source import Images
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.loading import load_spec
-from pretextlab.spec.overlay import overlay
+from pretextlab.spec.overlay import Document, overlay
 from pretextlab.spec.recipes import for_a_fit, image_side, recipes_for
 
 # The prior weight of a method that the user adds. Those of the usual ones sum to 1.
@@ -102,7 +102,7 @@ def prepare(run: Executor, request: Request) -> Prepared:
     )
     usual = for_a_fit(usual, classes=classes)
     # Heads weigh all classes alike. The blend restores the shares that the labels support.
-    even = {"head": {"balanced": True}} if classes else {}
+    even: Document = {"head": {"balanced": True}} if classes else {}
     document = {
         "name": name_of(request.source),
         "source": source,
