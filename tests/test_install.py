@@ -13,7 +13,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from lab import TINY_SPEC, Lab
+from lab import TINY_SPEC
 
 from pretextlab import __version__
 
@@ -97,8 +97,8 @@ def test_a_git_url_installs_what_the_wheel_does(repository, scripts, tmp_path):
     assert call(from_git / "pretextlab", "--version", cwd=tmp_path).strip() == __version__
 
 
-def test_demo_and_up_work_beside_a_users_own_flows_and_tasks(scripts, request, tmp_path):
-    lab = Lab(tmp_path / "home", scripts=scripts)
+def test_demo_and_up_work_beside_a_users_own_flows_and_tasks(lab, scripts, request, tmp_path):
+    lab = lab.another(tmp_path / "home", scripts=scripts)
     theirs = tmp_path / "project"
     (theirs / "flows").mkdir(parents=True)
     for name in ("flows/__init__.py", "tasks.py"):

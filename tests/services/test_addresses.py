@@ -33,7 +33,7 @@ def test_living_services_are_used():
 def test_a_cluster_that_imported_other_code_is_not_used(monkeypatch, tmp_path, caplog):
     module = tmp_path / "__init__.py"
     module.touch()
-    monkeypatch.setattr("pretextlab.__file__", str(module))
+    monkeypatch.setattr("pretextlab.endpoints.record.PACKAGE", tmp_path)
     save_record(process_token())
     assert addresses.dask_address() == "tcp://d"
     os.utime(module, (0, 0))

@@ -99,9 +99,9 @@ def test_every_port_is_on_loopback(lab):
     assert hosts == {"127.0.0.1"}
 
 
-def test_the_life_of_the_services(tmp_path, request):
+def test_the_life_of_the_services(lab, tmp_path, request):
     """One story, since each start costs many seconds."""
-    lab = Lab(tmp_path / "home")
+    lab = lab.another(tmp_path / "home")
     request.addfinalizer(lambda: lab.run("down"))
 
     # Two `up`s at once, with every port taken.

@@ -23,7 +23,7 @@ from pathlib import Path
 import pandas as pd
 
 import pretextlab
-from pretextlab.model import prediction as streaming
+from pretextlab.model import prediction
 from pretextlab.store.runs import read_summary
 
 KILLS = 20
@@ -33,7 +33,7 @@ PACKAGE = str(Path(pretextlab.__file__).parent)
 # Most lines compute, and kills among them all leave the same. Those of these files write.
 WRITERS = (
     *("drafts.py", "outputs.py", "runs.py", "state.py", "store.py", "manifest.py", "saving.py"),
-    *("parts.py", "model.py", "streaming.py", "publishing.py"),
+    *("parts.py", "predictor.py", "prediction.py", "publishing.py", "writer.py"),
 )
 
 
@@ -101,8 +101,8 @@ class Predict:
         self.work(NEW_ROWS)
 
     def work(self, data=RELEASED / "data/table.csv"):
-        streaming.PIECE_ROWS = 40
-        streaming.predict_file(self.predictor, data, "out.csv")
+        prediction.PIECE_ROWS = 40
+        prediction.predict_file(self.predictor, data, "out.csv")
 
     def result(self):
         return Path("out.csv").read_text()

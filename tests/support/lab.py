@@ -3,12 +3,14 @@
 import json
 import os
 import shlex
+import shutil
 import signal
+import sqlite3
 import subprocess
 import sysconfig
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -146,6 +148,27 @@ class Lab:
         self.status = json.loads(done.stdout)
         self.sign_in()
 
+    def keep_empty_databases(self):
+        """Copy the databases before any run, and leave out the deployments that `up` has made."""
+        for name in ("prefect", "mlflow"):
+            (folder := self.home.with_name("empty") / name).mkdir(parents=True)
+            with (
+                closing(sqlite3.connect(self.home / name / f"{name}.db", timeout=300)) as used,
+                closing(sqlite3.connect(folder / f"{name}.db")) as copy,
+            ):
+                used.backup(copy)
+                if name == "prefect":
+                    copy.executescript(
+                        "PRAGMA foreign_keys = ON; DELETE FROM deployment; DELETE FROM flow;"
+                        "DELETE FROM work_pool;"
+                    )
+                    shutil.copy(self.home / name / "prefect.db.version", folder)
+
+    def another(self, home, **options):
+        """A new lab whose databases have their tables, which take many seconds to create."""
+        shutil.copytree(self.home.with_name("empty"), home)
+        return Lab(home, **options)
+
     def sign_in(self):
         self.exports = exports_in(self.run("env").stdout)
 
@@ -167,6 +190,7 @@ def lab(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("lab") / "home")
     try:
         lab.up()
+        lab.keep_empty_databases()
         yield lab
     finally:
         lab.run("down")

@@ -6,8 +6,6 @@ Unlike a bare pid, a token is never mistaken for a newer process, or for one on 
 import os
 import socket
 import sys
-import time
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,23 +67,3 @@ def _started(process: psutil.Process) -> str:
             raise psutil.NoSuchProcess(process.pid) from None
         return os.fsdecode(fields[19])
     return f"{process.create_time():.2f}"
-
-
-def stop_processes(processes: Iterable[psutil.Process], grace_seconds: float) -> None:
-    """Ask the processes to end, and kill those that have not after `grace_seconds` seconds."""
-    living = list(processes)
-    for end, seconds in ((psutil.Process.terminate, grace_seconds), (psutil.Process.kill, 10)):
-        for process in living:
-            with suppress(psutil.NoSuchProcess):
-                end(process)
-        # Not psutil.wait_procs: it takes exit codes from their owners and waits for zombies.
-        deadline = time.monotonic() + seconds
-        while (living := [p for p in living if is_alive(p)]) and time.monotonic() < deadline:
-            time.sleep(0.02)
-
-
-def descendants(process: psutil.Process) -> list[psutil.Process]:
-    try:
-        return process.children(recursive=True)
-    except psutil.NoSuchProcess:
-        return []

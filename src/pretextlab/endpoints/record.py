@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Self
 
-import pretextlab
 from pretextlab.endpoints import credentials
 from pretextlab.endpoints.credentials import Login
 from pretextlab.endpoints.processes import find_process
@@ -15,6 +14,7 @@ from pretextlab.formats import require_format
 from pretextlab.home import home
 
 FORMAT = 2
+PACKAGE = Path(__file__).parents[1]
 
 
 def services_folder() -> Path:
@@ -36,8 +36,7 @@ def supervisor_lock_path() -> Path:
 
 def code_stamp() -> str:
     """A digest that changes when pretextlab is upgraded or edited."""
-    package = Path(pretextlab.__file__).parent
-    files = [(p.relative_to(package), p.stat().st_mtime_ns) for p in sorted(package.rglob("*.py"))]
+    files = [(p.relative_to(PACKAGE), p.stat().st_mtime_ns) for p in sorted(PACKAGE.rglob("*.py"))]
     return hashlib.sha256(repr(files).encode()).hexdigest()[:16]
 
 

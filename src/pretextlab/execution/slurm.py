@@ -185,7 +185,10 @@ def _job_maker(cluster: "SLURMCluster", certificate: Path) -> Callable[..., "SLU
         from dask_jobqueue.slurm import SLURMJob
 
     # In variables and not by `security=`, which would put the path into the script unquoted.
-    variables = tls_variables(certificate) | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
+    variables = tls_variables(certificate) | {
+        "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]",
+        "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",  # It can freeze Python 3.11.
+    }
     no_dashboard = ["--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
     return partial(
         SLURMJob,

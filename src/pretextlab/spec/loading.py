@@ -89,8 +89,8 @@ def validate_spec(document: Document, place: str, folder: Path | str) -> Spec:
     return _validated_spec(_changed({}, document, place, folder), place)
 
 
-def spec_yaml(spec: Spec) -> str:
-    """The spec as YAML, with every default written out. It loads as the same spec."""
+def spec_yaml(spec: BaseModel) -> str:
+    """A spec, sweep or benchmark as YAML, with every default written out. It loads as itself."""
     return yaml.safe_dump(spec.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 

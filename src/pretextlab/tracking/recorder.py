@@ -5,14 +5,13 @@ that is killed for long enough to close the run's record. While the server is do
 waits in the home (see `pending`).
 """
 
-import json
 import logging
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from pretextlab import progress
 from pretextlab.endpoints.addresses import tracking_uri
@@ -38,7 +37,7 @@ class DataId(Protocol):
     def digest(self) -> str: ...
 
 
-class CurvePoint(Protocol):
+class ScoredPoint(Protocol):
     """A method's score with one number of labels."""
 
     @property
@@ -76,7 +75,7 @@ class Recorder:
         name: str,
         settings: Parameters,
         *,
-        curves: Iterable[CurvePoint] = (),
+        curves: Iterable[ScoredPoint] = (),
         numbers: Mapping[str, float | None] | None = None,
         failure: str | None = None,
     ) -> None:
@@ -92,7 +91,7 @@ class Recorder:
         """
         self.add(entries.LogChild(name, settings, _points(curves), numbers or {}, failure))
 
-    def log_compared(self, name: str, settings: Parameters, curves: Iterable[CurvePoint]) -> None:
+    def log_compared(self, name: str, settings: Parameters, curves: Iterable[ScoredPoint]) -> None:
         """Show this child run in a sweep's saved view. It is logged first, unless it has been."""
         self.add(entries.LogCompared(name, settings, _points(curves)))
 
@@ -161,14 +160,6 @@ class Recorder:
         """Append an entry to the record."""
         self._child.send(TimedEntry(entry, int(time.time() * 1000)).to_json())
 
-    def tell(self, method: str, *arguments: Any) -> None:
-        call = [method, arguments, int(time.time() * 1000)]
-        self._child.send(json.dumps(call, default=lambda value: value.tolist()))
-
-    def finish(self, summary: dict[str, Any], description: str, status: str) -> dict[str, Any]:
-        found = self.close(Path(summary["folder"]), description, failed=status == "FAILED")
-        return summary | {"mlflow_run_id": found.run_id, "mlflow_view": found.view}
-
     def stop(self) -> Undelivered | None:
         """Wait for the process to send what it has and end. Returns None if all has arrived."""
         if self._is_stopped:
@@ -217,7 +208,7 @@ def recording() -> Iterator[Recorder]:
         recorder.stop()
 
 
-def _points(curves: Iterable[CurvePoint]) -> list[entries.LoggedPoint]:
+def _points(curves: Iterable[ScoredPoint]) -> list[entries.LoggedPoint]:
     return [
         {"metric": one.metric, "n_labels": one.n_labels, "mean": one.mean, "stderr": one.stderr}
         for one in curves
