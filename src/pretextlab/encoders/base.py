@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import local
-from typing import Annotated, Any, ClassVar, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 import pyarrow as pa
 from pydantic import BeforeValidator, JsonValue, SerializeAsAny
@@ -138,6 +138,13 @@ class FittedOnRows(Part):
     def content_for(self, training: Callable[[], Training]) -> JsonValue:
         """Like `content`, for what can only be told from the data. Call `training` to get it."""
         return None
+
+    def without_fit_settings(self) -> Self:
+        """The same part, with the settings that `restore` does not read at their defaults.
+
+        Two parts that are equal then, and have equal states, share all results that follow.
+        """
+        return self
 
     @abstractmethod
     def fit(self, training: Training) -> State:

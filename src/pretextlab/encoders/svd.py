@@ -144,7 +144,10 @@ def _sums(origin: Array, basis: Array | None, block: Training) -> list[Array]:
 
 
 def _added(total: list[Array], more: list[Array]) -> list[Array]:
-    return [one + other for one, other in zip(total, more, strict=True)]
+    """Add `more` to `total` in place. For a vocabulary, each holds hundreds of megabytes."""
+    for one, other in zip(total, more, strict=True):
+        one += other
+    return total
 
 
 def leading_axes(X: Matrix, mean: Array, count: int, seed: int) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """Sublinear TF-IDF of texts in any script."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -53,6 +53,11 @@ class Tfidf(Encoder):
 
     def memory(self, sizes: Sizes) -> float:
         return _BYTES_PER_WORD * sizes.rows_at_once * sizes.words
+
+    def without_fit_settings(self) -> Self:
+        # Where the pooled vocabulary equals the plain one, the texts are then encoded once.
+        fit_only = ("columns", "min_texts", "max_terms", "pooled")
+        return self.model_copy(update={key: Tfidf.model_fields[key].default for key in fit_only})
 
     def fit(self, training: Training) -> State:
         dataset = training.dataset
