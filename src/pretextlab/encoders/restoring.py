@@ -38,15 +38,20 @@ def restore_together(
         restore: Restores one part, given its inputs, which are restored already.
     """
     done: dict[Hashable, RestoredPart] = {}
+    return [_restore_once(tree, key, restore, done) for tree in trees]
 
-    def visit(tree: Tree) -> RestoredPart:
-        if (name := key(tree)) not in done:
-            restored = restore(tree, [visit(one) for one in tree.inputs])
-            is_encoder = isinstance(tree.part, Encoder)
-            done[name] = _caching_last_batch(restored) if is_encoder else restored
-        return done[name]
 
-    return [visit(tree) for tree in trees]
+def _restore_once(
+    tree: Tree,
+    key: Callable[[Tree], Hashable],
+    restore: Callable[[Tree, list[RestoredPart]], RestoredPart],
+    done: dict[Hashable, RestoredPart],
+) -> RestoredPart:
+    # No nested function: one that calls itself would keep the arrays until garbage is collected.
+    if (name := key(tree)) not in done:
+        restored = restore(tree, [_restore_once(one, key, restore, done) for one in tree.inputs])
+        done[name] = _caching_last_batch(restored) if isinstance(tree.part, Encoder) else restored
+    return done[name]
 
 
 def _caching_last_batch(transform: Transform) -> Transform:
