@@ -15,7 +15,8 @@ from pretextlab.encoders.joint_embedding import encoder as module
 from pretextlab.encoders.joint_embedding.inputs import terms_of
 from pretextlab.errors import InputError
 from pretextlab.nn.joint.monitor import neighbour_score
-from pretextlab.parts.registry import OutsideCodeError, outside_code, resolve
+from pretextlab.parts.kinds import OutsideCodeError, outside_code
+from pretextlab.parts.registry import resolve
 from pretextlab.sources.dataset import LABEL
 
 IMAGES = noise_images(40)

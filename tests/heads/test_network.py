@@ -8,7 +8,6 @@ from pretextlab import progress
 from pretextlab.encoders.pretext.learners.base import PretextTask
 from pretextlab.encoders.pretext.learners.context_encoder import (
     ContextEncoder,
-    learn_context_encoder,
 )
 from pretextlab.encoders.pretext.views.image import Center, fit_image_view
 from pretextlab.errors import InputError
@@ -26,7 +25,7 @@ def fitter(folder, images=IMAGES):
     dataset = image_dataset(folder, images, test=30)
     view = fit_image_view(Center(), dataset, 0)
     spec = ContextEncoder(bottleneck=16, epochs=0)
-    start = learn_context_encoder(spec, PretextTask(dataset, view, 0, folder)).state()
+    start = spec.fit(PretextTask(dataset, view, 0, folder))
 
     def fit(head, targets, n_classes=None):
         return head.fit_and_predict(

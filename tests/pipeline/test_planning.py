@@ -13,10 +13,11 @@ from pretextlab.cli.main import app
 from pretextlab.errors import InputError
 from pretextlab.execution.cluster import DaskBackend
 from pretextlab.execution.memory import VARIABLE, machine_memory
+from pretextlab.parts.sizes import Sizes
 from pretextlab.pipeline.planning.dry_run import describe, plan_spec
+from pretextlab.pipeline.planning.estimates import encoder_width, measure
 from pretextlab.pipeline.planning.plan import plan_fitting
 from pretextlab.pipeline.planning.steps import Planner
-from pretextlab.pipeline.planning.widths import Size, width_of
 from pretextlab.pipeline.steps.data import ingest
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import CurveLabels
@@ -108,7 +109,7 @@ def test_the_papers_yearbook_spec_fits_64_gb_and_not_8():
 
     def largest(memory):
         # All 37,921 portraits as training rows, which is more than any split leaves.
-        planner = Planner(None, Size(37_921, image_shape=(128, 128, 3)), memory, 0)
+        planner = Planner(None, Sizes(37_921, 37_921, memory, image_shape=(128, 128, 3)), 0)
         labels = CurveLabels(None, 37_921, 0, None, 1.0, "@label", "mae")
         return max(
             step.need.own + step.need.shared for step in planner.experiment(spec, labels, 37_921)
@@ -150,9 +151,9 @@ def test_the_widths_of_a_tables_default_methods_are_known_beforehand(tmp_path):
     methods = {name: recipe.method for name, recipe in recipes_for("table").items()}
     settings = table_spec(tmp_path, neighbours=methods["neighbours"], plain=methods["columns"])
     done = Stepper(load_spec(settings), tmp_path / "store")
-    size = Size.of(done.workspace.dataset(done.data))
+    sizes = measure(done.workspace.dataset(done.data), 8e9)
     for name, method in done.spec.methods.items():
-        assert width_of(method.features, size).columns == done.outcomes[name].features.width
+        assert encoder_width(method.features, sizes).columns == done.outcomes[name].features.width
 
 
 @pytest.mark.slow

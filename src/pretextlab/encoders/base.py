@@ -254,9 +254,6 @@ class Encoder(FittedOnRows):
         """
         return ()
 
-    def blocks(self) -> Sequence[int]:
-        return self.forwarded_inputs()
-
 
 def _resolve_encoder(given: object) -> Part:
     """A list of encoders is short for `side_by_side`."""

@@ -13,15 +13,13 @@ from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder
 from pretextlab.encoders.networks.data import (
     Selection,
-    image_column,
     parts_of,
-    require_images,
     settings_of,
 )
 from pretextlab.encoders.networks.settings import Count, Rate, Trained, memory_to_train
 from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.pretext.views.base import EncoderOnViews
-from pretextlab.encoders.pretext.views.image import ImageView
+from pretextlab.encoders.pretext.views.image import ImageView, image_column, require_images
 from pretextlab.heads.base import EndToEndHead, RowExamples
 from pretextlab.nn.devices import choose_device
 from pretextlab.nn.inference import apply, restored

@@ -13,8 +13,6 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.networks.settings import Trained
-from pretextlab.encoders.pretext.views.base import FittedView
-from pretextlab.encoders.pretext.views.image import ImageView
 from pretextlab.errors import InputError
 from pretextlab.nn.trainer import TrainingSettings
 from pretextlab.seeds import generator
@@ -98,16 +96,6 @@ class Selection:
 
     def __iter__(self) -> Iterator[tuple[Matrix, ...]]:
         return (self.load(number) for number, size in enumerate(self.sizes) if size)
-
-
-def image_column(view: ImageView, rows: pa.Table) -> tuple[Array]:
-    return (view.images(rows),)
-
-
-def require_images(view: FittedView, what: str) -> ImageView:
-    if not isinstance(view, ImageView):
-        raise InputError(f"`{what}` works on images only. For other data, use the learner `mlp`.")
-    return view
 
 
 def hold_out(rows: int, most: int, seed: int) -> Array:

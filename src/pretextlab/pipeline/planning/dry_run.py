@@ -1,6 +1,6 @@
 """A spec's plan, for people and programs to read. The data is read, and nothing is fitted."""
 
-from typing import Any
+from typing import TypedDict
 
 from pretextlab.errors import InputError
 from pretextlab.execution.memory import in_bytes
@@ -15,7 +15,26 @@ from pretextlab.spec.experiment import Experiment, Spec
 FORMAT = 1
 
 
+class StepListing(TypedDict):
+    """One step in `--dry-run --json`. Its `bytes` are None if they are unknown."""
+
+    method: str
+    step: str
+    kind: str
+    stored: bool
+    bytes: int | None
+
+
+class PlanListing(TypedDict):
+    """What `--dry-run --json` prints. `memory` is the bytes that one process may take."""
+
+    format: int
+    memory: int
+    steps: list[StepListing]
+
+
 def plan_spec(run: Executor, spec: Spec) -> Plan:
+    """Read the spec's data and labels, and plan its steps."""
     if not isinstance(spec, Experiment):
         raise InputError(f"{spec.name} is a study of one small step. Run it without --dry-run.")
     data, labels = read_source(run, spec.source, spec.seed), None
@@ -26,9 +45,9 @@ def plan_spec(run: Executor, spec: Spec) -> Plan:
     return plan_experiment(run, spec, data, labels)
 
 
-def describe(plan: Plan) -> dict[str, Any]:
-    """A step that methods share is listed under the first."""
-    listed: dict[str, dict[str, Any]] = {}
+def describe(plan: Plan) -> PlanListing:
+    """The plan as JSON. A step that methods share is listed under the first of them."""
+    listed: dict[str, StepListing] = {}
     for step in plan.steps:
         if step.identity not in listed:
             listed[step.identity] = {
@@ -36,12 +55,13 @@ def describe(plan: Plan) -> dict[str, Any]:
                 "step": step.name,
                 "kind": step.kind,
                 "stored": plan.is_stored(step),
-                "bytes": step.need and round(plan.bytes_for(step)),
+                "bytes": round(plan.bytes_for(step)) if step.need else None,
             }
     return {"format": FORMAT, "memory": round(plan.memory), "steps": list(listed.values())}
 
 
-def step_table(described: dict[str, Any]) -> TextTable:
+def step_table(described: PlanListing) -> TextTable:
+    """The plan as the table that `--dry-run` prints."""
     steps = described["steps"]
     rows = [
         [

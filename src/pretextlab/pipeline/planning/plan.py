@@ -4,14 +4,13 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from filelock import Timeout
 
 from pretextlab.errors import InputError
 from pretextlab.execution.memory import VARIABLE, in_bytes, machine_memory, stated_memory
+from pretextlab.pipeline.planning.estimates import measure
 from pretextlab.pipeline.planning.steps import Planner, Step
-from pretextlab.pipeline.planning.widths import Size
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.protocols import LearningCurves
 from pretextlab.pipeline.steps.results import CurveLabels, Data
@@ -25,14 +24,18 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Plan:
+    """The steps of a run, and the memory that is there for them."""
+
     steps: list[Step]
     memory: float
     """The bytes of one worker, or of this machine."""
     all_memory: float | None
-    """Of all workers that have joined. None without a cluster."""
+    """The bytes of all workers that have joined. None without a cluster."""
     lookup: Executor
+    """Returns a step's stored result, and raises where it would have to compute one."""
 
     def is_stored(self, step: Step) -> bool:
+        """Whether the store holds the step's result already."""
         try:
             step.take(self.lookup)
         except _NotStoredError:
@@ -40,10 +43,14 @@ class Plan:
         return True
 
     def bytes_for(self, step: Step) -> float:
-        """In one process."""
-        return step.need.own + step.need.shared * (not self.all_memory) if step.need else 0.0
+        """The step's memory in one process, or 0 if it is unknown."""
+        if step.need is None:
+            return 0.0
+        # Without a cluster, this process also holds what the workers would share.
+        return step.need.own if self.all_memory else step.need.own + step.need.shared
 
     def require_room(self) -> None:
+        """Raise InputError for the largest step that does not fit, unless its result is stored."""
         for step in sorted(self.steps, key=self.bytes_for, reverse=True):
             if step.need and self.bytes_for(step) > self.memory and not self.is_stored(step):
                 holder = "a worker" if self.all_memory else "this machine"
@@ -55,7 +62,7 @@ class Plan:
                 )
 
     def adopt(self, run: Executor) -> None:
-        """Refuses what cannot fit, and keeps steps that do not fit together apart."""
+        """Refuse a step that cannot fit, and make steps that do not fit together take turns."""
         self.require_room()
         for step in self.steps:
             run.expect(step.name, step.method, self.bytes_for(step))
@@ -63,7 +70,7 @@ class Plan:
         # More workers may yet join.
         if self.all_memory and shared > self.all_memory:
             logger.warning(
-                "A ridge will keep about %s of rows on workers that have %s so far. Add some.",
+                "A step will keep about %s of rows on workers that have %s so far. Add some.",
                 *map(in_bytes, (shared, self.all_memory)),
             )
 
@@ -71,6 +78,7 @@ class Plan:
 def plan_experiment(
     run: Executor, spec: Experiment, data: Data, labels: CurveLabels | None
 ) -> Plan:
+    """The plan of an experiment. Without labels, only the exportable encoders are fitted."""
     if labels is None:
         return plan_fitting(run, {n: spec.methods[n] for n in spec.exportable}, data, spec.seed)
     curves = LearningCurves(spec.evaluation, labels.metric, spec.seed)
@@ -79,6 +87,7 @@ def plan_experiment(
 
 
 def plan_fitting(run: Executor, methods: Mapping[str, Method], data: Data, seed: int) -> Plan:
+    """The plan of fitting the methods' encoders, with no scoring."""
     return _plan(run, data, seed, lambda planner: planner.fitting(methods))
 
 
@@ -87,22 +96,25 @@ def _plan(run: Executor, data: Data, seed: int, steps: Callable[[Planner], Itera
     if workspace.backend.is_cluster:
         workers = workspace.backend.memory()
         memory, all_memory = stated_memory() or min(workers), sum(workers)
-    planner = Planner(data, Size.of(workspace.dataset(data)), memory, seed)
+    planner = Planner(data, measure(workspace.dataset(data), memory), seed)
     lookup = Executor(Workspace(_Lookup(workspace.store.url)))
     return Plan(list(steps(planner)), memory, all_memory, lookup)
 
 
 class _NotStoredError(Exception):
-    pass
+    """A step's result is not in the store, or is still being made."""
 
 
 class _Lookup(Store):
-    """Finds entries, and neither makes one nor waits for one."""
+    """A store that only finds entries. It neither makes one nor waits for one."""
 
     def make(
-        self, kind: str, recipe: dict[str, Any], build: Callable[[Draft], dict[str, Any]]
+        self,
+        kind: str,
+        recipe: Mapping[str, object],
+        build: Callable[[Draft], Mapping[str, object]],
     ) -> Ref:
-        def refuse(draft: Draft) -> dict[str, Any]:
+        def refuse(draft: Draft) -> Mapping[str, object]:
             raise _NotStoredError
 
         return super().make(kind, recipe, refuse)

@@ -1,22 +1,21 @@
-"""The steps that methods take, each with its need and a way to ask the store for its result."""
+"""Lists the steps that methods will take, each with its memory and a way to run it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from pretextlab.encoders.base import Encoder, FittedOnRows
 from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.heads.base import EndToEndHead, Head
-from pretextlab.pipeline.planning import needs
-from pretextlab.pipeline.planning.widths import Size, width_of
+from pretextlab.parts.sizes import FEWER_FEATURES, MemoryNeed, Sizes, Width
+from pretextlab.pipeline.planning import estimates
 from pretextlab.pipeline.steps.diagnosis import diagnose
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.features import embed
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
 from pretextlab.pipeline.steps.networks import evaluate_network
 from pretextlab.pipeline.steps.protocols import LearningCurves
-from pretextlab.pipeline.steps.results import CurveLabels, Data
+from pretextlab.pipeline.steps.results import CurveLabels, Data, Diagnosis, Features
 from pretextlab.pipeline.steps.scoring import evaluate
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
@@ -24,31 +23,36 @@ from pretextlab.spec.method import Method
 
 @dataclass(frozen=True)
 class Step:
+    """One step of one method, before it is run."""
+
     name: str
-    """As the executor, and so Prefect, calls it."""
+    """What the executor, and so Prefect, calls it."""
     method: str
     kind: str
-    """That of the part which it fits or applies."""
+    """The kind of the part that it fits or applies."""
     identity: str
-    """The same for a step that several methods share."""
-    need: needs.Need | None
-    take: Callable[[Executor], Any]
-    """Runs it, and those before it."""
+    """Equal for steps that several methods share."""
+    need: MemoryNeed | None
+    """None if the part does not state its memory."""
+    take: Callable[[Executor], object]
+    """Runs it, and the steps before it."""
 
 
 @dataclass(frozen=True)
 class Planner:
+    """Lists steps in the order in which each method takes them."""
+
     data: Data
-    size: Size
-    memory: float
+    sizes: Sizes
     seed: int
 
     def fitting(self, methods: Mapping[str, Method]) -> Iterator[Step]:
+        """The steps that fit the methods' encoders."""
         for name, method in methods.items():
             yield from self._fitting(name, method.features)
 
     def experiment(self, spec: Experiment, labels: CurveLabels, budget: int) -> Iterator[Step]:
-        """`budget` is the most labels that one fit sees."""
+        """The steps that fit and score every method. One fit sees at most `budget` labels."""
         for name, method in spec.methods.items():
             yield from self._fitting(name, method.features)
             yield from self._scoring(name, spec, labels, budget)
@@ -56,60 +60,81 @@ class Planner:
     def _fitting(self, method: str, part: FittedOnRows) -> Iterator[Step]:
         for one in (*part.inputs(), *part.fit_inputs()):
             yield from self._fitting(method, one)
-        shown = part.learner if isinstance(part, Pretext) else part
-        need = needs.need_to_fit(part, self.size, self.memory)
+        need = estimates.memory_need(part, estimates.with_inputs(self.sizes, part))
         identity = part.model_dump_json(exclude=set(part.unkeyed))
         take = partial(fit_with_inputs, data=self.data, part=part, seed=self.seed)
-        yield Step(part.step, method, getattr(shown, shown.tag), identity, need, take)
+        yield Step(part.step, method, estimates.named_kind(part), identity, need, take)
 
     def _scoring(
         self, name: str, spec: Experiment, labels: CurveLabels, budget: int
     ) -> Iterator[Step]:
-        data, size, seed = self.data, self.size, self.seed
+        data, sizes, seed = self.data, self.sizes, self.seed
         curves = LearningCurves(spec.evaluation, labels.metric, seed)
         method, rows = spec.methods[name], labels.train + labels.test
         encoder, head = method.features, method.head
         fitted = partial(fit_with_inputs, data=data, part=encoder, seed=seed)
+        width, targets = estimates.encoder_width(encoder, sizes), Width(labels.classes or 1)
+        head_need = estimates.memory_need(
+            head, replace(sizes, rows=budget, rows_at_once=budget, inputs=(width, targets))
+        )
 
-        def step(called: str, kind: str, need: Any, take: Callable[[Executor], Any]) -> Step:
+        def step(
+            called: str, kind: str, need: MemoryNeed | None, take: Callable[[Executor], object]
+        ) -> Step:
             return Step(called, name, kind, f"{called} {name} {kind}", need, take)
 
         if isinstance(head, EndToEndHead):
             yield step(
                 "train_network",
                 head.kind,
-                needs.need_to_train(head, size),
+                head_need,
                 lambda run: evaluate_network(run, data, labels, fitted(run), head, curves),
             )
             return
         assert isinstance(head, Head)
 
-        def features(run: Executor) -> Any:
+        def features(run: Executor) -> Features:
             return run(embed, data, labels, fitted(run))
 
-        def diagnosed(psi: Pretext, run: Executor) -> Any:
+        def diagnosed(psi: Pretext, run: Executor) -> Diagnosis:
             learned = fit_with_inputs(run, data, psi, seed)
             return run(diagnose, data, labels, learned, spec.diagnostics, curves)
 
-        yield step("embed", encoder.kind, needs.need_to_embed(encoder, size, rows), features)
-        width, outputs = width_of(encoder, size), labels.classes or 1
+        yield step("embed", encoder.kind, _to_embed(encoder, width, sizes, rows), features)
         yield step(
             "evaluate",
             head.kind,
-            needs.need_to_score(head, width, rows, budget, outputs, self.memory),
+            head_need and _to_evaluate(head_need, width, rows),
             lambda run: run(evaluate, data, labels, features(run), head, curves),
         )
         if spec.diagnostics.enabled and method.effective_role == "learned":
             for psi in _pretexts(encoder):
-                need = needs.need_to_diagnose(
-                    psi, size, min(labels.train, spec.diagnostics.max_rows)
-                )
+                need = _to_diagnose(psi, sizes, min(labels.train, spec.diagnostics.max_rows))
                 yield step("diagnose", psi.learner.kind, need, partial(diagnosed, psi))
 
 
+def _to_embed(encoder: Encoder, width: Width, sizes: Sizes, rows: int) -> MemoryNeed:
+    """The labelled rows, and their features in batches, stacked and as they are written."""
+    features = 3 * width.row_bytes if encoder.stores_features else 0
+    remedy = f"lower evaluation.max_rows, or {FEWER_FEATURES}"
+    return MemoryNeed(rows * (sizes.row_bytes + features), remedy)
+
+
+def _to_evaluate(head: MemoryNeed, width: Width, rows: int) -> MemoryNeed:
+    """The features of all labelled rows, beside the head's largest fit."""
+    remedy = f"lower evaluation.max_rows and evaluation.budgets, or {head.remedy}"
+    return replace(head, own=head.own + rows * width.row_bytes, remedy=remedy)
+
+
+def _to_diagnose(pretext: Pretext, sizes: Sizes, rows: int) -> MemoryNeed:
+    """X1 and X2 of the diagnosed rows, and copies of them."""
+    x1, x2 = estimates.view_widths(pretext.views, sizes)
+    return MemoryNeed(4 * rows * (x1 + x2).row_bytes, "lower diagnostics.max_rows")
+
+
 def _pretexts(encoder: FittedOnRows) -> list[Pretext]:
-    """Those whose psi is among its features."""
+    """The pretexts whose psi is among the encoder's features."""
     if isinstance(encoder, Pretext):
         return [encoder]
-    passed_on = encoder.blocks() if isinstance(encoder, Encoder) else ()
-    return [found for position in passed_on for found in _pretexts(encoder.inputs()[position])]
+    forwarded = encoder.forwarded_inputs() if isinstance(encoder, Encoder) else ()
+    return [found for position in forwarded for found in _pretexts(encoder.inputs()[position])]
