@@ -4,7 +4,7 @@ Targets are numbers as a dense (n, outputs) array, or classes as sparse one-hot 
 made dense only a batch at a time.
 """
 
-import warnings
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -23,6 +23,9 @@ from pretextlab.ridge.leave_one_out import (
     pcr_filters,
     ridge_filters,
 )
+from pretextlab.ridge.settings import RidgeSettings
+
+logger = logging.getLogger(__name__)
 
 # In units of the rows' mean squared distance from their centre, so that scale does not matter.
 RELATIVE_ALPHAS = np.logspace(-3, 2, 11)
@@ -163,8 +166,7 @@ def _large_ridge_probe(
 ) -> LinearProbe:
     """Ridge on a problem too large to decompose. A held-out part of the labels chooses alpha."""
     with importing:
-        from pretextlab.ridge.alpha_grid import AlphaAtEdgeWarning
-        from pretextlab.ridge.estimator import PretextRidge
+        from pretextlab.ridge.fitting import fit_rows
 
     outputs, classes = targets.shape[1], sparse.issparse(targets)
     if classes and outputs == 2:
@@ -177,10 +179,10 @@ def _large_ridge_probe(
     found, intercept = np.empty((features.shape[1], outputs), np.float32), np.empty(outputs)
     for start in range(0, outputs, MAX_OUTPUTS_AT_ONCE):
         block = slice(start, start + MAX_OUTPUTS_AT_ONCE)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", AlphaAtEdgeWarning)
-            ridge = PretextRidge(alphas=alphas)
-            ridge.fit(features, dense(targets[:, block]), sample_weight=weights)
-        found[:, block], intercept[block] = np.atleast_2d(ridge.coef_).T, ridge.intercept_
-        alphas = [ridge.alpha_]
+        settings = RidgeSettings(np.array(alphas, np.float64))
+        ridge = fit_rows(features, dense(targets[:, block]), settings, sample_weight=weights)
+        if ridge.not_converged:
+            logger.warning("The ridge head: %s. Set a larger head.alpha.", ridge.not_converged)
+        found[:, block], intercept[block] = ridge.coef.T, ridge.intercept
+        alphas = [ridge.alpha]
     return LinearProbe(found, intercept, usual_sharpness(outputs) if classes else None)

@@ -35,7 +35,7 @@ class ColumnEncoding:
     scale: float = 1.0
     has_gaps: bool = False
     usual: tuple[float, float] = (-np.inf, np.inf)
-    """A number outside these limits counts as missing. Models of release 0.1 have none."""
+    """A number outside these limits counts as missing."""
 
     def features(self, rows: pa.Table) -> Array:
         """(n, levels), or (n, 1) for a number, with a second column that flags its gaps if any."""
