@@ -105,4 +105,5 @@ def _unpickle(
 def _parts_in(setting: object) -> Sequence[Part]:
     """The parts of a setting that is one part or a list of them. For any other setting, none."""
     items = setting if isinstance(setting, list | tuple) else [setting]
-    return items if all(isinstance(item, Part) for item in items) else ()
+    parts = [item for item in items if isinstance(item, Part)]
+    return parts if len(parts) == len(items) else ()

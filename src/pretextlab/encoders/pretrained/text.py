@@ -19,7 +19,7 @@ from pretextlab.progress import advance
 
 if TYPE_CHECKING:
     from sentence_transformers import SentenceTransformer
-    from torch.nn import Module
+    from transformers import PreTrainedModel
 
     from pretextlab.nn.hub_models import Weights
 
@@ -77,11 +77,12 @@ def _load(files: ModelFiles) -> "SentenceTransformer":
         for module in modules:
             require_vocabulary(files, module.tokenizer)
         features = partial(model.encode, ["a"], show_progress_bar=False)
-        require_unused(files.name, _missing_weights(modules, files.folder), features)
+        missing = _missing_weights([module.auto_model for module in modules], files.folder)
+        require_unused(files.name, missing, features)
     return model
 
 
-def _missing_weights(modules: list["Module"], folder: Path) -> "Weights":
+def _missing_weights(networks: list["PreTrainedModel"], folder: Path) -> "Weights":
     """The weights that the checkpoint lacks.
 
     sentence-transformers does not pass on what transformers reports, so it is loaded again.
@@ -90,7 +91,6 @@ def _missing_weights(modules: list["Module"], folder: Path) -> "Weights":
         from pretextlab.nn.hub_models import load_network, weights_named
 
     missing: Weights = []
-    networks = [module.auto_model for module in modules]
     for network, path in product(networks, folder.rglob("config.json")):
         is_its_kind = json.loads(path.read_bytes()).get("model_type") == network.config.model_type
         if is_its_kind and any(path.parent.glob("*.safetensors")):
