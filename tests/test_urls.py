@@ -19,9 +19,9 @@ from pretextlab.cli.main import app
 from pretextlab.errors import InputError
 from pretextlab.model.embedding import embed_file
 from pretextlab.model.prediction import predict_file
-from pretextlab.pipeline.advice.request import source_for
 from pretextlab.pipeline.steps.data import ingest
 from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.pipeline.user_source import source_for
 from pretextlab.spec.benchmark import load_benchmark
 from pretextlab.spec.loading import load_spec, spec_yaml
 from pretextlab.spec.sweep import load_sweep

@@ -107,7 +107,8 @@ def test_a_file_that_gives_too_much_for_one_piece_is_finished_in_batches(model, 
 
     pieces, files = [], new_data.table_files_of(parts, model.predictor_.info)
     monkeypatch.setattr(batches, "MOST_OUTPUT_BYTES", 5000)
-    found = pa.concat_tables(batches._of_tables(pa.table, files, InTurn(), 100))
+    results = batches._of_tables(pa.table, model.predictor_.info.schema, files, InTurn(), 100)
+    found = pa.concat_tables(result.rows for result in results)
     assert found.equals(pa.concat_tables(read_new_rows(parts, model.predictor_.info)))
     assert max(len(outputs) for outputs, _ in pieces) == 2
 

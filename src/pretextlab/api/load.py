@@ -1,23 +1,57 @@
-"""What a finished run leaves, as a scikit-learn estimator."""
+"""Opens what a finished run or fit has left, as a scikit-learn estimator."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pretextlab.model.predictor import Predictor, holds_predictor
 from pretextlab.model.saving import model_folder
 from pretextlab.model.transformer import PsiTransformer
 
+if TYPE_CHECKING:
+    from pretextlab.api.estimators import FewLabelClassifier, FewLabelRegressor
 
-def load(run: str | Path, method: str | None = None, *, allow_code: bool = False) -> Any:
-    """The psi of a finished run as a transformer, or the model of a fit as its estimator.
 
-    `run` is its folder, its id, or a spec's name for its latest run. `method` names one of its
-    encoders; by default it is the spec's `export`. A model with parts from outside pretextlab
-    imports their code, and so loads only with `allow_code`.
+def load(
+    run: str | Path,
+    method: str | None = None,
+    *,
+    allow_code: bool = False,
+    allow_shift: bool = False,
+) -> "PsiTransformer | FewLabelClassifier | FewLabelRegressor":
+    """Open the model of a fit as its estimator, or the psi of a run as a transformer.
+
+    Args:
+        run: A model's folder; a run's folder or id; or a spec's name, for its latest run.
+        method: The name of one of the model's encoders, which is then returned as a transformer.
+            By default a run gives its spec's `export`, and a fit its whole estimator.
+        allow_code: Whether to import code from outside pretextlab, if the model names any.
+        allow_shift: Whether the result only warns of new data that is unlike the training data,
+            such as a column in another unit. By default that is an error.
+
+    Returns:
+        A fitted `FewLabelClassifier`, `FewLabelRegressor` or `PsiTransformer`.
+
+    Raises:
+        InputError: If there is no such run or method, or the model is damaged.
+
+    Example:
+        >>> import tempfile
+        >>> import pretextlab
+        >>> texts = ["red apple", "green apple", "fast car", "slow car"] * 3
+        >>> labels = ["fruit", "fruit", "car", "car"] * 3
+        >>> fitted = pretextlab.FewLabelClassifier().fit(texts, labels)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fitted.save(f"{folder}/model")
+        ...     model = pretextlab.load(f"{folder}/model")
+        >>> model.predict(["an apple"]).tolist()
+        ['fruit']
     """
     folder = model_folder(run)
     if method is None and holds_predictor(folder):
+        # The estimators bring all that a fit needs, which a transformer can do without.
         from pretextlab.api.estimators import estimator_of
 
-        return estimator_of(Predictor.open(folder, allow_code=allow_code))
-    return PsiTransformer(str(folder), method, allow_code).fit()
+        estimator = estimator_of(Predictor.open(folder, allow_code=allow_code))
+        estimator.allow_shift = allow_shift
+        return estimator
+    return PsiTransformer(str(folder), method, allow_code, allow_shift).fit()

@@ -10,6 +10,12 @@ from pretextlab.cli.terminal import plain
 AllowCode = Annotated[
     bool, typer.Option("--allow-code", help="Import the outside code that the model names.")
 ]
+AllowShift = Annotated[
+    bool,
+    typer.Option(
+        "--allow-shift", help="Go on although a column is unlike that of the training data."
+    ),
+]
 
 
 def embed(
@@ -20,6 +26,7 @@ def embed(
         str | None, typer.Option(help="Which psi. By default the spec's export.")
     ] = None,
     allow_code: AllowCode = False,
+    allow_shift: AllowShift = False,
     cluster: Cluster = None,
 ) -> None:
     """Stream new data through a finished run's psi into Parquet."""
@@ -29,5 +36,5 @@ def embed(
 
     model = read_model(model_folder(run), method, allow_code=allow_code)
     with open_backend(named_cluster(cluster)) as backend:
-        count = embed_file(model, path, out, backend)
-    print(plain(f"Wrote {count} embeddings of {model.width} numbers ({model.method}) to {out}"))
+        count = embed_file(model, path, out, backend, allow_shift=allow_shift)
+    print(plain(f"Wrote {count:,} embeddings of {model.width} numbers ({model.method}) to {out}"))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pretextlab.cli.embed import AllowCode
+from pretextlab.cli.embed import AllowCode, AllowShift
 from pretextlab.cli.run import Cluster, named_cluster
 from pretextlab.cli.terminal import plain
 
@@ -14,6 +14,7 @@ def predict(
     path: Annotated[str, typer.Argument(help="New data, in any form that the fit could read.")],
     out: Annotated[str, typer.Option(metavar="FILE", help="Where to write: .csv or .parquet.")],
     allow_code: AllowCode = False,
+    allow_shift: AllowShift = False,
     cluster: Cluster = None,
 ) -> None:
     """Stream new data through a fitted model: one prediction for each row."""
@@ -24,5 +25,5 @@ def predict(
 
     predictor = Predictor.open(model_folder(run, "estimate"), allow_code=allow_code)
     with open_backend(named_cluster(cluster)) as backend:
-        count = predict_file(predictor, path, out, backend)
+        count = predict_file(predictor, path, out, backend, allow_shift=allow_shift)
     print(plain(f"Wrote {count:,} predictions to {out}"))

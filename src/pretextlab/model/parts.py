@@ -1,19 +1,31 @@
-"""Fitted parts as a tree that a model's folder can hold."""
+"""Fitted encoders and views as a tree that a model's folder can hold."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import TypedDict
 
-from pydantic import ValidationError
+from pydantic import JsonValue, ValidationError
 
-from pretextlab.encoders.base import Encoder, FittedOnRows, Transform, caching_last_batch
+from pretextlab.encoders.base import FittedOnRows, Transform
+from pretextlab.encoders.restoring import restore_together
 from pretextlab.errors import InputError
-from pretextlab.parts.registry import OutsideCodeError, outside_code, resolve
+from pretextlab.parts.kinds import Family, OutsideCodeError, outside_code
+from pretextlab.parts.registry import resolve
 from pretextlab.store.state import State
+
+
+class PartEntry(TypedDict):
+    """A fitted part as model.json describes it."""
+
+    family: Family
+    settings: dict[str, JsonValue]
+    state: str
+    """The folder of its state."""
+    inputs: list["PartEntry"]
 
 
 @dataclass(frozen=True)
@@ -22,18 +34,23 @@ class SavedPart:
 
     part: FittedOnRows
     name: str
-    """Of its state's folder, which several parts may share."""
+    """The name of its state's folder, which several parts may share."""
     state: State
     inputs: Sequence["SavedPart"]
 
-    def entry(self) -> dict[str, Any]:
-        """Its description in model.json."""
+    def entry(self) -> PartEntry:
         return {
             "family": self.part.family,
             "settings": self.part.model_dump(mode="json"),
             "state": self.name,
             "inputs": [one.entry() for one in self.inputs],
         }
+
+    def tree(self) -> Iterator["SavedPart"]:
+        """This part, and all that it is applied through."""
+        yield self
+        for one in self.inputs:
+            yield from one.tree()
 
     def write_states(self, folder: Path) -> None:
         if not (folder / self.name).exists():
@@ -42,8 +59,8 @@ class SavedPart:
             one.write_states(folder)
 
     @classmethod
-    def read(cls, folder: Path, entry: Mapping[str, Any], states: dict[str, State]) -> "SavedPart":
-        """`states` holds those that have been read already."""
+    def read(cls, folder: Path, entry: PartEntry, states: dict[str, State]) -> "SavedPart":
+        """`states` caches the states by their folder's name, so that each is read once."""
         part, name = resolve(entry["family"], entry["settings"]), entry["state"]
         assert isinstance(part, FittedOnRows)
         if name not in states:
@@ -58,7 +75,7 @@ class Restored:
     def __init__(self, encoders: Sequence[SavedPart]) -> None:
         self._encoders, self._lock, self._transforms = encoders, Lock(), list[Transform]()
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[type["Restored"], tuple[Sequence[SavedPart]]]:
         return Restored, (self._encoders,)
 
     def transforms(self) -> list[Transform]:
@@ -68,17 +85,12 @@ class Restored:
 
 
 def restored_together(encoders: Sequence[SavedPart]) -> list[Transform]:
-    """An encoder that feeds several of them encodes each batch once."""
-    known: dict[str, Any] = {}
-
-    def restored(saved: SavedPart) -> Any:
-        key = json.dumps(saved.entry())
-        if key not in known:
-            found = saved.part.restore(saved.state, list(map(restored, saved.inputs)))
-            known[key] = caching_last_batch(found) if isinstance(saved.part, Encoder) else found
-        return known[key]
-
-    return list(map(restored, encoders))
+    """Their transforms. An encoder that feeds several of them encodes each batch once."""
+    return restore_together(
+        encoders,
+        lambda saved: json.dumps(saved.entry()),
+        lambda saved, inputs: saved.part.restore(saved.state, inputs),
+    )
 
 
 @contextmanager

@@ -4,23 +4,34 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import JsonValue
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Transform, in_batches
 from pretextlab.encoders.pretrained.encoder import Pretrained
+from pretextlab.encoders.tfidf import Tfidf
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
 from pretextlab.heads.base import Head, outputs_of
 from pretextlab.model.blend import Blend
 from pretextlab.model.decision import Decision
 from pretextlab.model.parts import Restored, SavedPart, guarding_code
-from pretextlab.model.saving import Model, SavedMethod, reading_model, writing_model
+from pretextlab.model.saving import (
+    Model,
+    ModelHeader,
+    SavedMethod,
+    read_info,
+    reading_model,
+    writing_model,
+)
 from pretextlab.parts.registry import resolve
 from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.sources.new_data import readable_rows
 from pretextlab.store.state import State
 
 FORMAT = 2
@@ -28,12 +39,29 @@ PREDICTOR = "predictor.json"
 
 
 def holds_predictor(folder: Path) -> bool:
-    """Also if it has lost a file, so that it is not taken for a model of encoders alone."""
+    """Whether the model is a fit's, and not a run's encoders. Also if it has lost a file."""
     return (folder / PREDICTOR).exists() or (folder / "head-0").exists()
+
+
+class PredictorHeader(TypedDict):
+    """The content of predictor.json. Release 0.2 did not write the keys that are not required."""
+
+    format: int
+    classes: list[Any] | None
+    heads: dict[str, dict[str, JsonValue]]
+    weights: list[float]
+    offsets: list[float] | None
+    estimate: dict[str, Any]
+    decision: NotRequired[dict[str, list[float]] | None]
+    seed: NotRequired[int]
+    guess: NotRequired[list[float] | None]
+    missing_labels: NotRequired[list[JsonValue] | None]
 
 
 @dataclass(frozen=True)
 class Member:
+    """One method of the blend: its encoder, and its head with the `state` that was fitted."""
+
     name: str
     encoder: SavedMethod
     head: Head
@@ -42,6 +70,8 @@ class Member:
 
 @dataclass(frozen=True)
 class Predictor:
+    """What a fit produces. It maps rows in the form of its dataset's inputs to predictions."""
+
     info: DatasetInfo
     members: Sequence[Member]
     """The first one's encoder is what `embed` and `transform` use."""
@@ -52,21 +82,25 @@ class Predictor:
     decision: Decision | None = None
     """None for numbers. Without one, the most probable class is named."""
     seed: int = 0
+    guess: Array | None = None
+    """The answer for a text with no known word: base rates (classes,), or a typical number (1,)."""
+    missing_labels: list[JsonValue] | None = None
+    """The estimator's parameter of that name, if an estimator fitted it."""
     encoders: Restored = field(init=False, repr=False, compare=False)
+    """Those of the members, and after them `_vocabularies`."""
 
     def __post_init__(self) -> None:
         saved = [member.encoder.encoder for member in self.members]
-        object.__setattr__(self, "encoders", Restored(saved))
+        object.__setattr__(self, "encoders", Restored(saved + self._vocabularies()))
 
     def each_output(self, rows: pa.Table, transforms: Sequence[Transform] = ()) -> Array:
         """Every member's probabilities or numbers for one batch, (members, n, outputs)."""
-        n_classes = self.classes and len(self.classes)
+        n_classes = None if self.classes is None else len(self.classes)
+        transforms = transforms or self.encoders.transforms()[: len(self.members)]
         return np.stack(
             [
-                outputs_of(member.head, member.state, transform(rows), n_classes or None)
-                for member, transform in zip(
-                    self.members, transforms or self.encoders.transforms(), strict=True
-                )
+                outputs_of(member.head, member.state, transform(rows), n_classes)
+                for member, transform in zip(self.members, transforms, strict=True)
             ]
         )
 
@@ -74,16 +108,21 @@ class Predictor:
         """Probabilities (n, classes), or numbers (n, 1)."""
         if not len(rows):
             return np.zeros((0, len(self.classes or [0])))
-        return np.asarray(in_batches(lambda batch: self.blend(self.each_output(batch)), rows))
+        return np.asarray(in_batches(self._blended, rows))
 
-    def predictions(self, rows: pa.Table) -> dict[str, Any]:
-        """The columns `prediction` and, for classes, `confidence`."""
-        outputs = self.outputs(rows)
+    def predictions(self, rows: pa.Table) -> pa.Table:
+        """`prediction` and, for classes, `confidence`. Both are null for an unreadable image."""
+        readable = readable_rows(rows, self.info)
+        outputs = self.outputs(rows if readable.all() else rows.filter(readable))
         if self.classes is None:
-            return {"prediction": outputs[:, 0]}
-        codes = self.decide(outputs)
-        chosen = [self.classes[code] for code in codes]
-        return {"prediction": chosen, "confidence": outputs[np.arange(len(codes)), codes]}
+            found = pa.table({"prediction": outputs[:, 0]})
+        else:
+            codes = self.decide(outputs)
+            confidence = outputs[np.arange(len(codes)), codes]
+            found = pa.table(
+                {"prediction": pa.array(self.classes).take(codes), "confidence": confidence}
+            )
+        return found.take(pa.array(readable.cumsum() - 1, mask=~readable))
 
     def decide(self, probabilities: Array) -> Array:
         """(n, classes) -> the class codes (n,) that are best for the estimate's metric."""
@@ -92,31 +131,31 @@ class Predictor:
     @property
     def pretrained(self) -> str | None:
         """The name of the pretrained model among its encoders."""
-        saved = [member.encoder.encoder for member in self.members]
-        while saved:
-            one = saved.pop(0)
-            if isinstance(one.part, Pretrained):
-                return one.part.model
-            saved += one.inputs
-        return None
+        parts = (saved.part for saved in self._saved_parts())
+        return next((part.model for part in parts if isinstance(part, Pretrained)), None)
 
     @property
     def embedding(self) -> Model:
+        """The first member's encoder."""
         first = self.members[0]
         return Model(first.name, first.encoder.width, self.info, self.encoders)
 
     def save(self, folder: Path) -> None:
         methods = {member.name: member.encoder for member in self.members}
-        header = {
+        header: PredictorHeader = {
             "format": FORMAT,
             "classes": self.classes,
             "heads": {member.name: member.head.model_dump(mode="json") for member in self.members},
             "weights": self.blend.weights.tolist(),
             "offsets": None if self.blend.offsets is None else self.blend.offsets.tolist(),
             "estimate": self.estimate,
-            "decision": self.decision and {k: v.tolist() for k, v in vars(self.decision).items()},
+            "decision": None,
             "seed": self.seed,
+            "guess": None if self.guess is None else self.guess.tolist(),
+            "missing_labels": self.missing_labels,
         }
+        if self.decision is not None:
+            header["decision"] = {key: it.tolist() for key, it in vars(self.decision).items()}
         with writing_model(folder, self.info, methods, self.members[0].name) as draft:
             for position, member in enumerate(self.members):
                 member.state.save(draft / f"head-{position}")
@@ -133,8 +172,8 @@ class Predictor:
             return cls._read(folder, index, allow_code)
 
     @classmethod
-    def _read(cls, folder: Path, index: dict[str, Any], allow_code: bool) -> "Predictor":
-        header = json.loads((folder / PREDICTOR).read_text())
+    def _read(cls, folder: Path, index: ModelHeader, allow_code: bool) -> "Predictor":
+        header: PredictorHeader = json.loads((folder / PREDICTOR).read_text())
         require_format(header, FORMAT, folder / PREDICTOR)
         members, states = [], dict[str, State]()
         with guarding_code(allowed=allow_code):
@@ -145,9 +184,38 @@ class Predictor:
                     SavedPart.read(folder, entry["encoder"], states), entry["width"]
                 )
                 members.append(Member(name, encoder, head, State.load(folder / f"head-{position}")))
-        offsets = header["offsets"] and np.array(header["offsets"])
-        blend = Blend(np.array(header["weights"]), offsets)
-        rule = header.get("decision")
-        decision = rule and Decision(np.array(rule["weights"]), np.array(rule["thresholds"]))
-        fitted = blend, header["classes"], header["estimate"], decision, header.get("seed", 0)
-        return cls(DatasetInfo.load(folder), members, *fitted)
+        offsets, rule, guess = header["offsets"], header.get("decision"), header.get("guess")
+        return cls(
+            read_info(folder, index),
+            members,
+            Blend(np.array(header["weights"]), np.array(offsets) if offsets else None),
+            header["classes"],
+            header["estimate"],
+            Decision(np.array(rule["weights"]), np.array(rule["thresholds"])) if rule else None,
+            header.get("seed", 0),
+            np.array(guess) if guess else None,
+            header.get("missing_labels"),
+        )
+
+    def _blended(self, rows: pa.Table) -> Array:
+        outputs = self.blend(self.each_output(rows))
+        if self.guess is not None and self.info.modality == "text":
+            outputs[~self._has_known_word(rows)] = self.guess
+        return outputs
+
+    def _has_known_word(self, rows: pa.Table) -> Array:
+        """(n,). All texts without one get the same features, of which a head may be quite sure."""
+        if vocabularies := self.encoders.transforms()[len(self.members) :]:
+            counts = [np.ravel(terms(rows).sum(axis=1)) for terms in vocabularies]
+        else:
+            counts = [pc.binary_length(rows[name]).to_numpy() for name in self.info.inputs]
+        return np.asarray(np.any(counts, axis=0))
+
+    def _saved_parts(self) -> list[SavedPart]:
+        return [saved for member in self.members for saved in member.encoder.encoder.tree()]
+
+    def _vocabularies(self) -> list[SavedPart]:
+        """Its TF-IDF encoders, if all that it knows of a text comes through them."""
+        readers = {saved.name: saved for saved in self._saved_parts() if not saved.inputs}
+        are_all_tfidf = all(isinstance(saved.part, Tfidf) for saved in readers.values())
+        return list(readers.values()) if are_all_tfidf else []

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +15,8 @@ from pretextlab.arrays import Array, dense
 from pretextlab.encoders.base import in_batches
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
-from pretextlab.model.format_1 import encoder_of_format_1
-from pretextlab.model.parts import Restored, SavedPart, guarding_code
+from pretextlab.model.migration import encoder_of_format_1, with_known_categories
+from pretextlab.model.parts import PartEntry, Restored, SavedPart, guarding_code
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.new_data import readable_rows
 from pretextlab.store.drafts import new_folder
@@ -24,26 +24,45 @@ from pretextlab.store.manifest import MANIFEST, DamagedError, checked_manifest, 
 from pretextlab.store.runs import find_run
 
 FORMAT = 3
+# Earlier formats have neither a manifest nor a schema.
 FIRST_WITH_MANIFEST = 3
 INDEX = "model.json"
 
 
+class MethodEntry(TypedDict):
+    uses_labels: bool
+    width: int
+    encoder: PartEntry
+
+
+class ModelHeader(TypedDict):
+    """The content of model.json."""
+
+    format: int
+    default: str
+    methods: dict[str, MethodEntry]
+
+
 @dataclass(frozen=True)
 class SavedMethod:
+    """A method's fitted encoder, and the number of features that it gives."""
+
     encoder: SavedPart
     width: int
 
 
 @dataclass(frozen=True)
 class Model:
+    """One method of a saved model, ready to embed rows."""
+
     method: str
     width: int
     info: DatasetInfo
     encoders: Restored
-    """Its own is the first."""
+    """The first is this method's."""
 
     def embed(self, rows: pa.Table) -> Array:
-        """(n, width) in float32. The row of an image that could not be read is NaN."""
+        """The features (n, width) in float32. The row of an unreadable image is NaN."""
         features = np.full((len(rows), self.width), np.nan, np.float32)
         if (readable := readable_rows(rows, self.info)).any():
             some = rows if readable.all() else rows.filter(readable)
@@ -55,8 +74,8 @@ class Model:
 def writing_model(
     folder: Path, info: DatasetInfo, methods: Mapping[str, SavedMethod], default: str
 ) -> Iterator[Path]:
-    """A draft with the encoders, for further files. It becomes `folder` whole, or not at all."""
-    entries = {
+    """Yield a draft that holds the encoders. It becomes `folder` whole, or not at all."""
+    entries: dict[str, MethodEntry] = {
         name: {
             "uses_labels": method.encoder.part.uses_labels,
             "width": method.width,
@@ -64,7 +83,7 @@ def writing_model(
         }
         for name, method in methods.items()
     }
-    index = {"format": FORMAT, "default": default, "methods": entries}
+    index: ModelHeader = {"format": FORMAT, "default": default, "methods": entries}
     with new_folder(folder) as draft:
         # Notes quote the training data, which should not travel with a model.
         replace(info, notes=[], warnings=[]).save(draft)
@@ -83,7 +102,7 @@ def save_model(
 
 
 @contextmanager
-def reading_model(folder: Path) -> Iterator[dict[str, Any]]:
+def reading_model(folder: Path) -> Iterator[ModelHeader]:
     """The content of model.json, once every file has been checked against the manifest.
 
     A model of an earlier format has none, so its damage shows only if a file cannot be read.
@@ -105,6 +124,12 @@ def reading_model(folder: Path) -> Iterator[dict[str, Any]]:
         raise _damaged(folder, "a file is missing or cannot be read") from error
 
 
+def read_info(folder: Path, index: ModelHeader) -> DatasetInfo:
+    """The description of the model's training data, with its schema."""
+    info = DatasetInfo.load(folder)
+    return with_known_categories(info, folder) if index["format"] < FIRST_WITH_MANIFEST else info
+
+
 def _damaged(folder: Path, cause: str) -> InputError:
     return InputError(
         f"The model in {folder} is damaged: {cause}. Copy the whole folder again, or repeat the "
@@ -113,7 +138,7 @@ def _damaged(folder: Path, cause: str) -> InputError:
 
 
 def model_folder(run: str | Path, having: str = "id") -> Path:
-    """From a model's own folder, or anything that names a run."""
+    """The model's folder, given itself or anything that names a run whose summary has `having`."""
     is_model = (Path(run) / INDEX).is_file() or any(Path(run).glob("*/arrays.safetensors"))
     folder = Path(run) if is_model else find_run(run, having) / "model"
     if not folder.is_dir():
@@ -122,7 +147,7 @@ def model_folder(run: str | Path, having: str = "id") -> Path:
 
 
 def open_model(folder: Path, method: str | None = None, *, allow_code: bool = False) -> Model:
-    """Restored at once, so that a fault shows when the model is loaded."""
+    """As `read_model`, but the encoder is restored at once, so that a fault shows at loading."""
     model = read_model(folder, method, allow_code=allow_code)
     with guarding_code(allowed=allow_code):
         model.encoders.transforms()
@@ -130,6 +155,7 @@ def open_model(folder: Path, method: str | None = None, *, allow_code: bool = Fa
 
 
 def read_model(folder: Path, method: str | None = None, *, allow_code: bool = False) -> Model:
+    """One method of the model in `folder`, by default the one that its run exported."""
     with reading_model(folder) as index:
         name = method or index["default"]
         if name not in index["methods"]:
@@ -140,4 +166,4 @@ def read_model(folder: Path, method: str | None = None, *, allow_code: bool = Fa
         else:
             with guarding_code(allowed=allow_code):
                 encoder = SavedPart.read(folder, chosen["encoder"], {})
-        return Model(name, chosen["width"], DatasetInfo.load(folder), Restored([encoder]))
+        return Model(name, chosen["width"], read_info(folder, index), Restored([encoder]))

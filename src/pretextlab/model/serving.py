@@ -1,38 +1,60 @@
-"""A fitted model as MLflow loads and serves it. No path that a request names is opened."""
+"""A saved model as MLflow loads and serves it: a fit gives predictions, and a run embeddings.
+
+The environment's PRETEXTLAB_ALLOW_CODE=1 and PRETEXTLAB_ALLOW_SHIFT=1 take the place of the
+options --allow-code and --allow-shift. A server opens no path that a request names.
+"""
 
 import os
 from pathlib import Path
-from typing import Any
 
-from pretextlab.execution.imports import importing
-from pretextlab.tracking.mlflow_signature import IMAGE
+import pandas as pd
+import pyarrow as pa
+
+from pretextlab.arrays import Array
+from pretextlab.model.predictor import Predictor, holds_predictor
+from pretextlab.model.saving import Model, open_model
+from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.sources.new_data import rows_of_objects
+from pretextlab.sources.tables.objects import GivenData
+
+# MLflow's scoring server sets this. There an image is base64, and never a path.
+_IN_A_SERVER = "__pyfunc_model_path__"
+_ALLOW_CODE, _ALLOW_SHIFT = "PRETEXTLAB_ALLOW_CODE", "PRETEXTLAB_ALLOW_SHIFT"
 
 
-class _Served:
-    def __init__(self, folder: str) -> None:
-        with importing:
-            from pretextlab.model.predictor import Predictor
+class ServedPredictor:
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor = predictor
 
-        allowed = os.environ.get("PRETEXTLAB_ALLOW_CODE") == "1"
-        self.predictor = Predictor.open(Path(folder), allow_code=allowed)
-
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
-        with importing:
-            import pandas as pd
-
-            from pretextlab.model.prediction import predictions_of
-            from pretextlab.sources.new_data import rows_of_objects
-
-        info = self.predictor.info
-        given = list(model_input[IMAGE]) if info.modality == "image" else model_input
-        rows = rows_of_objects(given, info, from_request=True)
-        found = predictions_of(self.predictor, rows).to_pydict()
-        if self.predictor.classes is not None:
+    def predict(self, model_input: GivenData, params: object = None) -> pd.DataFrame:
+        """The columns that `pretextlab predict` writes after `name`, with classes as strings."""
+        rows = _rows(model_input, self._predictor.info, from_request=True)
+        found = self._predictor.predictions(rows).to_pydict()
+        if self._predictor.classes is not None:
             found["prediction"] = [None if it is None else str(it) for it in found["prediction"]]
         # Otherwise a gap would become NaN, which is not JSON.
         return pd.DataFrame(found, dtype=object if None in found["prediction"] else None)
 
 
-def _load_pyfunc(data_path: str) -> _Served:
+class ServedEncoder:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def predict(self, model_input: GivenData, params: object = None) -> Array:
+        """The embeddings, (n, width)."""
+        return self._model.embed(_rows(model_input, self._model.info, _IN_A_SERVER in os.environ))
+
+
+def _rows(given: GivenData, info: DatasetInfo, from_request: bool) -> pa.Table:
+    if info.modality == "image" and isinstance(given, pd.DataFrame):
+        given = list(given.iloc[:, 0])
+    allowed, setting = os.environ.get(_ALLOW_SHIFT) == "1", f"{_ALLOW_SHIFT}=1 in its environment"
+    return rows_of_objects(given, info, from_request, allow_shift=allowed, shift_setting=setting)
+
+
+def _load_pyfunc(data_path: str) -> ServedPredictor | ServedEncoder:
     """MLflow's entry point for a loader module."""
-    return _Served(data_path)
+    folder, allowed = Path(data_path), os.environ.get(_ALLOW_CODE) == "1"
+    if holds_predictor(folder):
+        return ServedPredictor(Predictor.open(folder, allow_code=allowed))
+    return ServedEncoder(open_model(folder, allow_code=allowed))

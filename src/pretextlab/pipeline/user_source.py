@@ -107,7 +107,7 @@ def read_all_kinds(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSour
 
 def may_be_mixed(source: OwnSource, info: DatasetInfo) -> bool:
     """Whether the table has text beside other columns, and the user has not set `mixed`."""
-    return bool(info.reader.get("mixable")) and "mixed" not in source.model_fields_set
+    return info.mixable and "mixed" not in source.model_fields_set
 
 
 def with_other_labels(source: SourcePart, files: list[str], dataset: Dataset) -> SourcePart:
@@ -119,12 +119,9 @@ def with_other_labels(source: SourcePart, files: list[str], dataset: Dataset) ->
     if LABEL in dataset.schema.names:
         settings["task"] = "numbers" if dataset.schema.field(LABEL).type == "double" else "classes"
     if isinstance(source, Table):
-        settings["ignore"] = [name for name in info.reader["columns"] if name not in info.inputs]
-        settings |= {
-            "types": info.inputs,
-            "keep": [*info.inputs],
-            "missing": info.reader["missing"],
-        }
+        roles = {column.name: column.kind for column in info.schema}
+        settings["ignore"] = [name for name in info.schema.header if name not in roles]
+        settings |= {"types": roles, "keep": [*roles], "missing": [*info.schema.missing]}
     return source.model_validate(settings)
 
 

@@ -36,7 +36,7 @@ class SourcePart(Part):
 
 
 class Reader(SourcePart):
-    version = 4
+    version = 5
     seeded: ClassVar[bool] = True
     """False where the split is fixed, so that all seeds share one dataset."""
     pieces_share_files: ClassVar[bool] = True

@@ -4,8 +4,8 @@ import hashlib
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import cached_property, lru_cache
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,12 +13,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
 from pretextlab.arrays import Array
 from pretextlab.formats import require_format
+from pretextlab.sources.format_1 import upgraded_description
+from pretextlab.sources.schema import ColumnKind as ColumnKind
+from pretextlab.sources.schema import ImageSchema, Schema
 from pretextlab.store.digests import digest_of_json
 
-FORMAT = 1
+FORMAT = 2
+DESCRIPTION = "dataset.json"
 
 # Reserved columns. Classes are strings, numbers are float64, and a missing value is null.
 LABEL = "@label"
@@ -40,13 +45,25 @@ MAX_BYTES_IN_MEMORY = 4 * 2**30
 Split = Literal["train", "test"]
 # `mixed` is text beside other columns, and `vectors` is a table with a column of vectors.
 Modality = Literal["text", "table", "image", "arrays", "mixed", "vectors"]
-ColumnKind = Literal["text", "number", "category", "image", "vector"]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How the training file was written. A new file is read in its own way: this breaks ties."""
+
+    encoding: str | None = None
+    """As the user gave it. None where it was detected."""
+    separator: str | None = None
+    has_header: bool = False
 
 
 @dataclass(frozen=True)
 class DatasetInfo:
+    """The description of a dataset. A model holds a copy, by which it reads new data."""
+
     modality: Modality
     inputs: dict[str, ColumnKind]
+    """The stored columns that encoders see. For a table these are the schema's `features`."""
     title: str
     """What the data is, in a few words, for figures and reports."""
     label_names: dict[str, str] = field(default_factory=dict)
@@ -56,18 +73,45 @@ class DatasetInfo:
     notes: list[str] = field(default_factory=list)
     """What was detected or dropped while reading."""
     warnings: list[str] = field(default_factory=list)
-    reader: dict[str, Any] = field(default_factory=dict)
-    """What the reader must know to read new rows in the same way, and the source's `rows`."""
+    _: KW_ONLY
+    schema: Schema = field(default_factory=Schema)
+    """How a table's columns become `inputs`. By default they are the same."""
+    images: ImageSchema = field(default_factory=ImageSchema)
+    dialect: Dialect = field(default_factory=Dialect)
+    source_rows: int | None = None
+    """How many rows the source has, test rows and dropped rows included."""
+    drawn_split: bool = False
+    """Whether the test rows were drawn at random, and not given by the user or the data."""
+    mixable: bool = False
+    """Whether `source.mixed` would add inputs."""
+
+    def __post_init__(self) -> None:
+        if not self.schema.columns:
+            object.__setattr__(self, "schema", Schema.of(self.inputs))
+
+    @property
+    def reader(self) -> dict[str, Any]:
+        """Until its last users have moved to the fields."""
+        columns = list(self.schema.header or self.inputs)
+        rows = {} if self.source_rows is None else {"rows": self.source_rows}
+        return {"columns": columns, "key": self.schema.key, "drawn_split": self.drawn_split, **rows}
 
     def save(self, folder: Path) -> None:
-        (folder / "dataset.json").write_text(json.dumps({"format": FORMAT, **asdict(self)}))
+        fields = _json_adapter().dump_python(self, mode="json")
+        (folder / DESCRIPTION).write_text(json.dumps({"format": FORMAT, **fields}))
 
     @classmethod
     def load(cls, folder: Path) -> "DatasetInfo":
-        header = json.loads((folder / "dataset.json").read_text())
+        header = json.loads((folder / DESCRIPTION).read_text())
         require_format(header, FORMAT, folder)
-        del header["format"]
-        return cls(**header)
+        if header["format"] == 1:
+            header = upgraded_description(header)
+        return _json_adapter().validate_python(header)
+
+
+@cache
+def _json_adapter() -> TypeAdapter[DatasetInfo]:
+    return TypeAdapter(DatasetInfo)
 
 
 def write_part(folder: Path, split: Split, number: int, rows: pa.Table) -> None:
@@ -112,14 +156,14 @@ class Dataset:
         return rows > MAX_ROWS_IN_MEMORY or 4 * rows * pixels > MAX_BYTES_IN_MEMORY
 
     def digest_of_inputs(self, split: Split) -> str:
-        """Of all that an encoder sees, so that it is not fitted again when only labels change."""
-        info, in_file = self.info, self.info.reader.get("columns", [])
+        """A digest of all that an encoder sees, so that it is not fitted again for other labels."""
+        info, names = self.info, set(self.info.schema.names)
         # A view may name a column by its position in the file.
-        positions = [position for position, name in enumerate(in_file) if name in info.inputs]
+        positions = [position for position, name in enumerate(info.schema.header) if name in names]
         about = [info.modality, info.inputs, info.image_shape, positions]
-        # A digest for each column's values and lengths, so that it matters not where parts end.
-        named = [GROUP, ROW, *[NAME] * bool(info.reader.get("key"))]
+        named = [GROUP, ROW, NAME] if info.schema.key else [GROUP, ROW]
         columns = [*info.inputs, *(name for name in named if name in self.schema.names)]
+        # A digest for each column's values and lengths, so that it matters not where parts end.
         digests = {name: (hashlib.sha256(), hashlib.sha256()) for name in columns}
         for rows in self.batches(split, columns):
             for name, both in digests.items():
@@ -145,7 +189,7 @@ class Dataset:
     def read(self, split: Split, columns: Sequence[str] | None = None) -> pa.Table:
         return pa.concat_tables([self._no_rows(columns), *self.batches(split, columns)])
 
-    def take(self, split: Split, indices: Any, columns: Sequence[str] | None = None) -> pa.Table:
+    def take(self, split: Split, indices: Array, columns: Sequence[str] | None = None) -> pa.Table:
         """The rows at `indices`, a sorted integer array. Only their row groups are read."""
         found, start = [self._no_rows(columns)], 0
         for part, size in self._sizes(split).items():
@@ -156,7 +200,7 @@ class Dataset:
         return pa.concat_tables(found)
 
     def pieces(
-        self, split: Split, indices: Any, columns: Sequence[str] | None = None
+        self, split: Split, indices: Array, columns: Sequence[str] | None = None
     ) -> Iterator[pa.Table]:
         """As `take`, in tables that are small even where the rows are large images."""
         size = max(min(VALUES_IN_A_PIECE // self.width, MAX_ROWS_IN_MEMORY), 1)

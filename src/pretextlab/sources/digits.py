@@ -49,5 +49,5 @@ class Digits(Reader):
             title="Handwritten digits, 8 x 8",
             label_names={LABEL: "digit"},
             image_shape=[8, 8, 1],
-            reader={"rows": len(labels)},
+            source_rows=len(labels),
         ).save(folder)

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +13,14 @@ import pyarrow.parquet as pq
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.sources.columns.cells import Cells, as_strings, is_numeric, is_vector
+from pretextlab.sources.columns.numbers import MISSING, to_numbers, without_missing
 from pretextlab.sources.tables.files import is_parquet, unreadable_parquet
 from pretextlab.sources.tables.formats import open_table
-from pretextlab.sources.tables.inputs import to_numbers
 from pretextlab.sources.tables.layout import Hints
-from pretextlab.sources.tables.names import find_column, listing, match, unique_names
-from pretextlab.sources.tables.numbers import without_missing
-from pretextlab.sources.tables.objects import is_numeric
+from pretextlab.sources.tables.names import Column, find_column, listing, match, unique_names
 from pretextlab.sources.tables.profile import Profile, identifier_among
-from pretextlab.sources.tables.read import Batch, as_strings, is_vector
-from pretextlab.sources.tables.source import MISSING, Column
+from pretextlab.sources.tables.read import Batch
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,9 @@ def read_array(path: Path, wanted: Sequence[Column] | None) -> FeatureFile:
     return FeatureFile(np.hstack([array.reshape(len(array), -1) for array in arrays]))
 
 
-def _members(archive: Any, wanted: Sequence[Column] | None, path: Path) -> list[Array]:
+def _members(
+    archive: np.lib.npyio.NpzFile, wanted: Sequence[Column] | None, path: Path
+) -> list[Array]:
     if wanted is None and len(archive.files) != 1:
         raise InputError(
             f"{path} holds the arrays {listing(archive.files)}. Name the features in `columns`."
@@ -136,11 +135,11 @@ def _numbers(rows: Batch, names: list[str], separator: str | None) -> list[Array
             )
     for name, profile in profiles.items():
         decimal = profile.decimal(profiles.values(), separator)
-        columns[name] = to_numbers(columns[name], decimal, name, rows)
+        columns[name] = to_numbers(columns[name], decimal, name, rows.place)
     return [_matrix(column, name, rows) for name, column in columns.items()]
 
 
-def _matrix(column: Any, name: str, rows: Batch) -> Array:
+def _matrix(column: Cells, name: str, rows: Batch) -> Array:
     if not is_vector(column.type):
         return np.asarray(column.cast(pa.float64(), safe=False).to_numpy())[:, None]
     lengths = pc.list_value_length(column).fill_null(0).to_numpy()

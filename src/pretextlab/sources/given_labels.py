@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.sources.columns.numbers import Mark, marks_of, numbers_among, without_missing
 from pretextlab.sources.in_memory import spelt_labels
 from pretextlab.sources.tables.missing_labels import LabelCounts
-from pretextlab.sources.tables.numbers import Mark, marks_of, numbers_among, without_missing
 from pretextlab.sources.tables.placeholders import (
     find_placeholders,
     is_placeholder_number,

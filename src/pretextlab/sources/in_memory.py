@@ -11,10 +11,11 @@ import pyarrow.parquet as pq
 
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
+from pretextlab.sources.columns.cells import is_numeric
 from pretextlab.sources.images.files import is_image
 from pretextlab.sources.images.objects import encoded_image, looks_like_image, path_of
 from pretextlab.sources.tables.names import canonical, match
-from pretextlab.sources.tables.objects import GIVEN, as_column, is_numeric, named_columns, spelt
+from pretextlab.sources.tables.objects import GIVEN, as_column, named_columns, spelt
 from pretextlab.sources.tables.row_ids import ROW_ID
 from pretextlab.sources.tables.source_table import USUAL_LABEL
 from pretextlab.store.given import given_folder, keep_copy, temporary_folder

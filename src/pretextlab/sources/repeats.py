@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.execution.imports import importing
+from pretextlab.sources.columns.vectors import as_matrix
 from pretextlab.sources.dataset import ColumnKind, Dataset, Split
-from pretextlab.sources.tables.vectors import as_matrix
 
 # A column of whole numbers with more values than this is a measurement, and no set of answers.
 FEW_VALUES = 20

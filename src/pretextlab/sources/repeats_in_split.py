@@ -32,7 +32,7 @@ def separate_repeats(folder: Path, backend: Backend = LOCAL) -> None:
     if not len(tested):
         return
     info = dataset.info
-    if info.reader.get("drawn_split") and GROUP not in dataset.schema.names:
+    if info.drawn_split and GROUP not in dataset.schema.names:
         both = pa.concat_tables([trained, tested])
         order = np.argsort(both[ROW].to_numpy(), kind="stable")
         keys, firsts = np.unique(both[_KEY].to_numpy()[order], return_index=True)

@@ -1,4 +1,4 @@
-"""Whether another machine sees a source's files as this one does."""
+"""Checks whether another machine sees a source's files as this one does."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +13,8 @@ from pretextlab.store.copies import listing
 from pretextlab.urls import file_system, is_url, reaching
 
 FILES_COMPARED = 32
+# A file's inode, size and time of change. A copy has another.
+FileIdentity = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ def first_unseen(given: list[Sighting]) -> str | None:
     return None
 
 
-def identity_of(file: Path) -> object:
-    """Raises OSError if it cannot be read."""
+def identity_of(file: Path) -> FileIdentity:
+    """What tells this file from a copy of it. Raises OSError if it cannot be read."""
     if file.is_file():
         file.open("rb").close()
     status = file.stat()

@@ -100,7 +100,7 @@ def ingest_sst(path: Path, folder: Path) -> None:
         title="Stanford Sentiment Treebank",
         label_names={LABEL: "sentiment", LATENT: "rating"},
         notes=notes,
-        reader={"rows": start},
+        source_rows=start,
     ).save(folder)
 
 

@@ -1,27 +1,26 @@
-"""An exported psi or a fitted model as an MLflow model that takes raw inputs, with no pickle."""
+"""Logs a saved model as an MLflow model, with no pickle. `model/serving.py` loads it again."""
 
-import os
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import yaml
+from pydantic import JsonValue
 
-from pretextlab.arrays import Array
 from pretextlab.store.drafts import draft_folder
 from pretextlab.tracking.mlflow_requirements import requirements_of
 from pretextlab.tracking.mlflow_signature import describe
 
-# MLflow's scoring server sets this. There an image is base64, and never a path.
-_SERVED = "__pyfunc_model_path__"
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 
-def log_model(client: Any, run_id: str, folder: Path) -> None:
-    """Log it as the run's artifact `model`, so that runs:/RUN_ID/model loads."""
+def log_model(client: "MlflowClient", run_id: str, folder: Path) -> None:
+    """Log `folder` as the run's artifact `model`, so that runs:/RUN_ID/model loads."""
     # By hand and not with save_model, which would copy the weights twice and import pandas.
     is_fit = (folder / "predictor.json").exists()
-    loader = "pretextlab.model.serving" if is_fit else __name__
-    description = {
+    loader = "pretextlab.model.serving"
+    description: dict[str, JsonValue] = {
         "artifact_path": "model",
         "run_id": run_id,
         "mlflow_version": version("mlflow"),
@@ -34,24 +33,3 @@ def log_model(client: Any, run_id: str, folder: Path) -> None:
         (temporary / "requirements.txt").write_text("\n".join(requirements_of(folder)) + "\n")
         client.log_artifacts(run_id, str(folder), "model/data")
         client.log_artifacts(run_id, str(temporary), "model")
-
-
-class _Predictor:
-    def __init__(self, folder: str) -> None:
-        from pretextlab.model.saving import open_model
-
-        allowed = os.environ.get("PRETEXTLAB_ALLOW_CODE") == "1"
-        self.model = open_model(Path(folder), allow_code=allowed)
-
-    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Array:
-        from pretextlab.sources.new_data import rows_of_objects
-
-        info = self.model.info
-        if info.modality == "image" and hasattr(model_input, "columns"):
-            model_input = list(model_input.iloc[:, 0])
-        return self.model.embed(rows_of_objects(model_input, info, _SERVED in os.environ))
-
-
-def _load_pyfunc(data_path: str) -> _Predictor:
-    """MLflow's entry point for a loader module."""
-    return _Predictor(data_path)

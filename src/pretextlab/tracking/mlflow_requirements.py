@@ -2,9 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from importlib.metadata import distribution, entry_points, packages_distributions, requires
+from importlib.metadata import (
+    EntryPoint,
+    distribution,
+    entry_points,
+    packages_distributions,
+    requires,
+)
 from pathlib import Path
-from typing import Any
+
+from pydantic import JsonValue
 
 from pretextlab.parts.code import modules_needed
 
@@ -26,12 +33,13 @@ def requirements_of(model: Path) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def _plugins() -> Iterator[Any]:
+def _plugins() -> Iterator[EntryPoint]:
     for family in ("encoder", "view", "pairing", "learner"):
         yield from entry_points(group=f"pretextlab.{family}s")
 
 
 def _of_code(module: str) -> Iterator[str]:
+    """The installed packages that a module of the user's imports, each with its version."""
     providers = packages_distributions()
     for name in sorted(modules_needed(module) - {"pretextlab"}):
         for package in map(distribution, providers.get(name, ())):
@@ -40,7 +48,8 @@ def _of_code(module: str) -> Iterator[str]:
                 yield f"{package.name}=={package.version.partition('+')[0]}"
 
 
-def _mappings(value: Any) -> Iterator[dict[str, Any]]:
+def _mappings(value: JsonValue) -> Iterator[dict[str, JsonValue]]:
+    """Every object within a JSON value, at any depth."""
     if isinstance(value, dict):
         yield value
     if isinstance(value, dict | list):

@@ -4,46 +4,54 @@ import base64
 import io
 import json
 from pathlib import Path
-from typing import Any
+
+from pydantic import JsonValue
 
 from pretextlab.sources.dataset import DatasetInfo
+from pretextlab.sources.schema import InputColumn, VectorColumn
 
 EXAMPLE = "input_example.json"
 IMAGE = "image"
+_EXAMPLES: dict[str, JsonValue] = {
+    "text": "Some text.",
+    "number": 0.0,
+    "category": "a",
+    "date": "2024-01-31 12:00:00",
+    "duration": "1:30:00",
+}
 
 
-def describe(model: Path, out: Path) -> dict[str, Any]:
-    """Keys of the MLmodel file. The example is invented: no training row travels with a model."""
-    info, classes = (
-        DatasetInfo.load(model),
-        json.loads((model / "predictor.json").read_text())["classes"],
-    )
-    # MLflow would refuse whole numbers for a double, and numbers for a category.
-    examples = {"text": ("string", "Some text."), "number": ("any", 0.0), "category": ("any", "a")}
-    columns: dict[str, tuple[str, Any]] = {
-        name: examples.get(kind) or ("any", [0.0] * info.reader["widths"][name])
-        for name, kind in info.inputs.items()
-        if kind != "image"
-    } or {IMAGE: ("string", _grey_image())}
-    outputs = (
-        {"prediction": "double"}
-        if classes is None
-        else {"prediction": "string", "confidence": "double"}
-    )
-    example = {"columns": list(columns), "data": [[value for _, value in columns.values()]]}
-    (out / EXAMPLE).write_text(json.dumps(example))
+def describe(model: Path, out: Path) -> dict[str, JsonValue]:
+    """Write an input example into `out`, and return the keys that describe it in the MLmodel file.
+
+    The example is invented: no training row travels with a model.
+
+    The signature names no inputs of a table, since MLflow would enforce one type for each. With
+    `any` it cannot read CSV, with `double` it refuses integers, and with `string` a DataFrame's
+    numbers or a column of gaps. The model's own schema reads and checks all of these.
+    """
+    info = DatasetInfo.load(model)
+    outputs = {"prediction": "string", "confidence": "double"}
+    if json.loads((model / "predictor.json").read_text())["classes"] is None:
+        outputs = {"prediction": "double"}
+    inputs, row = None, {column.name: _example(column) for column in info.schema}
+    if info.modality == "image":
+        inputs, row = _schema({IMAGE: "string"}), {IMAGE: _grey_image()}
+    (out / EXAMPLE).write_text(json.dumps({"columns": list(row), "data": [list(row.values())]}))
     return {
-        "signature": {
-            "inputs": _schema({name: kind for name, (kind, _) in columns.items()}),
-            "outputs": _schema(outputs),
-            "params": None,
-        },
+        "signature": {"inputs": inputs, "outputs": _schema(outputs), "params": None},
         "saved_input_example_info": {
             "artifact_path": EXAMPLE,
             "type": "dataframe",
             "pandas_orient": "split",
         },
     }
+
+
+def _example(column: InputColumn) -> JsonValue:
+    if isinstance(column, VectorColumn):
+        return [0.0 for _ in range(column.width)]
+    return _EXAMPLES[column.kind]
 
 
 def _schema(types: dict[str, str]) -> str:

@@ -73,7 +73,7 @@ def test_the_split(tmp_path, column, options, counts):
     path = written(tmp_path / "a.parquet", image=IMAGES, label=LABELS, **{column: SPLIT})
     dataset = ingested(path, tmp_path / "out", **options)
     assert (dataset.count("train"), dataset.count("test")) == counts
-    assert dataset.info.reader["drawn_split"] == (counts[0] != 14)
+    assert dataset.info.drawn_split == (counts[0] != 14)
     assert counts[0] != 14 or min(dataset.read("train")[ROW].to_pylist()) == 6
 
 

@@ -79,8 +79,8 @@ def test_a_given_split_holds_with_no_fraction(tmp_path):
     rows = [[*row, "test" if n > 20 else "train"] for n, row in enumerate(reviews())]
     dataset = ingested(saved(tmp_path, rows), split=2, test_fraction=0)
     assert (dataset.count("train"), dataset.count("test")) == (20, 4)
-    assert not dataset.info.reader["drawn_split"]
-    assert ingested(saved(tmp_path, rows)).info.reader["drawn_split"]
+    assert not dataset.info.drawn_split
+    assert ingested(saved(tmp_path, rows)).info.drawn_split
 
 
 def test_a_table_of_one_column(tmp_path):

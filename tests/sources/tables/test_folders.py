@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from table_files import all_rows, by_row, csv_text, ingested, people, reviews, saved, workbook
 
-from pretextlab.sources.tables.ingest import read_new_rows
+from pretextlab.sources.tables.new_rows import read_new_rows
 
 
 def letter(n):

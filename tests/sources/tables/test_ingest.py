@@ -6,7 +6,6 @@ from table_files import all_rows, csv_text, ingested, people, reviews, saved
 
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import read
-from pretextlab.sources.tables.ingest import input_files
 from pretextlab.sources.tables.source import Table
 
 
@@ -131,7 +130,7 @@ def test_labels_from_a_second_file_by_key(tmp_path):
     dataset = ingested(data, labels=str(labels))
     assert labels_by_income(dataset) == EXPECTED
     assert "match no row, such as 'nobody'" in dataset.info.warnings[0]
-    assert input_files(Table(path=str(tmp_path), labels=str(labels))) == [data, labels]
+    assert Table(path=str(tmp_path), labels=str(labels)).files() == [data, labels]
     saved(tmp_path, [["id", "label"], *known, ["p0", "no"]], "labels.csv")
     with pytest.raises(InputError, match="'p0' more than one label"):
         ingested(data, labels=str(labels))

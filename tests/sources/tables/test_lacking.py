@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import fisher_exact
 from table_files import by_row, ingested
 
-from pretextlab.pipeline.advice.reading import with_other_labels
+from pretextlab.pipeline.user_source import with_other_labels
 from pretextlab.sources.dataset import LABEL, Dataset
 from pretextlab.sources.tables.lacking import _chance
 from pretextlab.sources.tables.source import Table

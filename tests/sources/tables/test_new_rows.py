@@ -6,7 +6,8 @@ from table_files import by_row, csv_text, ingested, people, reviews, saved
 
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import DatasetInfo
-from pretextlab.sources.tables.ingest import read_new_rows, table_rows
+from pretextlab.sources.tables.new_rows import read_new_rows
+from pretextlab.sources.tables.objects import table_rows
 
 NEW = [{"age": 30.0, "income": 1.5, "city": "lyon"}, {"age": None, "income": 2.0, "city": None}]
 TEXTS = ["What is it, really?", "What a film, I say", "What, no more?"]

@@ -4,7 +4,8 @@ from table_files import all_rows, ingested
 
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import npz
-from pretextlab.sources.tables.ingest import read_new_rows, table_rows
+from pretextlab.sources.tables.new_rows import read_new_rows
+from pretextlab.sources.tables.objects import table_rows
 
 X1 = np.arange(120).reshape(20, 3, 2)
 X2 = np.asfortranarray(np.arange(80.0).reshape(20, 4) / 8)

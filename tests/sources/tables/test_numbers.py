@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from table_files import all_rows, csv_text, ingested, people, saved
 
 from pretextlab.errors import InputError
-from pretextlab.sources.tables.numbers import parse_numbers
+from pretextlab.sources.columns.numbers import parse_numbers
 
 
 @pytest.mark.parametrize(
@@ -62,9 +62,9 @@ def test_both_marks_in_one_column_are_refused(tmp_path):
 
 def test_a_word_among_numbers_is_named_and_each_remedy_works(tmp_path):
     rows = people()
-    rows[7][1] = "#DIV/0!"
+    rows[7][1] = "unsure!"
     path = saved(tmp_path, rows)
-    with pytest.raises(InputError, match="line 8: column 'age' holds '#DIV/0!' among numbers"):
+    with pytest.raises(InputError, match="line 8: column 'age' holds 'unsure!' among numbers"):
         ingested(path)
-    assert [row["age"] for row in all_rows(ingested(path, missing=["#div/0!"]))].count(None) == 1
+    assert [row["age"] for row in all_rows(ingested(path, missing=["UNSURE!"]))].count(None) == 1
     assert ingested(path, types={"age": "category"}).info.inputs["age"] == "category"

@@ -9,7 +9,9 @@ from table_files import all_rows, ingested, noisy_classes, saved, workbook
 
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import labels
-from pretextlab.sources.tables.ingest import read_new_rows, survey_table, table_rows
+from pretextlab.sources.tables.ingest import survey_table
+from pretextlab.sources.tables.new_rows import read_new_rows
+from pretextlab.sources.tables.objects import table_rows
 from pretextlab.sources.tables.source import Table
 
 ROWS = 90

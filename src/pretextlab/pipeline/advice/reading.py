@@ -68,7 +68,7 @@ def _surveyed(source: Table) -> Survey:
 
 def _may_choose_split(source: OwnSource, info: DatasetInfo) -> bool:
     """Whether neither the data nor the user has decided which rows are test rows."""
-    return bool(info.reader.get("drawn_split")) and "test_fraction" not in source.model_fields_set
+    return info.drawn_split and "test_fraction" not in source.model_fields_set
 
 
 def main_metric(dataset: Dataset) -> Metric:

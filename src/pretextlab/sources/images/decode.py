@@ -44,8 +44,7 @@ class ImageDecoder:
         """The decoder that read the dataset which `info` describes."""
         assert info.image_shape is not None
         height, width, channels = info.image_shape
-        options = {key: info.reader[key] for key in ("resize", "max_pixels") if key in info.reader}
-        return cls(height, width, channels, **options)
+        return cls(height, width, channels, info.images.resize, info.images.max_pixels)
 
     @property
     def row_bytes(self) -> int:

@@ -5,12 +5,12 @@ from posixpath import commonpath, dirname
 
 import pyarrow as pa
 
+from pretextlab.sources.columns.numbers import MISSING
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.attached import AttachedTable, batch_of_images
 from pretextlab.sources.images.files import Files
 from pretextlab.sources.images.names import printable
 from pretextlab.sources.images.settings import ImageSettings
-from pretextlab.sources.tables.source import MISSING
 from pretextlab.sources.tables.split import SIDE_FOLDERS, UNLABELLED_FOLDERS
 
 

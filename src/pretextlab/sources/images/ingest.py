@@ -22,6 +22,7 @@ from pretextlab.sources.images.parquet import parquet_images
 from pretextlab.sources.images.settings import ImageSettings
 from pretextlab.sources.images.split import ImageSplit, split_images
 from pretextlab.sources.images.table import ImageTable, images_root, label_paths, open_image_table
+from pretextlab.sources.schema import ImageSchema
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.layout import Hints
 
@@ -37,8 +38,6 @@ def ingest_images(spec: ImageSettings, folder: Path, seed: int, backend: Backend
         labels = read_labels(images)
         split = split_images(images, labels, seed)
         _write_parts(images, labels, split, decoder, folder, backend)
-    reader = {"resize": spec.resize, "max_pixels": spec.max_pixels, "image": images.files.column}
-    reader |= {"rows": len(images.names), "drawn_split": split.is_drawn}
     DatasetInfo(
         modality="image",
         inputs={PIXELS: "image"},
@@ -47,7 +46,9 @@ def ingest_images(spec: ImageSettings, folder: Path, seed: int, backend: Backend
         image_shape=[spec.size, spec.size, channels],
         notes=images.notes,
         warnings=images.warnings,
-        reader=reader,
+        images=ImageSchema(images.files.column, spec.resize, spec.max_pixels),
+        source_rows=len(images.names),
+        drawn_split=split.is_drawn,
     ).save(folder)
 
 

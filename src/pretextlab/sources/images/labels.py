@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from pretextlab.sources.columns.numbers import marks_of, without_missing
 from pretextlab.sources.dataset import GROUP, LABEL, SECOND_LABEL
 from pretextlab.sources.images.attached import AttachedTable
 from pretextlab.sources.images.table import ImageTable
@@ -13,7 +14,6 @@ from pretextlab.sources.tables.label_files import merged, overruled
 from pretextlab.sources.tables.labels import LabelColumn
 from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
 from pretextlab.sources.tables.names import NoSuchLabelError, canonical, find_column, listing, match
-from pretextlab.sources.tables.numbers import marks_of, without_missing
 from pretextlab.sources.tables.split import SPLIT
 
 _USUAL_LABELS = ("label", "class", "target", "category", "y")

@@ -36,7 +36,7 @@ def read_new_images(
     where it was decoded, so that a worker can return predictions in place of pixels.
     """
     path, unreadable = Path(path), dict[str, str]()
-    tables, column = parquet_images(path), info.reader.get("image")
+    tables, column = parquet_images(path), info.images.column
     if not all(column in pq.read_schema(table).names for table in tables):
         column = None
     with open_images(path, column=column) as files:

@@ -88,7 +88,7 @@ def _each_image(images: Any, info: DatasetInfo) -> Iterable[object]:
         images = images.to_pydict()
     if hasattr(images, "keys") and getattr(images, "ndim", 2) == 2 and "bytes" not in images:
         names = list(images.keys())
-        wanted = [name for name in (info.reader.get("image"), "image") if name in names] or names
+        wanted = [name for name in (info.images.column, "image") if name in names] or names
         if len(wanted) != 1 and "image" not in wanted:
             raise InputError(f"The given data has {len(names)} columns. Call the images' `image`.")
         images = images[wanted[0]]

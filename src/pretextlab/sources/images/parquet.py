@@ -13,12 +13,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pretextlab.errors import InputError
+from pretextlab.sources.columns.cells import as_strings
 from pretextlab.sources.images.decode import suffix_of
 from pretextlab.sources.images.files import Files, is_image, open_files, reader_of, walk
 from pretextlab.sources.tables.files import is_parquet, shown_name, table_files, unreadable_parquet
 from pretextlab.sources.tables.names import find_column, unique_names
 from pretextlab.sources.tables.profile import identifier_among
-from pretextlab.sources.tables.read import Batch, as_strings
+from pretextlab.sources.tables.read import Batch
 
 _IMAGES_AT_ONCE = 64
 # A binary column holds no images if this many of its filled cells are none.

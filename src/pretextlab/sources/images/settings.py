@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from pretextlab.sources.base import PathOrUrl, Reader
-from pretextlab.sources.tables.source import MISSING
+from pretextlab.sources.columns.numbers import MISSING
 
 
 class ImageSettings(Reader):

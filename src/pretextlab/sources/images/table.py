@@ -11,6 +11,7 @@ from posixpath import basename, splitext
 import pyarrow as pa
 
 from pretextlab.errors import InputError
+from pretextlab.sources.columns.numbers import without_missing
 from pretextlab.sources.dataset import LABEL, NAME
 from pretextlab.sources.images.attached import (
     AttachedTable,
@@ -28,7 +29,6 @@ from pretextlab.sources.tables.files import table_files
 from pretextlab.sources.tables.label_files import LabelFile
 from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
 from pretextlab.sources.tables.names import NoSuchLabelError, listing, match
-from pretextlab.sources.tables.numbers import without_missing
 from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum, is_row_id, parse_row_id
 from pretextlab.sources.tables.sheet_rows import SearchableRows

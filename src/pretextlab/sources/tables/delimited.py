@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from pretextlab.errors import InputError
+from pretextlab.sources.columns.cells import EDGE
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.layout import Layout
 from pretextlab.sources.tables.limits import MAX_FIELD, MAX_ROW
 from pretextlab.sources.tables.names import canonical
 from pretextlab.sources.tables.read import EMPTY_ROWS, Block, TableFile
-from pretextlab.sources.tables.records import BLANKS, EDGE, LINES, Record, read_records
+from pretextlab.sources.tables.records import BLANKS, LINES, Record, read_records
 from pretextlab.sources.tables.text import Text
 
 REPEATED_HEADERS = "Repeats of the header dropped"

@@ -46,6 +46,14 @@ def table_files(path: str | Path) -> list[Path]:
     return files
 
 
+def one_file(path: str) -> Path:
+    """The file behind `path`, which must stand for no more than one."""
+    files = table_files(path)
+    if len(files) > 1:
+        raise InputError(f"{path} stands for {len(files)} files. Give one file here.")
+    return files[0]
+
+
 def in_pieces(files: Sequence[Path]) -> list[range]:
     """Runs of files that are each worth a worker's while. They depend on the sizes alone."""
     starts, size = list[int](), PIECE_BYTES

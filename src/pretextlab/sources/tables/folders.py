@@ -15,14 +15,14 @@ from pretextlab.sources.tables.files import in_pieces, suffix_of
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.layout import Hints, NoRowsError
 from pretextlab.sources.tables.limits import MAX_FIELD, too_long
-from pretextlab.sources.tables.names import canonical, listing, match
+from pretextlab.sources.tables.names import canonical, listing, match, printable
 from pretextlab.sources.tables.read import TableFile
 from pretextlab.sources.tables.records import LABEL_TEXT, LINES, Record
+from pretextlab.sources.tables.split import SIDE_FOLDERS, UNLABELLED_FOLDERS
 from pretextlab.sources.tables.text import Text
 
 _TABLES = {".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".arff"}
-_SIDES = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
-_NO_CLASS = {"unsup", "unlabelled", "unlabeled", "__HIVE_DEFAULT_PARTITION__"}
+_NO_CLASS = {*UNLABELLED_FOLDERS, "__HIVE_DEFAULT_PARTITION__"}
 # Fewer files side by side are taken to hold one text a line.
 _FEWEST_TEXTS = 20
 
@@ -41,7 +41,7 @@ def open_tables(
         return [open_table(root, hints)]
     root = root if root.is_dir() else Path(os.path.commonpath([path.parent for path in paths]))
     if layout == "files" or (layout is None and _are_texts(root, paths, hints)):
-        return [TextFiles(root, paths, hints.encoding)]
+        return [TextFiles(root, paths, hints)]
     main = max(paths, key=lambda path: (not _is_side_kind(path), path.stat().st_size))
     first, files, skipped = open_table(main, hints), [], []
 
@@ -93,7 +93,7 @@ def _with_partition(file: TableFile, wanted: Sequence[str]) -> TableFile:
     for folder in file.path.parent.parts:
         name, equals, value = map(unquote, folder.partition("="))
         if equals and canonical(name) in map(canonical, wanted) and not match(name, file.names):
-            file.constants[name] = "" if value in _NO_CLASS else _printable(value)
+            file.constants[name] = "" if value in _NO_CLASS else printable(value)
             file.names = [*file.names, name]
     return file
 
@@ -103,7 +103,7 @@ def _are_texts(root: Path, paths: Sequence[Path], hints: Hints) -> bool:
     if hints.separator or any(suffix_of(path) in _TABLES for path in paths):
         return False
     in_classes = any(
-        folder.name.lower() not in _SIDES and "=" not in folder.name for folder in folders
+        folder.name.lower() not in SIDE_FOLDERS and "=" not in folder.name for folder in folders
     )
     if len(paths) < _FEWEST_TEXTS and not (in_classes and len(paths) > len(folders) > 1):
         return False
@@ -129,12 +129,12 @@ class TextFiles(TableFile):
 
     form, unit = "one text a file", "file"
 
-    def __init__(self, root: Path, paths: Sequence[Path], encoding: str | None) -> None:
+    def __init__(self, root: Path, paths: Sequence[Path], hints: Hints) -> None:
         super().__init__(root)
-        self._encoding, self._files = encoding, {}
+        self._hints, self._files = hints, {}
         for path in paths:
             folders = list(path.relative_to(root).parent.parts)
-            side = folders.pop(0) if folders and folders[0].lower() in _SIDES else ""
+            side = folders.pop(0) if folders and folders[0].lower() in SIDE_FOLDERS else ""
             self._files[path] = (folders[0] if folders else None, side)
         # Lists and notes lie beside the class folders, and texts without a class may too.
         loose = [path for path, (label, _) in self._files.items() if label is None]
@@ -144,24 +144,23 @@ class TextFiles(TableFile):
             self.warnings.append(f"Files left out as they are in no class folder: {names}.")
         has_split = any(side.lower().startswith("test") for _, side in self._files.values())
         has_labels = any(label for label, _ in self._files.values())
-        self.names = ["file", "text", *["label"] * has_labels, *["split"] * has_split]
-        self.declared = {"file": "name", "text": "text"} | ({"split": "split"} if has_split else {})
+        self.names = ["file", "text", "label"] if has_labels else ["file", "text"]
+        self.declared = {"file": "name", "text": "text"}
+        if has_split:
+            self.names.append("split")
+            self.declared["split"] = "split"
 
     def _records(self) -> Iterator[Record]:
         encodings: Counter[str] = Counter()
         for number, (path, (label, side)) in enumerate(self._files.items(), 1):
-            text = Text(path, self._encoding)
+            text = Text(path, self._hints.encoding, likely=self._hints.likely_text)
             with text.open() as stream:
                 content = text.read(stream, MAX_FIELD + 1)
             if len(content) > MAX_FIELD:
                 raise too_long(str(path), "field")
-            name = _printable(path.relative_to(self.path).as_posix())
-            label = "" if label is None or label.lower() in _NO_CLASS else _printable(label)
+            name = printable(path.relative_to(self.path).as_posix())
+            label = "" if label is None or label.lower() in _NO_CLASS else printable(label)
             cells = {"file": name, "text": content, "label": label, "split": side}
             encodings.update(text.doubts())
             yield number, [cells[name] for name in self.names]
         self.counts += encodings
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="backslashreplace").decode()

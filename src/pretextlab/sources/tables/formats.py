@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
+from pretextlab.sources.columns.cells import Cells, as_strings
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.delimited import Delimited
 from pretextlab.sources.tables.files import is_parquet, open_bytes, unreadable_parquet
@@ -23,7 +24,7 @@ from pretextlab.sources.tables.json_rows import Json, is_json
 from pretextlab.sources.tables.layout import Hints, detect_layout
 from pretextlab.sources.tables.limits import MAX_ROW, MAX_SHEET, require_width
 from pretextlab.sources.tables.names import find_column, listing, unique_names
-from pretextlab.sources.tables.read import Block, TableFile, as_strings
+from pretextlab.sources.tables.read import Block, TableFile, keeps_its_type
 from pretextlab.sources.tables.records import Record
 from pretextlab.sources.tables.text import Text
 
@@ -36,7 +37,8 @@ def open_table(path: Path, hints: Hints) -> TableFile:
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return _workbook(path, hints)
     # One setting serves the data and its files of labels, which may say that they are UTF-8.
-    return _open_text(Text(path, None if magic[:3] == BOM_UTF8 else hints.encoding), hints)
+    encoding = None if magic[:3] == BOM_UTF8 else hints.encoding
+    return _open_text(Text(path, encoding, likely=hints.likely_text), hints)
 
 
 def _open_text(text: Text, hints: Hints) -> TableFile:
@@ -133,8 +135,8 @@ class _Parquet(TableFile):
         require_width(path, len(schema))
         self.names = unique_names(schema.names)
 
-    def _cells(self, name: str, column: Any) -> Any:
-        if pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64()):
+    def _cells(self, name: str, column: Cells) -> Cells:
+        if keeps_its_type(column.type):
             return column
         if "binary" not in str(column.type) or pa.types.is_nested(column.type):
             return as_strings(column, trim=False)

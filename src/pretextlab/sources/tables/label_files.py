@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.sources.tables.names import find_column, listing, match
-from pretextlab.sources.tables.numbers import Mark, without_missing
-from pretextlab.sources.tables.read import Batch, TableFile, as_text
+from pretextlab.sources.columns.cells import as_text
+from pretextlab.sources.columns.numbers import Mark, without_missing
+from pretextlab.sources.tables.names import Column, find_column, listing, match
+from pretextlab.sources.tables.read import Batch, TableFile
 from pretextlab.sources.tables.row_ids import ROW_ID, is_row_id, parse_row_id
 from pretextlab.sources.tables.sheet_rows import SearchableRows, SheetLine, find_rows
-from pretextlab.sources.tables.source import Column
 from pretextlab.sources.tables.spreadsheet import plain_cell
 
 

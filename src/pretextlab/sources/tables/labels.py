@@ -3,17 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
-from typing import Any
 from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.errors import InputError
-from pretextlab.sources.tables.inputs import to_numbers
+from pretextlab.sources.columns.cells import Cells
+from pretextlab.sources.columns.numbers import numbers_among, parse_numbers, to_numbers
 from pretextlab.sources.tables.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES
 from pretextlab.sources.tables.names import listing
-from pretextlab.sources.tables.numbers import numbers_among, parse_numbers
 from pretextlab.sources.tables.profile import Profile, tally
 from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.whole_numbers import task_of_whole_numbers
@@ -36,7 +35,7 @@ class LabelColumn:
         self._classes: dict[str, str] = {}
         self._decimal = "."
 
-    def update(self, cells: Any, batch: Batch) -> None:
+    def update(self, cells: Cells, batch: Batch) -> None:
         self.rows += len(cells)
         self.profile.update(cells, batch)
         if len(self._spellings) <= MAX_CLASSES:
@@ -149,12 +148,16 @@ class LabelColumn:
             f"such as {listing([*self._spellings], 3)}. Name the column that holds the labels."
         )
 
-    def convert(self, cells: Any, batch: Batch, *, strict: bool = True) -> Any:
-        """Unless `strict`, a word among numbers is null."""
-        if self.task == "numbers" and not strict:
-            return parse_numbers(cells, self._decimal)[0]
+    def convert(self, cells: Cells, batch: Batch) -> Cells:
+        """As `values_of`, but a word among numbers is an error that names its place in `batch`."""
         if self.task == "numbers":
-            return to_numbers(cells, self._decimal, self.profile.name, batch)
+            return to_numbers(cells, self._decimal, self.profile.name, batch.place)
+        return self.values_of(cells)
+
+    def values_of(self, cells: Cells) -> Cells:
+        """The names of the classes, or the numbers with null for a word among them."""
+        if self.task == "numbers":
+            return parse_numbers(cells, self._decimal)[0]
         positions = pc.index_in(cells, pa.array(list(self._classes)))
         return pa.array(list(self._classes.values())).take(positions)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pretextlab.sources.tables.numbers import Mark, without_missing
+from pretextlab.sources.columns.numbers import Mark, without_missing
 from pretextlab.sources.tables.placeholders import is_placeholder_word
 
 _FEWEST_UNLABELLED = 5

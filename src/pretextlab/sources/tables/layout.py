@@ -8,10 +8,12 @@ from pathlib import Path
 from statistics import median
 
 from pretextlab.errors import InputError
+from pretextlab.sources.columns.cells import EDGE
 from pretextlab.sources.tables.files import suffix_of
 from pretextlab.sources.tables.limits import require_width
 from pretextlab.sources.tables.names import canonical, unique_names
-from pretextlab.sources.tables.records import BLANKS, EDGE, LABEL_TEXT, LINES, Record, read_records
+from pretextlab.sources.tables.records import BLANKS, LABEL_TEXT, LINES, Record, read_records
+from pretextlab.sources.tables.text import LikelyText
 
 # A tie goes to the earlier one: commas also occur in numbers and in prose.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
@@ -40,6 +42,10 @@ class Hints:
     holds_labels: bool = True
     """False where the labels are elsewhere or absent, so that no first word is taken for one."""
     sheet: str | None = None
+    usual_separator: str | None = None
+    """One more separator to try, beside the common ones."""
+    likely_text: LikelyText | None = None
+    """What helps to detect the encoding."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +139,10 @@ def _usual_width(records: list[Record]) -> int:
 def _detect_separator(path: Path, lines: list[tuple[int, str]], hints: Hints) -> str:
     scores, sample = {}, "".join(line for _, line in lines)
     is_prose = not hints.holds_labels and suffix_of(path) == ".txt"
-    for separator in filter(sample.__contains__, SEPARATORS):
+    candidates, usual = list(SEPARATORS), hints.usual_separator
+    if usual is not None and usual not in (BLANKS, LABEL_TEXT, LINES, *SEPARATORS):
+        candidates.insert(0, usual)
+    for separator in filter(sample.__contains__, candidates):
         records, problem = _sample(path, lines, separator)
         if records and (width := _usual_width(records)) > 1:
             share = sum(len(cells) == width for _, cells in records) / len(records)

@@ -2,63 +2,49 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from itertools import chain, compress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
-from pretextlab.seeds import generator
+from pretextlab.sources.columns.cells import Cells
+from pretextlab.sources.columns.numbers import numbers_among, parse_numbers
 from pretextlab.sources.dataset import LABEL
-from pretextlab.sources.tables.numbers import numbers_among, parse_numbers
-from pretextlab.sources.tables.read import as_text_table
 
-_MOST_ROWS, _FEWEST_ROWS, _CELLS = 2000, 100, 2_000_000
 # With fewer changes of class to be expected, having none may be chance.
 _LEAST_EXPECTED = 15
 _FEWEST_VALUES = 6
 
 
-class RowSample:
-    """A uniform sample of the chosen rows, in random order, whatever the order of the file."""
-
-    def __init__(self, piece: int = 0) -> None:
-        self.rows: pa.Table | None = None
-        self._keys, self._random = np.zeros(0), generator(0, "leaks", piece)
-
-    def add(self, cells: pa.Table, chosen: Array) -> None:
-        self._offer(cells, np.flatnonzero(chosen), self._random.random(chosen.sum()))
-
-    def merge(self, later: "RowSample") -> None:
-        if later.rows is not None:
-            self._offer(later.rows, np.arange(len(later.rows)), later._keys)
-
-    def _offer(self, cells: pa.Table, rows: Array, keys: Array) -> None:
-        limit = int(np.clip(_CELLS // cells.num_columns, _FEWEST_ROWS, _MOST_ROWS))
-        keys, held = np.concatenate([self._keys, keys]), len(self._keys)
-        kept = np.argsort(keys)[:limit]
-        if (is_new := kept >= held).any():
-            found = as_text_table(cells.take(rows[kept[is_new] - held]))
-            if self.rows is not None:
-                order = np.where(is_new, held + np.cumsum(is_new) - 1, kept)
-                found = pa.concat_tables([self.rows, found]).take(order)
-            self.rows, self._keys = found, keys[kept]
-
-
-def telling_columns(
-    rows: pa.Table, labels: Any, decimals: Mapping[str, str], categories: Sequence[str]
+def leaking_columns(
+    rows: pa.Table,
+    labels: Cells,
+    decimals: Mapping[str, str],
+    categories: Sequence[str],
+    times: Mapping[str, Array],
 ) -> list[str]:
-    """`decimals` has the mark of each column of numbers, and `labels` are classes or floats."""
-    rows = rows.filter(labels.is_valid()).drop_columns([LABEL])
-    labels, found = labels.drop_null(), []
-    are_classes = labels.type == pa.string()
-    codes = _codes(labels)
-    for names, values in _numbers(rows, decimals) if len(rows) > _LEAST_EXPECTED else ():
-        tells = _separate(values, codes) if are_classes else _follow(values, np.asarray(labels))
-        found += [name for name, told in zip(names, tells, strict=True) if told]
-    for name in categories if are_classes and len(rows) > _LEAST_EXPECTED else ():
-        found += [name] * _decides(_codes(rows[name]), codes)
+    """The names of the columns that the label can be read off.
+
+    Args:
+        rows: A sample of n labelled rows, as strings and in random order.
+        labels: Their classes or numbers.
+        decimals: The decimal mark of each column of numbers.
+        categories: The names of the columns of categories.
+        times: The seconds (n,) of each column of dates.
+    """
+    known = np.asarray(labels.is_valid())
+    rows, labels, found = rows.filter(known), labels.drop_null(), list[str]()
+    if len(rows) <= _LEAST_EXPECTED:
+        return []
+    are_classes, codes = labels.type == pa.string(), _codes(labels)
+    dated = (([name], seconds[None, known]) for name, seconds in times.items())
+    for names, values in chain(_numbers(rows, decimals), dated):
+        leaks = _separate(values, codes) if are_classes else _follow(values, np.asarray(labels))
+        found += compress(names, leaks)
+    if are_classes:
+        found += [name for name in categories if _decides(_codes(rows[name]), codes)]
     return found
 
 
@@ -90,7 +76,7 @@ def _numbers(rows: pa.Table, decimals: Mapping[str, str]) -> Iterator[tuple[list
         yield names, np.asarray(parse_numbers(cells, mark)[0]).reshape(len(names), -1)
 
 
-def _codes(cells: Any) -> Array:
+def _codes(cells: Cells) -> Array:
     return np.asarray(pc.index_in(cells, pc.unique(cells)))
 
 

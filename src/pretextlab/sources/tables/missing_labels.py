@@ -5,17 +5,23 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.errors import InputError
+from pretextlab.sources.columns.cells import Cells
+from pretextlab.sources.columns.numbers import (
+    MISSING,
+    Mark,
+    marks_of,
+    numbers_among,
+    without_missing,
+)
 from pretextlab.sources.tables.limits import MAX_CLASSES
 from pretextlab.sources.tables.names import listing
-from pretextlab.sources.tables.numbers import Mark, marks_of, numbers_among, without_missing
 from pretextlab.sources.tables.placeholders import find_placeholders
-from pretextlab.sources.tables.source import MISSING
 
 # Of the usual marks, those that are also names: North America, "not applicable", a null result.
 _ALSO_NAMES = ("na", "n/a", "null")
@@ -43,7 +49,7 @@ class LabelCounts:
     place: str
     counts: Counter[str] = field(default_factory=Counter)
 
-    def update(self, cells: Any) -> None:
+    def update(self, cells: Cells) -> None:
         """`cells` are strings as they were typed."""
         found = pc.value_counts(cells.filter(pc.not_equal(cells, "")))
         if len(self.counts) + len(found) > 2 * MAX_CLASSES:

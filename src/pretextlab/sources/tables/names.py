@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from typing import TypeAlias
 from unicodedata import normalize
 
 from pretextlab.errors import InputError
+
+# A name, or a position from 0. -1 is the last.
+Column: TypeAlias = int | str
 
 
 def canonical(name: str) -> str:
@@ -24,7 +28,7 @@ def unique_names(cells: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def match(column: int | str, names: Sequence[str]) -> list[str]:
+def match(column: Column, names: Sequence[str]) -> list[str]:
     """The names that `column` may mean: by name first, and then by position (-1 is last)."""
     if isinstance(column, str):
         if column in names:
@@ -40,7 +44,7 @@ class NoSuchLabelError(InputError):
     """The column that `source.label` names is not there."""
 
 
-def find_column(column: int | str, names: Sequence[str], place: object, setting: str) -> str:
+def find_column(column: Column, names: Sequence[str], place: object, setting: str) -> str:
     found = match(column, names)
     if len(found) > 1 or (found and any(_is_copy(name, found[0], names) for name in names)):
         raise InputError(
@@ -57,6 +61,11 @@ def find_column(column: int | str, names: Sequence[str], place: object, setting:
 
 def _is_copy(name: str, original: str, names: Sequence[str]) -> bool:
     return name.startswith(f"{original}.") and name == f"{original}.{names.index(name)}"
+
+
+def printable(name: str) -> str:
+    """A file's name, with an escape for each byte that is not UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def listing(values: Sequence[str], limit: int = 12) -> str:

@@ -1,118 +1,141 @@
-"""Reads new rows in the way that a dataset's own rows were read, for embedding."""
+"""Reads files of new rows for a model: each in its own dialect, and all by the model's schema."""
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from pretextlab.errors import InputError
+from pretextlab.sources.columns.notation import Notation
 from pretextlab.sources.dataset import NAME, DatasetInfo
-from pretextlab.sources.tables.collection import aligned
+from pretextlab.sources.schema import CategoryColumn, Schema, VectorColumn
 from pretextlab.sources.tables.delimited import Delimited
 from pretextlab.sources.tables.files import shown_name, table_files
 from pretextlab.sources.tables.folders import TextFiles, open_tables
-from pretextlab.sources.tables.inputs import convert
-from pretextlab.sources.tables.layout import SEPARATORS, Hints, Layout
+from pretextlab.sources.tables.layout import Hints, Layout
 from pretextlab.sources.tables.names import find_column, match
 from pretextlab.sources.tables.npz import array_batches, array_names
-from pretextlab.sources.tables.profile import Profile
-from pretextlab.sources.tables.read import Batch, TableFile
-from pretextlab.sources.tables.records import BLANKS, LABEL_TEXT, LINES
+from pretextlab.sources.tables.read import Batch, TableFile, aligned
+from pretextlab.sources.tables.records import LINES
+from pretextlab.sources.tables.text import LikelyText
 
 
 def read_new_rows(path: str | Path, info: DatasetInfo) -> Iterator[pa.Table]:
-    """The input columns and NAME for every row, empty ones too, in the files' order."""
-    paths, key = table_files(path), info.reader.get("key")
+    """The dataset's input columns and NAME for every row, empty ones too, in the files' order."""
+    paths = table_files(path)
     if info.modality == "arrays":
-        found = chain.from_iterable(_array_rows(file, info) for file in paths)
-    else:
-        files = open_new_tables(path, paths, info)
-        found = chain.from_iterable(_table_rows(file, info) for file in files)
-        paths = [file.path for file in files]
-        key = "file" if isinstance(files[0], TextFiles) else key
-    for batch, rows in found:
-        yield _named(rows, batch, shown_name(batch.path, paths), key)
+        return chain.from_iterable(_array_rows(it, shown_name(it, paths), info) for it in paths)
+    files = open_new_tables(path, paths, info)
+    paths = [file.path for file in files]
+    return chain.from_iterable(read_new_table(it, shown_name(it.path, paths), info) for it in files)
 
 
 def open_new_tables(given: str | Path, paths: list[Path], info: DatasetInfo) -> list[TableFile]:
-    layout = None if "text" in info.inputs.values() else "table"
-    return open_tables(given, paths, _hints(info), layout)
+    """Open `paths`, the files behind `given`. The training file's dialect only breaks ties."""
+    schema, dialect = info.schema, info.dialect
+    known = (it for column in schema if isinstance(column, CategoryColumn) for it in column.known)
+    letters = frozenset("".join([schema.letters, *schema.names, *known]).lower())
+    hints = Hints(
+        names=tuple(schema.names),
+        usual_header=dialect.has_header and not _is_one_text(info),
+        usual_separator=dialect.separator,
+        likely_text=LikelyText(dialect.encoding, letters),
+    )
+    return open_tables(given, paths, hints, None if "text" in info.inputs.values() else "table")
 
 
 def read_new_table(file: TableFile, file_name: str, info: DatasetInfo) -> Iterator[pa.Table]:
-    """As `read_new_rows`, for one of several tables."""
-    for batch, rows in _table_rows(file, info):
-        yield _named(rows, batch, file_name, info.reader.get("key"))
+    """As `read_new_rows`, for one opened table. Rows without a key are named after `file_name`."""
+    schema = info.schema
+    key = "file" if isinstance(file, TextFiles) else schema.key
+    if _is_one_text(info):
+        if isinstance(file, TextFiles):
+            for batch in file.batches():
+                names = batch.row_names(file_name, batch.cells[key])
+                yield pa.table([batch.cells["text"], names], [*schema.names, NAME])
+            return
+        file = _as_lines_if_prose(file, info)
+    notation, looked_ahead = Notation(has_typed_numbers=file.separator is None), False
+    for batch in _batches(file, schema):
+        schema.collect_clues(batch.cells, notation)
+        if not looked_ahead and schema.is_in_doubt(notation):
+            looked_ahead = True
+            _look_ahead(copy(file), schema, notation)
+        rows = schema.apply(batch.cells, batch.place, notation)
+        identifiers = batch.cells[key] if key in batch.cells.column_names else None
+        yield rows.append_column(NAME, batch.row_names(file_name, identifiers))
 
 
-def _named(rows: pa.Table, batch: Batch, file_name: str, key: str | None) -> pa.Table:
-    identifiers = batch.cells[key] if key in batch.cells.column_names else None
-    return rows.append_column(NAME, batch.row_names(file_name, identifiers))
+def _look_ahead(file: TableFile, schema: Schema, notation: Notation) -> None:
+    """Read on until the file shows its notation, which may be in its last row."""
+    for batch in _batches(file, schema):
+        schema.collect_clues(batch.cells, notation)
+        if not schema.is_in_doubt(notation):
+            return
 
 
-def _array_rows(path: Path, info: DatasetInfo) -> Iterator[tuple[Batch, pa.Table]]:
+def _batches(file: TableFile, schema: Schema) -> Iterator[Batch]:
+    """With the input columns, by name or else by position, and the key if the file has it."""
+    names = _training_columns(schema)
+    if file.has_header or len(file.names) != len(names):
+        names = schema.names
+        if file.has_header and schema.key is not None and schema.key not in names:
+            names = [*names, schema.key]
+    return aligned(file, names, set(names) - set(schema.names), keep_empty=True, typed=True)
+
+
+def _training_columns(schema: Schema) -> list[str]:
+    """A built-in data set has no header, and its files start each line with the label."""
+    return list(schema.header) or ["label", *schema.names]
+
+
+def _is_one_text(info: DatasetInfo) -> bool:
+    return list(info.inputs.values()) == ["text"]
+
+
+def _as_lines_if_prose(file: TableFile, info: DatasetInfo) -> TableFile:
+    """The file as one text a line, unless it has a header, tabs or the training file's form.
+
+    Prose has commas and first words of its own, which would be taken for columns.
+    """
+    names, dialect = info.schema.names, info.dialect
+    is_unnamed = not file.has_header or (
+        file.path.suffix == ".txt" and not match(names[0], file.names)
+    )
+    if not (file.text and file.separator and is_unnamed):
+        return file
+    is_tabbed = file.separator == "\t" and len(file.names) > 1 and dialect.separator != LINES
+    is_like_training = (
+        len(file.names) == len(_training_columns(info.schema))
+        and file.separator == dialect.separator
+        and not dialect.has_header
+    )
+    if is_tabbed or is_like_training:
+        return file
+    return Delimited(file.text, Layout(LINES, 1, None, names))
+
+
+def _array_rows(path: Path, file_name: str, info: DatasetInfo) -> Iterator[pa.Table]:
     names = array_names(path)
     views = {
-        v: find_column(n, names, path, f"source.{v}") for v, n in info.reader["arrays"].items()
+        view.name: find_column(view.array or view.name, names, path, f"source.{view.name}")
+        for view in views_of(info.schema)
     }
     for batch in array_batches(path, views, {}):
-        yield batch, checked_widths(batch.cells, info, str(path))
+        require_widths(batch.cells, info.schema, path)
+        yield batch.cells.append_column(NAME, batch.row_names(file_name))
 
 
-def checked_widths(rows: pa.Table, info: DatasetInfo, place: str) -> pa.Table:
-    for view, width in info.reader["widths"].items():
-        if (found := rows[view].type.list_size) != width:
+def views_of(schema: Schema) -> list[VectorColumn]:
+    """The columns x1 and x2 of a dataset that was read from arrays."""
+    return [column for column in schema if isinstance(column, VectorColumn)]
+
+
+def require_widths(rows: pa.Table, schema: Schema, place: object) -> None:
+    for view in views_of(schema):
+        if (found := rows[view.name].type.list_size) != view.width:
             raise InputError(
-                f"{place}: {view} has {found} values a row, and the run's has {width}."
+                f"{place}: {view.name} has {found} values a row, and the run's has {view.width}."
             )
-    return rows
-
-
-def _hints(info: DatasetInfo) -> Hints:
-    known, is_prose = info.reader.get("separator"), list(info.inputs.values()) == ["text"]
-    return Hints(
-        None if known in (None, BLANKS, LABEL_TEXT, LINES, *SEPARATORS) else known,
-        encoding=info.reader.get("encoding"),
-        names=tuple(info.inputs),
-        usual_header=info.reader.get("header", False) and not is_prose,
-    )
-
-
-def _table_rows(file: TableFile, info: DatasetInfo) -> Iterator[tuple[Batch, pa.Table]]:
-    inputs, reader, path = list(info.inputs), reader_of(info), file.path
-    known, is_prose = reader.get("separator"), list(info.inputs.values()) == ["text"]
-    if is_prose and isinstance(file, TextFiles):
-        for batch in file.batches():
-            yield batch, pa.table([batch.cells["text"]], inputs)
-        return
-    columns = reader.get("columns", ["label", *inputs])
-    unnamed = path.suffix == ".txt" and file.separator and not match(inputs[0], file.names)
-    if is_prose and file.text and file.separator and (unnamed or not file.has_header):
-        # Prose has commas and first words of its own, so only tabs or the run's form are trusted.
-        like_the_run = len(file.names) == len(columns) and file.separator == known
-        tabbed = file.separator == "\t" and len(file.names) > 1 and known != LINES
-        if not (tabbed or (like_the_run and not reader.get("header"))):
-            file = Delimited(file.text, Layout(LINES, 1, None, inputs))
-    if file.has_header or len(file.names) != len(columns):
-        columns = inputs
-        if file.has_header and reader.get("key") not in (None, *inputs):
-            columns = [*inputs, reader["key"]]
-    profiles = [Profile(name) for name, kind in info.inputs.items() if kind == "number"]
-    for batch in aligned(file, columns, set(columns) - set(inputs), keep_empty=True):
-        # The new file may use another decimal mark than the run's.
-        for profile in profiles:
-            profile.read(batch.cells[profile.name], reader["missing"], batch)
-        marks = {mark for profile in profiles for mark in ".," if mark in profile.examples}
-        if file.separator is None:
-            marks = marks or {"."}
-        if len(marks) == 1:
-            reader["decimals"] = dict.fromkeys(reader["decimals"], marks.pop())
-        yield batch, convert(batch, info.inputs, reader)
-
-
-def reader_of(info: DatasetInfo) -> dict[str, Any]:
-    """Built-in data sets store no reading settings."""
-    numbers = [name for name, kind in info.inputs.items() if kind == "number"]
-    return {"missing": ["nan"], "decimals": dict.fromkeys(numbers, "."), **info.reader}

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,8 @@ from numpy.lib import format as npy
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.sources.tables.read import BATCH_ROWS, Batch, as_strings
+from pretextlab.sources.columns.cells import as_strings
+from pretextlab.sources.tables.read import BATCH_ROWS, Batch
 
 BATCH_VALUES = 8_000_000
 MAX_WIDTH = 1_000_000
@@ -87,10 +88,10 @@ class _Member:
         content = self._stream.read(count * self.width * self._dtype.itemsize)
         return np.frombuffer(content, self._dtype).reshape(count, self.width)
 
-    def vectors(self, start: int, count: int) -> Any:
+    def vectors(self, start: int, count: int) -> pa.Array:
         return as_vectors(self._rows(start, count), self._place, start)
 
-    def strings(self, start: int, count: int) -> Any:
+    def strings(self, start: int, count: int) -> pa.Array:
         if self.width != 1:
             raise InputError(
                 f"{self._place} has shape {self.shape}. Give one value a row; for one-hot labels, "
@@ -99,7 +100,7 @@ class _Member:
         return as_strings(pa.array(self._rows(start, count)[:, 0].tolist()))
 
 
-def as_vectors(values: Array, place: str, start: int = 0) -> Any:
+def as_vectors(values: Array, place: str, start: int = 0) -> pa.Array:
     """(n, d) numbers as an Arrow column of float32 vectors."""
     if values.dtype.kind not in "biuf":
         raise InputError(f"{place} holds {values.dtype} values. A view must hold numbers.")

@@ -10,8 +10,8 @@ from typing import Literal
 
 import pyarrow as pa
 
+from pretextlab.sources.columns.numbers import FORMULA_ERROR, numbers_among
 from pretextlab.sources.tables.limits import MAX_NUMBERED_CLASSES
-from pretextlab.sources.tables.numbers import numbers_among
 
 _NEVER_A_CLASS = re.compile(
     r"(un|not ?(yet )?)(label+ed|annotated)|no ?label|to ?label|unsup|nan|\\n|\?\?+"
@@ -47,7 +47,11 @@ def find_placeholders(counts: Mapping[str, int], task: str | None = None) -> Pla
     """`counts` has the number of rows for each spelling. `task` is classes, numbers or None."""
     values = dict(zip(counts, numbers_among(pa.array(counts, "string")).to_pylist(), strict=True))
     words = [text for text in counts if values[text] is None]
-    sure = [text for text in words if _NEVER_A_CLASS.fullmatch(_bare(text))]
+    sure = [
+        text
+        for text in words
+        if _NEVER_A_CLASS.fullmatch(_bare(text)) or re.fullmatch(FORMULA_ERROR, text.lower())
+    ]
     vague = [text for text in words if text not in sure and is_placeholder_word(text)]
     if "+" in counts:
         vague = [text for text in vague if text != "-"]

@@ -3,33 +3,26 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.errors import InputError
-from pretextlab.sources.tables import numbers
-from pretextlab.sources.tables.read import Batch, as_text, is_text
-from pretextlab.sources.tables.vectors import vector_width
+from pretextlab.sources.columns import dates, numbers
+from pretextlab.sources.columns.cells import Cells, as_text, is_numeric, is_text
+from pretextlab.sources.columns.durations import is_duration_type, looks_like_duration
+from pretextlab.sources.columns.numbers import CLEAR_POINT, FIRST_ROWS
+from pretextlab.sources.columns.vectors import vector_width
+from pretextlab.sources.tables.read import Batch
 
 SAMPLE = 2000
-_FIRST_ROWS = 30
 _ROW_NAME = re.compile(
     r"(?i:(.*[\s_.-])?(id|uuid)|index|unnamed: 0|__index_level_0__)|.*[a-z]I[Dd]"
 )
 _INDEX = re.compile(r"(?i)unnamed: 0(\.\d+)?|__index_level_\d+__|row\.?names")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}([eE].*)?")
 _FRACTION = re.compile(r"\.\d*[1-9]\d*$|,\d?[1-9]0?$")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DAY = r"\d\d?(st|nd|rd|th|\.)?"
-_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[-+]\d\d:?\d\d|[-+]\d\d)?"
-DATE = re.compile(
-    rf"(?i)([a-z]{{3,9}},? )?(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
-    rf"|{_DAY}[- ]{_MONTH},?[- ]\d\d(\d\d)?|{_MONTH} {_DAY},? \d{{4}})((,? |t){_TIME})?|{_TIME}"
-)
-# A spreadsheet's count of days, from 1927 to 2064, which shows where a cell has lost its format.
-_SERIAL_DATE = re.compile(r"[1-5]\d{4}([.,]\d+)?")
+_SLASHED_DATE = re.compile(r"([A-Za-z]+,? )?\d\d?[-/]\d\d?[-/]\d\d")
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(date|datetime|datum|timestamp)(?![a-z]))|[a-z]Date")
 # Scripts without spaces between words, where two or three characters make one.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -44,27 +37,38 @@ class Profile:
         """The values that `read` took for missing."""
         self.no_numbers: Counter[str] = Counter()
         """Those that are missing only among numbers, such as a dash."""
-        self._first: list[Any] = []  # In Arrow, as there may be 50,000 columns.
+        self._first: list[Cells] = []  # In Arrow, as there may be 50,000 columns.
         self._is_plain = True
         self.examples: dict[str, str] = {}
         """Where each sort of value was first seen: "." or "," for a number that needs that
-        decimal mark, "either ." or "either ," for one like 1.234, and "word"."""
+        decimal mark, "either ." or "either ," for one like 1.234, and "word", and "date" for a
+        date such as 03/04/2024."""
+        self.date_clues: set[str] = set()
+        """What the cells show of the order of day and month, as `date_order_clues` gives it."""
+        self.type: pa.DataType | None = None
+        """The Arrow type of a column that came as dates, durations or vectors."""
 
-    def read(self, cells: Any, missing: Sequence[numbers.Mark], batch: Batch) -> None:
-        """`cells` are strings as the file has them, or Parquet's numbers."""
+    def read(self, cells: Cells, missing: Sequence[numbers.Mark], batch: Batch) -> None:
+        """Add a batch's column as the file has it: strings, or a type of Parquet's."""
+        if not (is_text(cells) or is_numeric(cells)):
+            self.type = cells.type
+            self._count(cells)
+            self.not_numbers += len(cells) - cells.null_count
+            return
         if self._is_plain and not numbers.has_codes(missing):
             self._is_plain = numbers.are_plain(cells)
             if self._is_plain:
                 self._count(cells)
-                self._find_point(cells if is_text(cells) else as_text(cells[:_FIRST_ROWS]), batch)
+                self._find_point(cells if is_text(cells) else as_text(cells[:FIRST_ROWS]), batch)
                 return
         cells = as_text(cells)
         known = numbers.without_missing(cells, missing)
         if known.null_count:
             self.marks += tally(cells.filter(pc.and_(known.is_null(), pc.not_equal(cells, ""))))
         self.update(known, batch)
+        self._find_date_order(known, batch)
 
-    def update(self, cells: Any, batch: Batch) -> None:
+    def update(self, cells: Cells, batch: Batch) -> None:
         """`cells` are strings, null where missing."""
         self._count(cells)
         if self.not_numbers > max(SAMPLE, self.filled / 2) or self._opens_with_words(cells, batch):
@@ -84,8 +88,10 @@ class Profile:
         self.marks += later.marks
         self.no_numbers += later.no_numbers
         self.examples = later.examples | self.examples
+        self.date_clues |= later.date_clues
+        self.type = later.type if self.type is None else self.type
 
-    def _opens_with_words(self, cells: Any, batch: Batch) -> bool:
+    def _opens_with_words(self, cells: Cells, batch: Batch) -> bool:
         """So many that the rest of a long batch need not be sorted."""
         if len(cells) < 2 * SAMPLE:
             return False
@@ -94,20 +100,20 @@ class Profile:
         self.examples = opening.examples | self.examples
         return opening.not_numbers == opening.filled > SAMPLE / 2
 
-    def _count(self, cells: Any) -> None:
+    def _count(self, cells: Cells) -> None:
         if (room := SAMPLE - self.filled) > 0:
             first = cells.drop_null() if cells.null_count else cells
             # A slice would keep its whole batch alive.
             self._first.append(as_text(first.take(np.arange(room)) if len(first) > room else first))
         self.filled += len(cells) - cells.null_count
 
-    def _find_point(self, cells: Any, batch: Batch) -> None:
+    def _find_point(self, cells: Cells, batch: Batch) -> None:
         """Among plain numbers only the decimal mark is left to find, and the first rows mostly
         show it."""
         if "." in self.examples:
             return
-        for row, value in enumerate(cells[:_FIRST_ROWS].to_pylist()):
-            if value and "." in value and not _GROUPED.fullmatch(value):
+        for row, value in enumerate(cells[:FIRST_ROWS].to_pylist()):
+            if value and CLEAR_POINT.fullmatch(value):
                 self.examples["."] = (
                     f"{batch.place(row)}: column {self.name!r} holds {value[:40]!r}"
                 )
@@ -115,7 +121,17 @@ class Profile:
         if pc.any(pc.match_substring(cells, ".")).as_py():
             self._sort(cells, batch)
 
-    def _sort(self, cells: Any, batch: Batch) -> None:
+    def _find_date_order(self, cells: Cells, batch: Batch) -> None:
+        """Every batch is looked at, as a sorted file may not reach a 13th for a long time."""
+        if not self.not_numbers:
+            return
+        first = cells.drop_null()[:FIRST_ROWS].to_pylist()
+        if value := next(filter(_SLASHED_DATE.match, first), None):
+            self.date_clues |= dates.date_order_clues(cells)
+            place = batch.place(pc.index(cells, value).as_py())
+            self.examples.setdefault("date", f"{place}: column {self.name!r} holds {value[:40]!r}")
+
+    def _sort(self, cells: Cells, batch: Batch) -> None:
         distinct = pc.value_counts(cells)
         values = distinct.field("values")
         bare = numbers.undecorated(values)
@@ -142,12 +158,27 @@ class Profile:
 
     @property
     def is_date(self) -> bool:
-        is_named = bool(_DATE_NAME.search(self.name))
-        values = self.sample[:200] if is_named or not self.is_numeric else []
-        dates = sum(len(v) < 50 and bool(DATE.fullmatch(v)) for v in values)
-        if dates or is_named:
-            dates += sum(bool(_SERIAL_DATE.fullmatch(v)) for v in values)
-        return dates > 0.9 * len(values)
+        """Bare numbers, such as a spreadsheet's 45292, count among dates or under a date's name."""
+        if self.type is not None:
+            return dates.is_date_type(self.type)
+        if not _DATE_NAME.search(self.name) and (
+            self.is_numeric or not any(map(dates.looks_like_date, self.sample[:200]))
+        ):
+            return False
+        seconds = dates.parse_dates(pa.array(self.sample, pa.string()), None).seconds
+        return bool(np.isnan(seconds).mean() < 0.1)
+
+    @property
+    def zone(self) -> str | None:
+        """The time zone of a column of typed timestamps."""
+        return getattr(self.type, "tz", None)
+
+    @property
+    def is_duration(self) -> bool:
+        if self.type is not None:
+            return is_duration_type(self.type)
+        values = [] if self.is_numeric else self.sample[:200]
+        return sum(map(looks_like_duration, values)) > 0.9 * len(values)
 
     def is_index(self, *, unnamed: bool) -> bool:
         """Whether pandas or R wrote this beside the data. It may be shuffled, or start again."""
@@ -158,7 +189,7 @@ class Profile:
         first = (
             [] if self.is_numeric else [v for piece in self._first for v in piece[:100].to_pylist()]
         )
-        widths = Counter(vector_width(value) for value in first if value != "[]")
+        widths = Counter(vector_width(value) for value in first if value not in ("[]", ""))
         return +widths if widths[0] <= 0.1 * widths.total() else Counter()
 
     def vector_width(self) -> int:
@@ -232,7 +263,7 @@ class Profile:
         )
 
 
-def tally(cells: Any) -> Counter[str]:
+def tally(cells: Cells) -> Counter[str]:
     values, counts = pc.value_counts(cells.drop_null()).flatten()
     return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
 

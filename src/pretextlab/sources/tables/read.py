@@ -1,19 +1,28 @@
 """A table file as batches of strings, whatever its format."""
 
-import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
+from pretextlab.errors import InputError
+from pretextlab.sources.columns.cells import (
+    EDGE,
+    Cells,
+    as_text,
+    is_text,
+    is_vector,
+)
+from pretextlab.sources.columns.dates import is_date_type
+from pretextlab.sources.columns.durations import is_duration_type
 from pretextlab.sources.tables.limits import MAX_FIELD, too_long
-from pretextlab.sources.tables.records import EDGE, Record
+from pretextlab.sources.tables.names import canonical, listing, printable
+from pretextlab.sources.tables.records import Record
 from pretextlab.sources.tables.text import Text
 
 BATCH_ROWS = 100_000
@@ -47,9 +56,9 @@ class Batch:
         numbers, positions = self.numbers[rows], self.positions[rows]
         return Batch(self.cells.take(rows), self.path, numbers, positions, self.unit)
 
-    def row_names(self, file_name: str, identifiers: Any | None = None) -> Any:
+    def row_names(self, file_name: str, identifiers: Cells | None = None) -> Cells:
         """Each row's identifier, or FILE:LINE where it has none."""
-        shown = file_name.encode(errors="backslashreplace").decode()
+        shown = printable(file_name)
         places = pc.binary_join_element_wise(shown, pa.array(self.numbers).cast("string"), ":")
         if identifiers is None:
             return places
@@ -124,7 +133,7 @@ class TableFile:
         self.counts = +self.counts
 
 
-def _require_short(columns: list[Any], batch: Batch) -> None:
+def _require_short(columns: list[Cells], batch: Batch) -> None:
     for column in filter(is_text, columns):
         if (
             column.nbytes > MAX_FIELD
@@ -139,38 +148,32 @@ def _block(numbers: list[int], cells: list[str]) -> Block:
     return pa.table(columns, [""] * width), np.array(numbers), True
 
 
-def is_vector(kind: Any) -> bool:
-    lists = pa.ListType | pa.LargeListType | pa.FixedSizeListType
-    numbers = (pa.types.is_floating, pa.types.is_integer)
-    return isinstance(kind, lists) and any(is_one(kind.value_type) for is_one in numbers)
+def keeps_its_type(kind: pa.DataType) -> bool:
+    """Whether a column of this Arrow type reaches the schema as it is, and not as strings."""
+    is_number = pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64())
+    return bool(is_number or is_date_type(kind) or is_duration_type(kind) or is_vector(kind))
 
 
-def is_text(column: Any) -> bool:
-    return bool(pa.types.is_string(column.type))
-
-
-def as_text(column: Any) -> Any:
-    """A batch's column as strings, which it mostly is."""
-    return column if is_text(column) else as_strings(column, trim=False)
-
-
-def as_text_table(rows: pa.Table) -> pa.Table:
-    if all(map(pa.types.is_string, rows.schema.types)):
-        return rows
-    return pa.table(list(map(as_text, rows.columns)), rows.column_names)
-
-
-def as_strings(column: Any, trim: bool = True) -> Any:
-    """An Arrow column as text. Floats keep every digit, and a vector is [1, 2]."""
-    if is_vector(column.type):
-        inside = pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
-        return pc.binary_join_element_wise("[", inside, "]", "").fill_null("")
-    try:
-        text = pc.cast(column, pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        values = column.to_pylist()
-        spelt = (
-            "" if v is None else json.dumps(v, default=str, ensure_ascii=False) for v in values
+def aligned(
+    file: TableFile, names: Sequence[str], optional: Collection[str], **options: bool
+) -> Iterator[Batch]:
+    """The file's batches under `names`, whatever its own order and spelling of them."""
+    found: dict[str, str | None]
+    if not file.has_header and len(file.names) == len(names):
+        found = dict(zip(names, file.names, strict=True))
+    else:
+        own = {canonical(name): name for name in file.names}
+        exact = set(file.names)
+        found = {n: n if n in exact else own.get(canonical(n)) for n in names}
+    if lacking := [name for name in names if found[name] is None and name not in optional]:
+        raise InputError(
+            f"{file.path} lacks the columns {listing(lacking)}; it has {listing(file.names)}. "
+            "Give every file the same columns."
         )
-        text = pa.array(spelt, "string")
-    return pc.utf8_trim(text.fill_null(""), EDGE) if trim else text.fill_null("")
+    for batch in file.batches(**options):
+        if file.names == names:
+            yield batch
+            continue
+        empty = pa.repeat("", len(batch.cells))
+        columns = [empty if own is None else batch.cells[own] for own in found.values()]
+        yield replace(batch, cells=pa.table(columns, list(names)))

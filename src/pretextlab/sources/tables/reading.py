@@ -1,49 +1,61 @@
-"""One pass over a table source, after which every column has its role."""
+"""Reads a table source: one pass to find each column's role and the schema, and one to store it."""
 
 from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from pretextlab.errors import InputError
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
-from pretextlab.sources.dataset import LABEL, DatasetInfo
-from pretextlab.sources.tables.inputs import convert
+from pretextlab.sources.column_statistics import sample_of, sample_share, with_statistics
+from pretextlab.sources.columns.cells import Cells
+from pretextlab.sources.columns.dates import parse_dates
+from pretextlab.sources.columns.numbers import MISSING
+from pretextlab.sources.dataset import LABEL, DatasetInfo, Dialect
+from pretextlab.sources.schema import DateColumn, InputColumn, Schema
+from pretextlab.sources.tables.input_columns import ColumnFitter
 from pretextlab.sources.tables.label_files import overruled
 from pretextlab.sources.tables.lacking import lacking_columns
-from pretextlab.sources.tables.leaks import has_trend, telling_columns
+from pretextlab.sources.tables.leaks import has_trend, leaking_columns
 from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
 from pretextlab.sources.tables.names import canonical, counted, listing
-from pretextlab.sources.tables.profile import Profile, identifier_among
+from pretextlab.sources.tables.profile import identifier_among
 from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.records import LABEL_TEXT
 from pretextlab.sources.tables.remarks import file_remarks, missing_warnings, role_notes
-from pretextlab.sources.tables.roles import LACKING, choose_inputs, role_of
+from pretextlab.sources.tables.roles import (
+    INPUT_ROLES,
+    LACKING,
+    InputChoice,
+    choose_inputs,
+    role_of,
+)
 from pretextlab.sources.tables.scanning import scan
-from pretextlab.sources.tables.source import MISSING, Table
+from pretextlab.sources.tables.settings import TableSettings
 from pretextlab.sources.tables.source_table import SourceTable
 from pretextlab.sources.tables.split import names_sides
 
 
 class TableReading:
-    """Without `scratch` the rows are not kept, and so cannot be written."""
+    """Making one does the first pass, after which `info` describes the table.
+
+    The rows are kept in `scratch` for `write`. Without that folder they are only looked at.
+    """
 
     def __init__(
-        self, spec: Table, scratch: Path | None, seed: int, backend: Backend = LOCAL
+        self, spec: TableSettings, scratch: Path | None, seed: int, backend: Backend = LOCAL
     ) -> None:
-        self._backend = backend
+        self._spec, self._backend = spec, backend
         self._scan(spec, scratch, seed)
-        places = [self._own_labels]
-        if files := self.table.label_files:
+        places = [self._found.own_labels]
+        if files := self._table.label_files:
             places.append(LabelCounts(", ".join(str(file.path) for file in files)))
             for file in files:
                 places[1].update(file.cells)
-        further, self._label_warnings = review_labels(places, self.staging.rows, spec)
+        further, label_warnings = review_labels(places, self.staging.rows, spec)
         if further:  # Which rows have a label decides the split and the inputs, so start again.
             # Unlike -1, a code such as -200 is hardly ever a real value in another column.
             codes = [it for it in further if not isinstance(it, str) and not -99 < it < 999]
@@ -52,161 +64,205 @@ class TableReading:
                 "missing": (*spec.missing, *codes),
             }
             self._scan(spec.model_copy(update=changes), scratch, seed)
-        self.spec = spec
-        self.info = self._settled()
+        info = self._described()
+        self.info = replace(info, warnings=info.warnings + label_warnings)
 
-    def _scan(self, spec: Table, scratch: Path | None, seed: int) -> None:
-        self.table = SourceTable(spec, self._backend)
-        self.table.place_labels()
-        table, self._spare_identifier = self.table, None
+    def write(self, folder: Path) -> DatasetInfo:
+        """Store the rows as a dataset's parts, and return `info` with their statistics."""
+        info, schema, table = self.info, self.info.schema, self._table
+        shown = {file.path: table.shown_name(file.path) for file in table.files}
+
+        def named_inputs(batch: Batch) -> tuple[pa.Table, Cells]:
+            identifiers = batch.cells[schema.key] if schema.key else None
+            names = batch.row_names(shown[batch.path], identifiers)
+            return schema.apply(batch.cells, batch.place), names
+
+        sample = partial(sample_of, schema=schema, share=sample_share(schema, self.staging.rows))
+        written = self.staging.write(folder, named_inputs, self._backend, sample)
+        return replace(
+            info,
+            schema=with_statistics(schema, pa.concat_tables(written.samples)),
+            notes=info.notes + written.notes,
+            warnings=info.warnings + written.warnings,
+        )
+
+    def _scan(self, spec: TableSettings, scratch: Path | None, seed: int) -> None:
+        table = self._table = SourceTable(spec, self._backend)
+        table.place_labels()
+        self._spare_identifier = None
         has_key = table.key not in (None, *(table.text or ()))
         if table.spare and not has_key and (first := next(table.batches(), None)):
             self._spare_identifier = identifier_among(table.spare, first[1])
-        found = scan(table, self._spare_identifier, scratch, seed)
-        self.staging, self._profiles = found.staging, found.profiles
-        self._labelled, self._unlabelled = found.labelled.rows, found.unlabelled.rows
-        self._own_labels, self._overruled = found.own_labels, found.overruled
+        self._found = scan(table, self._spare_identifier, scratch, seed)
+        self.staging, self._profiles = self._found.staging, self._found.profiles
+        self._fitter = ColumnFitter(spec, self._found, table.widest.separator)
 
-    def write(self, folder: Path) -> DatasetInfo:
-        info, key = self.info, self.info.reader["key"]
-        shown = {file.path: self.table.shown_name(file.path) for file in self.table.files}
-
-        def named_inputs(batch: Batch) -> tuple[pa.Table, Any]:
-            names = batch.row_names(shown[batch.path], batch.cells[key] if key else None)
-            return convert(batch, info.inputs, info.reader), names
-
-        notes, warnings = self.staging.write(folder, named_inputs, self._backend)
-        return replace(info, notes=info.notes + notes, warnings=info.warnings + warnings)
-
-    def _decimal(self, profile: Profile) -> str:
-        labels = self.staging.labels.get(LABEL)
-        columns = (
-            it
-            for group in (self._profiles.values(), [labels.profile] if labels else [])
-            for it in group
-        )
-        return self.spec.decimal or profile.decimal(columns, self.table.widest.separator)
-
-    def _settled(self) -> DatasetInfo:
-        spec, table, staging, profiles = self.spec, self.table, self.staging, self._profiles
+    def _described(self) -> DatasetInfo:
+        spec, table, staging = self._spec, self._table, self.staging
         notes, warnings = file_remarks(table.files)
-        warnings += [
-            warning for file in table.label_files for warning in file.doubts + file.warnings()
+        warnings += [it for file in table.label_files for it in file.doubts + file.warnings()]
+        roles, given = self._roles()
+        staging.decide_labels(self._fitter.decimal, partial(self._follows_inputs, roles))
+        columns, errors = self._columns(roles, given)
+        leaking = self._leaking(roles, columns)
+        sides = [
+            name
+            for name, role in roles.items()
+            if role == "category" and names_sides(self._profiles[name].sample)
         ]
+        choice = self._choice(roles, given, {*leaking, *sides}, columns, errors)
+        inputs = choice.inputs
+        unused = {name: role for name, role in roles.items() if name not in inputs}
+        key = self._key(unused, given)
+        if unread := [name for name in table.spare if name != key and name not in table.ignored]:
+            choice.left_out["not named in `source.text` (`source.mixed: true` adds them)"] = unread
+        expected = [
+            name
+            for name, role in unused.items()
+            if role != LACKING and (name in given or self._profiles[name].is_named_identifier)
+        ]
+        warnings += choice.warnings(expected) + overruled(self._found.overruled)
+        warnings += [text for name, text in self._fitter.warnings.items() if name in inputs]
+        warnings += self._doubts([name for name in leaking if name in inputs], sides, inputs)
+        if spec.label is None and table.own_label:
+            notes.append(f"Left out as labels that were not asked for: {table.own_label!r}.")
+        chosen = tuple(columns[name] for name in inputs)
+        schema = Schema(chosen, tuple(staging.missing), tuple(table.names), key)
+        return DatasetInfo(
+            choice.modality,
+            schema.features,
+            Path(spec.path).name,
+            staging.label_names,
+            notes=notes + role_notes(schema, unused, table) + staging.notes,
+            warnings=warnings + staging.warnings,
+            schema=schema,
+            dialect=Dialect(spec.encoding, table.widest.separator, table.widest.has_header),
+            source_rows=sum(file.n_rows for file in table.files),
+            drawn_split=staging.drawn,
+            mixable=choice.mixable,
+        )
+
+    def _roles(self) -> tuple[dict[str, str], set[str]]:
+        """Each candidate's role, and the names of those whose role the user or the format gave."""
+        table = self._table
         declared = {name: role for file in table.files for name, role in file.declared.items()}
         given = table.types | dict.fromkeys(table.text or (), "text")
-        roles = {n: given.get(n) or role_of(it, declared.get(n)) for n, it in profiles.items()}
+        roles = {
+            name: given.get(name) or role_of(profile, declared.get(name))
+            for name, profile in self._profiles.items()
+        }
         if table.key in roles and table.key not in given and not self._key_is_text(roles):
             roles[table.key] = given[table.key] = "identifier"
-        roles |= dict.fromkeys(self._lacking(roles), LACKING)
-        staging.settle(self._decimal, partial(self._follows_inputs, roles))
-        telling = self._telling(roles)
-        sides = [
-            n for n, role in roles.items() if role == "category" and names_sides(profiles[n].sample)
-        ]
+        nominal = [n for n, role in declared.items() if role == roles.get(n) == "category"]
+        return roles | dict.fromkeys(self._lacking(roles), LACKING), {*given, *nominal}
+
+    def _columns(
+        self, roles: dict[str, str], given: set[str]
+    ) -> tuple[dict[str, InputColumn], dict[str, InputError]]:
+        """The schema's column for each possible input, or else why its cells cannot be read."""
+        columns, errors = {}, {}
+        for name, role in roles.items():
+            if role in INPUT_ROLES:
+                try:
+                    columns[name] = self._fitter.column(name, role, asked_for=name in given)
+                except InputError as error:
+                    errors[name] = error
+        return columns, errors
+
+    def _choice(
+        self,
+        roles: dict[str, str],
+        given: set[str],
+        suspects: set[str],
+        columns: dict[str, InputColumn],
+        errors: dict[str, InputError],
+    ) -> InputChoice:
+        table = self._table
         label = canonical(table.roles.get(LABEL) or table.own_label or "label")
-        namesakes = [name for name in roles if f" {label} " in f" {canonical(name)} "]
+        namesakes = {name for name in roles if f" {label} " in f" {canonical(name)} "}
         choice = choose_inputs(
-            profiles,
+            self._profiles,
             roles,
             text=table.text,
-            typed={*given, *(name for name, role in declared.items() if role == "category")},
-            suspects={*telling, *sides, *namesakes},
+            typed=given,
+            suspects=suspects | namesakes,
+            featureless={name for name, column in columns.items() if not column.features},
+            errors=errors,
             mixed=table.mixed,
-            rows=staging.rows,
+            rows=self.staging.rows,
         )
-        inputs = {name: choice.inputs[name] for name in table.text or ()} | choice.inputs
-        if not inputs:
+        if not choice.inputs:
             raise InputError(
-                f"{spec.path} has no column of prose, numbers or categories to learn from. "
+                f"{self._spec.path} has no column of prose, numbers or categories to learn from. "
                 f"{' '.join(choice.warnings(()))} Name a text column with --text (`source.text`), "
                 "or check `source.separator`."
             )
-        unused = [name for name, role in roles.items() if name not in inputs]
-        named = (
-            n
-            for n in unused
-            if given.get(n) == "identifier" or (profiles[n].names_rows and roles[n] != "image")
-        )
-        key = None if table.key in inputs else table.key
-        key = key or next(named, self._spare_identifier)
-        if unread := [n for n in table.spare if n != key and n not in table.ignored]:
-            choice.left_out["not named in `source.text` (`source.mixed: true` adds them)"] = unread
-        plain = [n for n in unused if n in given or profiles[n].is_named_identifier]
-        plain = [name for name in plain if roles[name] != LACKING]
-        warnings += choice.warnings(plain) + overruled(self._overruled)
-        warnings += self._doubts([n for n in telling if n in inputs], sides, inputs)
-        if spec.label is None and table.own_label:
-            notes.append(f"Left out as labels that were not asked for: {table.own_label!r}.")
-        decimals = {n: self._decimal(profiles[n]) for n, kind in inputs.items() if kind == "number"}
-        notes += role_notes(inputs, {n: roles[n] for n in unused}, table, key, decimals)
-        vectors = [name for name, kind in inputs.items() if kind == "vector"]
-        reader: dict[str, Any] = {
-            "columns": table.names,
-            "header": table.widest.has_header,
-            "encoding": spec.encoding,
-            "separator": table.widest.separator,
-            "key": key,
-            "drawn_split": staging.drawn,
-            "mixable": choice.mixable,
-            "rows": sum(file.n_rows for file in table.files),
-            "missing": staging.missing,
-            "decimals": decimals,
-            "widths": {name: profiles[name].vector_width() for name in vectors},
-        }
-        title, labels = Path(spec.path).name, staging.label_names
-        notes, warnings = notes + staging.notes, warnings + staging.warnings + self._label_warnings
-        return DatasetInfo(choice.modality, inputs, title, labels, None, notes, warnings, reader)
+        return choice
+
+    def _key(self, unused: dict[str, str], given: set[str]) -> str | None:
+        """The column that names the rows. It is never an input."""
+        table = self._table
+        if table.key and (table.key in unused or table.key not in self._profiles):
+            return table.key
+        for name, role in unused.items():
+            is_given = name in given and role == "identifier"
+            if is_given or (role != "image" and self._profiles[name].names_rows):
+                return name
+        return self._spare_identifier
 
     def _key_is_text(self, roles: dict[str, str]) -> bool:
         """Whether labels find their rows by the text itself, and not by a name of a few words."""
-        table, key = self.table, str(self.table.key)
+        table, key = self._table, str(self._table.key)
         has_sheet = any(file.by_row_id for file in table.label_files)
         is_main = has_sheet or len(roles) == 1 or self._profiles[key].words >= 6
         return roles[key] == "text" and is_main
 
     def _lacking(self, roles: dict[str, str]) -> list[str]:
-        if self._labelled is None or self._unlabelled is None:
+        """The columns that only the labelled rows have."""
+        labelled, unlabelled = self._found.labelled.rows, self._found.unlabelled.rows
+        if labelled is None or unlabelled is None:
             return []
-        usable = [
-            n for n, role in roles.items() if role in ("number", "category", "vector", "text")
-        ]
-        asked_for = {*self.table.kept, *(self.table.text or ())}
+        usable = [name for name, role in roles.items() if role in INPUT_ROLES]
+        asked_for = {*self._table.kept, *(self._table.text or ())}
         names = [name for name in usable if name not in asked_for]
-        found = lacking_columns(self._labelled, self._unlabelled, names, self.staging.missing)
+        found = lacking_columns(labelled, unlabelled, names, self.staging.missing)
         # Such unlabelled rows are only blanks or footnotes.
         are_few = self.staging.labels[LABEL].profile.filled > 0.9 * self.staging.rows
-        return (
-            [] if len(found) == len(usable) or (are_few and 2 * len(found) > len(usable)) else found
-        )
+        if len(found) == len(usable) or (are_few and 2 * len(found) > len(usable)):
+            return []
+        return found
 
     def _decimals(self, roles: dict[str, str]) -> dict[str, str]:
-        """A guess for each column of numbers, which is good enough for a sample."""
+        """A guess at the decimal mark of each column of numbers, good enough for a sample."""
         return {
-            name: self.spec.decimal or ("," if "," in self._profiles[name].examples else ".")
+            name: self._spec.decimal or ("," if "," in self._profiles[name].examples else ".")
             for name, role in roles.items()
             if role == "number"
         }
 
     def _follows_inputs(self, roles: dict[str, str]) -> bool:
-        return self._labelled is not None and has_trend(self._labelled, self._decimals(roles))
+        rows = self._found.labelled.rows
+        return rows is not None and has_trend(rows, self._decimals(roles))
 
-    def _telling(self, roles: dict[str, str]) -> list[str]:
-        rows, labels = self._labelled, self.staging.labels.get(LABEL)
-        if rows is None or labels is None:
+    def _leaking(self, roles: dict[str, str], columns: dict[str, InputColumn]) -> list[str]:
+        """The columns that the label can be read off."""
+        rows = self._found.labelled.rows
+        if rows is None or (labels := self._fitter.labels(rows)) is None:
             return []
-        batch = Batch(rows, Path(self.spec.path), np.arange(len(rows)), np.arange(len(rows)))
         categories = [name for name, role in roles.items() if role == "category"]
-        cells = self.staging.label_cells(rows[LABEL])
-        return telling_columns(
-            rows, labels.convert(cells, batch, strict=False), self._decimals(roles), categories
-        )
+        times = {
+            name: parse_dates(rows[name], column.order).seconds
+            for name, column in columns.items()
+            if isinstance(column, DateColumn) and "time" in column.calendar
+        }
+        return leaking_columns(rows, labels, self._decimals(roles), categories, times)
 
-    def _doubts(self, telling: list[str], sides: list[str], inputs: dict[str, Any]) -> list[str]:
-        spec, table, found = self.spec, self.table, []
-        if telling:
+    def _doubts(self, leaking: list[str], sides: list[str], inputs: dict[str, str]) -> list[str]:
+        """Warnings on inputs and labels that may not be what they were taken for."""
+        spec, file, found = self._spec, self._table.widest, []
+        if leaking:
             found.append(
-                f"The label can be read off {counted(telling)}, so every method will look good. "
+                f"The label can be read off {counted(leaking)}, so every method will look good. "
                 "If new rows will not have that, add it to `source.ignore`."
             )
         if sides and self.staging.drawn and spec.test_fraction:
@@ -215,13 +271,10 @@ class TableReading:
             )
         if spec.missing == MISSING:
             found += missing_warnings(self._profiles, inputs)
-        first_words = (
-            self.staging.labels.get(LABEL) if table.widest.separator == LABEL_TEXT else None
-        )
-        if first_words and not first_words.profile.is_numeric and not table.widest.has_header:
-            words = listing(
-                [word for word, _ in Counter(first_words.profile.sample).most_common(3)]
-            )
+        labels = self.staging.labels.get(LABEL)
+        starts_with_labels = file.separator == LABEL_TEXT and not file.has_header
+        if labels and starts_with_labels and not labels.profile.is_numeric:
+            words = listing([word for word, _ in Counter(labels.profile.sample).most_common(3)])
             found.append(
                 f"The first word of each line, such as {words}, is taken for its label. If it is "
                 "part of the text, set `source.layout: lines`."

@@ -8,11 +8,10 @@ from itertools import count
 from pathlib import Path
 
 from pretextlab.errors import InputError
+from pretextlab.sources.columns.cells import EDGE
 from pretextlab.sources.tables.limits import MAX_ROW, too_long
 
 BLANKS, LABEL_TEXT, LINES = " ", "label text", "lines"
-# What may pad a cell: blanks, the NULs of fixed-width exports, and a stray byte-order mark.
-EDGE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\ufeff"
 _FENCE = re.compile(r"```\w*\s*")  # Around a table that was copied out of Markdown.
 
 Record = tuple[int, list[str]]

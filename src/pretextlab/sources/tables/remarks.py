@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from pretextlab.sources.dataset import LABEL
+from pretextlab.sources.schema import DateColumn, NumberColumn, Schema
 from pretextlab.sources.tables.delimited import REPEATED_HEADERS
 from pretextlab.sources.tables.names import counted, listing
 from pretextlab.sources.tables.profile import Profile
@@ -31,15 +32,12 @@ def file_remarks(files: Sequence[TableFile]) -> tuple[list[str], list[str]]:
     return notes, warnings
 
 
-def role_notes(
-    inputs: Mapping[str, str],
-    unused: Mapping[str, str],
-    table: SourceTable,
-    key: str | None,
-    decimals: Mapping[str, str],
-) -> list[str]:
-    """Every column with its role."""
+def role_notes(schema: Schema, unused: Mapping[str, str], table: SourceTable) -> list[str]:
+    """Notes that name every column with its role. `unused` has those that are no input."""
+    inputs, key = {column.name: column.kind for column in schema}, schema.key
     kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(inputs.values()).items())
+    if any(isinstance(column, NumberColumn) and column.decimal == "," for column in schema):
+        kinds += ", decimal commas"
     roles = dict.fromkeys(table.spare, "ignored")
     roles |= {name: f"{role} (left out)" for name, role in unused.items()} | dict(inputs)
     roles |= {key: "identifier"} if key and key not in inputs else {}
@@ -49,10 +47,13 @@ def role_notes(
     for name in filter(roles.__contains__, table.names):
         names.setdefault(roles[name], []).append(name)
     listed = "; ".join(f"{role}: {listing(them, _MOST_NAMES)}" for role, them in names.items())
-    return [
-        f"Input columns: {kinds}{', decimal commas' * (',' in decimals.values())}.",
-        f"Roles (`source.types` overrides them) - {listed}.",
+    calendars = [
+        f"{column.name!r} gives the calendar features {', '.join(column.calendar)}."
+        for column in schema
+        if isinstance(column, DateColumn)
     ]
+    overview = f"Roles (`source.types` overrides them) - {listed}."
+    return [f"Input columns: {kinds}.", overview, *calendars]
 
 
 def missing_warnings(profiles: Mapping[str, Profile], inputs: Mapping[str, str]) -> list[str]:

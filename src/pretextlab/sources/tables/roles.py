@@ -1,29 +1,31 @@
 """Decides what each column of a table is, and which of them are inputs."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import cast
+from dataclasses import dataclass
 
 from pretextlab.errors import InputError
-from pretextlab.sources.dataset import ColumnKind, Modality
+from pretextlab.sources.dataset import Modality
 from pretextlab.sources.tables.names import counted
 from pretextlab.sources.tables.profile import Profile
 
-_TABULAR = ("number", "category", "vector")
-_RARELY_FILLED = 0.1
-_WHY = {
-    "empty": "empty",
-    "identifier": "identifiers",
-    "date": "dates or times",
-    "list": "lists of unequal length",
-    "image": "images or other bytes",
-}
+_TABULAR = ("number", "category", "vector", "date", "duration")
+INPUT_ROLES = ("text", *_TABULAR)
 LACKING = "lacking"
-_LACKING = "empty or constant in the rows without a label (`source.keep` overrides this)"
+_RARELY_FILLED = 0.1
+_OVERRIDE = "(`source.types` overrides this)"
+# Why a column with each of the other roles is no input.
+_REASONS = {
+    "empty": f"empty {_OVERRIDE}",
+    "identifier": f"identifiers {_OVERRIDE}",
+    "list": f"lists of unequal length {_OVERRIDE}",
+    "image": f"images or other bytes {_OVERRIDE}",
+    LACKING: "empty or constant in the rows without a label (`source.keep` overrides this)",
+}
+_USELESS_DATES = f"dates that are constant, or only follow the rows' order or the split {_OVERRIDE}"
 
 
 def role_of(profile: Profile, declared: str | None) -> str:
-    """The first rule that applies. `declared` is what the file's format says of the column."""
+    """The role by the first rule that applies. `declared` is what the file's format says."""
     if declared in ("image", "text"):
         return declared
     if not profile.filled:
@@ -35,8 +37,10 @@ def role_of(profile: Profile, declared: str | None) -> str:
     if widths := profile.vector_widths():
         # A few odd ones among vectors are refused later, with their line.
         return "vector" if widths.most_common(1)[0][1] > 0.9 * widths.total() else "list"
+    if profile.is_duration:
+        return "duration"
     if profile.is_date:
-        return "date" if profile.is_distinct else "category"
+        return "date"
     if profile.is_prose:
         return "text"
     if profile.names_rows:
@@ -45,11 +49,16 @@ def role_of(profile: Profile, declared: str | None) -> str:
 
 
 @dataclass
-class Choice:
-    inputs: dict[str, ColumnKind]
-    left_out: dict[str, list[str]] = field(default_factory=dict)
-    """By the reason."""
-    mixable: bool = False
+class InputChoice:
+    """Which columns are inputs, and why the others are not."""
+
+    inputs: dict[str, str]
+    """The role of each. Those that `source.text` names come first."""
+    left_out: dict[str, list[str]]
+    """The names of the other columns, by the reason."""
+    unreadable: list[str]
+    """A warning for each column that was left out since some of its cells cannot be read."""
+    mixable: bool
     """Whether `source.mixed` would add inputs."""
 
     @property
@@ -59,9 +68,11 @@ class Choice:
             return "mixed" if len(kinds) > 1 else "text"
         return "vectors" if "vector" in kinds else "table"
 
-    def warnings(self, silent: Collection[str | None]) -> list[str]:
-        said = {why: [n for n in names if n not in silent] for why, names in self.left_out.items()}
-        return [f"Left out as {why}: {counted(names)}." for why, names in said.items() if names]
+    def warnings(self, expected: Collection[str]) -> list[str]:
+        """On what was left out, except for the columns of which the user has `expected` it."""
+        said = {why: [n for n in them if n not in expected] for why, them in self.left_out.items()}
+        found = [f"Left out as {why}: {counted(names)}." for why, names in said.items() if names]
+        return found + self.unreadable
 
 
 def choose_inputs(
@@ -71,47 +82,51 @@ def choose_inputs(
     text: Sequence[str] | None,
     typed: Collection[str],
     suspects: Collection[str],
+    featureless: Collection[str],
+    errors: Mapping[str, InputError],
     mixed: bool,
     rows: int,
-) -> Choice:
-    """`typed` columns have their role from the user. `suspects` seem to give the label or the
-    split away, so they do not join a text unasked."""
-    columns = [name for name, role in roles.items() if role in _TABULAR]
+) -> InputChoice:
+    """Choose between a table's text and its other columns, or take both if `mixed`.
+
+    Args:
+        text: The columns that `source.text` names.
+        typed: The columns whose role the user gave.
+        suspects: Columns that seem to give the label or the split away. They join no text unasked.
+        featureless: Dates that give no calendar feature.
+        errors: Why a column cannot be read. Beside a text it is left out, and else that is raised.
+        rows: How many the table has.
+    """
+    columns = [n for n, role in roles.items() if role in _TABULAR and n not in featureless]
     prose = [name for name, role in roles.items() if role == "text"]
-    left_out: dict[str, list[str]] = {}
-    for name, role in roles.items():
-        if role in _WHY:
-            left_out.setdefault(f"{_WHY[role]} (`source.types` overrides this)", []).append(name)
-    left_out[_LACKING] = [name for name, role in roles.items() if role == LACKING]
+    left_out = {why: [n for n in roles if roles[n] == role] for role, why in _REASONS.items()}
+    left_out[_USELESS_DATES] = [name for name in roles if name in featureless]
     if text is not None:
-        wanted, why = (
-            [name for name in prose if name in text or name in typed],
-            "that `source.text` does not name",
-        )
+        wanted = [name for name in prose if name in text or name in typed]
+        why = "that `source.text` does not name"
     else:
         least = _RARELY_FILLED * rows if columns else 0
         wanted = [name for name in prose if name in typed or profiles[name].filled >= least]
-        why = "that few rows have (`source.types` overrides this)"
+        why = f"that few rows have {_OVERRIDE}"
     left_out[f"text {why}"] = [name for name in prose if name not in wanted]
     # People's names and addresses have a few words too, so short text yields to a real table.
     common = [name for name in wanted if not columns or 2 * profiles[name].filled >= rows]
     is_long = any(profiles[name].words >= 6 for name in common)
     text_leads = bool(text or (common and (len(columns) < 2 or is_long)))
+    unreadable = []
     if text_leads:
-        varied = (name for name in columns if len(set(profiles[name].sample)) > 1)
-        doubted = set(columns) - (set(varied) - set(suspects)) - set(typed)
-        left_out["constant, or telling the label or the split"] = [
-            n for n in columns if n in doubted
-        ]
-        columns = [name for name in columns if name not in doubted]
+        unasked = [name for name in columns if name not in typed]
+        doubted = [n for n in unasked if n in suspects or len(set(profiles[n].sample)) < 2]
+        left_out["constant, or telling the label or the split"] = doubted
+        unreadable = [name for name in unasked if name in errors and name not in doubted]
+        dropped = {*doubted, *unreadable}
+        columns = [name for name in columns if name not in dropped]
     chosen = {*wanted, *columns} if mixed else {*(wanted if text_leads or not columns else columns)}
     others = [name for name in (*wanted, *columns) if name not in chosen]
     left_out["another kind of input (`source.mixed: true` uses all kinds)"] = others
-    inputs = {name: cast(ColumnKind, role) for name, role in roles.items() if name in chosen}
-    for name, kind in inputs.items():
-        if kind == "category" and name not in typed and profiles[name].is_mostly_numeric:
-            raise InputError(
-                f"{profiles[name].examples['word']} among numbers. Correct it, add it to "
-                "`source.missing`, or set the column to `category` in `source.types`."
-            )
-    return Choice(inputs, left_out, bool(others))
+    inputs = {name: roles[name] for name in (*(text or ()), *roles) if name in chosen}
+    for name in inputs:
+        if name in errors:
+            raise errors[name]
+    said = [f"Column {name!r} is left out. {errors[name]}" for name in unreadable]
+    return InputChoice(inputs, left_out, said, bool(others))

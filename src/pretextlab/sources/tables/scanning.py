@@ -3,24 +3,30 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.execution.local import LOCAL
 from pretextlab.execution.threads import cores
 from pretextlab.progress import advance
+from pretextlab.sources.columns.cells import Cells, as_text
+from pretextlab.sources.columns.numbers import Mark
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.label_files import merged
-from pretextlab.sources.tables.leaks import RowSample
 from pretextlab.sources.tables.missing_labels import LabelCounts
-from pretextlab.sources.tables.numbers import Mark
 from pretextlab.sources.tables.profile import Profile
-from pretextlab.sources.tables.read import Batch, TableFile, as_text
+from pretextlab.sources.tables.read import Batch, TableFile
+from pretextlab.sources.tables.sample import RowSample
 from pretextlab.sources.tables.source_table import SourceTable
+from pretextlab.sources.tables.split import SPLIT
 from pretextlab.sources.tables.staging import Staging
+
+# Further columns of the sampled rows: a number that rises along the source, and true or false.
+ORDER, IS_TEST = "@order", "@is_test"
 
 
 @dataclass
@@ -91,14 +97,15 @@ class _Scanner:
                 found.own_labels.update(as_text(given.cells[table.own_label]))
             batch = replace(given, cells=pa.table(columns))
             _profile(list(found.profiles.values()), batch, found.staging.missing)
-            labelled = found.staging.add(batch, table.is_test(batch.path))
-            if LABEL in table.roles:
-                found.labelled.add(batch.cells, labelled)
-                found.unlabelled.add(batch.cells, ~labelled)
+            is_test = table.is_test(batch.path)
+            labelled = found.staging.add(batch, is_test)
+            cells = _with_places(batch, piece, is_test)
+            found.labelled.add(cells, labelled)
+            found.unlabelled.add(cells, ~labelled)
             advance("Reading", piece.start + found.files.index(file) + 1, len(table.files))
         return found
 
-    def _labels(self, batch: Batch, piece: range, found: ScanResult) -> Any:
+    def _labels(self, batch: Batch, piece: range, found: ScanResult) -> Cells:
         filled, every = self.table.starts[piece]
         batch = replace(batch, positions=every + batch.positions)
         columns = [as_text(batch.cells[name]) for name in self.own_labels]
@@ -109,6 +116,16 @@ class _Scanner:
         labels, overruled = merged(columns, found.staging.label_marks)
         found.overruled += overruled
         return labels
+
+
+def _with_places(batch: Batch, piece: range, in_test_file: bool) -> pa.Table:
+    """The batch's cells, with the columns ORDER and IS_TEST."""
+    is_test = np.full(len(batch.cells), in_test_file)
+    if SPLIT in batch.cells.column_names:
+        is_test |= np.asarray(pc.starts_with(batch.cells[SPLIT], "test", ignore_case=True))
+    # A piece does not know how many rows precede it.
+    order = pa.array(piece.start * 2**40 + batch.positions)
+    return batch.cells.append_column(ORDER, order).append_column(IS_TEST, pa.array(is_test))
 
 
 def _profile(profiles: list[Profile], batch: Batch, missing: list[Mark]) -> None:

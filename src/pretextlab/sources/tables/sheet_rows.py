@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.sources.tables.read import Batch, as_text, as_text_table
+from pretextlab.sources.columns.cells import as_text, as_text_table
+from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum_of_cells, parse_row_id
 from pretextlab.sources.tables.spreadsheet import ANY_DATE, plain_cell
 

@@ -1,119 +1,41 @@
-"""Settings for a user's own tables and arrays."""
+"""The sources `table` and `arrays`. Their readers are imported late, to keep start-up short."""
 
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, cast
-
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.imports import importing
 from pretextlab.execution.local import LOCAL
 from pretextlab.sources.base import Reader
+from pretextlab.sources.tables.files import one_file
+from pretextlab.sources.tables.names import Column
+from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
 
-# A name, or a position from 0. -1 is the last.
-Column: TypeAlias = int | str
-Role: TypeAlias = Literal["number", "category", "text", "vector", "date", "identifier"]
-
-MISSING = ("NA", "N/A", "#N/A", "NaN", "null", "?")
+__all__ = ["Arrays", "Column", "Table"]
 
 
-class _Labelled(Reader):
-    path: str
-    """The data. A table may be a file, a folder or a glob."""
-    label: Column | None
-    split: Column | None = None
-    """The column that says `train` or `test`. Without it, test rows are drawn at random."""
-    group: Column | None = None
-    """The column whose rows stay on one side of the split, such as an author or a patient."""
-    latent: Column | None = None
-    """A column of finer classes to condition on, for `pairing: {given: latent}`."""
-    test_fraction: float = Field(default=0.25, ge=0, lt=1)
-    """The share of the labelled rows that is drawn for testing, up to 50,000 rows. It may be 0."""
-    task: Literal["classes", "numbers"] | None = None
-    """What the labels are. By default their values decide."""
-    label_before: str | None = Field(default=None, min_length=1)
-    """Keep the part of each label before this text: `:` turns `LOC:city` into `LOC`."""
-    keep_case: bool = False
-    """Keep labels apart that differ only in letter case."""
-    missing: tuple[str | int | float, ...] = MISSING
-    """Values that mean "missing", besides an empty cell. Letter case does not matter."""
-    missing_labels: tuple[str | int | float, ...] | None = None
-    """All labels that mean "no label". By default those of `missing`, and clear placeholders."""
+class Table(TableSettings):
+    """Delimited text, JSON, Parquet, a workbook, ARFF, lines of text or folders of texts."""
 
-    @property
-    def names_label(self) -> bool:
-        """Whether the label's column was asked for, and so must exist."""
-        return self.label is not None and "label" in self.model_fields_set
-
-    @model_serializer(mode="wrap")
-    def _leave_label_open(self, serialize: SerializerFunctionWrapHandler) -> Any:
-        # Written out, the default would become a column that must exist.
-        settings = serialize(self)
-        if "label" not in self.model_fields_set:
-            settings.pop("label", None)
-        return settings
+    version = Reader.version + 2
 
     def files(self) -> list[Path]:
-        with importing:
-            from pretextlab.sources.tables.ingest import input_files
-
-        return input_files(cast("Table | Arrays", self))
+        return [file for files in self.data_test_and_label_files() for file in files]
 
     def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
         with importing:
             from pretextlab.sources.tables.ingest import ingest_table
 
-        ingest_table(cast("Table | Arrays", self), folder, seed, backend)
+        ingest_table(self, folder, seed, backend)
 
 
-class Table(_Labelled):
-    """Delimited text, JSON, Parquet, a workbook, ARFF, lines of text or folders of texts."""
-
-    version = Reader.version + 1
-
-    kind: Literal["table"] = "table"
-    label: Column | None = "label"
-    """The column to predict, which may be mostly empty. If it is not named, it need not exist."""
-    text: Column | tuple[Column, ...] | None = None
-    """The column or columns of text. By default prose is detected; `[]` means there is none."""
-    labels: str | list[str] | None = None
-    """Other files that hold the label column: a file, a glob or a list of them."""
-    key: Column | None = None
-    """The column that names a row, in both files. By default the one column that they share.
-    For a sheet whose cells and ids disagree, the column to believe."""
-    test: str | None = None
-    """A file, folder or glob of test rows with the same columns."""
-    ignore: tuple[Column, ...] = ()
-    """Columns that are not inputs."""
-    keep: tuple[Column, ...] = ()
-    """Columns that stay inputs although only the labelled rows have them."""
-    mixed: bool = False
-    """Use text and the other columns together. Without it, one of the two is left out."""
-    types: dict[Column, Role] | Literal["number"] = Field(default_factory=dict)
-    """The role of a column, where the detected one is wrong. `number` alone is for all."""
-    layout: Literal["table", "lines", "files"] | None = None
-    """What a row is: a row of a table, a whole line, or a whole file."""
-    sheet: str | None = None
-    """The sheet of a workbook. By default the largest."""
-    separator: str | None = Field(default=None, min_length=1, max_length=1)
-    """The character between fields. A space stands for any run of blanks."""
-    header: bool | None = None
-    """Whether the first row of the table names the columns."""
-    skip_lines: int | None = Field(default=None, ge=0)
-    """The number of lines above the table."""
-    encoding: str | None = None
-    """A Python codec name. By default chardet detects it."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark, for files where a value such as 1,234 could be read either way."""
-
-
-class Arrays(_Labelled):
+class Arrays(ArraysSettings):
     """An .npz file with two views of each row. Its arrays take the place of columns."""
 
-    kind: Literal["arrays"] = "arrays"
-    label: Column | None = "y"
-    """The array of labels, with NaN or an empty string where one is missing. `null` reads none."""
-    x1: str = "x1"
-    """The array of first views, (rows, ...)."""
-    x2: str = "x2"
-    """The array of second views, (rows, ...)."""
+    def files(self) -> list[Path]:
+        return [one_file(self.path)]
+
+    def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
+        with importing:
+            from pretextlab.sources.tables.ingest import ingest_table
+
+        ingest_table(self, folder, seed, backend)

@@ -9,38 +9,27 @@ from pathlib import Path
 from pretextlab.errors import InputError
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
+from pretextlab.sources.columns.numbers import without_missing
 from pretextlab.sources.dataset import GROUP, LABEL, LATENT
-from pretextlab.sources.tables.collection import aligned
-from pretextlab.sources.tables.files import in_pieces, shown_name, table_files
+from pretextlab.sources.tables.files import in_pieces, shown_name
 from pretextlab.sources.tables.folders import open_tables
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.label_files import LabelFile
 from pretextlab.sources.tables.layout import Hints
 from pretextlab.sources.tables.missing_labels import label_marks
-from pretextlab.sources.tables.names import find_column, match
-from pretextlab.sources.tables.numbers import without_missing
-from pretextlab.sources.tables.read import Batch, TableFile
+from pretextlab.sources.tables.names import Column, find_column, match
+from pretextlab.sources.tables.read import Batch, TableFile, aligned
 from pretextlab.sources.tables.row_ids import ROW_ID
+from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
 from pretextlab.sources.tables.sheet_rows import Row, SearchableRows
-from pretextlab.sources.tables.source import Arrays, Column, Table
+from pretextlab.sources.tables.split import SPLIT
 
-SPLIT = "@split"
 USUAL_LABEL = "label"
 
 
-def source_files(spec: Table) -> tuple[list[Path], list[Path], list[Path]]:
-    """The data, test and label files. The last two may lie in the data's folder."""
-    test = table_files(spec.test) if spec.test else []
-    given = [spec.labels] if isinstance(spec.labels, str) else spec.labels or []
-    labels = [file for path in given for file in table_files(path)]
-    others = {file.resolve() for file in test + labels}
-    data = [file for file in table_files(spec.path) if file.resolve() not in others]
-    if not data:
-        raise InputError(f"{spec.path} is also `source.test` or `source.labels`. Give two files.")
-    return data, test, labels
-
-
-def find_roles(spec: Table | Arrays, names: Sequence[str], has_label: bool) -> dict[str, str]:
+def find_roles(
+    spec: TableSettings | ArraysSettings, names: Sequence[str], has_label: bool
+) -> dict[str, str]:
     """From each reserved column that is wanted, and SPLIT, to the user's name for it."""
     wanted = {LABEL: spec.label, LATENT: spec.latent, GROUP: spec.group, SPLIT: spec.split}
     if not (
@@ -55,14 +44,14 @@ def find_roles(spec: Table | Arrays, names: Sequence[str], has_label: bool) -> d
 
 
 class SourceTable:
-    def __init__(self, spec: Table, backend: Backend = LOCAL) -> None:
+    def __init__(self, spec: TableSettings, backend: Backend = LOCAL) -> None:
         self.spec, self.backend = spec, backend
         text = [spec.text] if isinstance(spec.text, int | str) else spec.text
         mentioned = [spec.label, spec.split, spec.group, spec.latent, spec.key, *(text or ())]
         if spec.label is None:  # So that the header is the same row with labels and without.
             mentioned.append(USUAL_LABEL)
         names = tuple(name for name in mentioned if isinstance(name, str))
-        data, self._test, labels = source_files(spec)
+        data, self._test, labels = spec.data_test_and_label_files()
         hints = Hints(spec.separator, spec.header, spec.skip_lines, spec.encoding, names)
         hints = replace(hints, holds_labels=spec.label is not None and not labels, sheet=spec.sheet)
         self.files = open_tables(spec.path, data, hints, spec.layout, backend)

@@ -3,7 +3,7 @@
 import re
 from unicodedata import normalize
 
-from pretextlab.sources.tables.profile import DATE
+from pretextlab.sources.columns.dates import CLOCK, looks_like_date
 
 NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 ANY_DATE = "a date"
@@ -13,10 +13,16 @@ _SAME = {"true": "1", "false": "0", "nan": "", "#n/a": "", "na": ""}
 _LARGEST_EXACT = 1e11
 
 
+def as_spreadsheet_text(cell: str) -> str:
+    """The cell with an apostrophe before it, if a spreadsheet would run it as a formula."""
+    may_be_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if may_be_formula and not NUMBER.fullmatch(cell.strip()) else cell
+
+
 def plain_cell(cell: str) -> str:
     """The same for a cell before and after: 1.50 and 1,5, or TRUE and True. All dates are alike."""
     text = " ".join(normalize("NFKC", cell).lstrip("' ").casefold().split())
-    if len(text) < 50 and DATE.fullmatch(text):
+    if looks_like_date(text) or re.fullmatch(CLOCK, text):
         return ANY_DATE
     if not NUMBER.fullmatch(digits := _DECORATION.sub("", text)):
         return _SAME.get(text, text)

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -21,22 +20,24 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
+from pretextlab.sources.columns.cells import Cells
+from pretextlab.sources.columns.numbers import marks_of, without_missing
+from pretextlab.sources.columns.vectors import as_matrix
 from pretextlab.sources.dataset import GROUP, LABEL, LATENT, NAME, ROW, Split, write_part
 from pretextlab.sources.tables.labels import LabelColumn
 from pretextlab.sources.tables.missing_labels import label_marks
-from pretextlab.sources.tables.numbers import marks_of, without_missing
 from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.read import Batch
-from pretextlab.sources.tables.source import Arrays, Table
-from pretextlab.sources.tables.source_table import SPLIT
-from pretextlab.sources.tables.split import RandomSplit, named_test_rows
-from pretextlab.sources.tables.vectors import as_matrix
+from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
+from pretextlab.sources.tables.split import SPLIT, RandomSplit, named_test_rows
 
 _SORT_KEY, _NUMBER = "@sort_key", "@number"
 _ALWAYS_TESTED, _NEVER_TESTED = -1.0, 2.0
 
 # Gives a batch's input columns and row names.
-Convert = Callable[[Batch], tuple[pa.Table, Any]]
+Convert = Callable[[Batch], tuple[pa.Table, Cells]]
+# Gives some of the training rows that it is given.
+Sampler = Callable[[pa.Table], pa.Table]
 
 
 @dataclass(frozen=True)
@@ -50,16 +51,31 @@ class _Parked:
 
 
 @dataclass(frozen=True)
-class _Written:
+class _WrittenBatch:
     counts: Counter[str]
     groups: dict[Split, set[str]]
+    sample: pa.Table | None
+
+
+@dataclass(frozen=True)
+class WrittenRows:
+    """What the second pass has to say."""
+
+    notes: list[str]
+    warnings: list[str]
+    samples: list[pa.Table]
+    """Some training rows of each batch, in order, if they were asked for."""
 
 
 class Staging:
     """`roles` maps each reserved column that is present, and SPLIT, to the user's name for it."""
 
     def __init__(
-        self, spec: Table | Arrays, roles: dict[str, str], scratch: Path | None, seed: int
+        self,
+        spec: TableSettings | ArraysSettings,
+        roles: dict[str, str],
+        scratch: Path | None,
+        seed: int,
     ) -> None:
         self.rows = 0
         self.notes: list[str] = []
@@ -77,7 +93,7 @@ class Staging:
         self.drawn = SPLIT not in roles and getattr(spec, "test", None) is None
         self._parked: list[_Parked] = []
 
-    def label_cells(self, cells: Any) -> Any:
+    def label_cells(self, cells: Cells) -> Cells:
         """The part of each label that counts, and null where there is none."""
         cells = without_missing(cells, self.label_marks)
         if not (mark := self._spec.label_before):
@@ -127,7 +143,9 @@ class Staging:
         ]
         self.rows += later.rows
 
-    def settle(self, decimal: Callable[[Profile], str], follows_inputs: Callable[[], bool]) -> None:
+    def decide_labels(
+        self, decimal: Callable[[Profile], str], follows_inputs: Callable[[], bool]
+    ) -> None:
         spec = self._spec
         if not self.rows:
             raise InputError(f"{spec.path} has no rows. Check that it is the right file.")
@@ -144,25 +162,34 @@ class Staging:
             self.warnings += labels.warnings
 
     def write(
-        self, folder: Path, convert: Convert, backend: Backend = LOCAL
-    ) -> tuple[list[str], list[str]]:
-        """Write the dataset's parts, and return notes and warnings about them."""
+        self,
+        folder: Path,
+        convert: Convert,
+        backend: Backend = LOCAL,
+        sample: Sampler | None = None,
+    ) -> WrittenRows:
+        """The second pass: convert and split the rows, and write the dataset's parts."""
         spec, counts = self._spec, Counter[str]()
         cut = self._random_split.cut(spec.test_fraction, spec.path) if self.drawn else 0.0
         groups: dict[Split, set[str]] = {"train": set(), "test": set()}
-        write = partial(self._write_batch, folder, convert, cut)
+        write = partial(self._write_batch, folder, convert, sample, cut)
+        samples = []
         for number, written in enumerate(backend.map(write, range(len(self._parked)), "Storing")):
             # Not in the piece, which is done again if its worker is lost.
             self._parked[number].file.unlink()
             counts.update(written.counts)
+            if written.sample is not None:
+                samples.append(written.sample)
             for split, found in written.groups.items():
                 groups[split] |= found
         notes, warnings = self._account(counts)
         if shared := groups["train"] & groups["test"]:
             warnings.append(f"{len(shared):,} groups have both training and test rows.")
-        return notes, warnings
+        return WrittenRows(notes, warnings, samples)
 
-    def _write_batch(self, folder: Path, convert: Convert, cut: float, number: int) -> _Written:
+    def _write_batch(
+        self, folder: Path, convert: Convert, sample: Sampler | None, cut: float, number: int
+    ) -> _WrittenBatch:
         parked = self._parked[number]
         cells = feather.read_table(parked.file, memory_map=False)
         positions = parked.shift + cells[ROW].to_numpy()
@@ -185,14 +212,16 @@ class Staging:
         counts["no input"] = int((~filled).sum())
         counts["no label"] = int((filled & held_out & ~labelled).sum())
         counts["labelled"] = int((sides["train"] & labelled).sum())
-        groups = {}
+        groups, sampled = {}, None
         for split, chosen in sides.items():
             if len(part := rows.filter(chosen)):
                 write_part(folder, split, number, part)
                 counts[split] = len(part)
+                if sample and split == "train":
+                    sampled = sample(part)
                 if GROUP in self._roles and not self.drawn:
                     groups[split] = set(pc.unique(part[GROUP].drop_null()).to_pylist())
-        return _Written(counts, groups)
+        return _WrittenBatch(counts, groups, sampled)
 
     def _account(self, counts: Counter[str]) -> tuple[list[str], list[str]]:
         if not counts["train"]:

@@ -2,8 +2,10 @@
 
 import codecs
 import io
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -14,9 +16,13 @@ from pretextlab.errors import InputError
 from pretextlab.sources.tables.files import open_bytes
 from pretextlab.sources.tables.limits import MAX_ROW, too_long
 
-_CANDIDATES = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+_UNICODE = [
+    "utf-8",
+    "utf-8-sig",
+    *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-be", "-le")),
+]
+_CODE_PAGES = [
+    *(f"cp{page}" for page in (1252, 874, 932, 949, 1250, 1251, *range(1253, 1258))),
     *("mac-roman", "koi8-r", "euc-jp", "gb18030", "big5"),
 ]
 _REMEDY = "if that is wrong, save as UTF-8 or set `source.encoding`, such as cp1252"
@@ -24,16 +30,49 @@ _UNDECODED = "\udcff"  # No decoder gives this, so it can be counted.
 codecs.register_error("pretextlab", lambda e: (_UNDECODED * (e.end - e.start), e.end))
 
 
-class Text:
-    """Line ends stay as they are. `undecoded` counts the bytes that became U+FFFD."""
+@dataclass(frozen=True)
+class LikelyText:
+    """What a model's training data says about a new file that is not Unicode."""
 
-    def __init__(self, path: Path, encoding: str | None = None, content: str | None = None) -> None:
-        """`content` stands in for the file's own."""
+    encoding: str | None
+    """The one that the user gave for the training data."""
+    letters: frozenset[str]
+    """Characters that its texts and categories have, in lower case."""
+
+    def best_encoding(self, sample: bytes, detected: str | None) -> str | None:
+        """The one under which most of the sample's letters are known, or else the likeliest."""
+        usual = []
+        if self.encoding and not codecs.lookup(self.encoding).name.startswith("utf"):
+            with suppress(UnicodeError):
+                codecs.getincrementaldecoder(self.encoding)().decode(sample)
+                usual.append(self.encoding)
+        likeliest = [*usual, detected] if detected else usual
+        if not likeliest:
+            return None
+        shares = {it: self._known_share(sample, it) for it in (*likeliest, "utf-8", *_CODE_PAGES)}
+        best = max(shares, key=shares.__getitem__)
+        return best if shares[best] > 0.5 else likeliest[0]
+
+    def _known_share(self, sample: bytes, encoding: str) -> float:
+        found = Counter(sample[:50_000].decode(encoding, "replace").lower())
+        counts = {letter: count for letter, count in found.items() if not letter.isascii()}
+        return sum(counts[it] for it in counts.keys() & self.letters) / max(sum(counts.values()), 1)
+
+
+class Text:
+    """A file as text, with its line ends as they are. Bytes that do not decode become U+FFFD."""
+
+    def __init__(
+        self,
+        path: Path,
+        encoding: str | None = None,
+        content: str | None = None,
+        likely: LikelyText | None = None,
+    ) -> None:
+        """Without an `encoding` it is detected. `content` stands in for the file's own."""
         self.path, self._content, self.undecoded = path, content, 0
         self._guessed = encoding is None
-        self.encoding = encoding or chardet.detect(
-            _beyond_ascii(path), include_encodings=_CANDIDATES, compat_names=False
-        ).get("encoding")
+        self.encoding = encoding or _detected_encoding(_beyond_ascii(path), likely)
         if self.encoding is None:
             raise InputError(
                 f"{path} is not text, Parquet or a workbook. Save it as CSV, or set "
@@ -82,6 +121,13 @@ class Text:
                 if len(line) > MAX_ROW:
                     raise too_long(f"{self.path}, line {number}", "row")
                 yield number, line.removeprefix("\ufeff")
+
+
+def _detected_encoding(sample: bytes, likely: LikelyText | None) -> str | None:
+    found = chardet.detect(sample, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False)
+    if likely is None or found["encoding"] in _UNICODE or not sample:
+        return found["encoding"]
+    return likely.best_encoding(sample, found["encoding"])
 
 
 def _beyond_ascii(path: Path) -> bytes:

@@ -9,7 +9,7 @@ from pretextlab.encoders.pretext.views.table import Columns
 from pretextlab.encoders.pretext.views.two_views import TwoViews, TwoViewsView, fit_two_views
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import read
-from pretextlab.sources.tables.ingest import table_rows
+from pretextlab.sources.tables.objects import table_rows
 from pretextlab.store.state import State
 
 
