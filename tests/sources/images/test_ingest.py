@@ -125,7 +125,7 @@ def test_the_split_does_not_depend_on_the_order_of_a_table(tmp_path):
 def test_a_word_among_numbers_is_refused_with_its_table_and_image(read):
     table = "file,age\n" + "".join(f"{n}.png,{'old' if n == 4 else n + 0.5}\n" for n in range(10))
     with pytest.raises(InputError, match=r"labels\.csv, image set/img/4\.png: .* holds 'old'"):
-        read(FLAT | {"labels.csv": table})
+        read(FLAT | {"labels.csv": table}, task="numbers")
 
 
 def test_a_split_column_is_followed(read):
