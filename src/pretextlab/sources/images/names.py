@@ -44,7 +44,7 @@ class NameIndex:
 
 def printable(names: Iterable[str]) -> list[str]:
     """The names as valid text. A file's name may hold bytes that are not UTF-8."""
-    return [name.encode(errors="backslashreplace").decode() for name in names]
+    return [it if it.isascii() else it.encode(errors="backslashreplace").decode() for it in names]
 
 
 def _normalised(name: str) -> str:

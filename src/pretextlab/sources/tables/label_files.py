@@ -130,8 +130,9 @@ class LabelFile:
         cells = cells.filter(pc.not_equal(cells["label"], ""))
         if not self.by_row_id:  # In a sheet it is an error, since the user's work would be lost.
             cells = cells.filter(pc.not_equal(cells["key"], ""))
-        cells = cells.group_by(["key", "label"], use_threads=False).aggregate([])
-        if len(cells["key"].unique()) < len(cells):
+        if (keys := len(cells["key"].unique())) < len(cells):
+            cells = cells.group_by(["key", "label"], use_threads=False).aggregate([])
+        if keys < len(cells):
             self._refuse_second_label(batches, key)
         return cells
 
