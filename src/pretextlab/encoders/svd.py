@@ -78,7 +78,9 @@ class Svd(Encoder):
             if self.pooled:
                 X = X[distinct_rows(X)]
                 count = min(count, most_directions(X.shape[0]))
-            mean = np.asarray(X.mean(axis=0, dtype=np.float64)).ravel() * self.centre
+            mean = np.zeros(X.shape[1])
+            if self.centre:
+                mean = np.asarray(X.mean(axis=0, dtype=np.float64)).ravel()
             axes, spreads = leading_axes(X, mean, count, training.seed)
         axes = axes * (spreads / spreads[0]) ** -self.whiten
         arrays = {"axes": axes.astype(np.float32), "mean": mean.astype(np.float32)}
@@ -120,7 +122,7 @@ class Svd(Encoder):
             partial(_sums, origin, basis), _added, "Summing the covariance"
         )
         count = training.dataset.count("train")
-        shift = sums / count * self.centre
+        shift = sums / count if self.centre else np.zeros_like(sums)
         products /= count
         products -= np.outer(shift, shift if basis is None else shift @ basis)
         with one_blas_thread():

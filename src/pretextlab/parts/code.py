@@ -119,7 +119,11 @@ def _top_level(part: type) -> str:
 
 
 def _extend_path(top: str) -> None:
-    """Make a module beside the spec or in the current folder importable, unless it is installed."""
+    """Make a module beside the spec or in the current folder importable, unless it is installed.
+
+    Its folder goes to the end of `sys.path` and stays there, as a script's folder does: the
+    module's own late imports and unpickling need it for as long as the process lives.
+    """
     for folder in (*reversed(_folders), str(Path.cwd())):
         if (Path(folder, f"{top}.py").is_file() or Path(folder, top).is_dir()) and (
             folder in sys.path or not _files_of(top)
