@@ -338,3 +338,12 @@ def test_a_sheet_that_shows_an_image_from_outside_it_is_a_question(tmp_path):
         ingested_images(folder, tmp_path / "out", labels=sheet)
     dataset = ingested_images(folder, tmp_path / "out", labels=sheet, key="path")
     assert by_row(dataset, LABEL) == {11: "a", 2: "b"}
+
+
+def test_the_label_of_a_deleted_image_never_lands_on_its_namesake(tmp_path):
+    folder = pack(tmp_path / "in", FLAT | {"unlabelled/07.png": png()})
+    sheet = filled(Images(path=folder), {20: "a", 2: "b"}, tmp_path / "todo.csv")
+    (folder / "unlabelled/07.png").unlink()
+    dataset = ingested_images(folder, tmp_path / "out", labels=sheet)
+    assert by_row(dataset, LABEL) == {2: "b"}
+    assert dataset.info.warnings[0].startswith("1 of the 2 labels")

@@ -14,7 +14,7 @@ from pretextlab.errors import InputError
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.decode import suffix_of
 from pretextlab.sources.images.labels import label_columns
-from pretextlab.sources.images.names import printable
+from pretextlab.sources.images.names import name_cells
 from pretextlab.sources.images.settings import ImageSettings
 from pretextlab.sources.images.table import open_image_table
 from pretextlab.sources.tables.names import NoSuchLabelError, match
@@ -22,7 +22,7 @@ from pretextlab.sources.tables.records import LABEL_TEXT
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum_of_cells, row_id
 from pretextlab.sources.tables.source import Arrays, Table
 from pretextlab.sources.tables.source_table import USUAL_LABEL, SourceTable
-from pretextlab.sources.tables.spreadsheet import NUMBER
+from pretextlab.sources.tables.spreadsheet import as_spreadsheet_text
 
 _Source = TypeVar("_Source", bound=Table | Arrays | ImageSettings)
 
@@ -91,7 +91,7 @@ def _image_rows(source: ImageSettings, positions: Array, label: str | None) -> _
         names, files = [images.names[row] for row in positions], images.files
         checksums = list(map(images.checksum, positions))
         if files.column is None:
-            columns = {images.image_column: pa.array(printable(names), pa.string())}
+            columns = {images.image_column: name_cells(names)}
         else:
             columns = {images.image_column: pa.array(map(files.read, names), pa.binary())}
     # What the paths say, such as a folder's name, is in the sheet already.
@@ -136,11 +136,3 @@ def _saved_images(images: pa.ChunkedArray, ids: pa.ChunkedArray, out: Path) -> p
         paths.append(f"{folder.name}/{name}{suffix_of(image) or ''}")
         (out.parent / paths[-1]).write_bytes(image)
     return pa.array(paths, pa.string())
-
-
-def as_spreadsheet_text(cell: str) -> str:
-    """The cell, with an apostrophe before it if a spreadsheet would run it as a formula."""
-    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not NUMBER.fullmatch(
-        cell.strip()
-    )
-    return f"'{cell}" if is_formula else cell

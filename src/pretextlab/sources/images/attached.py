@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from pretextlab.errors import InputError
 from pretextlab.sources.images.files import DAMAGE, Files, is_image
-from pretextlab.sources.images.names import NameIndex, printable
+from pretextlab.sources.images.names import NameIndex
 from pretextlab.sources.images.settings import ImageSettings
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.label_files import encoding_warnings
@@ -75,7 +75,7 @@ class FileInMemory(TableFile):
 
 def batch_of_images(path: Path, names: Sequence[str], columns: Mapping[str, pa.Array]) -> Batch:
     """A row for each image, which a message points at by its name: `photos, image a/1.png`."""
-    shown = np.array(printable(names), object)
+    shown = np.array(names, object)
     return Batch(pa.table(columns), path, shown, np.arange(len(names)), "image")
 
 

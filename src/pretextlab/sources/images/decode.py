@@ -15,7 +15,7 @@ from pretextlab.errors import InputError
 from pretextlab.execution.backend import Backend
 from pretextlab.sources.dataset import NAME, PIXELS, DatasetInfo
 from pretextlab.sources.images.files import Files
-from pretextlab.sources.images.names import printable
+from pretextlab.sources.images.names import name_cells
 
 PART_BYTES = 4 * 2**20
 MOST_IN_A_PIECE = 512
@@ -87,7 +87,7 @@ class ImageDecoder:
     def table(self, names: Sequence[str], images: Sequence[bytes | None]) -> pa.Table:
         """The columns NAME and PIXELS."""
         pixels = pa.array(images, pa.binary(self.row_bytes))
-        return pa.table({NAME: pa.array(printable(names), pa.string()), PIXELS: pixels})
+        return pa.table({NAME: name_cells(names), PIXELS: pixels})
 
     def table_of(self, decoded: Sequence[NamedImage]) -> tuple[pa.Table, dict[str, str]]:
         """NAME and PIXELS, with null for each unreadable image, and the reasons by name."""

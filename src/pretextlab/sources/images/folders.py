@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from posixpath import commonpath, dirname
 
-import pyarrow as pa
-
 from pretextlab.sources.columns.numbers import MISSING
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.attached import AttachedTable, batch_of_images
 from pretextlab.sources.images.files import Files
-from pretextlab.sources.images.names import printable
+from pretextlab.sources.images.names import name_cells
 from pretextlab.sources.images.settings import ImageSettings
 from pretextlab.sources.tables.split import SIDE_FOLDERS, UNLABELLED_FOLDERS
 
@@ -20,7 +18,7 @@ def class_folders(files: Files, column: str) -> AttachedTable | None:
     classes = {name: it for name, it in folders.items() if it.lower() not in UNLABELLED_FOLDERS}
     if not classes:
         return None
-    names, cells = list(classes), pa.array(printable(classes.values()))
+    names, cells = list(classes), name_cells(classes.values())
     return AttachedTable(
         [batch_of_images(files.path, names, {column: cells})],
         names,

@@ -16,8 +16,6 @@ from pretextlab.sources.images.decode import ImageDecoder, decode_images, descri
 from pretextlab.sources.images.files import DAMAGE, is_archive, is_image, walk
 from pretextlab.sources.images.labels import ImageLabels, read_labels
 from pretextlab.sources.images.names import NameIndex
-from pretextlab.sources.images.new_images import read_new_images
-from pretextlab.sources.images.objects import image_rows
 from pretextlab.sources.images.parquet import parquet_images
 from pretextlab.sources.images.settings import ImageSettings
 from pretextlab.sources.images.split import ImageSplit, split_images
@@ -25,8 +23,6 @@ from pretextlab.sources.images.table import ImageTable, images_root, label_paths
 from pretextlab.sources.schema import ImageSchema
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.layout import Hints
-
-__all__ = ["image_rows", "ingest_images", "input_files", "is_image_source", "read_new_images"]
 
 
 def ingest_images(spec: ImageSettings, folder: Path, seed: int, backend: Backend = LOCAL) -> None:

@@ -4,8 +4,11 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from posixpath import normpath, splitext
 
+import pyarrow as pa
+
 from pretextlab.errors import InputError
 from pretextlab.sources.images.files import is_image
+from pretextlab.sources.tables.names import printable
 
 
 class NameIndex:
@@ -42,9 +45,9 @@ class NameIndex:
         return found[0] if found else None
 
 
-def printable(names: Iterable[str]) -> list[str]:
-    """The names as valid text. A file's name may hold bytes that are not UTF-8."""
-    return [it if it.isascii() else it.encode(errors="backslashreplace").decode() for it in names]
+def name_cells(names: Iterable[str]) -> pa.Array:
+    """File names as a column of strings, with escapes for bytes that are no UTF-8."""
+    return pa.array(map(printable, names), pa.string())
 
 
 def _normalised(name: str) -> str:

@@ -21,14 +21,14 @@ from pretextlab.sources.images.attached import (
 )
 from pretextlab.sources.images.files import Files, is_archive, is_image
 from pretextlab.sources.images.folders import class_folders, settings_for_folders
-from pretextlab.sources.images.names import NameIndex, printable
+from pretextlab.sources.images.names import NameIndex, name_cells
 from pretextlab.sources.images.parquet import open_images, parquet_images
 from pretextlab.sources.images.settings import ImageSettings
 from pretextlab.sources.images.yearbook import yearbook_table
 from pretextlab.sources.tables.files import table_files
 from pretextlab.sources.tables.label_files import LabelFile
 from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
-from pretextlab.sources.tables.names import NoSuchLabelError, listing, match
+from pretextlab.sources.tables.names import NoSuchLabelError, listing, match, printable
 from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum, is_row_id, parse_row_id
 from pretextlab.sources.tables.sheet_rows import SearchableRows
@@ -72,14 +72,14 @@ class ImageTable:
         """For a row's id: of the file's name, or of the content of an image in Parquet."""
         name = self.names[row]
         in_parquet = self.files.column is not None
-        return checksum(self.files.read(name) if in_parquet else printable([name])[0].encode())
+        return checksum(self.files.read(name) if in_parquet else printable(name).encode())
 
     def join(self, table: AttachedTable, column: str) -> pa.ChunkedArray:
         """The cell of `column` for each row, which is empty where `table` lacks that image."""
         if table.is_sheet:
             file = self._located_sheet(table, column)
         else:
-            names = pa.array(printable(image or "" for image in table.images))
+            names = name_cells(image or "" for image in table.images)
             keyed = table.as_file({NAME: names, LABEL: table.cells(column)})
             file = LabelFile(keyed, LABEL, NAME, FileInMemory([self._rows]))
         cells, used = file.labels(self._rows, 0)
@@ -89,7 +89,7 @@ class ImageTable:
 
     @cached_property
     def _rows(self) -> Batch:
-        return batch_of_images(self.files.path, self.names, {NAME: pa.array(printable(self.names))})
+        return batch_of_images(self.files.path, self.names, {NAME: name_cells(self.names)})
 
     def _located_sheet(self, sheet: AttachedTable, column: str) -> LabelFile:
         """Find the rows of a sheet by their ids, and check them against the images it shows."""
@@ -97,7 +97,7 @@ class ImageTable:
         columns = {ROW_ID: sheet.cells(str(sheet.key)), LABEL: sheet.cells(column)}
         if shown := match(image, sheet.columns):
             found = map(self._images_shown_as, sheet.cells(shown[0]).to_pylist())
-            columns[image] = pa.array(printable(it[0] if len(it) == 1 else "" for it in found))
+            columns[image] = name_cells(it[0] if len(it) == 1 else "" for it in found)
         file = LabelFile(sheet.as_file(columns), LABEL, self.spec.key, FileInMemory([rows]))
         file.find_rows(
             SearchableRows(

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pretextlab.sources.dataset import GROUP, LABEL, SECOND_LABEL
 from pretextlab.sources.images.attached import AttachedTable, batch_of_images
 from pretextlab.sources.images.files import Files
-from pretextlab.sources.images.names import printable
+from pretextlab.sources.images.names import name_cells
 from pretextlab.sources.tables.names import listing
 
 # YEAR_State_City_School_ and then anything.
@@ -24,7 +24,7 @@ def yearbook_table(files: Files) -> AttachedTable | None:
     columns = {
         "year": pa.array(parts["year"] for parts in parsed.values()),
         "gender": pa.array(_GENDERS.get(basename(dirname(name)).lower(), "") for name in parsed),
-        "yearbook": pa.array(printable(parts["book"] for parts in parsed.values())),
+        "yearbook": name_cells(parts["book"] for parts in parsed.values()),
     }
     names, roles = list(parsed), {LABEL: "year", SECOND_LABEL: "gender", GROUP: "yearbook"}
     table = AttachedTable([batch_of_images(files.path, names, columns)], names, roles=roles)

@@ -94,10 +94,11 @@ def find_rows(lines: list[SheetLine], data: SearchableRows, key: str | None) -> 
             column = _most_varied(lines, disagreeing)
             raise _question(displaced[column], column, column == data.name_column)
 
-    # The data's own cells may have changed their form, or it may have gained columns.
+    # The data's own cells may have changed their form, or it may have gained columns. A name
+    # that is merely like that of a lost row is no such case.
     if key is not None and key in columns:
         _find_by_cells(lines, [key], data, select)
-    elif key != ROW_ID and 2 * len(columns) >= len(data.columns):
+    elif key != ROW_ID and not data.name_column and 2 * len(columns) >= len(data.columns):
         _find_by_cells(lines, columns, data, select)
 
 
