@@ -8,6 +8,7 @@ from lab import Lab
 from PIL import Image
 from table_files import csv_text, noisy_classes, numeric_table, saved
 
+from pretextlab.api.advise import AdviceDict
 from pretextlab.pipeline.advice.candidates import method_of
 from pretextlab.spec.loading import load_spec
 
@@ -30,7 +31,14 @@ def test_advise_on_text_prints_one_object_and_writes_the_winner(tmp_path):
     old = json.loads(released.read_text())
     for key in ("data", "with_more_labels"):
         assert set(old[key] or ()) <= set(advice[key])
-    assert set(old) <= set(advice) and set(old["candidates"][0]) <= set(best)
+    assert set(old) - set(advice) == {"whole", "guessing"}
+    assert set(old["candidates"][0]) <= set(best) and set(advice) == set(AdviceDict.__annotations__)
+
+    shown = Lab(tmp_path / "home").run("runs", advice["id"]).stdout
+    assert shown.startswith(advice["answer"]) and f"pretextlab run {advice['spec']}" in shown
+    folder = Path(advice["folder"])
+    assert (folder / "spec.yaml").read_text() == Path(advice["spec"]).read_text()
+    assert best["name"] in (folder / "report.html").read_text()
 
 
 def test_bad_input_exits_with_2_and_one_message(tmp_path):

@@ -1,29 +1,65 @@
 """Advice from Python, with no server."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict, cast
+
+from pydantic import JsonValue
 
 from pretextlab.home import home
-from pretextlab.pipeline.advice.consultation import consult, save_spec
-from pretextlab.pipeline.advice.wording import tables_of
+from pretextlab.pipeline.advice.consultation import SPEC_FILE, run_advice
 from pretextlab.pipeline.user_source import source_for
+from pretextlab.reporting.advice import AdviceSummary, AdviceVerdict
+from pretextlab.reporting.page import notebook_html
 from pretextlab.spec.yaml_text import parse_mapping
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, repr=False)
-class Advice:
-    """In a notebook it shows its conclusion, its candidates and its baselines."""
+class AdviceDict(TypedDict):
+    """The keys of `Advice.summary`, for editors and type checkers. It is a plain dict."""
 
-    summary: dict[str, Any]
-    """The object that `pretextlab advise --json` prints."""
-    spec: dict[str, Any]
-    """The winner beside the baselines, for `pretextlab.run`."""
+    format: int
+    kind: str
+    name: str
+    id: str
+    started: str
+    folder: str
+    mlflow_run_id: None
+    verdict: AdviceVerdict
+    answer: str
+    conclusion: str
+    data: dict[str, JsonValue]
+    labels_used: int
+    pretext_rows: int
+    metric: str
+    budget: int
+    baselines: list[dict[str, JsonValue]]
+    with_more_labels: dict[str, JsonValue] | None
+    candidates: list[dict[str, JsonValue]]
+    accounting: str
+    spec: str
+
+
+class Advice:
+    """Which pretext to run, as `pretextlab.advise` returns it.
+
+    In a notebook it shows its answer, its candidates and its baselines.
+
+    Attributes:
+        summary: The object that `pretextlab advise --json` prints, as a dict. `verdict` is
+            "helps", "unclear" or "none", and `answer` says the same in words, with the evidence.
+        spec: The winner beside the baselines, as a dict for `pretextlab.run`.
+        candidates: A DataFrame with a row for each candidate, the best first. `gain` is its score
+            minus that of the strongest baseline, with the sign such that above zero is better.
+    """
+
+    def __init__(self, summary: AdviceSummary) -> None:
+        self._summary = summary
+        self.summary: AdviceDict = cast(AdviceDict, summary.as_json())
+        text = Path(summary.folder, SPEC_FILE).read_text(encoding="utf-8")
+        self.spec: dict[str, JsonValue] = parse_mapping(text, "the advised spec")
 
     @property
     def candidates(self) -> "pd.DataFrame":
@@ -33,13 +69,10 @@ class Advice:
         return pd.DataFrame(self.summary["candidates"])
 
     def __repr__(self) -> str:
-        return f"<Advice: {self.summary['conclusion']}>"
+        return f"<Advice: {self._summary.answer}>"
 
     def _repr_html_(self) -> str:
-        summary = self.summary
-        sentences = [summary["conclusion"], *summary["data"]["warnings"], summary["accounting"]]
-        paragraphs = [f"<p>{escape(sentence)}</p>" for sentence in sentences]
-        return "\n".join([*paragraphs, *(table.html() for table in tables_of(summary))])
+        return notebook_html(self._summary)
 
 
 def advise(
@@ -53,19 +86,46 @@ def advise(
     seed: int = 0,
     overrides: Sequence[str] = (),
 ) -> Advice:
-    """Try the pretexts that suit `data`, and say which will help. As `pretextlab advise`.
+    """Try the pretexts that suit `data` on a sample of it, and say which will help.
 
-    `label` and `text` name columns. `encoder` is a pretrained model, for text or images.
-    `overrides` are KEY=VALUE for the source, such as "source.group=author".
+    It does what `pretextlab advise` does, and uses no test label. The winner's spec is also saved
+    under `advice/` in the home.
+
+    Args:
+        data: A path, a URL or a DataFrame of shape (rows, columns), with at least 24 rows and 12
+            labels. A row whose label is missing is unlabelled.
+        label: The column to predict, by its name or its position from 0. By default it is detected.
+        text: The text column or columns, if they are not detected.
+        encoder: A pretrained text or image model to try as well: a Hugging Face name or a folder.
+        budget: Judge the pretexts by heads that see this many labels. By default about 50.
+        max_labels: The most labels to use in all. By default 1000.
+        seed: Decides the split and every other draw.
+        overrides: Settings of the source as "KEY=VALUE", such as "source.group=author".
+
+    Returns:
+        The advice, with its `summary`, its `candidates` and the winner's `spec`.
+
+    Raises:
+        InputError: The data cannot be read, or has too few labels.
+
+    Example:
+        >>> import pretextlab
+        >>> from sklearn.datasets import load_iris
+        >>> flowers = load_iris(as_frame=True).frame.iloc[::3, [0, 1, 4]]
+        >>> advice = pretextlab.advise(flowers, label="target")
+        >>> advice.summary["verdict"]
+        'none'
+        >>> advice.candidates["gain"].is_monotonic_decreasing
+        True
+        >>> "psi" in advice.spec["methods"]  # `pretextlab.run(advice.spec)` scores it in full.
+        True
     """
-    source = source_for(
-        data, None if label is None else str(label), _listed(text), _listed(overrides), encoder
+    column = None if label is None else str(label)
+    source = source_for(data, column, _listed(text), _listed(overrides), encoder)
+    folder = home() / "advice"
+    return Advice(
+        run_advice(source, folder, max_labels=max_labels, budget=budget, encoder=encoder, seed=seed)
     )
-    summary, spec = consult(
-        source, max_labels=max_labels, budget=budget, encoder=encoder, seed=seed
-    )
-    path = save_spec(spec, source, home() / "advice", None)
-    return Advice(summary | {"spec": path}, parse_mapping(spec, "the advised spec"))
 
 
 def _listed(given: str | Sequence[str] | None) -> list[str]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from pretextlab.reporting.advice import AdviceSummary
 from pretextlab.reporting.benchmark import BenchmarkSummary
 from pretextlab.reporting.experiment import ExperimentSummary, StudySummary
 from pretextlab.reporting.fit import FitSummary
@@ -16,6 +17,7 @@ SUMMARY_TYPES: dict[str, type[Summary]] = {
     "experiment": ExperimentSummary,
     "study": StudySummary,
     "fit": FitSummary,
+    "advice": AdviceSummary,
     "sweep": SweepSummary,
     "benchmark": BenchmarkSummary,
 }

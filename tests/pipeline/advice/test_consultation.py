@@ -89,7 +89,7 @@ def test_advice_on_a_frame_shows_itself_and_its_spec_runs():
     advice = pretextlab.advise(frame, label="<topic>", text="body", budget=10)
     assert advice.summary["verdict"] == "helps" and repr(advice).startswith("<Advice: Run ")
     assert advice.candidates["gain"].is_monotonic_decreasing
-    assert "<td>neighbours</td>" in advice._repr_html_()
+    assert ">neighbours<" in advice._repr_html_()
     overrides = ["evaluation.budgets=[10]", "evaluation.draws=5", "diagnostics.enabled=false"]
     summary = pretextlab.run(advice.spec, overrides=overrides).summary
     assert summary["gains"][0]["features"] == "psi" and summary["gains"][0]["difference"] > 0

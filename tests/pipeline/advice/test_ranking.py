@@ -11,7 +11,7 @@ from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.pipeline.advice import ranking, reduced_psi
 from pretextlab.pipeline.advice.ranking import rank
 from pretextlab.pipeline.advice.sample import draw_sample
-from pretextlab.pipeline.advice.wording import conclusion
+from pretextlab.pipeline.advice.summary import conclusion
 from pretextlab.pipeline.steps.data import ingest
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import Workspace

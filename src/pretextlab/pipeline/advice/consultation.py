@@ -2,7 +2,6 @@
 
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import Metric
@@ -13,10 +12,13 @@ from pretextlab.pipeline.advice.spec_text import spec_text
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import open_workspace
 from pretextlab.pipeline.user_source import OwnSource, name_of
+from pretextlab.progress import working_on
+from pretextlab.reporting.advice import AdviceSummary
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.store.outputs import Output
 from pretextlab.urls import absolute, is_url
 
+SPEC_FILE = "spec.yaml"
 CHOSEN_ON_THESE_LABELS = (
     "psi was chosen by `advise` on the labels that this run cross-validates, so its scores are "
     "somewhat optimistic."
@@ -24,7 +26,7 @@ CHOSEN_ON_THESE_LABELS = (
 
 
 def starter_spec(source: OwnSource, seed: int, encoder: str | None = None) -> tuple[str, list[str]]:
-    """A spec with the usual methods for this sort of data, and the reader's warnings."""
+    """Return a spec with the usual methods for this sort of data, and the reader's warnings."""
     if is_large_table(source):
         source, survey, metric = survey_own(source)
         info, rows = survey.info, survey.rows
@@ -38,29 +40,42 @@ def starter_spec(source: OwnSource, seed: int, encoder: str | None = None) -> tu
     return spec_text(source, methods.baselines, methods.usual(), seed, remarks), info.warnings
 
 
-def consult(
+def run_advice(
     source: OwnSource,
+    folder: Path,
     *,
+    out: str | None = None,
     max_labels: int | None,
     budget: int | None,
     encoder: str | None,
     seed: int,
-) -> tuple[dict[str, Any], str]:
-    """The advice as an object for JSON, and the winner's spec."""
+) -> AdviceSummary:
+    """Run a pilot on `source`, and write the winner's spec and a run's folder.
+
+    The spec is saved as `save_spec` does with `folder` and `out`. The other arguments are those of
+    `pretextlab.advise`.
+    """
+    # Late, since `init` needs none of the pilot's numerics.
     with importing:
         from pretextlab.pipeline.advice.ranking import rank
-        from pretextlab.pipeline.advice.wording import summary
+        from pretextlab.pipeline.advice.summary import conclusion, summarise_advice
+        from pretextlab.pipeline.writer import RunWriter
 
     with open_workspace() as workspace:
         run = Executor(workspace)
+        # A name of its own, so that the data's name still finds its latest run with a model.
+        writer = RunWriter(run, f"{name_of(source)}-advice")
         source, data = read_own(run, source, seed)
         dataset = workspace.dataset(data)
         methods = _methods(dataset.info, main_metric(dataset), data.train, encoder)
-        ranking = rank(run, data, methods, max_labels=max_labels, budget=budget, seed=seed)
-        found = summary(ranking, dataset)
-    remarks = [f"From `pretextlab advise`. {found['conclusion']}"]
-    winner, note = ranking.ranked[0].candidate, None if data.test else CHOSEN_ON_THESE_LABELS
-    return found, spec_text(source, methods.baselines, [winner], seed, remarks, note)
+        with working_on("Trying pretexts"):
+            ranking = rank(run, data, methods, max_labels=max_labels, budget=budget, seed=seed)
+        remarks = [f"From `pretextlab advise`. {conclusion(ranking)}"]
+        winner, note = ranking.ranked[0].candidate, None if data.test else CHOSEN_ON_THESE_LABELS
+        text = spec_text(source, methods.baselines, [winner], seed, remarks, note)
+        saved = save_spec(text, source, folder, out)
+        summary = summarise_advice(writer.identity, ranking, data, dataset.info, saved)
+        return writer.finish(summary, SPEC_FILE, text)
 
 
 def _methods(info: DatasetInfo, metric: Metric, rows: int, encoder: str | None) -> PilotMethods:
@@ -73,7 +88,10 @@ def _methods(info: DatasetInfo, metric: Metric, rows: int, encoder: str | None) 
 
 
 def save_spec(text: str, source: OwnSource, folder: Path, out: str | Path | None) -> str:
-    """To `out`, or else to a free name in `folder`: an earlier spec may have been edited."""
+    """Write the spec to `out`, or else to NAME-advised.yaml in `folder`, and return its place.
+
+    If that file holds something else, which may be the user's edits, the name gets a number.
+    """
     content = text.encode()
     numbers = ("" if number == 1 else f"-{number}" for number in count(1))
     paths = (folder / f"{name_of(source)}-advised{number}.yaml" for number in numbers)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from math import ceil
-from typing import Literal
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from pretextlab.pipeline.advice.sample import draw_sample
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.progress import advance
+from pretextlab.reporting.advice import AdviceVerdict
 
 MAX_LABELS = 1000
 MAX_ROWS = 20_000
@@ -26,8 +26,6 @@ USUAL_BUDGET = 50
 FITS = 20
 # A gain that is not worth a run: one point of a share, or one per cent of an error.
 SMALL_GAIN = 0.01
-
-Verdict = Literal["helps", "unclear", "none"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Ranked:
 class Ranking:
     """The result of a pilot."""
 
-    verdict: Verdict
+    verdict: AdviceVerdict
     metric: Metric
     ranked: list[Ranked]
     """The largest gain comes first."""
@@ -137,7 +135,7 @@ def _budget(asked: int | None, labels: Labels, most: int) -> int:
     return asked
 
 
-def _verdict(entry: Ranked, metric: Metric) -> Verdict:
+def _verdict(entry: Ranked, metric: Metric) -> AdviceVerdict:
     gain = entry.gain
     small = SMALL_GAIN * (1 if metric.is_share else gain.baseline)
     # On labels that carry no signal, features that merely overfit less show a real "gain".

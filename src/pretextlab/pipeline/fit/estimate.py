@@ -16,8 +16,6 @@ from pretextlab.execution.threads import one_blas_thread
 from pretextlab.pipeline.fit.combining import Combination, Outputs, combine
 from pretextlab.pipeline.steps.protocols import FOLDS, OutOfFold
 
-__all__ = ["CrossValidation", "ExpectedScore", "HeldOut", "HeldOutScorer", "Score", "estimate"]
-
 # More labels are "unlikely" to help if the last doubling surely cut the squared error by less.
 SMALL_GAIN = 0.05
 VERDICT_LEVEL = 0.8

@@ -14,7 +14,6 @@ from pretextlab.model.predictor import Member, Predictor
 from pretextlab.model.saving import SavedMethod
 from pretextlab.pipeline.fit.combining import Outputs
 from pretextlab.pipeline.fit.estimate import CrossValidation, HeldOut, HeldOutScorer, estimate
-from pretextlab.pipeline.fit.labelled import Labelled
 from pretextlab.pipeline.fit.trials import Trial, Trials
 from pretextlab.pipeline.planning.plan import plan_fitting
 from pretextlab.pipeline.steps.executor import Executor
@@ -48,11 +47,6 @@ class Fit:
     estimate: ExpectedScore
     methods: list[CandidateScore]
     warnings: list[str]
-
-    @property
-    def labelled(self) -> Labelled:
-        labels = self.labels
-        return Labelled(labels.train_rows, labels.train, labels.classes, labels.copies)
 
 
 def fit_model(
