@@ -61,7 +61,7 @@ class _FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         encoder: str | None = None,
         random_state: RandomState = 0,
         *,
-        missing_labels: Sequence[object] | None = None,
+        missing_labels: Sequence[str | float] | None = None,
     ) -> None:
         self.encoder = encoder
         self.random_state = random_state
@@ -194,7 +194,7 @@ class FewLabelClassifier(ClassifierMixin, _FewLabelEstimator):  # type: ignore[m
         random_state: RandomState = 0,
         metric: str = "balanced_accuracy",
         *,
-        missing_labels: Sequence[object] | None = None,
+        missing_labels: Sequence[str | float] | None = None,
     ) -> None:
         super().__init__(encoder, random_state, missing_labels=missing_labels)
         self.metric = metric
@@ -359,7 +359,7 @@ def suggest(
     y: PartialLabels | None = None,
     random_state: RandomState = 0,
     *,
-    missing_labels: Sequence[object] | None = None,
+    missing_labels: Sequence[str | float] | None = None,
 ) -> NDArray[np.int64]:
     """Choose the rows to label next.
 
@@ -429,7 +429,7 @@ def _known_labels(
     y: PartialLabels | None,
     caller: str,
     task: Task | None,
-    missing: Sequence[object] | None,
+    missing: Sequence[str | float] | None,
     classes: Array | None = None,
 ) -> tuple[Array, Array]:
     """Return y as objects (n,), with None for every placeholder, and which rows have a label (n,).

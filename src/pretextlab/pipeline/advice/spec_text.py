@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 import yaml
 
 from pretextlab.pipeline.advice.candidates import PilotCandidate, keys_of
-from pretextlab.pipeline.user_source import OwnSource
-from pretextlab.pipeline.user_source import name_of as name_of
+from pretextlab.pipeline.user_source import OwnSource, name_of
 from pretextlab.spec.overlay import Document
 
 WIDTH = 100

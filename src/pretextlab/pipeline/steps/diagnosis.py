@@ -1,6 +1,7 @@
 """The terms of the paper's bound for one pretext, from the labels at hand."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
@@ -65,7 +66,7 @@ def diagnose(
     # Pairs within the first label need not agree on a second one.
     agree = drawn_in in (labels.column, LATENT)
 
-    def build(draft: Draft) -> dict[str, JsonValue]:
+    def build(draft: Draft) -> Mapping[str, object]:
         with importing:
             from pretextlab.diagnostics import bound
 

@@ -61,7 +61,10 @@ def fit(
     recipe = {"part": own, "data": rows, "inputs": [one.digest for one in inputs], "seed": seed}
     ref = workspace.store.make(part.family, recipe | {"blocks": count}, build)
     kept, others = tuple(inputs[: len(part.inputs())]), tuple(inputs[len(part.inputs()) :])
-    identity = [ref.digest, own, part.model_dump(mode="json"), [one.digest for one in kept]]
+    # Parts that differ only in how they are fitted, and found the same state, share later results.
+    applied = part.without_fit_settings()
+    code = own if applied is part else applied.recipe()
+    identity = [ref.digest, code, applied.model_dump(mode="json"), [one.digest for one in kept]]
     warnings = [*(text for one in inputs for text in one.warnings), *ref.facts["warnings"]]
     fitted = Fitted(ref, part, kept, digest_of_json(identity), tuple(dict.fromkeys(warnings)))
     fitted = replace(fitted, fit_inputs=others, layout=layout)
