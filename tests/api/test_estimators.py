@@ -57,6 +57,15 @@ def test_a_model_saves_without_pickle_and_loads_as_itself(model, tmp_path):
         assert copy.estimate_ == model.estimate_
 
 
+def test_a_loaded_model_keeps_what_means_no_label(tmp_path):
+    texts, labels = TEXTS[:40], [*NAMES[TOPICS[:15]], *["later"] * 20, *[7] * 5]
+    model = FewLabelClassifier(missing_labels=["later", np.int64(7)]).fit(texts, labels)
+    model.save(tmp_path / "model")
+    loaded = pretextlab.load(tmp_path / "model")
+    assert loaded.get_params() == model.get_params()
+    assert loaded.score(texts, labels) == np.mean(model.predict(texts[:15]) == labels[:15])
+
+
 def test_other_labels_learn_no_encoder_again(model, home):
     fitted = set(home.glob("store/encoder/*"))
     FewLabelClassifier().fit(TEXTS, some(TOPICS, 30))

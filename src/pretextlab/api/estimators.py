@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
+from pydantic import JsonValue
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.metrics import accuracy_score, r2_score
@@ -62,10 +63,12 @@ class _FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         random_state: RandomState = 0,
         *,
         missing_labels: Sequence[str | float] | None = None,
+        allow_shift: bool = False,
     ) -> None:
         self.encoder = encoder
         self.random_state = random_state
         self.missing_labels = missing_labels
+        self.allow_shift = allow_shift
 
     if TYPE_CHECKING:  # scikit-learn defines these, but ships no types.
 
@@ -122,11 +125,12 @@ class _FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             fit = fit_model(run, prepared.data, prepared.candidates, prepared.spec.seed, metric)
         for text in fit.predictor.info.warnings:
             warnings.warn(text, stacklevel=3)
-        return fit.predictor
+        return replace(fit.predictor, missing_labels=_as_json(self.missing_labels))
 
     def _read(self, X: Rows) -> pa.Table:
         check_is_fitted(self)
-        return rows_of_objects(self._validate(X, reset=False), self.predictor_.info)
+        X = self._validate(X, reset=False)
+        return rows_of_objects(X, self.predictor_.info, allow_shift=self.allow_shift)
 
     def _validate(self, X: Rows, *, reset: bool) -> Rows:
         """Apply scikit-learn's checks to an array of numbers. A DataFrame is read by name."""
@@ -156,6 +160,8 @@ class FewLabelClassifier(ClassifierMixin, _FewLabelEstimator):  # type: ignore[m
         metric: What `predict` maximises: "balanced_accuracy", "accuracy" or "f1".
         missing_labels: The values in y that mean "no label", besides None and NaN. By default
             these are clear placeholders, such as -1 in most rows.
+        allow_shift: Whether only to warn of new data that is unlike the training data, such as a
+            column in another unit. By default that is an error.
 
     Attributes:
         classes_: (classes,) the sorted labels.
@@ -195,8 +201,11 @@ class FewLabelClassifier(ClassifierMixin, _FewLabelEstimator):  # type: ignore[m
         metric: str = "balanced_accuracy",
         *,
         missing_labels: Sequence[str | float] | None = None,
+        allow_shift: bool = False,
     ) -> None:
-        super().__init__(encoder, random_state, missing_labels=missing_labels)
+        super().__init__(
+            encoder, random_state, missing_labels=missing_labels, allow_shift=allow_shift
+        )
         self.metric = metric
 
     @property
@@ -284,6 +293,8 @@ class FewLabelRegressor(RegressorMixin, _FewLabelEstimator):  # type: ignore[mis
         random_state: Decides every random draw.
         missing_labels: The values in y that mean "no label", besides None and NaN. By default
             these are clear placeholders, such as -999 in most rows.
+        allow_shift: Whether only to warn of new data that is unlike the training data, such as a
+            column in another unit. By default that is an error.
 
     Attributes:
         estimate_: The mean absolute error to expect on new rows, with its interval.
@@ -397,7 +408,8 @@ def suggest(
 
 def estimator_of(predictor: Predictor) -> FewLabelClassifier | FewLabelRegressor:
     """Wrap a loaded model, with the parameters of its fit, so that a clone fits in the same way."""
-    encoder, seed, missing = predictor.pretrained, predictor.seed, None
+    encoder, seed = predictor.pretrained, predictor.seed
+    missing = cast("list[str | float] | None", predictor.missing_labels)
     estimator: FewLabelClassifier | FewLabelRegressor
     if predictor.classes is None:
         estimator = FewLabelRegressor(encoder, seed, missing_labels=missing)
@@ -465,6 +477,15 @@ def _score(
         )
     weights = None if weights is None else np.asarray(weights)[known]
     return float(metric(np.array(labels[known].tolist()), predicted[known], sample_weight=weights))
+
+
+def _as_json(missing_labels: Sequence[str | float] | None) -> list[JsonValue] | None:
+    """Return `missing_labels` as values that a saved model can hold."""
+    if missing_labels is None:
+        return None
+    given = np.atleast_1d(np.array(missing_labels, object))
+    values = (one.item() if isinstance(one, np.generic) else one for one in given)
+    return [one if isinstance(one, str | int | float) else str(one) for one in values]
 
 
 def _is_numeric_table(X: Rows) -> bool:

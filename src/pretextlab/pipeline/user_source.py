@@ -5,7 +5,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -98,10 +97,8 @@ def read_all_kinds(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSour
     """
     data = read_source(run, source, seed)
     if may_be_mixed(source, run.workspace.dataset(data).info):
-        mixed = source.model_copy(update={"mixed": True})
-        # If they cannot be read, the first reading's warning names them and the setting.
-        with suppress(InputError):
-            return mixed, read_source(run, mixed, seed)
+        source = source.model_copy(update={"mixed": True})
+        data = read_source(run, source, seed)
     return source, data
 
 

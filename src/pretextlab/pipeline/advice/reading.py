@@ -1,17 +1,14 @@
 """Reads a user's data for `init` and `advise`, and decides whether test rows are set aside."""
 
-from contextlib import suppress
 from typing import TypeGuard
 
 import numpy as np
 
-from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import METRICS, Metric, default_metric
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.pipeline.user_source import OwnSource, may_be_mixed, read_all_kinds
-from pretextlab.pipeline.user_source import with_other_labels as with_other_labels
 from pretextlab.sources.classes import label_values
 from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.tables.ingest import Survey, survey_table
@@ -50,9 +47,8 @@ def survey_own(source: Table) -> tuple[Table, Survey, Metric]:
     """Decide as `read_own` and `main_metric` do, but leave storing the rows to the run."""
     survey = _surveyed(source)
     if may_be_mixed(source, survey.info):
-        mixed = source.model_copy(update={"mixed": True})
-        with suppress(InputError):
-            source, survey = mixed, _surveyed(mixed)
+        source = source.model_copy(update={"mixed": True})
+        survey = _surveyed(source)
     if _may_choose_split(source, survey.info) and survey.labelled < MIN_LABELS_TO_SPLIT:
         source = source.model_copy(update={"test_fraction": 0})
     if (sizes := survey.class_sizes) is None:

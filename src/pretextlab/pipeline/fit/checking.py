@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
@@ -12,7 +13,7 @@ from pretextlab.evaluation.metrics import METRICS
 from pretextlab.pipeline.fit.fitting import Fit
 from pretextlab.pipeline.steps.labelled_rows import KeyedRows
 from pretextlab.sources.classes import group_codes
-from pretextlab.sources.dataset import LABEL, Dataset
+from pretextlab.sources.dataset import LABEL, ROW, Dataset
 from pretextlab.sources.repeats import without_copies
 
 
@@ -56,18 +57,33 @@ def _unseen_rows(
     rows = dataset.take("test", test.positions)
     if with_sample is None:
         return rows, test.keys
-    further = np.setdiff1d(with_sample.labelled_rows("train"), dataset.labelled_rows("train"))
-    if not len(further) or with_sample.schema != dataset.schema:
-        raise InputError(
-            "--check holds no label of the fit's kind that the fit has not used. "
-            "Give it the filled file of `pretextlab suggest --random`, and leave that out of "
-            "--labels."
-        )
+    further, given = _further_labels(dataset, with_sample)
     sample = KeyedRows.of(dataset, "train", further).without_copies_of(trained)
     if not (len(rows) or len(sample.positions)):
         raise InputError(
             "Every row of --check repeats a row that the fit has a label for, so none can score "
             "it. Label the rows of `pretextlab suggest --random`."
         )
-    rows = pa.concat_tables([rows, with_sample.take("train", sample.positions)])
-    return rows, np.concatenate([test.keys, sample.keys])
+    # The inputs as the fit read them. With other labels, a date may get other features.
+    more = dataset.take("train", sample.positions)
+    own = given.take(np.searchsorted(further, sample.positions))
+    more = more.set_column(more.column_names.index(LABEL), LABEL, own)
+    return pa.concat_tables([rows, more]), np.concatenate([test.keys, sample.keys])
+
+
+def _further_labels(dataset: Dataset, with_sample: Dataset) -> tuple[Array, pa.ChunkedArray]:
+    """Return the training rows that only `with_sample` has labels for (n,), and those labels."""
+    further, own = np.zeros(0, np.int64), dataset.read("train", [ROW, LABEL])
+    if own.schema.field(LABEL) in with_sample.schema:
+        # Matched by their place in the source, since other labels may give another split.
+        both = [with_sample.read(split, [ROW, LABEL]) for split in ("train", "test")]
+        given = pa.concat_tables(both).drop_null()
+        labels = given[LABEL].take(pc.index_in(own[ROW], given[ROW]))
+        further = np.flatnonzero(pc.and_(labels.is_valid(), own[LABEL].is_null()))
+    if not len(further):
+        raise InputError(
+            "--check holds no label of the fit's kind that the fit has not used. "
+            "Give it the filled file of `pretextlab suggest --random`, and leave that out of "
+            "--labels."
+        )
+    return further, labels.take(further)

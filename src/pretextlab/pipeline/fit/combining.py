@@ -32,6 +32,8 @@ class Combination:
     """None for numbers."""
     class_weights: Array | None = None
     """(classes,): each class's share of all rows over its share of the labels."""
+    base_rates: Array | None = None
+    """(classes,): each class's estimated share of all rows."""
 
 
 def combine(
@@ -46,12 +48,12 @@ def combine(
     if class_sizes is None:
         return Combination(blend)
     shares = np.maximum(class_sizes, 0.5) / np.maximum(class_sizes, 0.5).sum()
-    rates = base_rates(shares, blend(outputs.held_out), blend(outputs.unlabelled))
-    class_weights = rates / shares
+    rates = estimated = base_rates(shares, blend(outputs.held_out), blend(outputs.unlabelled))
+    class_weights = estimated / shares
     blend = replace(blend, offsets=blend.offsets + np.log(class_weights))
     typical = blend(outputs.unlabelled if outputs.unlabelled.size else outputs.held_out)
     if len(typical) and class_sizes.min() < class_sizes.max():
         # Heads lean towards the large classes, each in its own way. Against the model's own mean
         # probabilities that leaning cancels. With even labels there is none.
         rates = typical.mean(axis=0) + 1e-12
-    return Combination(blend, best_decision(metric, typical, rates), class_weights)
+    return Combination(blend, best_decision(metric, typical, rates), class_weights, estimated)

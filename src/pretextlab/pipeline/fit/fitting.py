@@ -105,8 +105,9 @@ def fit_model(
     ]
 
     members, info = _members(workspace, tried, blended), workspace.dataset(data).info
+    guess = combination.base_rates if labels.classes else np.median(labels.train, keepdims=True)
     predictor = Predictor(
-        info, members, blend, labels.classes, asdict(expected), combination.decision, seed
+        info, members, blend, labels.classes, asdict(expected), combination.decision, seed, guess
     )
     encoders = [tried[name].features.encoder for name in blended]
     warnings = list(dict.fromkeys(text for encoder in encoders for text in encoder.warnings))
