@@ -84,3 +84,13 @@ def test_what_cannot_be_counted_is_named(tmp_path):
         Tfidf().fit(training)
     with pytest.raises(InputError, match=r"'body' is not a text column.*'text'"):
         Tfidf(columns=["body"]).fit(training)
+
+
+def test_without_its_fit_settings_it_encodes_the_same(tmp_path):
+    dataset = text_dataset(tmp_path, text=["red fox runs", "red fox", "blue fox runs", "owl"])
+    part = Tfidf(columns=["text"], prefix=2, word_pairs=True, min_texts=1, max_terms=9, pooled=True)
+    state, rows = part.fit(Training(dataset, 0)), dataset.read("train")
+    plain = part.without_fit_settings()
+    assert plain.model_dump() == Tfidf(prefix=2, word_pairs=True).model_dump()
+    expected = part.restore(state, [])(rows).toarray()
+    assert expected.any() and (plain.restore(state, [])(rows).toarray() == expected).all()

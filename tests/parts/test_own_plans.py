@@ -121,10 +121,9 @@ def test_a_part_that_states_nothing_is_unknown_and_counts_as_512_columns(tmp_pat
 
 def test_a_step_that_does_not_fit_is_refused_with_its_own_remedy(tmp_path, monkeypatch):
     greedy = """
-from pretextlab.parts.sizes import MemoryNeed
 class Greedy(Silent):
     def memory(self, sizes):
-        return MemoryNeed(3e9, "lower its appetite")
+        return pretextlab.MemoryNeed(3e9, "lower its appetite")
 """
     monkeypatch.setenv(VARIABLE, "2")
     spec = spec_of(tmp_path, mine={"encoder": own(tmp_path, greedy)("Greedy")})

@@ -4,7 +4,6 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from threading import local
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 import pyarrow as pa
@@ -285,15 +284,3 @@ def batches_of(rows: pa.Table) -> list[pa.Table]:
     if len(rows) <= BATCH_ROWS:
         return [rows]
     return [rows.slice(start, BATCH_ROWS) for start in range(0, len(rows), BATCH_ROWS)]
-
-
-def caching_last_batch(transform: Transform) -> Transform:
-    """So that an encoder which feeds several others encodes each batch once."""
-    last = local()
-
-    def once(rows: pa.Table) -> Matrix:
-        if getattr(last, "rows", None) is not rows:
-            last.features, last.rows = transform(rows), rows
-        return last.features
-
-    return once

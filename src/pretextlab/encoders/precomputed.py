@@ -15,7 +15,7 @@ from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.sources.dataset import NAME, ROW, Dataset
-from pretextlab.sources.tables.source import Column
+from pretextlab.sources.tables.names import Column
 from pretextlab.store.digests import digest_of_file
 from pretextlab.store.state import State
 
@@ -54,7 +54,7 @@ class Precomputed(Encoder):
         if self.path.suffix.lower() in (".npy", ".npz"):
             file = read_array(self.path, self.columns)
         else:
-            keys = list(filter(None, ["name", info.reader.get("key")]))
+            keys = list(filter(None, ["name", info.schema.key]))
             labels = ["label", *info.label_names.values()]
             file = read_feature_table(self.path, self.columns, self.key, keys, labels)
         rows = pa.concat_tables(dataset.read(split, [NAME, ROW]) for split in ("train", "test"))
@@ -84,7 +84,7 @@ class Precomputed(Encoder):
         )
 
     def _require_length(self, length: int, dataset: Dataset) -> None:
-        if length != (rows := dataset.info.reader.get("rows", length)):
+        if (rows := dataset.info.source_rows) not in (None, length):
             raise InputError(
                 f"{self.path} has {length:,} rows, and {dataset.info.title} has {rows:,}. Give "
                 "features for every row in order, test and empty rows too, or a table with the "

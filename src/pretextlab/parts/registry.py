@@ -10,19 +10,15 @@ from pretextlab.parts import code, kinds
 from pretextlab.parts.base import Part
 from pretextlab.parts.kinds import (
     Family,
-    OutsideCodeError,
     built_in,
     import_outside,
-    outside_code,
 )
 
 __all__ = [
-    "OutsideCodeError",
     "any_of",
     "built_in",
     "find",
     "import_outside",
-    "outside_code",
     "resolve",
 ]
 

@@ -66,6 +66,18 @@ def test_one_column_cannot_be_cut_into_two_views(tmp_path, keys):
         fit(Columns(**keys), dataset)
 
 
+@pytest.mark.parametrize("hide", ["when", 0, "when (weekday)"])
+def test_a_date_is_hidden_whole_or_by_one_of_its_features(tmp_path, hide):
+    random = np.random.default_rng(0)
+    days = np.datetime64("2020-01-01") + random.integers(900, size=200)
+    rows = [[str(day), random.normal(), random.normal(), random.choice([*"ab"])] for day in days]
+    dataset = ingested(saved(tmp_path, [["when", "height", "weight", "label"], *rows]))
+    calendar = [name for name in dataset.info.inputs if name.startswith("when")]
+    view, _ = fit(Columns(hide=[hide]), dataset)
+    assert len(calendar) > 1
+    assert view.hidden == ([hide] if hide in calendar else calendar)
+
+
 def test_moments_survive_a_large_offset_and_a_constant():
     values = np.column_stack([1e9 + np.random.default_rng(0).random(90), np.full(90, 0.1)])
     moments = ColumnMoments(2)

@@ -17,8 +17,7 @@ from pretextlab.encoders.pretext.views.base import FittedView, Sample, View
 from pretextlab.errors import InputError
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.sources.dataset import DatasetInfo
-from pretextlab.sources.tables.names import find_column, listing
-from pretextlab.sources.tables.source import Column
+from pretextlab.sources.tables.names import Column, find_column, listing
 from pretextlab.store.state import State
 
 # Of a row that a report shows as a sample.
@@ -84,7 +83,8 @@ class Columns(View):
 
     kind: Literal["columns"] = "columns"
     hide: tuple[Column, ...] | None = Field(default=None, min_length=1)
-    """The columns that make X2. By default they are chosen by `part`."""
+    """The columns that make X2. A date hides all its calendar features. By default the columns
+    are chosen by `part`."""
     part: Literal["first_half", "second_half", "even", "odd"] = "second_half"
     """Which of the input columns make X2, in the file's order, unless `hide` names them."""
     max_categories: int = Field(default=50, ge=2)
@@ -143,8 +143,7 @@ class Columns(View):
                 "even": inputs[0::2],
                 "odd": inputs[1::2],
             }[self.part]
-        in_file = info.reader.get("columns", inputs)
-        hidden = [find_column(column, in_file, title, "views.hide") for column in self.hide]
+        hidden = [name for column in self.hide for name in _inputs_named(column, info)]
         if others := [name for name in hidden if name not in inputs]:
             raise InputError(
                 f"`views.hide` names {listing(others)}, which is no input of {title}. "
@@ -155,6 +154,16 @@ class Columns(View):
                 f"`views.hide` names every input of {title}. Leave at least one visible."
             )
         return hidden
+
+
+def _inputs_named(column: Column, info: DatasetInfo) -> list[str]:
+    """The inputs that an entry of `hide` stands for. A date stands for all its features."""
+    inputs = table_columns(info)
+    in_file = info.schema.header or inputs
+    if column in inputs and column not in in_file:
+        return [str(column)]
+    name = find_column(column, in_file, info.title, "views.hide")
+    return info.schema.features_of(name) or [name]
 
 
 def table_columns(info: DatasetInfo) -> list[str]:
