@@ -34,7 +34,7 @@ SPECTRUM_LENGTH = 50
 RANK_ROWS = 1000
 
 
-class BoundEstimates(TypedDict):
+class BoundRecord(TypedDict):
     """An entry of a summary's `diagnostics`, ready for JSON. None means unknown.
 
     The keys without a description are as in `Dependence`.
@@ -86,7 +86,7 @@ def diagnose(
     eps_pre_squared: float | None = None,
     features: Features = "linear",
     seed: int = 0,
-) -> BoundEstimates:
+) -> BoundRecord:
     """Estimate the terms of the bound for a probe that is fitted on `n_labels` labels.
 
     Args:
@@ -134,7 +134,7 @@ def diagnose(
         eps_ybar_squared = _lost_in_latent(directions, label, ybar) if given == "latent" else 0.0
     width = X2.shape[1] if psi is None else psi.shape[1]
     amplification = 1 / found.beta**2 if found.beta > 0 else nan
-    return BoundEstimates(
+    return BoundRecord(
         eps_ci_squared=_known(found.eps_ci_squared),
         p_value=_known(found.p_value),
         plug_in=_known(found.plug_in),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pretextlab.diagnostics.bound import BoundEstimates
+from pretextlab.diagnostics.bound import BoundRecord
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class RiskPoint:
     uses_labels: bool = False
 
 
-class StudyDiagnosis(BoundEstimates):
+class StudyDiagnosis(BoundRecord):
     """The estimated terms of the bound for some `features`."""
 
     features: str
