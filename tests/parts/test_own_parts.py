@@ -48,14 +48,6 @@ class LeastSquares(pretextlab.Learner):
 """
 
 
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.setenv("PRETEXTLAB_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.chdir(tmp_path)
-
-
 def module(folder, text):
     (folder / f"{(name := next(NAMES))}.py").write_text(text)
     return name

@@ -1,7 +1,6 @@
 """A user's own parts are planned like the built-in ones, once they state their sizes."""
 
 import json
-import sys
 import threading
 from itertools import count
 
@@ -59,14 +58,6 @@ class Pairwise(pretextlab.Head):
         features, targets = sizes.inputs
         return 1e6 * sizes.rows + 1000 * features.columns + targets.columns
 """
-
-
-@pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
-    monkeypatch.setenv("PRETEXTLAB_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.chdir(tmp_path)
 
 
 def own(folder, more=""):
