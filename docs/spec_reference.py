@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import get_args
 
 from pretextlab.encoders.pretext.views.text import Sentences
-from pretextlab.parts.registry import built_in, find
+from pretextlab.parts.kinds import built_in
+from pretextlab.parts.registry import find
 from pretextlab.spec.benchmark import Benchmark, BenchmarkSet
 from pretextlab.spec.evaluation import Diagnostics, Evaluation
 from pretextlab.spec.experiment import SHARED, Experiment, Study

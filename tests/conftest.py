@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, settings
 from lab import lab  # noqa: F401
 from remote_files import s3, s3_variables, url  # noqa: F401
 
-from pretextlab.execution.dask_profiler import disable_profiler
-
-disable_profiler()  # for the clusters that tests start themselves
+# For the clusters that tests start themselves: the profiler can freeze Python 3.11.
+dask.config.set({"distributed.worker.profile.enabled": False})
+os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
 settings.register_profile(
     "seeded",
     derandomize=True,

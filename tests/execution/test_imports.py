@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pretextlab
 from pretextlab.execution.branches import in_branches
-from pretextlab.parts.registry import import_outside
+from pretextlab.parts.kinds import import_outside
 
 PACKAGE = Path(pretextlab.__file__).parent
 # Their code runs before any step, or in a process of its own.

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar
 
 from pretextlab import progress
 from pretextlab.execution.global_generators import between_turns
+from pretextlab.execution.memory import release_freed_memory
 from pretextlab.execution.stopping import check_stops
 
 if TYPE_CHECKING:
@@ -52,7 +53,10 @@ class Backend(ABC):
 
         On a cluster, `gpu` asks for a worker that declares one, if any does.
         """
-        return step(self)
+        try:
+            return step(self)
+        finally:
+            release_freed_memory()
 
     def map(
         self,

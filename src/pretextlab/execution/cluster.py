@@ -109,7 +109,7 @@ class WorkerBackend(LocalBackend):
 
 
 def _with_backend(step: Callable[[Backend], Result], gpu: bool) -> Result:
-    return step(WorkerBackend(owns_gpu=gpu and get_worker().name != SHARED_GPU_WORKER))
+    return WorkerBackend(owns_gpu=gpu and get_worker().name != SHARED_GPU_WORKER).run(step)
 
 
 def _if_running(client: Client) -> Client:

@@ -1,8 +1,4 @@
-"""The web pages of Dask's schedulers and workers, which show tasks and logs to anyone.
-
-Dask opens an HTTP port even without a dashboard, by default on every interface, and asks for no
-certificate there.
-"""
+"""The settings of the Dask schedulers and workers that pretextlab starts."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,15 +7,18 @@ from threading import Lock
 import dask
 
 NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-NO_PAGES: dict[str, list[str]] = {
+NO_PAGES: dict[str, object] = {
+    # Dask opens an HTTP port even without a dashboard. Its pages show tasks and logs to anyone.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
+    # Its sampling profiler can freeze a process for good on Python 3.11 (python/cpython#106883).
+    "distributed.worker.profile.enabled": False,
 }
 _starting = Lock()  # Dask's settings are those of the whole process
 
 
 @contextmanager
 def without_pages() -> Iterator[None]:
-    """For the schedulers and workers that start in this block."""
+    """For the schedulers and workers that start in this block, or in processes that it starts."""
     with _starting, dask.config.set(NO_PAGES):
         yield

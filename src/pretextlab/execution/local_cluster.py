@@ -5,13 +5,11 @@ import logging
 from distributed import LocalCluster
 
 from pretextlab.execution.dask_pages import NO_DASHBOARD, without_pages
-from pretextlab.execution.dask_profiler import disable_profiler
 from pretextlab.execution.threads import cores
 
 
 def local_cluster() -> LocalCluster:
     """Its scheduler and worker talk in memory, so no other process can reach them."""
-    disable_profiler()
     # Threads start at once and share the data; the solvers' kernels release the GIL.
     with without_pages():
         return LocalCluster(

@@ -1,7 +1,9 @@
 """This machine's memory, and sharing it among the steps that run side by side."""
 
+import ctypes
 import math
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Condition
@@ -9,6 +11,7 @@ from threading import Condition
 import psutil
 
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.execution.limits import memory_limit
 from pretextlab.execution.stopping import check_stops
 
@@ -34,6 +37,19 @@ def machine_memory() -> float:
 
 def in_bytes(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"
+
+
+def release_freed_memory() -> None:
+    """Give back to the system what the allocators keep of freed arrays.
+
+    glibc keeps them for the thread that made them, so the peaks of all threads would add up.
+    """
+    with importing:
+        import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class MemoryBudget:

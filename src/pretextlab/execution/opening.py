@@ -8,6 +8,7 @@ from pretextlab.execution.backend import Backend
 from pretextlab.execution.imports import importing
 from pretextlab.execution.lazy import PerProcess
 from pretextlab.execution.local import LOCAL, LocalBackend
+from pretextlab.execution.threads import restoring_blas_threads
 
 if TYPE_CHECKING:
     from pretextlab.execution.connection import Connection
@@ -20,7 +21,7 @@ def open_backend(cluster: str | None = None, *, dask: bool = False) -> Iterator[
     With `dask`, this machine's backend gives ridge the cluster of `pretextlab up`, or else one of
     threads. That is connected when it is first needed, and kept for the run.
     """
-    with ExitStack() as stack:
+    with restoring_blas_threads(), ExitStack() as stack:
 
         @PerProcess
         def connection() -> "Connection":

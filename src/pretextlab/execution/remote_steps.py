@@ -89,7 +89,7 @@ class RemoteStep(Generic[Result]):
             if self._starts > 1:
                 logger.info("A worker was lost, so the step %s starts again.", self._name)
         elif isinstance(event, progress.Logged):
-            logger.log(event.level, "%s", event.message)
+            logging.getLogger(event.logger).log(event.level, "%s", event.message)
         else:
             if isinstance(event, progress.Advance) and event.done > self._furthest[event.label]:
                 self._furthest[event.label], self._starts = event.done, 1

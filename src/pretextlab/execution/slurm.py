@@ -21,7 +21,6 @@ from pretextlab.endpoints.credentials import export_lines, tls_variables
 from pretextlab.endpoints.network import LOOPBACK
 from pretextlab.errors import InputError, RunError
 from pretextlab.execution.dask_pages import NO_DASHBOARD, without_pages
-from pretextlab.execution.dask_profiler import disable_profiler
 from pretextlab.execution.imports import importing
 from pretextlab.home import store_url
 from pretextlab.urls import is_url
@@ -171,7 +170,6 @@ def _cluster(certificate: Path) -> "SLURMCluster":
     with importing:
         from dask_jobqueue import SLURMCluster
 
-    disable_profiler()
     with without_pages():
         return SLURMCluster(
             security=security(certificate),

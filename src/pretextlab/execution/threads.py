@@ -11,8 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from pretextlab.execution.limits import core_limit
 
-_guard = Lock()
-_holders: list[threadpool_limits | None] = []
 _most_cores = ContextVar("most_cores", default=2**16)
 
 
@@ -40,14 +38,27 @@ def at_most(count: int) -> Iterator[None]:
         _most_cores.reset(token)
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """The limit holds for the whole process, so the last block to leave lifts it."""
-    with _guard:
-        _holders.append(None if _holders else threadpool_limits(1, "blas"))
-    try:
-        yield
-    finally:
-        with _guard:
-            if limit := _holders.pop():
-                limit.restore_original_limits()
+class _SharedLimit:
+    """A limit of BLAS threads holds for the whole process, so the last block to leave lifts it."""
+
+    def __init__(self, threads: int | None) -> None:
+        self._threads, self._guard = threads, Lock()
+        self._holders: list[threadpool_limits | None] = []
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._guard:
+            is_first = not self._holders
+            self._holders.append(threadpool_limits(self._threads, "blas") if is_first else None)
+        try:
+            yield
+        finally:
+            with self._guard:
+                if limit := self._holders.pop():
+                    limit.restore_original_limits()
+
+
+one_blas_thread = _SharedLimit(1).held
+"""For many small problems side by side, each of which would otherwise take every core."""
+restoring_blas_threads = _SharedLimit(None).held
+"""Around a run. scikit-learn sets limits too, and overlapping ones can leave the lowest behind."""

@@ -141,4 +141,7 @@ def noticing_loss(client: Client) -> Iterator[None]:
     except Exception as error:
         if client.status == "running" and not isinstance(error, OSError | CancelledError):
             raise
-        raise TransientError("The connection to the Dask scheduler was lost.") from error
+        raise TransientError(
+            "The connection to the Dask scheduler was lost. Check that the scheduler and its "
+            "workers are running, then try again."
+        ) from error
