@@ -61,7 +61,7 @@ def test_mypy_sees_the_real_types_of_a_wheel_and_refuses_a_misspelt_name(tmp_pat
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, sources)
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, sources]
-    subprocess.run(build, check=True, capture_output=True)
+    subprocess.run(build, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(packages)
     # A user who wants the types of pandas has its stubs.
     (packages / "pandas-stubs").mkdir()

@@ -69,8 +69,8 @@ def said(metric="accuracy", **methods):
         (
             [-3, 1, 5],
             f"With 100 labels, {FREE} {BEATS}, by 5.0 points of accuracy (95% interval 3.0 to "
-            "7.0). The gain still holds with 100 labels, the most that were tried, but with 10 "
-            "labels psi is clearly worse, by 3.0 points.",
+            "7.0). The gain still holds with 100 labels, the most that it was scored with, but "
+            "with 10 labels psi is clearly worse, by 3.0 points.",
         ),
         (
             [5],
@@ -109,6 +109,9 @@ def test_of_several_methods_it_names_those_that_help_and_says_that_there_were_mo
         "Methods learned without labels clearly beat the strongest baseline (raw), by 4.0 to 9.0 "
         "points of accuracy: early with 10 and 50 labels and late with 100 labels. "
         "The gain ends there: with 500 labels there is no clear gain."
+    )
+    assert said(costly=[9, 5], other=[0, 0, 0]).endswith(
+        "The gain still holds with 50 labels, the most that it was scored with."
     )
     assert said(one=[1, -9], other=[-9, -3]) == (
         "With 10 and 50 labels, none of the 2 methods learned without labels clearly beats the "

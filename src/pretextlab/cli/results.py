@@ -32,6 +32,8 @@ def print_run(folder: Path, as_json: bool) -> "Summary":
     if as_json:
         print(json.dumps(read_summary(folder), indent=1))
         return summary
+    if overview.warnings and sys.stdout.isatty():
+        print()
     print_overview(overview)
     if (folder / REPORT).exists():
         _print_place("Report", str(folder / REPORT))

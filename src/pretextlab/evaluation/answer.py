@@ -189,6 +189,8 @@ def _where_it_ends(
     others = [gain for gain in gains if gain.features == method and gain.n_labels not in helped]
     behind = [gain for gain in others if gain.verdict == "behind"]
     later = [n_labels for n_labels in names.per_class if n_labels > last]
+    if not any(gain.n_labels > last for gain in others):
+        later = []  # Others were scored with more labels, but that says nothing of this method.
     clauses = []
     if unclear := [n_labels for n_labels in later if n_labels not in _budgets(behind)]:
         clauses.append(f"{names.with_labels(unclear, open_end=True)} there is no clear gain")
@@ -198,7 +200,7 @@ def _where_it_ends(
         clauses.append(f"{budgets} {method} is clearly worse, by {amount}")
     if later:
         return f"the gain ends there: {', and '.join(clauses)}"
-    most = "" if last == names.labelled else ", the most that were tried"
+    most = "" if last == names.labelled else ", the most that it was scored with"
     return ", but ".join([f"the gain still holds with {names.one(last)}{most}", *clauses])
 
 

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-import yaml
-from pydantic import BaseModel, JsonValue
+from pydantic import JsonValue
 
 from pretextlab import progress
 from pretextlab.pipeline.steps.executor import Executor
@@ -86,7 +85,3 @@ class RunWriter:
         return summary.model_copy(
             update={"mlflow_run_id": logged.run_id, "mlflow_view": logged.view}
         )
-
-
-def as_yaml(settings: BaseModel) -> str:
-    return yaml.safe_dump(settings.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

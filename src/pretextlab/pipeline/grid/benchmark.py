@@ -18,7 +18,7 @@ from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
 from pretextlab.pipeline.steps.curve_labels import labels_for_curves
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.writer import RunWriter, as_yaml
+from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.benchmark import BenchmarkSummary, SetData, SetPoint, write_tables
 from pretextlab.reporting.benchmark_tables import block_sentences
 from pretextlab.reporting.results import ExperimentResults
@@ -27,6 +27,7 @@ from pretextlab.reporting.tables import write_csv
 from pretextlab.sources.dataset import LABEL
 from pretextlab.spec.benchmark import Benchmark
 from pretextlab.spec.experiment import Experiment
+from pretextlab.spec.loading import spec_yaml
 from pretextlab.tracking.recorder import Recorder
 
 
@@ -80,7 +81,7 @@ def run_benchmark(
     )
     if recorder:
         save_curves_view(recorder, summary.curves, ["set", "kind", "seed"])
-    resolved = as_yaml(benchmark.resolved({one.name: one.runs[0][0] for one in done}))
+    resolved = spec_yaml(benchmark.resolved({one.name: one.runs[0][0] for one in done}))
     return writer.finish(summary, "benchmark.yaml", resolved, partial(_write_files, summary))
 
 

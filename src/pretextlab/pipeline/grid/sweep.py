@@ -15,10 +15,11 @@ from pretextlab.pipeline.grid.comparison import FinishedPoint, compare_points
 from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.writer import RunWriter, as_yaml
+from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.summary import DataTitle
 from pretextlab.reporting.sweep import PointOutcome, SweepSummary
 from pretextlab.reporting.tables import write_csv
+from pretextlab.spec.loading import spec_yaml
 from pretextlab.spec.sweep import Point, Sweep
 from pretextlab.tracking.recorder import Recorder
 
@@ -57,7 +58,7 @@ def run_sweep(
     )
     if recorder:
         _log_comparison(recorder, summary)
-    return writer.finish(summary, "sweep.yaml", as_yaml(sweep), partial(_write_files, summary))
+    return writer.finish(summary, "sweep.yaml", spec_yaml(sweep), partial(_write_files, summary))
 
 
 def _run_point(run: Executor, point: Point) -> FinishedPoint:
