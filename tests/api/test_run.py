@@ -10,6 +10,7 @@ from lab import environment
 
 import pretextlab
 from pretextlab.api.run import RunSummary
+from pretextlab.reporting.opening import open_summary
 from pretextlab.store.runs import list_runs
 
 SPEC = {"views": {"kind": "columns"}, "evaluation": {"budgets": [10], "draws": 2}}
@@ -50,3 +51,13 @@ assert pretextlab.run({SPEC}, "blobs.csv", mlflow=True).summary["mlflow_run_id"]
     subprocess.run(
         [sys.executable, "-c", script], env=environment(tmp_path), cwd=tmp_path, check=True
     )
+
+
+def test_a_study_has_the_same_shape_and_opens_again():
+    small = ["study={repeats: 2, vocabulary: 20, n1: 200, n2_values: [25, 50]}"]
+    result = pretextlab.run("topics", overrides=small)
+    assert result.summary["answer"].startswith("1/beta is within its bound in")
+    assert set(result.summary) <= RunSummary.__annotations__.keys()
+    assert set(result.summary) >= RunSummary.__required_keys__
+    assert set(result.curves.query("role == 'baseline'")["features"]) == {"raw"}
+    assert open_summary(Path(result.summary["folder"])).as_json() == result.summary

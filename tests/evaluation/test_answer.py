@@ -179,7 +179,7 @@ def test_over_sets_it_counts_the_clear_gains_and_the_clear_losses():
     )
     assert over_sets(a=[9], b=[0]).endswith("by 9.0 points. There is no clear gain on b.")
     assert over_sets(a=[0], b=[1]) == (
-        "No method learned without labels clearly beats the strongest baseline on any of the 2 "
+        "No method learned without labels clearly beats the strongest baseline on any of 2 "
         "sets. Nor is the best of them clearly worse."
     )
     assert over_sets().startswith("No learned method was scored")

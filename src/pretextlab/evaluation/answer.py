@@ -90,7 +90,7 @@ def answer_over_sets(gains: Sequence[SetGain]) -> str:
         return NOTHING_LEARNED
     own = [gain for gain in gains if not gain.uses_labels] or gains
     subject = f"a method {_origin(own)}"
-    sets = list(dict.fromkeys(gain.set for gain in own))
+    sets = list(dict.fromkeys(gain.set for gain in own))  # Others may have only baselines.
     best: dict[str, dict[str, SetGain]] = {}  # by budget and set
     for gain in sorted(own, key=lambda gain: (budget_order(gain.budget), gain.verdict, gain.gain)):
         best.setdefault(gain.budget, {})[gain.set] = gain
@@ -108,7 +108,7 @@ def answer_over_sets(gains: Sequence[SetGain]) -> str:
     worse = f"every such method is clearly worse {where(-1, worst)}" if having(-1, worst) else ""
     helped = [budget for budget in budgets if having(1, budget)]
     if not helped:
-        on = f"on {sets[0]}" if len(sets) == 1 else f"on any of the {len(sets)} sets"
+        on = f"on {sets[0]}" if len(sets) == 1 else f"on any of {len(sets)} sets"
         first = f"no method {_origin(own)} clearly beats the strongest baseline {on}"
         return _sentences(first, worse or "nor is the best of them clearly worse")
     named = list(dict.fromkeys([helped[0], helped[-1]]))

@@ -22,7 +22,7 @@ from pretextlab.reporting.panels import (
     titled_figure,
 )
 from pretextlab.reporting.results import ExperimentResults, LabelCurve
-from pretextlab.reporting.sweep import AveragedPoint, by_data_set
+from pretextlab.reporting.sweep import SweepSummary, by_data_set
 from pretextlab.reporting.walk_figure import walk_figure
 
 
@@ -38,19 +38,19 @@ def draw_experiment(results: ExperimentResults, folder: Path) -> list[str]:
     return list(figures)
 
 
-def sweep_figure(curves: Sequence[AveragedPoint], note: str | None) -> Figure:
+def sweep_figure(summary: SweepSummary) -> Figure:
     """A panel for each data set. The bands are one standard error."""
-    data_sets = by_data_set(curves)
+    data_sets, scored = by_data_set(summary.curves), scored_on(summary.cross_validated)
     figure = Figure(figsize=(11, 4.4 * len(data_sets)), layout="constrained")
     panels = figure.subplots(len(data_sets), squeeze=False)[:, 0]
     for panel, (title, points) in zip(panels, data_sets.items(), strict=True):
         shown = distinct_curves(points, points[0].metric)
         styles = line_styles(shown)
-        draw_curves(panel, shown, styles, f"Test {METRICS[points[0].metric].title}")
+        draw_curves(panel, shown, styles, f"{scored} {METRICS[points[0].metric].title}")
         draw_standard_errors(panel, shown, styles)
         panel.set_title(title, parse_math=False)
         add_legend(panel, panel)
-    add_footnote(figure, curves, note)
+    add_footnote(figure, summary.curves, summary.note)
     return figure
 
 

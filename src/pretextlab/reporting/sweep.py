@@ -52,6 +52,11 @@ class SweepSummary(Summary):
     """Empty: each point's are in its own summary."""
     points: list[PointOutcome]
 
+    @property
+    def cross_validated(self) -> bool:
+        """Whether no point had test rows."""
+        return all(point.summary.data.cross_validated for point in self.points if point.summary)
+
     def overview(self) -> Overview:
         finished = sum(point.summary is not None for point in self.points)
         data = f"{self.data.title}: {finished} of {len(self.points)} points finished"
@@ -67,10 +72,11 @@ class SweepSummary(Summary):
     def _tables(self, metrics: slice, *, errors: bool) -> list[TextTable]:
         """A table for each data set, and for those of its metrics that the slice takes."""
         data_sets, tables = by_data_set(self.curves), []
-        cross_validated = all(p.summary.data.cross_validated for p in self.points if p.summary)
         for name, curves in data_sets.items():
             for metric in metrics_of(curves)[metrics]:
-                table = curve_table(curves, metric, cross_validated=cross_validated, errors=errors)
+                table = curve_table(
+                    curves, metric, cross_validated=self.cross_validated, errors=errors
+                )
                 if len(data_sets) > 1:
                     table = replace(table, title=f"{name}: {table.title}")
                 tables.append(table)

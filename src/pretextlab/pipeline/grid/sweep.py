@@ -23,6 +23,8 @@ from pretextlab.spec.loading import spec_yaml
 from pretextlab.spec.sweep import Point, Sweep
 from pretextlab.tracking.recorder import Recorder
 
+OVER_SEEDS = "Means and standard errors are over the seeds."
+
 
 def run_sweep(
     run: Executor,
@@ -49,7 +51,7 @@ def run_sweep(
         failures=[str(one) for one in ended if isinstance(one, JobFailure)],
         figures=["curves.png"] if comparison.curves else [],
         data=DataTitle(title=comparison.title or sweep.name),
-        notes=["With several seeds, means and standard errors are over the seeds."],
+        notes=[OVER_SEEDS] if any(point.seeds > 1 for point in comparison.curves) else [],
         warnings=list(warnings),
         curves=comparison.curves,
         compared=comparison.compared,
@@ -107,4 +109,4 @@ def _write_files(summary: SweepSummary, folder: Path) -> None:
             from pretextlab.reporting.figures import sweep_figure
             from pretextlab.reporting.panels import save
 
-        save(sweep_figure(summary.curves, summary.note), folder / "curves.png")
+        save(sweep_figure(summary), folder / "curves.png")
