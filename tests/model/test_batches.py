@@ -120,6 +120,21 @@ def test_bad_input_on_a_worker_is_named_and_leaves_no_output(client, model, part
     assert list(Path().iterdir()) == [parts]
 
 
+def test_the_verdict_on_a_shift_is_for_all_files_whatever_the_workers(client, model, parts):
+    def verdicts():
+        for backend in (LOCAL, DaskBackend(lambda: client)):
+            try:
+                yield predict_file(model.predictor_, parts, Path("out.csv"), backend)
+            except InputError as refusal:
+                yield str(refusal)
+
+    numbers(300, 2).eval("b = 1000 * b").to_csv("parts/2.csv", index=False)
+    assert list(verdicts()) == [2807, 2807]
+    numbers(2500, 0).eval("b = 1000 * b").to_csv("parts/0.csv", index=False)
+    here, there = verdicts()
+    assert here == there and "column 'b'" in here
+
+
 def test_images_are_embedded_by_workers_with_a_released_model(client, tmp_path, monkeypatch):
     monkeypatch.setattr(decode, "MOST_IN_A_PIECE", 8)
     model, images = read_model(RELEASED / "images" / "model"), pack(tmp_path / "a.zip", SHADES)

@@ -93,6 +93,21 @@ def test_a_frame_is_read_as_its_file_would_be_and_new_rows_alike(read):
     assert by_row(read(frame.assign(label=["u", None] * 12)), LABEL).keys() == {*range(0, 24, 2)}
 
 
+def test_a_frame_keeps_its_categories_dates_and_durations(read):
+    order = np.random.default_rng(0).permutation(24)
+    frame = pd.DataFrame(
+        {
+            "zip": pd.Categorical(["01234", "02139"] * 12),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(order % 2, "D"),
+            "wait": pd.to_timedelta(order, "min"),
+        }
+    )
+    dataset = read(frame)
+    assert [column.kind for column in dataset.info.schema] == ["category", "date", "duration"]
+    assert inputs(dataset)["wait"].to_pylist() == list(60 * order)
+    assert rows_of_objects(frame, dataset.info).equals(inputs(dataset))
+
+
 @pytest.mark.parametrize(
     ("labels", "stored"),
     [

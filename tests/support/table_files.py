@@ -1,6 +1,7 @@
 """Small tables of known content, and a short way to ingest them."""
 
 import csv
+import datetime
 import io
 import itertools
 import zipfile
@@ -31,13 +32,20 @@ def saved(folder, content, name="data.csv"):
 
 
 def workbook(sheets):
-    """The least .xlsx file that holds these rows of text and numbers, by the sheet's name."""
+    """The least .xlsx file that holds these rows of any cells, by the sheet's name."""
     kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    day = datetime.timedelta(days=1)
 
     def cell(value):
         if isinstance(value, str):
             return f'<c t="inlineStr"><is><t>{escape(value)}</t></is></c>'
-        return f"<c><v>{value}</v></c>"
+        if isinstance(value, bool):
+            return f'<c t="b"><v>{int(value)}</v></c>'
+        if isinstance(value, datetime.datetime):
+            return f'<c s="1"><v>{(value - datetime.datetime(1899, 12, 30)) / day}</v></c>'
+        if isinstance(value, datetime.timedelta):
+            return f'<c s="2"><v>{value / day}</v></c>'
+        return "<c/>" if value is None else f"<c><v>{value}</v></c>"
 
     def links(*targets):
         each = (f'<Relationship Id="{i}" Type="{kind}/{t}" Target="{to}"/>' for i, t, to in targets)
@@ -52,6 +60,9 @@ def workbook(sheets):
         )
         parts = ((name, "worksheet", f"worksheets/{name}.xml") for name in sheets)
         book.writestr("xl/_rels/workbook.xml.rels", links(*parts))
+        # The built-in formats General, m/d/yy h:mm and [h]:mm:ss.
+        styles = "".join(f'<xf numFmtId="{number}"/>' for number in (0, 22, 46))
+        book.writestr("xl/styles.xml", f"<styleSheet><cellXfs>{styles}</cellXfs></styleSheet>")
         for name, rows in sheets.items():
             data = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
             sheet = f"<worksheet><sheetData>{data}</sheetData></worksheet>"

@@ -25,12 +25,14 @@ SMALLEST_PROBABILITY = 1e-6
 
 @dataclass(frozen=True)
 class Blend:
+    """The fitted weights by which several methods' outputs are pooled."""
+
     weights: Array  # (methods,)
     offsets: Array | None
     """Added to the classes' logits, (classes,). None for numbers."""
 
     def __call__(self, outputs: Array) -> Array:
-        """(methods, n, outputs) -> probabilities (n, classes), or numbers (n, 1)."""
+        """Pool outputs (methods, n, outputs) into probabilities (n, classes) or numbers (n, 1)."""
         if self.offsets is None:
             return np.tensordot(self.weights, outputs, 1)
         logits = np.tensordot(self.weights, _logarithms(outputs), 1) + self.offsets
@@ -38,13 +40,15 @@ class Blend:
 
     @property
     def shares(self) -> Array:
+        """The weights (methods,), scaled to a sum of 1."""
         return np.asarray(self.weights / self.weights.sum())
 
 
 def fit_blend(outputs: Array, labels: Array, prior: Array, class_sizes: Array | None) -> Blend:
-    """From out-of-fold `outputs` (methods, n, outputs), `labels` (n,) and prior weights (methods,).
+    """Fit to out-of-fold `outputs` (methods, n, outputs) and `labels` (n,).
 
-    `class_sizes` counts all labels of each class, and is None for numbers.
+    `prior` (methods,) are the weights before any label is seen. `class_sizes` (classes,) counts all
+    labels of each class, and is None for numbers.
     """
     prior = prior / prior.sum()
     if class_sizes is None:

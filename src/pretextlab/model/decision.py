@@ -14,7 +14,10 @@ F1_STEPS = 20
 
 @dataclass(frozen=True)
 class Decision:
-    """It names the class with the highest  weight * (probability - threshold).  Both (classes,)."""
+    """The rule that names the class with the highest  weight * (probability - threshold).
+
+    Both `weights` and `thresholds` are (classes,).
+    """
 
     weights: Array
     thresholds: Array
@@ -24,14 +27,16 @@ class Decision:
         return cls(weights, np.zeros(len(weights)))
 
     def __call__(self, probabilities: Array) -> Array:
-        """(n, classes) -> class codes (n,)."""
+        """The class codes (n,) for probabilities (n, classes)."""
         return np.asarray(self.gains(probabilities).argmax(axis=1))
 
     def gains(self, probabilities: Array) -> Array:
+        """What naming each class is worth, (n, classes)."""
         return np.asarray(self.weights * (probabilities - self.thresholds))
 
 
 def metric_to_maximise(name: str | None, *, classes: bool) -> Metric:
+    """The metric of that name, or the default one. Raises InputError if it does not suit."""
     if name is not None and name not in FOR_DECISIONS:
         raise InputError(f"{name!r} is no metric of a fit. Use one of {', '.join(FOR_DECISIONS)}.")
     if name is not None and not classes:
@@ -43,7 +48,10 @@ def metric_to_maximise(name: str | None, *, classes: bool) -> Metric:
 
 
 def best_decision(metric: Metric, probabilities: Array, rates: Array) -> Decision:
-    """For rows like those with these `probabilities` (m, classes), and these base `rates`."""
+    """The rule that maximises `metric` on rows like those with these `probabilities` (m, classes).
+
+    `rates` (classes,) are the classes' base rates.
+    """
     if metric.name == "balanced_accuracy":
         return Decision.weighted(1 / rates)
     if metric.name == "f1" and len(probabilities):

@@ -69,14 +69,14 @@ class SavedPart:
         return cls(part, name, states[name], inputs)
 
 
-class Restored:
+class LazyEncoders:
     """Encoders that are restored when they are first used, once in each process."""
 
     def __init__(self, encoders: Sequence[SavedPart]) -> None:
         self._encoders, self._lock, self._transforms = encoders, Lock(), list[Transform]()
 
-    def __reduce__(self) -> tuple[type["Restored"], tuple[Sequence[SavedPart]]]:
-        return Restored, (self._encoders,)
+    def __reduce__(self) -> tuple[type["LazyEncoders"], tuple[Sequence[SavedPart]]]:
+        return LazyEncoders, (self._encoders,)
 
     def transforms(self) -> list[Transform]:
         with self._lock:

@@ -20,7 +20,7 @@ from pretextlab.formats import require_format
 from pretextlab.heads.base import Head, outputs_of
 from pretextlab.model.blend import Blend
 from pretextlab.model.decision import Decision
-from pretextlab.model.parts import Restored, SavedPart, guarding_code
+from pretextlab.model.parts import LazyEncoders, SavedPart, guarding_code
 from pretextlab.model.saving import (
     Model,
     ModelHeader,
@@ -77,7 +77,7 @@ class Predictor:
     """The first one's encoder is what `embed` and `transform` use."""
     blend: Blend
     classes: list[Any] | None
-    """As the user gave them. None for numbers."""
+    """The classes as the user gave them, in the order of the outputs. None for numbers."""
     estimate: dict[str, Any]
     decision: Decision | None = None
     """None for numbers. Without one, the most probable class is named."""
@@ -86,12 +86,12 @@ class Predictor:
     """The answer for a text with no known word: base rates (classes,), or a typical number (1,)."""
     missing_labels: list[JsonValue] | None = None
     """The estimator's parameter of that name, if an estimator fitted it."""
-    encoders: Restored = field(init=False, repr=False, compare=False)
-    """Those of the members, and after them `_vocabularies`."""
+    encoders: LazyEncoders = field(init=False, repr=False, compare=False)
+    """The members' encoders, and after them `_vocabularies`."""
 
     def __post_init__(self) -> None:
         saved = [member.encoder.encoder for member in self.members]
-        object.__setattr__(self, "encoders", Restored(saved + self._vocabularies()))
+        object.__setattr__(self, "encoders", LazyEncoders(saved + self._vocabularies()))
 
     def each_output(self, rows: pa.Table, transforms: Sequence[Transform] = ()) -> Array:
         """Every member's probabilities or numbers for one batch, (members, n, outputs)."""
@@ -141,6 +141,7 @@ class Predictor:
         return Model(first.name, first.encoder.width, self.info, self.encoders)
 
     def save(self, folder: Path) -> None:
+        """Write the model into a new folder, whole or not at all."""
         methods = {member.name: member.encoder for member in self.members}
         header: PredictorHeader = {
             "format": FORMAT,
@@ -163,6 +164,7 @@ class Predictor:
 
     @classmethod
     def open(cls, folder: Path, *, allow_code: bool = False) -> "Predictor":
+        """Read a fit's model, of any release. Its encoders are restored at first use."""
         with reading_model(folder) as index:
             if not holds_predictor(folder):
                 raise InputError(

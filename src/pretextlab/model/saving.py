@@ -16,7 +16,7 @@ from pretextlab.encoders.base import in_batches
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
 from pretextlab.model.migration import encoder_of_format_1, with_known_categories
-from pretextlab.model.parts import PartEntry, Restored, SavedPart, guarding_code
+from pretextlab.model.parts import LazyEncoders, PartEntry, SavedPart, guarding_code
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.new_data import readable_rows
 from pretextlab.store.drafts import new_folder
@@ -58,7 +58,7 @@ class Model:
     method: str
     width: int
     info: DatasetInfo
-    encoders: Restored
+    encoders: LazyEncoders
     """The first is this method's."""
 
     def embed(self, rows: pa.Table) -> Array:
@@ -97,6 +97,7 @@ def writing_model(
 def save_model(
     folder: Path, info: DatasetInfo, methods: Mapping[str, SavedMethod], default: str
 ) -> None:
+    """Write a run's encoders. `default` names the method that `embed` uses unless told."""
     with writing_model(folder, info, methods, default):
         pass
 
@@ -166,4 +167,4 @@ def read_model(folder: Path, method: str | None = None, *, allow_code: bool = Fa
         else:
             with guarding_code(allowed=allow_code):
                 encoder = SavedPart.read(folder, chosen["encoder"], {})
-        return Model(name, chosen["width"], read_info(folder, index), Restored([encoder]))
+        return Model(name, chosen["width"], read_info(folder, index), LazyEncoders([encoder]))

@@ -1,8 +1,9 @@
 """A source says where the data is, and a reader turns its files into a dataset."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import SerializeAsAny, WrapSerializer, WrapValidator
 
@@ -17,7 +18,7 @@ from pretextlab.urls import is_url
 PATH_KEYS = ("path", "labels", "test", "train_lists", "test_lists")
 
 
-def _unless_url(value: Any, as_usual: Any) -> Any:
+def _unless_url(value: object, as_usual: Callable[[object], object]) -> object:
     return value if isinstance(value, str) and is_url(value) else as_usual(value)
 
 
@@ -26,16 +27,20 @@ PathOrUrl = Annotated[Path, WrapValidator(_unless_url), WrapSerializer(_unless_u
 
 
 class SourcePart(Part):
+    """The `source` of a spec: where the data is, and how to read it."""
+
     family = "source"
 
     kind: str = ""
 
     @abstractmethod
     def reader(self) -> "Reader":
-        """The same data as files, downloaded or written if need be. They may be at URLs."""
+        """A source that reads the same data from files or URLs, which are made if need be."""
 
 
 class Reader(SourcePart):
+    """A source whose data lies in files, and which can write them as a dataset."""
+
     version = 5
     seeded: ClassVar[bool] = True
     """False where the split is fixed, so that all seeds share one dataset."""
@@ -52,12 +57,12 @@ class Reader(SourcePart):
         return [str(one) for each in lists for one in each if isinstance(one, str | Path)]
 
     def on_this_machine(self, copies: Copies) -> Self:
-        """With fresh copies in place of URLs, as `files` and `write` need."""
+        """This source with a fresh local copy in place of each URL, as `files` and `write` need."""
 
-        def local(value: Any) -> Any:
+        def local(value: object) -> object:
             if isinstance(value, list):
                 return list(map(local, value))
-            return str(copies.path(value)) if is_url(value) else value
+            return str(copies.path(value)) if isinstance(value, str) and is_url(value) else value
 
         if not any(map(is_url, self.places())):
             return self
@@ -70,7 +75,7 @@ class Reader(SourcePart):
 
     @abstractmethod
     def write(self, folder: Path, seed: int, backend: Backend = LOCAL) -> None:
-        """Write the dataset into `folder`."""
+        """Write the dataset into `folder`. `seed` draws its test rows."""
 
 
 AnySource = Annotated[SerializeAsAny[SourcePart], any_of("source")]

@@ -1,4 +1,4 @@
-"""Columns of classes, labels and groups as numbers."""
+"""Turns a dataset's columns of classes, labels and groups into integer codes."""
 
 import numpy as np
 import pyarrow as pa
@@ -16,17 +16,17 @@ def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
 
 
 def label_values(column: pa.ChunkedArray) -> tuple[Array, list[str] | None]:
-    """Numbers (n,) and None, or class codes (n,) and the classes' names."""
+    """The labels as numbers (n,) with None, or as class codes (n,) with the classes' names."""
     return (column.to_numpy(), None) if pa.types.is_floating(column.type) else class_codes(column)
 
 
 def label_columns(dataset: Dataset, label: str = LABEL) -> list[str]:
-    """The label's column, and that of the groups if there is one."""
+    """The names of the label's column, and of the groups' if there is one."""
     return [label, GROUP] if GROUP in dataset.schema.names else [label]
 
 
 def group_codes(rows: pa.Table) -> Array | None:
-    """(n,), or None without a column of groups. A row without a group is one of its own."""
+    """A code (n,) for each row's group, or None without groups. A row that has none is its own."""
     if GROUP not in rows.column_names:
         return None
     codes, names = class_codes(rows[GROUP])

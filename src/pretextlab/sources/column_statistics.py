@@ -7,6 +7,7 @@ a category or a letter is kept only if different rows have it.
 import math
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -61,27 +62,47 @@ def sample_of(rows: pa.Table, schema: Schema, share: float) -> pa.Table:
 
 def with_statistics(schema: Schema, sample: pa.Table) -> Schema:
     """`sample` holds training rows from `sample_of`, in the source's order."""
-    kinds = {name: kind for name, kind in schema.features.items() if kind != "vector"}
-    has_categories = any(isinstance(column, CategoryColumn) for column in schema)
-    row_keys = hash_inputs(sample, kinds) if has_categories else np.zeros(0)
-    classes = np.full(len(sample), -1)
-    if LABEL in sample.column_names and sample[LABEL].type == pa.string():
-        classes = class_codes(sample[LABEL])[0]
+    rows = _Sample(sample, schema)
+    texts = [sample[column.name] for column in schema if column.kind == "text"]
+    columns = tuple(_described(column, rows) for column in schema)
+    return replace(schema, columns=columns, letters=_letters(texts))
 
-    def described(column: InputColumn) -> InputColumn:
-        if column.kind in ("text", "vector"):
-            return column
-        cells = sample[next(iter(column.features))]
-        nearly_full = _is_nearly_full(cells, classes)
-        if isinstance(column, NumberColumn | DurationColumn):
-            return replace(column, nearly_full=nearly_full, usual=_range(cells.to_numpy(), classes))
-        if isinstance(column, CategoryColumn):
-            known, share = _categories(cells, row_keys)
-            return replace(column, nearly_full=nearly_full, known=known, unknown_share=share)
-        return replace(column, nearly_full=nearly_full)
 
-    texts = [sample[name] for name, kind in kinds.items() if kind == "text"]
-    return replace(schema, columns=tuple(map(described, schema)), letters=_letters(texts))
+class _Sample:
+    """The n sampled rows, and what the statistics of all their columns need."""
+
+    def __init__(self, rows: pa.Table, schema: Schema) -> None:
+        self.rows, self._schema = rows, schema
+        self.classes: Array = np.full(len(rows), -1)
+        """(n,) codes, and -1 where a row has no class."""
+        if LABEL in rows.column_names and rows[LABEL].type == pa.string():
+            self.classes = class_codes(rows[LABEL])[0]
+        labelled = self.classes[self.classes >= 0]
+        self.is_sorted_by_class = len(labelled) > _POOL and _drifts(labelled)
+
+    @cached_property
+    def keys(self) -> Array:
+        """(n,), equal for the copies of a row."""
+        features = self._schema.features.items()
+        return hash_inputs(self.rows, {name: kind for name, kind in features if kind != "vector"})
+
+    def is_shared(self, having: Array) -> bool:
+        """Whether the rows where `having` (n,) is true are more than one row and its copies."""
+        count = having.sum()
+        return bool(count > _MOST_COPIES or (count > 1 and len(np.unique(self.keys[having])) > 1))
+
+
+def _described(column: InputColumn, sample: _Sample) -> InputColumn:
+    if column.kind in ("text", "vector"):
+        return column
+    cells = sample.rows[next(iter(column.features))]
+    column = replace(column, nearly_full=_is_nearly_full(cells, sample.classes))
+    if isinstance(column, NumberColumn | DurationColumn):
+        return replace(column, usual=_range(cells.to_numpy(), sample))
+    if isinstance(column, CategoryColumn):
+        known, share = _categories(cells, sample.keys)
+        return replace(column, known=known, unknown_share=share)
+    return column
 
 
 def _is_nearly_full(cells: Cells, classes: Array) -> bool:
@@ -94,14 +115,13 @@ def _is_nearly_full(cells: Cells, classes: Array) -> bool:
     return not (gaps > np.maximum(1, np.bincount(classes[labelled]) / 2)).any()
 
 
-def _range(values: Array, classes: Array) -> UsualRange | None:
+def _range(column: Array, sample: _Sample) -> UsualRange | None:
     """From a column (n,) with NaN for its gaps. Zeros do not count, as no unit changes them."""
-    judged = ~np.isnan(values) & (values != 0)
-    values, classes = values[judged], classes[judged]
-    distinct, counts = np.unique(values, return_counts=True)
+    judged = ~np.isnan(column) & (column != 0)
+    values, classes = column[judged], sample.classes[judged]
+    distinct = np.unique(values)
     if len(values) < _FEWEST_VALUES or np.abs(distinct).max() > 1e300:
         return None
-    codes = tuple(float(distinct[end]) for end in (0, -1) if counts[end] > _MOST_COPIES)
     # The outermost value at either end may be a code or a slip, which must not widen the range.
     inner = distinct[1:-1] if len(distinct) >= _FEWEST_VALUES else np.sort(values)
     low, high = float(inner[:_POOL].mean()), float(inner[-_POOL:].mean())
@@ -109,8 +129,10 @@ def _range(values: Array, classes: Array) -> UsualRange | None:
     whole = bool((distinct == np.rint(distinct)).all())
     least = max((high - low) / 2, 2.0 if whole else 0.0)
     # A long tail goes on beyond the sample, and a year or a temperature may move by a quarter.
-    below = low - max(least, 2 * (tenth - low), abs(low) / 4)
-    above = high + max(least, 2 * (high - ninetieth), abs(high) / 4)
+    # A part of a file that is sorted by class may lack whole classes, which lie further off.
+    room = 3 if sample.is_sorted_by_class else 1
+    below = low - room * max(least, 2 * (tenth - low), abs(low) / 4)
+    above = high + room * max(least, 2 * (high - ninetieth), abs(high) / 4)
     smallest = _small_magnitude(np.abs(values), classes) / 3
     middle = np.median(values)
     if _drifts(values > middle if middle < distinct[-1] else values < middle):
@@ -119,6 +141,8 @@ def _range(values: Array, classes: Array) -> UsualRange | None:
     step = 10 ** math.floor(math.log10(max(high - low, abs(high) / 100, 1e-300)))
     typical = _rounded(low, step), _rounded(high, step)
     limits = _rounded(below - step / 2, step), _rounded(above + step / 2, step)
+    beyond = (float(end) for end in distinct[[0, -1]] if not limits[0] <= end <= limits[1])
+    codes = tuple(end for end in beyond if sample.is_shared(column == end))
     return UsualRange(*limits, float(f"{smallest:.1g}"), typical, len(values), whole, codes)
 
 

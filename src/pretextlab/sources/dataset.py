@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -36,7 +36,7 @@ ROW = "@row"
 # The input column of an image dataset: height * width * channels bytes a row.
 PIXELS = "pixels"
 
-# Small, so that a few rows can be read without their whole part.
+# The rows of a Parquet row group. It is small, so that a few rows can be read alone.
 ROW_GROUP = 1024
 VALUES_IN_A_PIECE = 2**26
 MAX_ROWS_IN_MEMORY = 200_000
@@ -89,12 +89,9 @@ class DatasetInfo:
         if not self.schema.columns:
             object.__setattr__(self, "schema", Schema.of(self.inputs))
 
-    @property
-    def reader(self) -> dict[str, Any]:
-        """Until its last users have moved to the fields."""
-        columns = list(self.schema.header or self.inputs)
-        rows = {} if self.source_rows is None else {"rows": self.source_rows}
-        return {"columns": columns, "key": self.schema.key, "drawn_split": self.drawn_split, **rows}
+    def columns_of(self, *kinds: ColumnKind) -> list[str]:
+        """The names of the inputs of these kinds, in their order."""
+        return [name for name, kind in self.inputs.items() if kind in kinds]
 
     def save(self, folder: Path) -> None:
         fields = _json_adapter().dump_python(self, mode="json")
@@ -102,6 +99,7 @@ class DatasetInfo:
 
     @classmethod
     def load(cls, folder: Path) -> "DatasetInfo":
+        """Read the description in a dataset's or a model's folder, of any release."""
         header = json.loads((folder / DESCRIPTION).read_text())
         require_format(header, FORMAT, folder)
         if header["format"] == 1:
@@ -134,6 +132,7 @@ class Dataset:
         self.info = DatasetInfo.load(folder)
 
     def parts(self, split: Split) -> list[Path]:
+        """The split's Parquet files, in the order of their rows."""
         return sorted((self.folder / split).glob("part-*.parquet"))
 
     def part_urls(self, split: Split) -> list[str]:
@@ -141,17 +140,18 @@ class Dataset:
 
     @cached_property
     def schema(self) -> pa.Schema:
+        """The Arrow schema of the stored rows. `info.schema` says how they were made."""
         stored = pq.read_schema(self.parts("train")[0])
         return pa.schema([field for field in stored if field.name not in self._hidden])
 
     @property
     def width(self) -> int:
-        """The values in a row's inputs: pixels, numbers or vectors' entries. A text is one."""
+        """The number of pixels, numbers or vectors' entries in a row. A text counts as one."""
         sizes = (getattr(self.schema.field(name).type, "list_size", 1) for name in self.info.inputs)
         return math.prod(self.info.image_shape or [sum(sizes)])
 
     def is_large(self) -> bool:
-        """Too large for the training rows to be read whole."""
+        """Whether the training rows are too many to be read whole."""
         rows, pixels = self.count("train"), math.prod(self.info.image_shape or [0])
         return rows > MAX_ROWS_IN_MEMORY or 4 * rows * pixels > MAX_BYTES_IN_MEMORY
 
@@ -172,6 +172,7 @@ class Dataset:
         return digest_of_json([about, [[one.hexdigest() for one in d] for d in digests.values()]])
 
     def count(self, split: Split) -> int:
+        """The number of rows in the split."""
         return sum(self._sizes(split).values())
 
     def labelled_rows(self, split: Split, column: str = LABEL) -> Array:
@@ -182,11 +183,13 @@ class Dataset:
         return np.flatnonzero(np.concatenate([np.zeros(0, bool), *present]))
 
     def batches(self, split: Split, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """The split's rows, one part at a time. By default with all columns."""
         columns = self._no_rows(columns).column_names
         for part in self.parts(split):
             yield pq.ParquetFile(part).read(columns)
 
     def read(self, split: Split, columns: Sequence[str] | None = None) -> pa.Table:
+        """All rows of the split, in memory."""
         return pa.concat_tables([self._no_rows(columns), *self.batches(split, columns)])
 
     def take(self, split: Split, indices: Array, columns: Sequence[str] | None = None) -> pa.Table:
@@ -208,7 +211,7 @@ class Dataset:
             yield self.take(split, indices[start : start + size], columns)
 
     def _sizes(self, split: Split) -> dict[Path, int]:
-        """The rows of each part."""
+        """The number of rows in each part."""
         return {part: _rows_in(part, part.stat().st_mtime_ns) for part in self.parts(split)}
 
     def _no_rows(self, columns: Sequence[str] | None) -> pa.Table:
@@ -218,10 +221,12 @@ class Dataset:
 
 @lru_cache(maxsize=2**16)
 def _rows_in(part: Path, version: int) -> int:
+    """How many rows a part has. `version` is its time of change, so that the cache stays true."""
     return int(pq.read_metadata(part).num_rows)
 
 
 def _rows_of(part: Path, indices: Array, columns: list[str]) -> pa.Table:
+    """The rows at these sorted positions within one part."""
     file = pq.ParquetFile(part)
     sizes = np.array([file.metadata.row_group(at).num_rows for at in range(file.num_row_groups)])
     ends = np.cumsum(sizes)
@@ -231,7 +236,7 @@ def _rows_of(part: Path, indices: Array, columns: list[str]) -> pa.Table:
 
 
 def _bytes_of(column: pa.ChunkedArray) -> tuple[bytes, bytes]:
-    """Its values, and for text or images each one's length."""
+    """What to hash of a column: its values, and for text or images each value's length."""
     if pa.types.is_fixed_size_list(column.type):
         column = pc.list_flatten(column)
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):

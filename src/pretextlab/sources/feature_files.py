@@ -25,6 +25,8 @@ from pretextlab.sources.tables.read import Batch
 
 @dataclass(frozen=True)
 class FeatureFile:
+    """The features of n rows, as another tool computed them."""
+
     values: Array
     """(n, d), with NaN where a value is missing."""
     names: list[str] | None = None
@@ -32,7 +34,7 @@ class FeatureFile:
 
 
 def read_array(path: Path, wanted: Sequence[Column] | None) -> FeatureFile:
-    """From .npy, or from the `wanted` arrays of an .npz file, side by side."""
+    """Read an .npy file, or the `wanted` arrays of an .npz file side by side."""
     try:
         with path.open("rb") as file:
             loaded = np.load(file, allow_pickle=False)
@@ -72,7 +74,13 @@ def read_feature_table(
     usual_keys: Sequence[str],
     labels: Collection[str],
 ) -> FeatureFile:
-    """By default the features are the columns of vectors, or else all but the key and `labels`."""
+    """Read features from Parquet or delimited text.
+
+    Args:
+        wanted: The columns of features. By default those of vectors, or else all that are neither
+            the key nor one of `labels`.
+        key: The column that names the rows. By default the first of `usual_keys` that it has.
+    """
     mentioned = [name for name in (key, *(wanted or ())) if isinstance(name, str)]
     rows, separator = _whole_table(path, (*mentioned, *usual_keys))
     names = rows.cells.column_names
@@ -94,7 +102,7 @@ def read_feature_table(
 
 
 def _whole_table(path: Path, names: tuple[str, ...]) -> tuple[Batch, str | None]:
-    """Parquet keeps its types. Also the separator."""
+    """All rows, with Parquet's own types, and the separator if it is delimited text."""
     if is_parquet(path):
         try:
             cells = pq.ParquetFile(path).read()
@@ -113,7 +121,7 @@ def _whole_table(path: Path, names: tuple[str, ...]) -> tuple[Batch, str | None]
 
 
 def _identifier(rows: Batch, names: list[str]) -> str | None:
-    """It comes first, or last as pandas' index in Parquet."""
+    """The column that names the rows. It comes first, or last as pandas' index does in Parquet."""
     cells = rows.cells
     ends = [name for name in names[:1] + names[-1:] if not pa.types.is_nested(cells[name].type)]
     text = pa.table({name: as_strings(cells[name]) for name in ends})
@@ -121,7 +129,7 @@ def _identifier(rows: Batch, names: list[str]) -> str | None:
 
 
 def _numbers(rows: Batch, names: list[str], separator: str | None) -> list[Array]:
-    """(n, width) for each column."""
+    """The values (n, width) of each of these columns."""
     columns = {name: rows.cells[name] for name in names}
     typed = {name for name, it in columns.items() if is_numeric(it) or is_vector(it.type)}
     profiles = {name: Profile(name) for name in names if name not in typed}

@@ -1,33 +1,47 @@
-"""Data in memory becomes a file named by its content, so that its run can be repeated."""
+"""Stores data in memory as a Parquet file named by its content, so that its run can be repeated.
+
+The file keeps the columns' types, and the reader takes them from there.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import JsonValue
 
+from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
-from pretextlab.sources.columns.cells import is_numeric
+from pretextlab.sources.columns.cells import Cells, as_strings, is_numeric
+from pretextlab.sources.columns.dates import is_date_type
+from pretextlab.sources.columns.durations import is_duration_type
+from pretextlab.sources.columns.numbers import numbers_among
 from pretextlab.sources.images.files import is_image
 from pretextlab.sources.images.objects import encoded_image, looks_like_image, path_of
 from pretextlab.sources.tables.names import canonical, match
-from pretextlab.sources.tables.objects import GIVEN, as_column, named_columns, spelt
+from pretextlab.sources.tables.objects import GIVEN, GivenData, as_column, named_columns, spelt
 from pretextlab.sources.tables.row_ids import ROW_ID
 from pretextlab.sources.tables.source_table import USUAL_LABEL
 from pretextlab.store.given import given_folder, keep_copy, temporary_folder
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The values of each column by its name, and the settings of a source that say what they are.
+_Columns: TypeAlias = tuple[dict[str, Any], dict[str, JsonValue]]
 
 _IMAGES_AT_ONCE = 256
 _IMAGE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 
 
 def stored_source(
-    data: Any, labels: Any = None, task: str | None = None, folder: Path | None = None
-) -> dict[str, Any]:
-    """The keys of a spec's `source` that read `data`.
+    data: GivenData, labels: object = None, task: str | None = None, folder: Path | None = None
+) -> dict[str, JsonValue]:
+    """Store `data`, and return the keys of a spec's `source` that read it.
 
     `data` is a DataFrame, an (n, d) array, n texts or n images. `labels` are n values, with None
     or NaN where there is none; without them, a DataFrame may hold its own. The copies go to
@@ -46,19 +60,20 @@ def stored_source(
             f"There are {len(spellings):,} labels for {count:,} rows. Give one for each row, with "
             "None where it has no label."
         )
-    settings["path"] = _stored(
-        _tables(columns, settings.get("image"), count), "data.parquet", folder
-    )
+    image = str(settings["image"]) if "image" in settings else None
+    settings["path"] = _stored(_tables(columns, image, count), "data.parquet", folder)
     if task is not None:
         settings["task"] = task
     if any(spellings):
         return settings | _label_settings(spellings, columns, folder)
-    if labels is not None:
-        return settings | ({"task": "none"} if settings["kind"] == "images" else {"label": None})
+    if labels is not None and settings["kind"] == "images":
+        settings["task"] = "none"
+    elif labels is not None:
+        settings["label"] = None
     return settings
 
 
-def spelt_labels(labels: Any) -> list[str | None]:
+def spelt_labels(labels: object) -> list[str | None]:
     """Each label as the dataset holds a class, or None where it is missing."""
     values = np.asarray(labels, object)
     values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
@@ -71,8 +86,8 @@ def spelt_labels(labels: Any) -> list[str | None]:
 
 def _label_settings(
     spellings: list[str | None], columns: Iterable[str], folder: Path | None
-) -> dict[str, Any]:
-    """In a file of their own, so that more labels need no second copy of the data."""
+) -> dict[str, JsonValue]:
+    """Stores the labels in a file of their own, so that others need no second copy of the data."""
     known = {row: label for row, label in enumerate(spellings) if label is not None}
     # A column that has the labels' name, or holds it, would be taken for a copy of them.
     name, taken = USUAL_LABEL, [f" {canonical(column)} " for column in columns]
@@ -83,8 +98,7 @@ def _label_settings(
     return {"label": name, "labels": path, "keep_case": True, "missing_labels": []}
 
 
-def _columns(data: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The columns by name, and the settings that say what they are."""
+def _columns(data: GivenData) -> _Columns:
     if isinstance(data, pa.Table):
         data = data.to_pandas()
     if hasattr(data, "columns"):
@@ -99,7 +113,7 @@ def _columns(data: Any) -> tuple[dict[str, Any], dict[str, Any]]:
             "texts or images."
         )
     values = data if isinstance(data, np.ndarray) else list(data)
-    if getattr(values, "ndim", 0) == 2:
+    if isinstance(values, np.ndarray) and values.ndim == 2:
         return _array_columns(values)
     if _are_images(values):
         return {"image": values}, {"kind": "images", "image": "image"}
@@ -119,43 +133,57 @@ def _columns(data: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     return _array_columns(rows)
 
 
-def _are_images(values: Iterable[Any]) -> bool:
+def _are_images(values: Iterable[object]) -> bool:
     known = (value for value in values if value is not None and not isinstance(value, float))
     first = list(islice(known, 20))
-    if all(isinstance(value, str) for value in first):
-        return all(map(is_image, first)) and any(map(looks_like_image, first))
+    if len(paths := [value for value in first if isinstance(value, str)]) == len(first):
+        return all(map(is_image, paths)) and any(map(looks_like_image, first))
     return any(map(looks_like_image, first))
 
 
-def _frame_columns(frame: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+def _frame_columns(frame: "pd.DataFrame") -> _Columns:
     columns = named_columns(frame)
     for name, column in columns.items():
         if column.dtype.kind == "O" and _are_images(column):
             return columns, {"kind": "images", "image": name}
-    # Codes that pandas holds as categories are no numbers.
-    coded = [
-        name
-        for name, column in columns.items()
-        if column.dtype == "category" and column.cat.categories.dtype.kind in "iuf"
-    ]
-    types = {"types": dict.fromkeys(coded, "category")} if coded else {}
-    return columns, {"kind": "table", **types}
+    coded: dict[str, JsonValue] = {
+        name: "category" for name, column in columns.items() if _holds_codes(column)
+    }
+    return columns, {"kind": "table", "types": coded} if coded else {"kind": "table"}
 
 
-def _array_columns(array: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+def _holds_codes(column: "pd.Series") -> bool:
+    """Whether pandas holds as categories what would be read as numbers, such as 10 or "01234"."""
+    if column.dtype != "category":
+        return False
+    values = as_column(column.cat.categories)
+    return bool(2 * numbers_among(as_strings(values)).null_count < len(values))
+
+
+def _array_columns(array: Array) -> _Columns:
     if array.dtype.kind == "c":
         raise InputError(f"{GIVEN} holds complex numbers. Complex data is not supported.")
     columns = {str(at): as_column(values) for at, values in enumerate(array.T)}
-    kinds = {name: "number" if is_numeric(it) else "category" for name, it in columns.items()}
+    kinds: dict[str, JsonValue] = {name: _role(it) for name, it in columns.items()}
     if len(columns) == 1 and kinds["0"] == "category":
         return columns, {"kind": "table", "text": "0"}
     for name, column in columns.items():
         columns[name] = column.cast(pa.int8()) if column.type == pa.bool_() else column
-    return columns, {"kind": "table", "types": kinds if "category" in kinds.values() else "number"}
+    are_numbers = all(kind == "number" for kind in kinds.values())
+    return columns, {"kind": "table", "types": "number" if are_numbers else kinds}
+
+
+def _role(column: Cells) -> str:
+    """The role of an array's column. Every one is an input, and so none is left to be detected."""
+    if is_date_type(column.type):
+        return "date"
+    if is_duration_type(column.type):
+        return "duration"
+    return "number" if is_numeric(column) else "category"
 
 
 def _tables(columns: dict[str, Any], image: str | None, count: int) -> Iterable[pa.Table]:
-    """Images are encoded a few at a time, as their files may not fit in memory together."""
+    """The rows to store. Images are encoded a few at a time, as they may not fit in memory."""
     others = pa.table({name: as_column(it) for name, it in columns.items() if name != image})
     if image is None:
         yield others
@@ -167,7 +195,7 @@ def _tables(columns: dict[str, Any], image: str | None, count: int) -> Iterable[
         yield pa.table([encoded, *some.columns], [image, *some.column_names])
 
 
-def _image_column(images: Sequence[Any], start: int) -> Any:
+def _image_column(images: Sequence[object], start: int) -> pa.Array:
     rows = []
     for position, image in enumerate(images, start):
         path = spelt(path_of(image))

@@ -1,9 +1,11 @@
-"""Rows with equal inputs. A copy of a training row says nothing about how a model does on new rows.
+"""Finds rows with equal inputs, since a copy of a training row is no fair test of a model.
 
 Texts are equal whatever their case and spacing.
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +14,7 @@ import pyarrow.compute as pc
 from pretextlab.arrays import Array
 from pretextlab.execution.imports import importing
 from pretextlab.sources.columns.vectors import as_matrix
-from pretextlab.sources.dataset import ColumnKind, Dataset, Split
+from pretextlab.sources.dataset import DESCRIPTION, LABEL, ColumnKind, Dataset, Split
 
 # A column of whole numbers with more values than this is a measurement, and no set of answers.
 FEW_VALUES = 20
@@ -20,7 +22,7 @@ MAX_JUDGED = 10_000
 
 
 def input_keys(dataset: Dataset, split: Split, rows: Array) -> Array:
-    """(n,) for sorted positions. Copies have the same key, in either split."""
+    """A key (n,) for each row at these sorted positions. Copies have one key, in either split."""
     inputs = dataset.info.inputs
     if repeats_by_chance(dataset):
         return np.asarray(2 * rows + (split == "test"), np.uint64)
@@ -29,7 +31,7 @@ def input_keys(dataset: Dataset, split: Split, rows: Array) -> Array:
 
 
 def hash_inputs(rows: pa.Table, inputs: Mapping[str, ColumnKind]) -> Array:
-    """(n,) in 64 bits. They are the same in every process, which Python's `hash` is not."""
+    """A 64-bit hash (n,) of each row. Unlike Python's `hash`, it is the same in every process."""
     with importing:
         from pandas.util import hash_array
 
@@ -60,9 +62,17 @@ def repeats_by_chance(dataset: Dataset) -> bool:
     column has few values, and the labelled rows are equal about as often as independent columns
     would make them, or are all of a few common kinds.
     """
-    inputs = dataset.info.inputs
-    if not set(inputs.values()) <= {"number", "category"}:
+    if not set(dataset.info.inputs.values()) <= {"number", "category"}:
         return False
+    written = (dataset.folder / DESCRIPTION).stat().st_mtime_ns
+    return LABEL in dataset.schema.names and _repeats_by_chance(dataset.folder, written)
+
+
+@lru_cache(maxsize=64)
+def _repeats_by_chance(folder: Path, written: int) -> bool:
+    """Decided once for each dataset. `written` tells it from an earlier one in the same folder."""
+    dataset = Dataset(folder)
+    inputs = dataset.info.inputs
     first = dataset.labelled_rows("train")[: min(MAX_JUDGED, 2**22 // len(inputs))]
     rows = dataset.take("train", first, list(inputs))
     if not len(rows):

@@ -19,8 +19,11 @@ _KEY, _PART, _INDEX = "key", "part", "index"
 
 
 def separate_repeats(folder: Path, backend: Backend = LOCAL) -> None:
-    """In a drawn split, copies join the first of them. A split that the user made stays as it is,
-    and so does one by groups: their test rows that repeat a training row are not scored."""
+    """Move the labelled copies of a row to the side of the first of them, if the split was drawn.
+
+    The user's own split stays as it is, and so does one by groups. There a warning says that test
+    rows which repeat a training row are not scored.
+    """
     dataset = Dataset(folder)
     if not dataset.count("test") or LABEL not in dataset.schema.names:
         return
@@ -57,7 +60,7 @@ def separate_repeats(folder: Path, backend: Backend = LOCAL) -> None:
 
 
 def _labelled(dataset: Dataset, split: Split, among: pa.Array | None, backend: Backend) -> pa.Table:
-    """The key and the place of each labelled row, or of those whose key is `among` the given."""
+    """The hash, part and position of each labelled row, or of those whose hash is `among` these."""
     parts = list(enumerate(dataset.parts(split)))
     return pa.concat_tables(
         backend.map(partial(_in_part, dataset, among), parts, "Finding repeats")
@@ -75,7 +78,7 @@ def _in_part(dataset: Dataset, among: pa.Array | None, part: tuple[int, Path]) -
 
 
 def _move(folder: Path, parts: list[Path], places: pa.Table, target: Split) -> None:
-    """The rows that leave each part become a new part, after those that `target` has."""
+    """Move the rows at `places` out of `parts`, into new parts after those that `target` has."""
     number = max((_number(part) for part in Dataset(folder).parts(target)), default=0)
     in_part, index = places[_PART].to_numpy(), places[_INDEX].to_numpy()
     for position in np.unique(in_part):

@@ -44,7 +44,7 @@ class UsualRange:
     whole: bool
     """Whether all of them were whole numbers."""
     codes: tuple[float, ...] = ()
-    """Frequent values at either end, such as -999 or a cap, which are usual wherever they lie."""
+    """Values beyond the limits that several training rows had, such as -999 or a cap."""
 
     def holds(self, values: Array) -> Array:
         """Which of `values` (n,) are within the limits, and not too near to 0."""
@@ -203,6 +203,8 @@ class DateColumn(_Column):
     """The training data's time zone, if its type named one. Times are told by its clocks."""
     offsets: tuple[int, ...] = ()
     """The minutes by which its times were ahead of UTC, the most frequent first."""
+    span: tuple[float, float] | None = None
+    """Its first and last second, rounded outwards. The feature `time` goes no further."""
 
     @property
     def features(self) -> dict[str, ColumnKind]:
@@ -226,7 +228,10 @@ class DateColumn(_Column):
                 "nothing shows whether the day or the month comes first. Write dates as YYYY-MM-DD."
             )
         seconds = found.local_seconds(self.zone, self.offsets)
-        return [dates.calendar_column(seconds, feature) for feature in self.calendar]
+        within = seconds if self.span is None else seconds.clip(*self.span)
+        return [
+            dates.calendar_column(within if it == "time" else seconds, it) for it in self.calendar
+        ]
 
 
 InputColumn = (
@@ -273,7 +278,7 @@ class Schema:
         return [feature for column in self if column.name == name for feature in column.features]
 
     def apply(self, cells: pa.Table, place: PlaceOf, notation: Notation | None = None) -> pa.Table:
-        """Convert raw columns to `features`, row by row.
+        """Convert raw columns to `features`. No row's values depend on the other rows.
 
         Args:
             cells: Has each of `names`, as strings or with Arrow's own types.

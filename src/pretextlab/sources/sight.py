@@ -18,16 +18,17 @@ FileIdentity = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """One file, as the machine that made this saw it."""
+class Fingerprint:
+    """What tells one file from a copy of it, as found on the machine that reads the source."""
 
     place: str
     look: Callable[[], object]
+    """Takes the fingerprint on the machine that calls it."""
     seen: object
 
 
-def sightings(reader: Reader) -> list[Sighting]:
-    """Of a few files. They are told from copies, so whoever sees those has the same file system."""
+def sightings(reader: Reader) -> list[Fingerprint]:
+    """The fingerprints of a few of the source's files. To see those is to share its file system."""
     places = reader.places()
     urls = list(filter(is_url, places))
     looks: dict[str, Callable[[], object]] = {
@@ -38,15 +39,16 @@ def sightings(reader: Reader) -> list[Sighting]:
     files = list(filter(Path.exists, map(Path, matches))) if urls else reader.files()
     for file in [*files[:: len(files) // FILES_COMPARED + 1], *files[-1:]]:
         looks[str(file)] = partial(identity_of, file)
-    return [Sighting(place, look, look()) for place, look in looks.items()]
+    return [Fingerprint(place, look, look()) for place, look in looks.items()]
 
 
-def first_unseen(given: list[Sighting]) -> str | None:
-    for sighting in given:
+def first_unseen(given: list[Fingerprint]) -> str | None:
+    """The first of these files that this machine lacks, or has only a copy of."""
+    for file in given:
         with suppress(OSError, InputError, RunError):
-            if sighting.look() == sighting.seen:
+            if file.look() == file.seen:
                 continue
-        return sighting.place
+        return file.place
     return None
 
 

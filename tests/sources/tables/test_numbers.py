@@ -60,6 +60,12 @@ def test_both_marks_in_one_column_are_refused(tmp_path):
         ingested(saved(tmp_path, with_column(["1,5", "2.5"])))
 
 
+def test_a_word_among_a_few_measured_labels_is_named(tmp_path):
+    rows = [[n * n % 7, label] for n, label in enumerate([1.5, 2.25, 0.75, 9.5, 3.1, "broken"])]
+    with pytest.raises(InputError, match="line 7: column 'label' holds 'broken' among numbers"):
+        ingested(saved(tmp_path, [["a", "label"], *rows]))
+
+
 def test_a_word_among_numbers_is_named_and_each_remedy_works(tmp_path):
     rows = people()
     rows[7][1] = "unsure!"

@@ -155,6 +155,13 @@ def test_a_quoted_field_in_a_tsv_may_hold_lines_that_look_like_rows(tmp_path):
     assert table["text"].to_pylist() == [rows[1][1], "five"]
 
 
+def test_a_long_quoted_field_is_read_and_the_csv_modules_limit_stays(tmp_path):
+    rows = [["text", "label"], ['A "long" one ' * 20_000 + "\nindeed", "a"], ["short", "b"]]
+    limit = csv.field_size_limit()
+    assert read_table(saved(tmp_path, rows), ["text"])["text"][0].as_py() == rows[1][0]
+    assert csv.field_size_limit() == limit < len(rows[1][0])
+
+
 def test_stray_quotes_in_a_tsv_are_text(tmp_path):
     texts = [
         '"Never closed',

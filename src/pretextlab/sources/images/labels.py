@@ -157,7 +157,7 @@ def _classes_or_numbers(
     labels = LabelColumn(name, task, spec.keep_case)
     batch = images.batch({name: cells}, table.path if len(columns) == 1 else None)
     labels.update(cells, batch)
-    labels.settle(
+    labels.decide(
         str(table.path),
         lambda profile: spec.decimal or profile.decimal([], table.separator),
         (lambda: False) if role == LABEL else None,  # No input can show a trend in the labels.

@@ -66,6 +66,18 @@ def calendar_features(rows: DatedRows, *, asked_for: bool) -> tuple[CalendarFeat
     return varying or (("time",) if asked_for else ())
 
 
+def rounded_span(seconds: Array) -> tuple[float, float] | None:
+    """Limits just beyond these times (n,), which give away neither the first nor the last.
+
+    Nearly all new rows are later than the training rows. If their `time` went on rising, they would
+    be far from every training row, and methods that go by distance would ignore their other inputs.
+    """
+    if not len(seconds) or not np.ptp(seconds):
+        return None
+    step = 2 ** np.floor(np.log2(np.ptp(seconds) / 8))
+    return float(seconds.min() // step * step), float((seconds.max() // step + 1) * step)
+
+
 def _mirrors_order(rows: DatedRows) -> bool:
     trained, tested = rows.seconds[~rows.is_test], rows.seconds[rows.is_test]
     if len(trained) < _FEWEST_ROWS or not np.ptp(trained):

@@ -26,6 +26,8 @@ _TOTAL = re.compile("(grand )?(totals?|sum):?")
 
 
 class Delimited(TableFile):
+    """A file of delimited text whose layout has been detected."""
+
     text: Text
 
     def __init__(self, text: Text, layout: Layout) -> None:
@@ -58,10 +60,10 @@ class Delimited(TableFile):
             held: list[Record] = []
             while block := text.read(stream, size):
                 if not held and (regular := self._regular(block)) is not None:
-                    cells, rough = regular
+                    cells, needs_cleaning = regular
                     for start in range(0, len(cells), read.BATCH_ROWS):
                         part = cells.slice(start, read.BATCH_ROWS)
-                        yield part, number + start + np.arange(len(part)), rough
+                        yield part, number + start + np.arange(len(part)), needs_cleaning
                     number += len(cells)
                 else:
                     lines = io.StringIO(block, newline="").readlines()
@@ -70,7 +72,10 @@ class Delimited(TableFile):
         self.counts[TOTALS] += bool(held) and self._is_total(held[0][1])
 
     def _regular(self, block: str) -> tuple[pa.Table, bool] | None:
-        """The cells, if each line is one full row and none needs a second look."""
+        """Parse a block with pyarrow, if each line is one full row that needs no mending.
+
+        Returns its cells and whether any may be padded or too long, or None for any other block.
+        """
         mark, header = self._layout.separator, self._layout.header
         if self._width == 1 or len(mark.encode()) > 1 or mark in (BLANKS, '"'):
             return None
@@ -108,13 +113,17 @@ class Delimited(TableFile):
         return cells, padded or (mark in EDGE and '"' in block) or lengths.max() > MAX_FIELD
 
     def _is_total(self, fields: list[str]) -> bool:
-        """A row of sums has its name in one cell, and gaps where there is nothing to add up."""
+        """Whether this is a row of sums: a name such as Total, and gaps where nothing adds up."""
         if len(fields) < 3 or not _TOTAL.fullmatch(canonical(next(filter(str.strip, fields), ""))):
             return False
         return not all(map(str.strip, fields))
 
     def _rows(self, records: Iterable[Record], held: list[Record]) -> Iterator[Record]:
-        """`held` takes what counts only if a row follows: totals, and one column's blank lines."""
+        """The records that are rows of the table, each as wide as the table.
+
+        A row of totals, and a blank line in a table of one column, count only if a row follows.
+        Until then they wait in `held`, which outlasts the block.
+        """
         width, header = self._width, list(map(canonical, self._layout.header or []))
         opening = "".join(self._layout.header or [])[:1].casefold()
         for number, fields in records:
@@ -137,6 +146,7 @@ class Delimited(TableFile):
                     yield number, fields
 
     def _fitted(self, number: int, fields: list[str]) -> list[str]:
+        """The fields of line `number`, padded or cut to the table's width if nothing is lost."""
         width = self._width
         if width == 1 and self._layout.separator == "\t":
             return ["\t".join(fields)]

@@ -35,7 +35,9 @@ def table_files(path: str | Path) -> list[Path]:
     if location.is_dir():
         files = sorted(file for file in location.rglob("*") if _may_be_data(file, location))
         found = [[file for file in files if re.fullmatch(s, suffix_of(file))] for s in _SUFFIXES]
-        if len(found[2]) > 10 * len(found[0] + found[1]):  # Texts, with a stray table at most.
+        if len(found[2]) > 10 * len(
+            found[0] + found[1]
+        ):  # Texts, with at most a few tables among them.
             return sorted(found[2] + [file for file in found[0] if suffix_of(file) == ".txt"])
         if not (found[0] or found[1]):
             raise InputError(f"{path} holds no table and no text. Give a file, or a quoted glob.")
@@ -55,7 +57,10 @@ def one_file(path: str) -> Path:
 
 
 def in_pieces(files: Sequence[Path]) -> list[range]:
-    """Runs of files that are each worth a worker's while. They depend on the sizes alone."""
+    """Group the files, by their positions, into pieces that are each worth a task of their own.
+
+    The groups depend on the files' sizes alone, and so not on the number of workers.
+    """
     starts, size = list[int](), PIECE_BYTES
     for number, file in enumerate(files):
         if size >= PIECE_BYTES:
@@ -71,6 +76,7 @@ def _may_be_data(file: Path, folder: Path) -> bool:
 
 
 def suffix_of(file: Path) -> str:
+    """The file's extension in lower case, without that of its compression."""
     return Path(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", file.name.lower())).suffix
 
 
@@ -84,11 +90,12 @@ def unreadable_parquet(path: Path, error: Exception) -> InputError:
 
 
 def shown_name(file: Path, files: Sequence[Path]) -> str:
-    """The FILE of FILE:LINE, for one of the files that a path gave."""
+    """The FILE of a row's name FILE:LINE: with its folder only if it is one of several `files`."""
     return file.name if len(files) == 1 else str(file)
 
 
 def _only_member(raw: IO[bytes]) -> IO[bytes]:
+    """The one file within a zip archive."""
     archive = zipfile.ZipFile(raw)
     names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX", name)]
     if "_rels/.rels" in names or "mimetype" in names:  # A workbook is read as it is.
@@ -99,7 +106,7 @@ def _only_member(raw: IO[bytes]) -> IO[bytes]:
     return archive.open(names[0])
 
 
-_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {  # By their magic bytes.
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9]1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,

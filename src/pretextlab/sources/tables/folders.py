@@ -34,7 +34,10 @@ def open_tables(
     layout: str | None = None,
     backend: Backend = LOCAL,
 ) -> list[TableFile]:
-    """The tables among `paths`, which are the files behind `given`."""
+    """Open `paths`, the files behind `given`: as tables of the same columns, or as one text each.
+
+    `layout` is the setting of that name. Without it, the files' contents decide.
+    """
     hints = replace(hints, separator=LINES) if layout == LINES else hints
     root = Path(given).expanduser()
     if root.is_file() and layout != "files":
@@ -42,7 +45,7 @@ def open_tables(
     root = root if root.is_dir() else Path(os.path.commonpath([path.parent for path in paths]))
     if layout == "files" or (layout is None and _are_texts(root, paths, hints)):
         return [TextFiles(root, paths, hints)]
-    main = max(paths, key=lambda path: (not _is_side_kind(path), path.stat().st_size))
+    main = max(paths, key=lambda path: (not _may_be_notes(path), path.stat().st_size))
     first, files, skipped = open_table(main, hints), [], []
 
     def opened(piece: range) -> list[TableFile | None]:
@@ -62,20 +65,21 @@ def open_tables(
     return [_with_partition(file, hints.names) for file in files]
 
 
-def _is_side_kind(path: Path) -> bool:
+def _may_be_notes(path: Path) -> bool:
+    """Whether notes or settings that lie beside the data could have this extension."""
     return suffix_of(path) in (".json", ".txt")
 
 
 def _beside(main: TableFile, path: Path, hints: Hints) -> TableFile | None:
-    """None for an empty part, and for notes or settings that lie among the tables."""
-    may_be_stray = _is_side_kind(path) and (
+    """Open another file of `main`'s folder. None if it is empty, or is notes or settings."""
+    may_be_notes = _may_be_notes(path) and (
         suffix_of(path) != suffix_of(main.path) or main.form == "JSON"
     )
     try:
         file = open_table(path, hints)
     except InputError as error:
         if isinstance(error, NoRowsError) or (
-            may_be_stray and suffix_of(path) != suffix_of(main.path)
+            may_be_notes and suffix_of(path) != suffix_of(main.path)
         ):
             return None
         raise
@@ -85,11 +89,11 @@ def _beside(main: TableFile, path: Path, hints: Hints) -> TableFile | None:
         if file.has_header
         else len(file.names) == len(main.names)
     )
-    return file if fits or not may_be_stray else None
+    return file if fits or not may_be_notes else None
 
 
 def _with_partition(file: TableFile, wanted: Sequence[str]) -> TableFile:
-    """A folder called NAME=VALUE, as Spark and pyarrow write it, is a column if it is asked for."""
+    """Add a column for each `wanted` folder NAME=VALUE of its path, as Spark writes them."""
     for folder in file.path.parent.parts:
         name, equals, value = map(unquote, folder.partition("="))
         if equals and canonical(name) in map(canonical, wanted) and not match(name, file.names):
@@ -99,6 +103,7 @@ def _with_partition(file: TableFile, wanted: Sequence[str]) -> TableFile:
 
 
 def _are_texts(root: Path, paths: Sequence[Path], hints: Hints) -> bool:
+    """Whether each file is one text, and not a table or a list of texts."""
     folders = {path.parent for path in paths} - {root}
     if hints.separator or any(suffix_of(path) in _TABLES for path in paths):
         return False

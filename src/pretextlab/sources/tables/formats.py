@@ -8,7 +8,6 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +19,7 @@ from pretextlab.sources.columns.cells import Cells, as_strings
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.delimited import Delimited
 from pretextlab.sources.tables.files import is_parquet, open_bytes, unreadable_parquet
-from pretextlab.sources.tables.json_rows import Json, is_json
+from pretextlab.sources.tables.json_rows import JsonTable, is_json
 from pretextlab.sources.tables.layout import Hints, detect_layout
 from pretextlab.sources.tables.limits import MAX_ROW, MAX_SHEET, require_width
 from pretextlab.sources.tables.names import find_column, listing, unique_names
@@ -30,6 +29,7 @@ from pretextlab.sources.tables.text import Text
 
 
 def open_table(path: Path, hints: Hints) -> TableFile:
+    """Open one file, and detect whatever `hints` leave open of its format and dialect."""
     if is_parquet(path):
         return _Parquet(path)
     with open_bytes(path) as stream:
@@ -42,6 +42,7 @@ def open_table(path: Path, hints: Hints) -> TableFile:
 
 
 def _open_text(text: Text, hints: Hints) -> TableFile:
+    """Tell JSON, ARFF and delimited text apart by their first lines."""
     lines: list[str] = []
     size = 0
     with text.open() as stream:
@@ -52,20 +53,20 @@ def _open_text(text: Text, hints: Hints) -> TableFile:
                 break
     opening = "".join(lines)
     if hints.separator is None and is_json(opening):
-        return Json(text, opening)
+        return JsonTable(text, opening)
     if hints.separator is None and re.match(r"(?i)(?:\s|%[^\r\n]*+)*+@relation\s", opening):
         return _Arff(text)
     return Delimited(text, detect_layout(text.path, list(enumerate(filter(None, lines), 1)), hints))
 
 
-def _spelt(value: Any) -> str:
+def _spelt(value: object) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return "" if value is None else str(value)
 
 
 def _workbook(path: Path, hints: Hints) -> TableFile:
-    """The named sheet or the largest, as CSV, since its table may stand under a title too."""
+    """Open the named sheet or else the largest. It is read as CSV, since it may have titles too."""
     with importing:
         from python_calamine import CalamineError, load_workbook
 
@@ -100,7 +101,7 @@ class _Arff(TableFile):
     def __init__(self, text: Text) -> None:
         super().__init__(text.path, text)
         self.names = []
-        self._types: list[tuple[str, Any]] = []
+        self._types: list[tuple[str, str | list[str]]] = []
         next(self._records(), None)
         self.names = unique_names([name for name, _ in self._types])
         require_width(self.path, len(self.names))
@@ -136,6 +137,7 @@ class _Parquet(TableFile):
         self.names = unique_names(schema.names)
 
     def _cells(self, name: str, column: Cells) -> Cells:
+        """A column with its own type, or else as strings. Bytes that are no text are left empty."""
         if keeps_its_type(column.type):
             return column
         if "binary" not in str(column.type) or pa.types.is_nested(column.type):
@@ -153,9 +155,8 @@ class _Parquet(TableFile):
             total, size = file.metadata.num_rows or 1, sum(it.total_byte_size for it in groups) or 1
             fitting = max(read.BATCH_CHARACTERS, 8 * read.CELLS_A_COLUMN * len(self.names))
             limit = min(self._batch_rows(), 1 + fitting * total // size)
-            for rows in file.iter_batches(
-                math.ceil(total / math.ceil(total / limit))
-            ):  # Even ones.
+            even = math.ceil(total / math.ceil(total / limit))
+            for rows in file.iter_batches(even):
                 rows.validate(full=True)  # The reader does not check that text is UTF-8.
                 columns = list(map(self._cells, self.names, pa.table(rows).flatten().columns))
                 yield pa.table(columns, [""] * len(columns)), start + np.arange(len(rows)), True

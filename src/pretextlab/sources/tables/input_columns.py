@@ -25,7 +25,7 @@ from pretextlab.sources.schema import (
     TextColumn,
     VectorColumn,
 )
-from pretextlab.sources.tables.calendar import DatedRows, calendar_features
+from pretextlab.sources.tables.calendar import DatedRows, calendar_features, rounded_span
 from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.scanning import IS_TEST, ORDER, ScanResult
 from pretextlab.sources.tables.settings import TableSettings
@@ -108,7 +108,10 @@ class ColumnFitter:
         calendar = calendar_features(rows, asked_for=asked_for)
         # A column that has a feature's name already keeps it.
         calendar = tuple(it for it in calendar if f"{name} ({it})" not in self._found.profiles)
-        return DateColumn(name, calendar=calendar, order=order, zone=profile.zone, offsets=offsets)
+        span = rounded_span(rows.seconds[~rows.is_test])
+        return DateColumn(
+            name, calendar=calendar, order=order, zone=profile.zone, offsets=offsets, span=span
+        )
 
     def _warn_of_unread(self, name: str, what: str, values: Array) -> None:
         cells = self._cells(name)

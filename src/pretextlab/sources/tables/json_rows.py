@@ -4,7 +4,9 @@ import json
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeGuard, cast
+
+from pydantic import JsonValue
 
 from pretextlab.errors import InputError
 from pretextlab.sources.tables.limits import MAX_COLUMNS, MAX_DOCUMENT, require_width
@@ -22,18 +24,21 @@ _SHAPES = (
 
 
 class _Number(str):
-    """As it was spelt."""
+    """A JSON number, kept as it was spelt so that no digit is lost."""
 
 
 _DECODER = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number)
 
 
 def is_json(opening: str) -> bool:
+    """Whether a file that starts with this text is JSON."""
     start = r'\s*((\[\s*)?\{\s*["}]|\[\s*\[\s*["\d-]|\["[^\r\n]*\]\s*[\r\n])'
     return bool(re.match(start, _COMMENT.sub("", opening)))
 
 
-class Json(TableFile):
+class JsonTable(TableFile):
+    """A JSON file. Opening it reads it once, to find all its columns."""
+
     form = "JSON"
     text: Text
 
@@ -59,8 +64,8 @@ class Json(TableFile):
             yield number, [cells.get(key, "") for key in self._keys]
 
     def _rows(self) -> Iterator[tuple[int, dict[str, str]]]:
-        """Each with its line, or with its position from 1 in a document."""
-        values: Iterator[tuple[int, Any]]
+        """Each row's cells by name, with its line, or with its position from 1 in a document."""
+        values: Iterator[tuple[int, JsonValue]]
         if self._is_lines:
             lines = (it for it in self.text.lines() if it[1].strip() and it[1][0] not in "/#`")
             values = ((number, self._parse(number, line.rstrip())) for number, line in lines)
@@ -79,16 +84,16 @@ class Json(TableFile):
                 )
             yield number, dict(_flattened(_as_object(value), ""))
 
-    def _parse(self, number: int, text: str) -> Any:
+    def _parse(self, number: int, text: str) -> JsonValue:
         try:
-            return _DECODER.decode(text)
+            return cast(JsonValue, _DECODER.decode(text))
         except json.JSONDecodeError as error:
             number, cause = number + error.lineno - 1, f"{error.msg}, column {error.colno}"
         except RecursionError:
             cause = "nested too deeply"
         raise InputError(f"{self.path}, line {number} is not valid JSON ({cause}). {_SHAPES}")
 
-    def _items(self, document: Any) -> list[Any]:
+    def _items(self, document: Any) -> list[JsonValue]:
         """The rows of a list, of lists by split, or of columns. Any other object is one row."""
         if not isinstance(document, dict):
             return document if isinstance(document, list) else [document]
@@ -101,8 +106,11 @@ class Json(TableFile):
         tables = {key: it for key, it in lists.items() if isinstance(it[0], dict | list)}
         if any("train" in key.lower() for key in tables) and len(tables) > 1:
             self.declared["split"] = "split"
-            sides = {key: {"split": "test" if "test" in key.lower() else "train"} for key in tables}
-            return [_as_object(row) | sides[key] for key, rows in tables.items() for row in rows]
+            return [
+                {**_as_object(row), "split": "test" if "test" in key.lower() else "train"}
+                for key, rows in tables.items()
+                for row in rows
+            ]
         if len(lists) == len(tables) == 1 and not _is_vector(next(iter(lists.values()))[0]):
             return next(iter(lists.values()))
         if not all(isinstance(column, dict | list) for column in document.values()):
@@ -114,17 +122,19 @@ class Json(TableFile):
         return [{name: column[row] for name, column in columns.items()} for row in rows]
 
 
-def _as_object(value: Any) -> dict[str, Any]:
+def _as_object(value: JsonValue) -> dict[str, JsonValue]:
+    """A row as an object. The items of a list go by their positions."""
     if isinstance(value, dict):
         return value
     return {str(at): cell for at, cell in enumerate(value if isinstance(value, list) else [value])}
 
 
-def _is_vector(value: Any) -> bool:
+def _is_vector(value: object) -> TypeGuard[list[str]]:
     return isinstance(value, list) and all(isinstance(each, _Number) for each in value)
 
 
-def _flattened(row: dict[str, Any], prefix: str, depth: int = 8) -> Iterator[tuple[str, str]]:
+def _flattened(row: dict[str, JsonValue], prefix: str, depth: int = 8) -> Iterator[tuple[str, str]]:
+    """The names and cells of a row, in which nested keys become outer.inner."""
     for key, value in row.items():
         if isinstance(value, dict) and depth:
             yield from _flattened(value, f"{prefix}{key}.", depth - 1)

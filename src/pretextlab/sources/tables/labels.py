@@ -21,7 +21,11 @@ _TAG_MARKS = re.compile(r"\s*[|;,+/]\s*")
 
 
 class LabelColumn:
-    """Call `update` on every batch, then `settle`, then `convert`."""
+    """A column of labels. Call `update` on every batch, then `decide`, then `convert`.
+
+    `task` is classes or numbers, and is detected if it is None. Without `keep_case`, labels that
+    differ only in letter case are one class.
+    """
 
     def __init__(self, name: str, task: str | None, keep_case: bool) -> None:
         self.rows = 0
@@ -36,6 +40,7 @@ class LabelColumn:
         self._decimal = "."
 
     def update(self, cells: Cells, batch: Batch) -> None:
+        """Count a batch's labels, which are strings with null where a row has none."""
         self.rows += len(cells)
         self.profile.update(cells, batch)
         if len(self._spellings) <= MAX_CLASSES:
@@ -53,14 +58,20 @@ class LabelColumn:
         if len(self._spellings) <= MAX_CLASSES:
             self._spellings.update(later._spellings)
 
-    def settle(
+    def decide(
         self,
         place: str,
         decimal: Callable[[Profile], str],
         follows_inputs: Callable[[], bool] | None = None,
     ) -> None:
-        """`follows_inputs` is as for `task_of_whole_numbers`. It is given for the labels that are
-        predicted, as `source.task` can answer a question about those."""
+        """Decide between classes and numbers, and which spellings make one class.
+
+        Args:
+            place: Names the data in messages.
+            decimal: Gives the decimal mark of a column of numbers.
+            follows_inputs: As for `task_of_whole_numbers`. Give it only for the label that is
+                predicted, since `source.task` can answer a question about no other.
+        """
         profile, spellings = self.profile, [value for value, _ in self._spellings.most_common()]
         where = f"{place}: column {profile.name!r}"
         if not spellings:
@@ -137,6 +148,7 @@ class LabelColumn:
             )
 
     def class_sizes(self) -> list[int] | None:
+        """The number of rows in each class, or None for numbers."""
         sizes: Counter[str] = Counter()
         for spelling, name in self._classes.items():
             sizes[name] += self._spellings[spelling]
@@ -163,7 +175,7 @@ class LabelColumn:
 
 
 def _parts(name: str, alone: Collection[str]) -> list[str]:
-    """The labels in a|b, "a, b" or ["a", "b"]. Blanks part only words that also stand `alone`."""
+    """Split a|b, "a, b" or ["a", "b"] into labels. Words are split if each occurs `alone` too."""
     parts = [part.strip("'\" ") for part in _TAG_MARKS.split(name.strip("[]"))]
     return (
         name.split() if len(parts) == 1 and all(word in alone for word in name.split()) else parts
@@ -171,7 +183,7 @@ def _parts(name: str, alone: Collection[str]) -> list[str]:
 
 
 def _tags(classes: list[str]) -> set[str]:
-    """The labels that the classes combine, if they do."""
+    """The labels that the classes are combinations of. Empty if they are not."""
     alone = {parts[0] for name in classes if len(parts := _parts(name, ())) == 1}
     several = [parts for name in classes if len(parts := _parts(name, alone)) > 1]
     tags = {part for parts in several for part in parts}

@@ -29,6 +29,10 @@ def lacking_columns(
 def _lacks(
     labelled: pa.ChunkedArray, unlabelled: pa.ChunkedArray, missing: Sequence[Mark], columns: int
 ) -> bool:
+    """Whether the unlabelled rows hold one filler in this column, and the labelled rows do not.
+
+    `columns` is how many are tested, for which the level of the test is corrected.
+    """
     if len(unlabelled.unique()) > len(missing) + 1 + _MOST_EXCEPTIONS * len(unlabelled):
         return False
     labelled, unlabelled = (
@@ -50,7 +54,7 @@ def _lacks(
 
 
 def _chance(having: int, labelled: int, exceptions: int, unlabelled: int) -> float:
-    """That so few of the filled cells fall on unlabelled rows: Fisher's exact test, one-sided."""
+    """The chance that so few filled cells fall on unlabelled rows, by Fisher's one-sided test."""
     filled = having + exceptions
     ways = (
         math.comb(unlabelled, among) * math.comb(labelled, filled - among)

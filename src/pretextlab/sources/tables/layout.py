@@ -24,6 +24,8 @@ _ABSENT = {"", "na", "n/a", "nan", "null", "?"}
 
 
 class NoRowsError(InputError):
+    """A file is empty, which does not matter for one part of a folder."""
+
     pass
 
 
@@ -50,6 +52,8 @@ class Hints:
 
 @dataclass(frozen=True)
 class Layout:
+    """The dialect of a delimited file. `header` has the header's cells, if there is one."""
+
     separator: str
     first_line: int
     """The line of the header, or of the first row."""
@@ -57,6 +61,7 @@ class Layout:
     names: list[str]
 
     def describe(self) -> str:
+        """The dialect in words, for the user."""
         mark = {**SEPARATORS, BLANKS: "blanks"}.get(self.separator, repr(self.separator))
         forms = {LABEL_TEXT: "`label text` lines", LINES: "one cell a line"}
         fields = "one column" if len(self.names) == 1 else f"separated by {mark}"
@@ -66,7 +71,7 @@ class Layout:
 
 
 def detect_layout(path: Path, lines: list[tuple[int, str]], hints: Hints) -> Layout:
-    """`lines` are the first lines of the file."""
+    """Detect what `hints` leave open, from the file's first `lines` with their numbers."""
     lines = [(number, line) for number, line in lines if number > (hints.skip_lines or 0)]
     separator = hints.separator
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?[\r\n]+', lines[0][1])):
@@ -103,6 +108,7 @@ def detect_layout(path: Path, lines: list[tuple[int, str]], hints: Hints) -> Lay
 
 
 def _lines_layout(path: Path, records: list[Record], hints: Hints) -> Layout:
+    """The layout of a file with one cell a line."""
     (line, first), body = records[0], [fields for _, fields in records[1:]]
     header = hints.header
     if header is None:
@@ -116,6 +122,7 @@ def _lines_layout(path: Path, records: list[Record], hints: Hints) -> Layout:
 def _sample(
     path: Path, lines: list[tuple[int, str]], separator: str
 ) -> tuple[list[Record], InputError | None]:
+    """The records that `lines` give with this separator, up to the first error, and that error."""
     records = []
     try:
         start = lines[0][0] if lines else 1
@@ -128,15 +135,18 @@ def _sample(
 
 
 def _filled_width(cells: Sequence[str]) -> int:
+    """The number of cells up to the last one that is not empty."""
     return max((position + 1 for position, cell in enumerate(cells) if cell), default=0)
 
 
 def _usual_width(records: list[Record]) -> int:
+    """The most frequent number of cells in a record. Lines that were not split count less."""
     widths = Counter(len(cells) for _, cells in records)
     return max(widths, key=lambda width: (widths[width] * (1 if width > 1 else 0.1), width))
 
 
 def _detect_separator(path: Path, lines: list[tuple[int, str]], hints: Hints) -> str:
+    """The separator that gives rows of equal width, or else BLANKS, LABEL_TEXT or LINES."""
     scores, sample = {}, "".join(line for _, line in lines)
     is_prose = not hints.holds_labels and suffix_of(path) == ".txt"
     candidates, usual = list(SEPARATORS), hints.usual_separator
@@ -200,7 +210,7 @@ def _lone_header(path: Path, lines: list[tuple[int, str]]) -> int | None:
 
 
 def _named_row(records: list[Record], hints: Hints) -> int | None:
-    """The early row that holds the most of the names that the user gave."""
+    """The position of the early row that holds the most of the names in `hints`, if any does."""
     wanted = {canonical(name) for name in hints.names if not name.lstrip("-").isdecimal()}
     # A wide table has many thousand numbers in each row, which their last digit rules out.
     others = set("0123456789") - {name[-1:] for name in wanted}
@@ -216,7 +226,7 @@ def _named_row(records: list[Record], hints: Hints) -> int | None:
 
 
 def _table_start(records: list[Record]) -> int:
-    """The first row that is as wide as the table. Spreadsheets pad a title with empty cells."""
+    """The position of the first row that is as wide as the table, and is no padded title."""
     width = _usual_width(records)
     filled = median(sum(map(bool, cells)) for _, cells in records)
     for row, (_, cells) in enumerate(records[:30]):
@@ -230,6 +240,7 @@ def _table_start(records: list[Record]) -> int:
 def _has_header(
     path: Path, line: int, first: list[str], body: list[list[str]], hints: Hints
 ) -> bool:
+    """Whether the `first` row is unlike the `body`, by a vote of the columns."""
     named = [cell for cell in first if cell]
     if len(named) > 2 and named[:-1] == [str(position) for position in range(len(named) - 1)]:
         return True  # pandas numbers the columns of an array.

@@ -81,11 +81,12 @@ def _codes(cells: Cells) -> Array:
 
 
 def _chance_of_change(codes: Array) -> float:
+    """The chance that two random rows differ in their code."""
     return float(1 - np.square(np.bincount(codes) / len(codes)).sum())
 
 
 def _separate(values: Array, codes: Array) -> Array:
-    """Whether, in the order of each row of `values` (columns, n), the classes come one by one."""
+    """(columns,): whether sorting by each row of `values` (columns, n) also sorts the classes."""
     changes = (np.diff(codes[np.argsort(values, kind="stable")]) != 0).sum(axis=1) - codes.max()
     expected = (len(codes) - 1) * _chance_of_change(codes) - codes.max()
     return np.asarray((expected >= _LEAST_EXPECTED) & (changes <= 0.02 * expected))
@@ -101,7 +102,7 @@ def _decides(values: Array, codes: Array) -> bool:
 
 
 def _follow(values: Array, labels: Array) -> Array:
-    """Whether the label rises or falls with the column at nearly every step."""
+    """(columns,): whether the label nearly always rises, or falls, with each row of `values`."""
     steps = np.diff(labels[np.argsort(values, kind="stable")])
     up, down = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
     return np.asarray((up + down >= _LEAST_EXPECTED) & (np.minimum(up, down) <= 0.02 * (up + down)))

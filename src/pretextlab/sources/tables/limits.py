@@ -14,6 +14,7 @@ MAX_SHEET = 20_000_000
 
 
 def too_long(place: str, what: str) -> InputError:
+    """The error for a row or a field, as `what` says, that is beyond its limit."""
     limit = MAX_ROW if what == "row" else MAX_FIELD
     return InputError(
         f"{place}: a {what} is longer than the limit of {limit:,} characters. "

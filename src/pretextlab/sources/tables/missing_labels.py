@@ -29,6 +29,8 @@ _ABBREVIATION = re.compile(r"[A-Z]{2,5}")
 
 
 class LabelSettings(Protocol):
+    """The settings of a source that say which labels are missing."""
+
     @property
     def missing(self) -> Sequence[Mark]: ...
     @property
@@ -38,7 +40,7 @@ class LabelSettings(Protocol):
 
 
 def label_marks(spec: LabelSettings) -> list[Mark]:
-    """What the settings say of "no label"."""
+    """The values that mean "no label" by the settings alone."""
     return marks_of(spec.missing if spec.missing_labels is None else spec.missing_labels)
 
 
@@ -50,7 +52,7 @@ class LabelCounts:
     counts: Counter[str] = field(default_factory=Counter)
 
     def update(self, cells: Cells) -> None:
-        """`cells` are strings as they were typed."""
+        """Count a batch's labels, which are strings as they were typed."""
         found = pc.value_counts(cells.filter(pc.not_equal(cells, "")))
         if len(self.counts) + len(found) > 2 * MAX_CLASSES:
             # These are quantities. A sample shows their range, and a placeholder is frequent.
@@ -67,9 +69,9 @@ class LabelCounts:
 def review_labels(
     places: Iterable[LabelCounts], rows: int, spec: LabelSettings
 ) -> tuple[list[Mark], list[str]]:
-    """The marks for "no label" that the settings lack, and warnings. The data has `rows` rows.
+    """Find the marks for "no label" that the settings lack, and give warnings on all that count.
 
-    Raises InputError where a value may be a real label or none.
+    The data has `rows` rows. Raises InputError where a value may be a real label or none.
     """
     if spec.missing_labels is not None or not spec.missing:
         return [], []
@@ -120,6 +122,7 @@ def _may_be_class(mark: str, counts: Counter[str], classes: dict[str, int], rows
 
 
 def _question(doubts: list[tuple[LabelCounts, list[str]]], absent: list[str]) -> InputError:
+    """The error that asks whether these values are labels, with the setting for each answer."""
     doubtful = list(dict.fromkeys(text for _, texts in doubts for text in texts))
     count = sum(labels.counts[text] for labels, texts in doubts for text in texts)
     total = sum(labels.counts.total() for labels, _ in doubts)

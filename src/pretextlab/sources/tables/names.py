@@ -12,7 +12,7 @@ Column: TypeAlias = int | str
 
 
 def canonical(name: str) -> str:
-    """What is left of a name without letter case and stray blanks."""
+    """The name in the form in which names are compared: no letter case, underscores or padding."""
     return re.sub(r"[\s_]+", " ", normalize("NFC", name)).strip().casefold()
 
 
@@ -45,6 +45,7 @@ class NoSuchLabelError(InputError):
 
 
 def find_column(column: Column, names: Sequence[str], place: object, setting: str) -> str:
+    """The one of `names` that `column` means. `place` and `setting` are for the error."""
     found = match(column, names)
     if len(found) > 1 or (found and any(_is_copy(name, found[0], names) for name in names)):
         raise InputError(
@@ -60,6 +61,7 @@ def find_column(column: Column, names: Sequence[str], place: object, setting: st
 
 
 def _is_copy(name: str, original: str, names: Sequence[str]) -> bool:
+    """Whether `unique_names` made `name` from a second column called `original`."""
     return name.startswith(f"{original}.") and name == f"{original}.{names.index(name)}"
 
 
@@ -69,9 +71,11 @@ def printable(name: str) -> str:
 
 
 def listing(values: Sequence[str], limit: int = 12) -> str:
+    """The first few values in quotes, for a message."""
     shown = ", ".join(repr(value[:40]) for value in values[:limit])
     return shown if len(values) <= limit else f"{shown} and {len(values) - limit} more"
 
 
 def counted(columns: Sequence[str]) -> str:
+    """Such as "2 columns, 'a', 'b'", for a message."""
     return f"{len(columns):,} column{'s' * (len(columns) != 1)}, {listing(columns)}"

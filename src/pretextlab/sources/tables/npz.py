@@ -32,12 +32,15 @@ def array_names(path: Path) -> list[str]:
 def array_batches(
     path: Path, views: Mapping[str, str], columns: Mapping[str, str]
 ) -> Iterator[Batch]:
-    """Both mappings go from a column to its array. Views become float32 vectors, others text."""
+    """The file's rows. Both mappings go from a column's name to that of its array.
+
+    `views` become float32 vectors, and `columns` strings.
+    """
     try:
         with ExitStack() as stack:
             archive = stack.enter_context(zipfile.ZipFile(path))
             members = {
-                column: _Member(path, name, stack.enter_context(archive.open(f"{name}.npy")))
+                column: _StoredArray(path, name, stack.enter_context(archive.open(f"{name}.npy")))
                 for column, name in {**views, **columns}.items()
             }
             lengths = {member.name: member.shape[0] for member in members.values()}
@@ -61,7 +64,9 @@ def _unreadable(path: Path, error: Exception) -> InputError:
     return InputError(f"{path} is not a readable .npz file ({error}). Write it with numpy.savez.")
 
 
-class _Member:
+class _StoredArray:
+    """One array of the file, which is read a few rows at a time."""
+
     def __init__(self, path: Path, name: str, stream: IO[bytes]) -> None:
         self.name, self._place, self._stream = name, f"{path}, array {name!r}", stream
         old = npy.read_magic(stream) == (1, 0)
@@ -101,7 +106,7 @@ class _Member:
 
 
 def as_vectors(values: Array, place: str, start: int = 0) -> pa.Array:
-    """(n, d) numbers as an Arrow column of float32 vectors."""
+    """Numbers (n, d) as an Arrow column of float32 vectors. `start` numbers their first row."""
     if values.dtype.kind not in "biuf":
         raise InputError(f"{place} holds {values.dtype} values. A view must hold numbers.")
     with np.errstate(over="ignore"):

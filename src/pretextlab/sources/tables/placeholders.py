@@ -44,7 +44,10 @@ class Placeholders:
 
 
 def find_placeholders(counts: Mapping[str, int], task: str | None = None) -> Placeholders:
-    """`counts` has the number of rows for each spelling. `task` is classes, numbers or None."""
+    """Judge the spellings of a column of labels, from the number of rows that have each.
+
+    `task` is classes, numbers, or None if that is not known.
+    """
     values = dict(zip(counts, numbers_among(pa.array(counts, "string")).to_pylist(), strict=True))
     words = [text for text in counts if values[text] is None]
     sure = [
@@ -77,7 +80,7 @@ def find_placeholders(counts: Mapping[str, int], task: str | None = None) -> Pla
 
 
 def is_placeholder_word(text: str) -> bool:
-    """Whether people write this where they have no value. They may also write nothing."""
+    """Whether people write this where they have no value. That includes an empty cell."""
     patterns = (_NEVER_A_CLASS, _WORK_LEFT, _MAY_BE_A_CLASS)
     return any(pattern.fullmatch(_bare(text)) for pattern in patterns)
 
@@ -88,7 +91,7 @@ def is_placeholder_number(value: float) -> bool:
 
 
 def _bare(text: str) -> str:
-    """In lower case, and without the punctuation of `<NA>`, `n/a`, `to-do` or a lone dash."""
+    """The text in lower case, and without the punctuation of `<NA>`, `n/a`, `to-do` or a dash."""
     return " ".join(re.sub(r"[-\u2013\u2014_./#()<>]", " ", text.casefold()).split())
 
 
@@ -100,7 +103,7 @@ def _dominates(count: int, others: Collection[int]) -> bool:
 
 
 def _among_words(numbers: Counter[float], classes: list[int]) -> dict[float | None, _Verdict]:
-    """A lone number, or a code, stands out among classes that have names."""
+    """Judge the numbers among classes that have names. A lone one, or a code, stands out."""
     if not numbers:
         return {}
     (value, count), *others = numbers.most_common()
@@ -112,7 +115,7 @@ def _among_words(numbers: Counter[float], classes: list[int]) -> dict[float | No
 
 
 def _among_numbers(numbers: Counter[float], few: bool) -> dict[float | None, _Verdict]:
-    """With `few`, the numbers may name classes."""
+    """Judge labels that are all numbers. If they are `few`, they may name classes."""
     distinct, found = sorted(numbers), dict[float | None, _Verdict]()
     # Codes lie below or above all real values. The largest such set is tried first.
     for low, high in sorted(product(range(_MOST_CODES + 1), repeat=2), key=sum, reverse=True):

@@ -29,6 +29,8 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3
 
 
 class Profile:
+    """Counts of a column's cells by their sort, and its first values. Those of pieces can merge."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.filled = 0
@@ -69,14 +71,14 @@ class Profile:
         self._find_date_order(known, batch)
 
     def update(self, cells: Cells, batch: Batch) -> None:
-        """`cells` are strings, null where missing."""
+        """Add a batch's column of strings, which are null where missing."""
         self._count(cells)
         if self.not_numbers > max(SAMPLE, self.filled / 2) or self._opens_with_words(cells, batch):
             self.not_numbers += len(cells) - cells.null_count
         elif numbers.are_plain(cells):
             self._find_point(cells, batch)
         else:
-            self._sort(cells, batch)
+            self._classify(cells, batch)
 
     def merge(self, later: "Profile") -> None:
         room = SAMPLE - self.filled
@@ -92,7 +94,7 @@ class Profile:
         self.type = later.type if self.type is None else self.type
 
     def _opens_with_words(self, cells: Cells, batch: Batch) -> bool:
-        """So many that the rest of a long batch need not be sorted."""
+        """Whether a long batch starts with so many words that its rest need not be classified."""
         if len(cells) < 2 * SAMPLE:
             return False
         opening = Profile(self.name)
@@ -101,6 +103,7 @@ class Profile:
         return opening.not_numbers == opening.filled > SAMPLE / 2
 
     def _count(self, cells: Cells) -> None:
+        """Count the filled cells, and keep the first SAMPLE of them."""
         if (room := SAMPLE - self.filled) > 0:
             first = cells.drop_null() if cells.null_count else cells
             # A slice would keep its whole batch alive.
@@ -108,8 +111,7 @@ class Profile:
         self.filled += len(cells) - cells.null_count
 
     def _find_point(self, cells: Cells, batch: Batch) -> None:
-        """Among plain numbers only the decimal mark is left to find, and the first rows mostly
-        show it."""
+        """Look for a decimal point among plain numbers. The first rows mostly show one."""
         if "." in self.examples:
             return
         for row, value in enumerate(cells[:FIRST_ROWS].to_pylist()):
@@ -119,7 +121,7 @@ class Profile:
                 )
                 return
         if pc.any(pc.match_substring(cells, ".")).as_py():
-            self._sort(cells, batch)
+            self._classify(cells, batch)
 
     def _find_date_order(self, cells: Cells, batch: Batch) -> None:
         """Every batch is looked at, as a sorted file may not reach a 13th for a long time."""
@@ -131,7 +133,8 @@ class Profile:
             place = batch.place(pc.index(cells, value).as_py())
             self.examples.setdefault("date", f"{place}: column {self.name!r} holds {value[:40]!r}")
 
-    def _sort(self, cells: Cells, batch: Batch) -> None:
+    def _classify(self, cells: Cells, batch: Batch) -> None:
+        """Count the cells that are no numbers, and note an example of each sort."""
         distinct = pc.value_counts(cells)
         values = distinct.field("values")
         bare = numbers.undecorated(values)
@@ -154,6 +157,7 @@ class Profile:
 
     @property
     def is_distinct(self) -> bool:
+        """Whether nearly all values differ."""
         return len(set(values := self.sample)) > 0.9 * len(values)
 
     @property
@@ -193,6 +197,7 @@ class Profile:
         return +widths if widths[0] <= 0.1 * widths.total() else Counter()
 
     def vector_width(self) -> int:
+        """The usual length of its vectors."""
         widths = self.vector_widths() or Counter(
             len(v.replace(",", " ").split()) for v in self.sample
         )
@@ -200,6 +205,7 @@ class Profile:
 
     @property
     def is_named_identifier(self) -> bool:
+        """Whether its name, such as user_id, and its values both say that it names the rows."""
         if not (_ROW_NAME.fullmatch(self.name) and self.is_distinct):
             return False
         # Fractions are measurements, such as a price index.
@@ -211,8 +217,13 @@ class Profile:
 
     @property
     def is_mostly_numeric(self) -> bool:
+        """Whether it seems to hold numbers, with some words by mistake."""
+        if not 0 < self.not_numbers <= self.filled / 2:
+            return False
         # A few distinct digits beside a word, as in "1", "2", "more", are categories.
-        return 0 < self.not_numbers <= self.filled / 2 and len(set(self.sample)) > 10
+        values = set(self.sample)
+        are_measured = self.is_distinct and sum(bool(_FRACTION.search(it)) for it in values) > 3
+        return len(values) > 10 or are_measured
 
     @property
     def words(self) -> float:
@@ -222,6 +233,7 @@ class Profile:
 
     @property
     def is_prose(self) -> bool:
+        """Whether its cells are varied texts of several words."""
         if self.not_numbers <= self.filled / 2:
             return False
         return len(set(values := self.sample)) > min(50, len(values) / 2) and self.words >= 2.5
@@ -241,7 +253,7 @@ class Profile:
         return self.is_distinct and not is_other
 
     def decimal(self, table: Iterable["Profile"], separator: str | None) -> str:
-        """This column's decimal mark. The other columns settle a value such as 1.234."""
+        """This column's decimal mark. The other columns decide a value such as 1.234."""
         own = [mark for mark in ".," if mark in self.examples]
         if len(own) == 2:
             raise InputError(
@@ -264,6 +276,7 @@ class Profile:
 
 
 def tally(cells: Cells) -> Counter[str]:
+    """How often each string occurs."""
     values, counts = pc.value_counts(cells.drop_null()).flatten()
     return Counter(dict(zip(values.to_pylist(), counts.to_pylist(), strict=True)))
 

@@ -1,4 +1,4 @@
-"""A table file as batches of strings, whatever its format."""
+"""A table file as batches of cells, whatever its format."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -39,17 +39,18 @@ Block = tuple[pa.Table, Array, bool]
 
 @dataclass(frozen=True)
 class Batch:
-    """Rows of one file. An empty cell is an empty string."""
+    """Some rows of one file. Their cells are strings, with '' for an empty one, unless typed."""
 
     cells: pa.Table
     path: Path
     numbers: Array
-    """Of each row's line, or whatever else `unit` says, as a message gives them."""
+    """(n,) each row's line, or other `unit`, as messages give it."""
     positions: Array
-    """Among all rows, from 0. A row of empty cells has one too."""
+    """(n,) each row's position among all rows, from 0. Empty rows count too."""
     unit: str = "line"
 
     def place(self, row: int) -> str:
+        """Where a row of this batch stands, for a message."""
         return f"{self.path}, {self.unit} {self.numbers[row]}"
 
     def take(self, rows: Array) -> "Batch":
@@ -67,8 +68,16 @@ class Batch:
 
 
 class TableFile:
-    """Once the batches have been read, `counts` says what was dropped or mended, and `n_rows` how
-    many rows there are, empty ones included."""
+    """An opened table. Each format derives from it, and writes `_records` or `_blocks`.
+
+    Attributes:
+        names: Of its columns. Without a header, they are their positions.
+        form: Its format and dialect, in words for the user.
+        separator: None unless it is delimited text.
+        unit: What messages call a row's place, such as line or row.
+        counts: After `batches`, what was dropped or mended, and how often.
+        n_rows: After `batches`, how many rows it has, empty ones included.
+    """
 
     names: list[str]
     form: str
@@ -84,7 +93,7 @@ class TableFile:
         self.declared: dict[str, str] = {}
         """The roles that the format itself gives to columns."""
         self.constants: dict[str, str] = {}
-        """The last of `names`, with the one value that the file's path gives to each."""
+        """Columns that its path gives, as in year=2024/, with their value. They end `names`."""
 
     def _records(self) -> Iterator[Record]:
         raise NotImplementedError
@@ -110,18 +119,23 @@ class TableFile:
     def batches(
         self, *, keep_empty: bool = False, trim: bool = True, typed: bool = False
     ) -> Iterator[Batch]:
-        """`trim` removes the blanks around each cell. With `typed`, Parquet's numbers stay numbers,
-        and null is an empty cell."""
+        """Read the file from its start.
+
+        Args:
+            keep_empty: Keep the rows whose cells are all empty.
+            trim: Remove the blanks around each cell.
+            typed: Leave Parquet's numbers, times and vectors as they are, with null for a gap.
+        """
         self.counts, self.n_rows = Counter(), 0
-        for cells, numbers, rough in self._blocks():
+        for cells, numbers, needs_cleaning in self._blocks():
             given = trimmed = cells.columns if typed else list(map(as_text, cells.columns))
-            if rough:
+            if needs_cleaning:
                 trimmed = [pc.utf8_trim(it, EDGE) if is_text(it) else it for it in given]
             columns = [*(trimmed if trim else given)]
             columns += [pa.repeat(value, len(cells)) for value in self.constants.values()]
             positions, self.n_rows = self.n_rows + np.arange(len(cells)), self.n_rows + len(cells)
             batch = Batch(pa.table(columns, self.names), self.path, numbers, positions, self.unit)
-            if rough:
+            if needs_cleaning:
                 _require_short(given, batch)
             empty = np.full(len(cells), self.drops_empty_rows and not keep_empty)
             for column in trimmed:
@@ -157,7 +171,10 @@ def keeps_its_type(kind: pa.DataType) -> bool:
 def aligned(
     file: TableFile, names: Sequence[str], optional: Collection[str], **options: bool
 ) -> Iterator[Batch]:
-    """The file's batches under `names`, whatever its own order and spelling of them."""
+    """The file's batches with the columns `names`, whatever its own order and spelling of them.
+
+    A file without a header is matched by position. An `optional` column that it lacks is empty.
+    """
     found: dict[str, str | None]
     if not file.has_header and len(file.names) == len(names):
         found = dict(zip(names, file.names, strict=True))

@@ -4,8 +4,10 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
+from threading import Lock
 
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import EDGE
@@ -16,7 +18,28 @@ _FENCE = re.compile(r"```\w*\s*")  # Around a table that was copied out of Markd
 
 Record = tuple[int, list[str]]
 
-csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW))
+_field_limit = Lock()
+
+
+def _first_row(lines: Callable[[], Iterator[str]], separator: str) -> tuple[list[str], int]:
+    """The fields of the row that `lines` start with, and how many lines it takes."""
+
+    def parsed() -> tuple[list[str], int]:
+        rows = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+        return next(rows), rows.line_num
+
+    try:
+        return parsed()
+    except csv.Error as error:
+        if "field limit" not in str(error):
+            raise
+    # The csv module has one limit for the whole process, so it is lifted for this row alone.
+    with _field_limit:
+        usual = csv.field_size_limit(2 * MAX_ROW)
+        try:
+            return parsed()
+        finally:
+            csv.field_size_limit(usual)
 
 
 def read_records(
@@ -28,9 +51,13 @@ def read_records(
     width: int = 2,
     counts: Counter[str] | None = None,
 ) -> Iterator[Record]:
-    """`start` numbers the first of `lines`. A record that goes on after them appends `more`.
+    """Each record's first line and its fields. A blank line has no fields.
 
-    `width` is that of the record before.
+    Args:
+        lines: The lines to cut, of which the first has the number `start`.
+        more: Gives the next line, for a quoted field that goes on. That is appended to `lines`.
+        width: The number of fields in the record before these.
+        counts: Where to count quotes that were taken for text.
     """
     at, blanks = 0, EDGE.replace("\t", "") if separator == "\t" else EDGE
 
@@ -48,17 +75,14 @@ def read_records(
 
     def quoted() -> tuple[list[str], int]:
         for tidy in (False, True):
-            rows = csv.reader(
-                following(tidy), delimiter=separator, skipinitialspace=True, strict=True
-            )
             try:
-                fields = next(rows)
+                fields, used = _first_row(partial(following, tidy), separator)
             except csv.Error:
                 continue
             # Many TSV writers do not quote. If every line is a full row, the quotes are just text.
-            tabs = {text.count("\t") for text in lines[at : at + rows.line_num]}
-            if not (separator == "\t" and rows.line_num > 1 and tabs == {width - 1}):
-                return fields, rows.line_num
+            tabs = {text.count("\t") for text in lines[at : at + used]}
+            if not (separator == "\t" and used > 1 and tabs == {width - 1}):
+                return fields, used
             if counts is not None and len(fields) == width and not tidy:
                 counts["Quotes around whole rows, taken for text and not for one cell"] += 1
         if separator == "\t":

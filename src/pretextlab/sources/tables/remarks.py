@@ -15,7 +15,7 @@ _MOST_NAMES = 100
 
 
 def file_remarks(files: Sequence[TableFile]) -> tuple[list[str], list[str]]:
-    """Notes and warnings. Call this after the files have been read."""
+    """Notes and warnings on the files' dialects and dropped rows, once they have been read."""
     forms: dict[str, list[str]] = {}
     counts: Counter[str] = Counter()
     warnings = [warning for file in files for warning in file.warnings]
@@ -57,6 +57,7 @@ def role_notes(schema: Schema, unused: Mapping[str, str], table: SourceTable) ->
 
 
 def missing_warnings(profiles: Mapping[str, Profile], inputs: Mapping[str, str]) -> list[str]:
+    """A warning that counts the inputs' cells that were read as missing for a mark such as NA."""
     marks: Counter[str] = Counter()
     columns = []
     for name, kind in inputs.items():

@@ -31,28 +31,30 @@ ORDER, IS_TEST = "@order", "@is_test"
 
 @dataclass
 class ScanResult:
+    """What the first pass has found in one piece of the files, or in all of them."""
+
     staging: Staging
     profiles: dict[str, Profile]
     labelled: RowSample
     unlabelled: RowSample
     own_labels: LabelCounts
-    """Of the data's own column, even where files of labels replace it."""
+    """The labels in the data's own column, even where files of labels replace it."""
     overruled: int = 0
     files: list[TableFile] = field(default_factory=list)
-    """As reading left them, with their counts."""
+    """The files after they were read, and so with their counts."""
     used_labels: list[tuple[int, Array]] = field(default_factory=list)
-    """By the number of their file of labels."""
+    """The position of a file of labels, and those of its labels that found a row."""
 
 
 def scan(table: SourceTable, identifier: str | None, scratch: Path | None, seed: int) -> ScanResult:
-    """Profiles the candidates, and parks them with the key and `identifier` in `scratch`.
+    """Profile the possible inputs, and keep them with the key and `identifier` in `scratch`.
 
     Afterwards the table's files, and its files of labels, know what was read.
     """
     kept = list(filter(None, [*table.candidates, table.key, identifier]))
     own = [str(table.own_label)] if table.keeps_own_labels() else []
     scanner = _Scanner(table, kept, own, partial(Staging, table.spec, table.roles, scratch, seed))
-    whole, shift = scanner.nothing(0), 0
+    whole, shift = scanner.empty_result(0), 0
     for found in table.backend.map(scanner.scan, table.pieces, "Reading"):
         whole.staging.merge(found.staging, shift)
         shift += sum(file.n_rows for file in found.files)
@@ -71,12 +73,15 @@ def scan(table: SourceTable, identifier: str | None, scratch: Path | None, seed:
 
 @dataclass(frozen=True)
 class _Scanner:
+    """Scans one piece. It is sent to the workers."""
+
     table: SourceTable
     kept: list[str]
     own_labels: list[str]
     staging: "partial[Staging]"
 
-    def nothing(self, first_file: int) -> ScanResult:
+    def empty_result(self, first_file: int) -> ScanResult:
+        """The result before any row has been read."""
         profiles = {name: Profile(name) for name in self.table.candidates}
         own = LabelCounts(f"{self.table.spec.path}: column {self.table.own_label!r}")
         return ScanResult(
@@ -84,7 +89,7 @@ class _Scanner:
         )
 
     def scan(self, piece: range) -> ScanResult:
-        table, found = self.table, self.nothing(piece.start)
+        table, found = self.table, self.empty_result(piece.start)
         found.files = table.files[piece.start : piece.stop]
         for file, given in table.batches(piece, typed=True):
             columns = {name: given.cells[name] for name in self.kept}
@@ -106,6 +111,7 @@ class _Scanner:
         return found
 
     def _labels(self, batch: Batch, piece: range, found: ScanResult) -> Cells:
+        """The batch's labels, from the files of labels and the data's own column."""
         filled, every = self.table.starts[piece]
         batch = replace(batch, positions=every + batch.positions)
         columns = [as_text(batch.cells[name]) for name in self.own_labels]
@@ -129,6 +135,8 @@ def _with_places(batch: Batch, piece: range, in_test_file: bool) -> pa.Table:
 
 
 def _profile(profiles: list[Profile], batch: Batch, missing: list[Mark]) -> None:
+    """Add the batch to each column's profile, on all cores if it is large."""
+
     def update(some: list[Profile]) -> None:
         for profile in some:
             profile.read(batch.cells[profile.name], missing, batch)

@@ -7,10 +7,7 @@ from pretextlab.execution.imports import importing
 from pretextlab.execution.local import LOCAL
 from pretextlab.sources.base import Reader
 from pretextlab.sources.tables.files import one_file
-from pretextlab.sources.tables.names import Column
 from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
-
-__all__ = ["Arrays", "Column", "Table"]
 
 
 class Table(TableSettings):

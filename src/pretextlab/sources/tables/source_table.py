@@ -30,7 +30,7 @@ USUAL_LABEL = "label"
 def find_roles(
     spec: TableSettings | ArraysSettings, names: Sequence[str], has_label: bool
 ) -> dict[str, str]:
-    """From each reserved column that is wanted, and SPLIT, to the user's name for it."""
+    """The user's column for each of LABEL, LATENT, GROUP and SPLIT that the settings ask for."""
     wanted = {LABEL: spec.label, LATENT: spec.latent, GROUP: spec.group, SPLIT: spec.split}
     if not (
         has_label and spec.label is not None and (spec.names_label or match(spec.label, names))
@@ -44,6 +44,18 @@ def find_roles(
 
 
 class SourceTable:
+    """The opened files of a table source, and what its settings say of each column.
+
+    Attributes:
+        files: The data's files, and then the test files.
+        widest: The file with the most columns, whose `names` are the table's.
+        roles: As `find_roles` gives them.
+        key: The column that names the rows, if a setting or a file of labels says so.
+        text: The columns that `source.text` names, or None.
+        spare: The columns that are neither `candidates` nor have another use.
+        pieces: Groups of `files`, by position, that are read side by side.
+    """
+
     def __init__(self, spec: TableSettings, backend: Backend = LOCAL) -> None:
         self.spec, self.backend = spec, backend
         text = [spec.text] if isinstance(spec.text, int | str) else spec.text
@@ -83,7 +95,7 @@ class SourceTable:
         if spec.key is not None and (spec.key != ROW_ID or ROW_ID in self.names):
             self.key = self._find(spec.key, "key")
         self.text = None if text is None else [self._find(column, "text") for column in text]
-        self._sort_columns()
+        self._divide_columns()
         if self.label_files:
             self.roles = {LABEL: self.label_files[0].label} | self.roles
         self.pieces = in_pieces([file.path for file in self.files])
@@ -119,10 +131,12 @@ class SourceTable:
         ]
 
     def _count(self, piece: range) -> tuple[int, int]:
+        """How many rows of the piece are not empty, and how many it has in all."""
         filled = sum(len(batch.cells) for _, batch in self.batches(piece, typed=True))
         return filled, sum(self.files[number].n_rows for number in piece)
 
-    def _sort_columns(self) -> None:
+    def _divide_columns(self) -> None:
+        """Divide the columns that have no other use into `candidates` and `spare` ones."""
         spec, reserved = self.spec, {*self.roles.values(), self.own_label, self._own_split}
         self.ignored = ignored = {self._find(column, "ignore") for column in spec.ignore}
         if clash := (reserved | ignored).intersection(self.text or ()):
@@ -150,7 +164,10 @@ class SourceTable:
     def batches(
         self, piece: range | None = None, **options: bool
     ) -> Iterator[tuple[TableFile, Batch]]:
-        """With all columns, and with positions that run on from file to file, from 0."""
+        """The batches of a piece, or of all files, with every column and each with its file.
+
+        Positions run on from file to file, from 0. `options` are those of `TableFile.batches`.
+        """
         optional, start = set(self.names) - {*self.candidates, self.key}, 0
         for file in self.files if piece is None else self.files[piece.start : piece.stop]:
             for batch in aligned(file, self.names, optional, **options):
@@ -164,8 +181,10 @@ class SourceTable:
         return shown_name(path, self._test if self.is_test(path) else self._data)
 
     def keeps_own_labels(self) -> bool:
-        """Whether the label files add to the data's labels. They replace a full column, unless
-        they are suggested rows."""
+        """Whether the files of labels add to the data's own labels, and do not replace them.
+
+        They replace a column that is full, unless they are sheets from `suggest`.
+        """
         if self.own_label is None or LABEL not in self.roles:
             return False
         if all(file.by_row_id for file in self.label_files):

@@ -20,7 +20,10 @@ def as_spreadsheet_text(cell: str) -> str:
 
 
 def plain_cell(cell: str) -> str:
-    """The same for a cell before and after: 1.50 and 1,5, or TRUE and True. All dates are alike."""
+    """A form that is the same before and after a spreadsheet has saved the cell.
+
+    It is one for 1.50 and 1,5, for TRUE and True, and for all dates.
+    """
     text = " ".join(normalize("NFKC", cell).lstrip("' ").casefold().split())
     if looks_like_date(text) or re.fullmatch(CLOCK, text):
         return ANY_DATE

@@ -1,7 +1,7 @@
 """The two passes that tables and arrays share.
 
-Types, classes and the test cut are known only after the last row, so the first pass parks the rows
-on disk and the second converts and splits them. Both can be done in pieces, side by side.
+Types, classes and the split are known only after the last row. So the first pass keeps the rows on
+disk, and the second converts and splits them. Both can be done in pieces, side by side.
 """
 
 from collections import Counter
@@ -41,13 +41,15 @@ Sampler = Callable[[pa.Table], pa.Table]
 
 
 @dataclass(frozen=True)
-class _Parked:
+class _KeptBatch:
+    """A batch of the source at `path`, which waits in `file` for the second pass."""
+
     file: Path
     path: Path
     unit: str
     rows_before: int
     shift: int = 0
-    """What its positions lack, since a piece counts them from 0."""
+    """What to add to its positions, since a piece counts them from 0."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,11 @@ class WrittenRows:
 
 
 class Staging:
-    """`roles` maps each reserved column that is present, and SPLIT, to the user's name for it."""
+    """Call `add` on every batch, then `decide_labels`, then `write`.
+
+    `roles` has the user's name for each reserved column that is present, and for SPLIT. Without a
+    `scratch` folder, no row is kept.
+    """
 
     def __init__(
         self,
@@ -91,7 +97,7 @@ class Staging:
         self._spec, self._roles, self._scratch = spec, roles, scratch
         self._random_split = RandomSplit(seed)
         self.drawn = SPLIT not in roles and getattr(spec, "test", None) is None
-        self._parked: list[_Parked] = []
+        self._kept: list[_KeptBatch] = []
 
     def label_cells(self, cells: Cells) -> Cells:
         """The part of each label that counts, and null where there is none."""
@@ -102,8 +108,10 @@ class Staging:
         return without_missing(pc.utf8_trim_whitespace(before), self.label_marks)
 
     def add(self, batch: Batch, is_test: bool = False) -> Array:
-        """`batch` holds the inputs, and a column of strings for each role. Returns which of its
-        rows have a label."""
+        """The first pass over a batch that has the inputs, and a column of strings for each role.
+
+        Returns (n,), true for the rows that have a label.
+        """
         rows_before, self.rows = self.rows, self.rows + len(batch.cells)
         columns = dict(zip(batch.cells.column_names, batch.cells.columns, strict=True))
         for role in self.label_names.keys() - {LABEL}:
@@ -129,23 +137,24 @@ class Staging:
             columns |= {_SORT_KEY: keys, _NUMBER: batch.numbers, ROW: batch.positions}
             file = self._scratch / uuid4().hex
             feather.write_feather(pa.table(columns), file, compression="lz4")
-            self._parked.append(_Parked(file, batch.path, batch.unit, rows_before))
+            self._kept.append(_KeptBatch(file, batch.path, batch.unit, rows_before))
         return labelled
 
     def merge(self, later: "Staging", shift: int) -> None:
-        """Take over the rows that follow. `shift` is the position of the first."""
+        """Take over the rows of the next piece. `shift` is the position of its first row."""
         for role, labels in self.labels.items():
             labels.merge(later.labels[role])
         self._random_split.merge(later._random_split, self.rows)
-        self._parked += [
-            replace(parked, rows_before=self.rows + parked.rows_before, shift=shift)
-            for parked in later._parked
+        self._kept += [
+            replace(kept, rows_before=self.rows + kept.rows_before, shift=shift)
+            for kept in later._kept
         ]
         self.rows += later.rows
 
     def decide_labels(
         self, decimal: Callable[[Profile], str], follows_inputs: Callable[[], bool]
     ) -> None:
+        """Decide what the labels are. The arguments are those of `LabelColumn.decide`."""
         spec = self._spec
         if not self.rows:
             raise InputError(f"{spec.path} has no rows. Check that it is the right file.")
@@ -157,7 +166,7 @@ class Staging:
             said.append(f"{self.label_names.pop(LABEL)!r} is empty, so no row has a label yet.")
             del self.labels[LABEL]
         for role, labels in self.labels.items():
-            labels.settle(spec.path, decimal, follows_inputs if role == LABEL else None)
+            labels.decide(spec.path, decimal, follows_inputs if role == LABEL else None)
             self.notes += labels.notes
             self.warnings += labels.warnings
 
@@ -174,9 +183,9 @@ class Staging:
         groups: dict[Split, set[str]] = {"train": set(), "test": set()}
         write = partial(self._write_batch, folder, convert, sample, cut)
         samples = []
-        for number, written in enumerate(backend.map(write, range(len(self._parked)), "Storing")):
+        for number, written in enumerate(backend.map(write, range(len(self._kept)), "Storing")):
             # Not in the piece, which is done again if its worker is lost.
-            self._parked[number].file.unlink()
+            self._kept[number].file.unlink()
             counts.update(written.counts)
             if written.sample is not None:
                 samples.append(written.sample)
@@ -190,10 +199,10 @@ class Staging:
     def _write_batch(
         self, folder: Path, convert: Convert, sample: Sampler | None, cut: float, number: int
     ) -> _WrittenBatch:
-        parked = self._parked[number]
-        cells = feather.read_table(parked.file, memory_map=False)
-        positions = parked.shift + cells[ROW].to_numpy()
-        batch = Batch(cells, parked.path, cells[_NUMBER].to_numpy(), positions, parked.unit)
+        kept = self._kept[number]
+        cells = feather.read_table(kept.file, memory_map=False)
+        positions = kept.shift + cells[ROW].to_numpy()
+        batch = Batch(cells, kept.path, cells[_NUMBER].to_numpy(), positions, kept.unit)
         inputs, names = convert(batch)
         rows = inputs.append_column(NAME, names).append_column(ROW, pa.array(positions))
         for role, labels in self.labels.items():
@@ -201,7 +210,7 @@ class Staging:
         if GROUP in self._roles:
             rows = rows.append_column(GROUP, cells[GROUP])
         filled, labelled = _has_input(inputs), _has(LABEL, rows)
-        tested = self._random_split.keys(parked.rows_before, cells[_SORT_KEY].to_numpy()) <= cut
+        tested = self._random_split.keys(kept.rows_before, cells[_SORT_KEY].to_numpy()) <= cut
         # An unlabelled row with a low key can train, unless its group is being tested.
         held_out = tested & (labelled | _has(GROUP, rows) | (not self.drawn))
         sides: dict[Split, Array] = {
@@ -224,6 +233,7 @@ class Staging:
         return _WrittenBatch(counts, groups, sampled)
 
     def _account(self, counts: Counter[str]) -> tuple[list[str], list[str]]:
+        """A note on the rows of each side, and warnings on those that were dropped."""
         if not counts["train"]:
             raise InputError(
                 f"{self._spec.path} leaves no training row: {counts['no input']:,} rows have no "
@@ -248,6 +258,7 @@ def _has(column: str, rows: pa.Table) -> Array:
 
 
 def _has_input(inputs: pa.Table) -> Array:
+    """(n,), true where some input of the row is not missing."""
     filled = np.zeros(len(inputs), bool)
     for column in inputs.columns:
         if filled.all():

@@ -81,6 +81,7 @@ class Text:
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
+        """Open it for `read`, and count its undecodable bytes anew."""
         self.undecoded = 0
         if self._content is not None:
             yield io.StringIO(self._content, newline="")
@@ -98,7 +99,7 @@ class Text:
                 raise InputError(f"{self.path}: {error}. Change `source.encoding`.") from None
 
     def read(self, stream: IO[str], size: int = 0) -> str:
-        """`size` characters, and on to the end of that line, or to just beyond the limit."""
+        """Read `size` characters and the rest of that line, up to the limit of a row."""
         text = stream.read(size) + stream.readline(MAX_ROW + 1)
         if _UNDECODED in text:
             self.undecoded += text.count(_UNDECODED)
@@ -131,7 +132,7 @@ def _detected_encoding(sample: bytes, likely: LikelyText | None) -> str | None:
 
 
 def _beyond_ascii(path: Path) -> bytes:
-    """The first stretches that say something about the encoding, which may come late."""
+    """The first stretches of the file that are not ASCII, and so tell its encoding."""
     sample = b""
     with open_bytes(path) as stream:
         for piece in islice(iter(lambda: stream.read(4096) + stream.readline(4096), b""), 2**15):

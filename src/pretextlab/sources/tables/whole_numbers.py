@@ -23,10 +23,13 @@ _FEWEST_SINGLES = 12
 def task_of_whole_numbers(
     name: str, counts: Counter[int], padded: bool, follows_inputs: Callable[[], bool]
 ) -> Literal["classes", "numbers"] | None:
-    """None where they may be the codes of many classes, which only the user can tell.
+    """Decide between classes and numbers. None where only the user can tell codes from quantities.
 
-    `counts` has the rows of each value in the column `name`. `padded` says that some start with a
-    zero. `follows_inputs` tells whether some input rises or falls with the values.
+    Args:
+        name: The column's name.
+        counts: The number of rows that have each value.
+        padded: Whether some values are written with a leading zero.
+        follows_inputs: Tells whether some input rises or falls with the values.
     """
     if len(counts) < _FEWEST_VALUES:
         return "classes"
@@ -51,7 +54,7 @@ def task_of_whole_numbers(
 
 
 def _look_like_codes(values: Array, sizes: Array, few: bool) -> bool:
-    """`values` are sorted, and `sizes` are their numbers of rows."""
+    """Whether the sorted `values`, with `sizes` rows each, are spread as codes are."""
     if values[0] < 0:
         return False
     rows, span, step = sizes.sum(), values[-1] - values[0], _step(values)
