@@ -13,7 +13,6 @@ PlaceOf: TypeAlias = Callable[[int], str]
 
 # What may pad a cell: blanks, the NULs of fixed-width exports, and a stray byte-order mark.
 EDGE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\ufeff"
-NO_TEXT = pa.scalar(None, pa.string())
 
 
 def is_text(cells: Cells) -> bool:
@@ -64,6 +63,6 @@ def matched_fields(texts: pa.Array, pattern: str) -> dict[str, pa.Array]:
     """The named groups of `pattern`, each null where it took no part in a match of a whole text."""
     found = pc.extract_regex(texts, f"^{pattern}$")
     return {
-        field.name: pc.if_else(pc.equal(group, ""), NO_TEXT, group)
+        field.name: pc.if_else(pc.equal(group, ""), None, group)
         for field, group in zip(found.type, found.flatten(), strict=True)
     }

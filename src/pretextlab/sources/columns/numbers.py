@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.errors import InputError
-from pretextlab.sources.columns.cells import NO_TEXT, Cells, PlaceOf
+from pretextlab.sources.columns.cells import Cells, PlaceOf
 
 # A value that means "missing". Text matches in any letter case, and a number in any spelling.
 Mark = str | float
@@ -52,10 +52,10 @@ def without_missing(cells: Cells, missing: Sequence[Mark]) -> Cells:
     short = pc.unique(cells.filter(pc.less_equal(pc.utf8_length(cells), longest)))
     is_mark = pc.is_in(pc.utf8_lower(short), pa.array(words))
     if codes:
-        values = numbers_among(pc.if_else(is_mark, NO_TEXT, short))
+        values = numbers_among(pc.if_else(is_mark, None, short))
         is_mark = pc.or_(is_mark, pc.is_in(values, pa.array(codes)))
     found = short.filter(is_mark)
-    return pc.if_else(pc.is_in(cells, found), NO_TEXT, cells) if len(found) else cells
+    return pc.if_else(pc.is_in(cells, found), None, cells) if len(found) else cells
 
 
 def has_codes(missing: Sequence[Mark]) -> bool:
@@ -112,7 +112,7 @@ def normalised(cells: Cells) -> Cells:
 def undecorated(cells: Cells) -> Cells:
     """The strings without currency signs and digit spacing. Null for `-`, `#DIV/0!` and such."""
     is_no_number = pc.match_substring_regex(cells, _NO_NUMBER, ignore_case=True)
-    cells = normalised(pc.if_else(is_no_number, NO_TEXT, cells))
+    cells = normalised(pc.if_else(is_no_number, None, cells))
     for pattern, replacement in (
         ("^[\u2212\u2013]", "-"),
         (r"\pZ*[$€£¥]\pZ*|^'", ""),
@@ -151,7 +151,7 @@ def parse_numbers(cells: Cells, decimal: str) -> tuple[Cells, int]:
     bare = undecorated(cells)
     valid = is_number(bare, decimal)
     digits = pc.replace_substring_regex(bare, "[,%]" if decimal == "." else "[.%]", "")
-    digits = pc.if_else(valid, pc.replace_substring(digits, ",", "."), NO_TEXT)
+    digits = pc.if_else(valid, pc.replace_substring(digits, ",", "."), None)
     values = plain_numbers(digits)
     values = pc.if_else(pc.ends_with(bare, "%"), pc.divide(values, 100.0), values)
     return values, pc.index(valid, False).as_py()
