@@ -30,7 +30,6 @@ _QUIET_WHEN_IDLE = {
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.tick.limit": "60s",
     "distributed.admin.system-monitor.interval": "5s",
-    "distributed.worker.profile.enabled": False,
     "distributed.worker.memory.monitor-interval": "1s",
     # Nothing else could take over the work of a worker that paused or was declared dead.
     "distributed.worker.memory.pause": False,
