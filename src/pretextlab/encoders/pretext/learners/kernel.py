@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
 from typing import Literal
 
 import numpy as np
@@ -166,10 +165,3 @@ class KernelRidge(_KernelLearner):
     def _solve(self, X1: Matrix, pairs: CollapsedPairs, seed: int) -> KernelFit:
         kernel = fit_kernel(X1, X1.shape[0], generator(seed, "landmarks"), self.bandwidth)
         return fit_exact_ridge(kernel, pairs.means, pairs.counts, alphas=self.alphas, slack=SLACK)
-
-
-def fit_rbf(X1: Matrix, targets: Matrix, *, landmarks: int, seed: int) -> SimpleNamespace:
-    """The former entry to `fit_nystroem_ridge`, until its last caller has moved."""
-    kernel = fit_kernel(X1, landmarks, generator(seed, "landmarks"))
-    model = fit_nystroem_ridge(kernel, X1, targets).model
-    return SimpleNamespace(psi=SimpleNamespace(transform=model.predict))
