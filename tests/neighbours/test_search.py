@@ -23,6 +23,16 @@ def test_the_distances_are_the_smallest_that_scipy_finds(form, metric, n, d, k):
     assert np.allclose(found.distances, np.take_along_axis(truth, found.rows, 1), atol=1e-3)
 
 
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+def test_sparse_rows_with_both_common_and_rare_columns(metric):
+    random = np.random.default_rng(0)
+    X = random.random((300, 60)) * (random.random((300, 60)) < 1 / np.arange(1, 61))
+    truth = cdist(X, X, metric)
+    np.fill_diagonal(truth, np.inf)
+    found = nearest(sparse.csr_array(X), 3, metric)
+    assert np.allclose(found.distances, np.sort(truth)[:, :3], atol=1e-3)
+
+
 @FORMS
 def test_rows_that_share_nothing_are_not_neighbours_by_cosine(form):
     X = np.array([[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 0]], np.float32)

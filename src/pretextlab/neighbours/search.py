@@ -27,6 +27,8 @@ MISSING = -1
 # Fixed, so that rounding, and with it the order of near ties, is the same with any threads.
 _QUERIES_PER_TASK = 1024
 _ROWS_PER_PRODUCT = 512
+# A sparse column with entries in more of the rows than this, such as "the", is made dense.
+_DENSE_SHARE = 1 / 8
 # An approximate search looks only at the rows in so many cells of a k-means.
 _PROBED_CELLS = 12
 _FEWEST_ROWS_FOR_CELLS = 4096
@@ -143,7 +145,12 @@ def _sparse_search(X: Matrix, queries: Matrix, k: int, metric: Metric) -> _Searc
         offsets, floor = np.zeros(X.shape[0], np.float32), 0.0
     else:
         offsets, floor = (-_squared_lengths(X) / 2).astype(np.float32), -np.inf
-    index = kernel_arrays(sparse.csc_array(X))
+    columns = sparse.csc_array(X)
+    common = np.flatnonzero(np.diff(columns.indptr) > _DENSE_SHARE * X.shape[0])
+    dense_numbers = np.full(X.shape[1], -1, np.int32)
+    dense_numbers[common] = np.arange(len(common))
+    dense_columns = columns[:, common].T.astype(np.float32).toarray(order="C")
+    index = *kernel_arrays(columns), dense_numbers, dense_columns
     queries = sparse.csr_array(queries)
 
     def search(part: slice) -> tuple[Array, Array]:

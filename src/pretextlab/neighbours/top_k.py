@@ -10,9 +10,10 @@ from pretextlab.ridge.kernels.jit import kernel
 def keep_largest(
     products: Array, queries: Array, numbers: Array, offsets: Array, rows: Array, best: Array
 ) -> None:
-    """Merges `products` + `offsets` into the falling lists `best` and `rows`, (all queries, k).
+    """Update each query's k best scores so far, `best`, and their `rows`, both (all queries, k).
 
-    `products` are those of the `queries` (q,) with the rows of these `numbers` (m,).
+    The new scores are `products` (q, m) + `offsets` (m,), between the `queries` (q,) and the rows
+    of these `numbers` (m,). Each list is kept in falling order.
     """
     for at in range(len(queries)):
         _merge(products[at], numbers, offsets, rows[queries[at]], best[queries[at]])
@@ -26,11 +27,16 @@ def largest_products(
     column_starts: Array,
     column_rows: Array,
     column_values: Array,
+    dense_numbers: Array,
+    dense_columns: Array,
     offsets: Array,
     floor: float,
     k: int,
 ) -> tuple[Array, Array]:
-    """For each CSR query q, the k rows x of a CSC matrix with the largest q.x + offset > floor.
+    """Find each CSR query q's k rows x of a CSC matrix with the largest q.x + offset > floor.
+
+    Its fullest columns are also given as the rows of `dense_columns`, which is quicker to add.
+    `dense_numbers` (d,) holds each column's place there, or -1.
 
     Returns those rows, or -1, and their scores, both (queries, k). The earlier row wins a tie.
     """
@@ -42,8 +48,13 @@ def largest_products(
         scores[:] = 0
         for entry in range(query_starts[query], query_starts[query + 1]):
             column, value = query_columns[entry], query_values[entry]
-            for at in range(column_starts[column], column_starts[column + 1]):
-                scores[column_rows[at]] += value * column_values[at]
+            if dense_numbers[column] >= 0:
+                values = dense_columns[dense_numbers[column]]
+                for row in range(len(scores)):
+                    scores[row] += value * values[row]
+            else:
+                for at in range(column_starts[column], column_starts[column + 1]):
+                    scores[column_rows[at]] += value * column_values[at]
         _merge(scores, numbers, offsets, rows[query], best[query])
     return rows, best
 

@@ -15,7 +15,7 @@ BLOCK_ROWS = 25_000
 # at most this many blocks, and beyond that whole row groups of the Parquet files are.
 MOST_MIXED_BLOCKS = 8
 # The matrices of a block that is cut to their width hold about this many values.
-VALUES_PER_BLOCK = 2**25
+VALUES_PER_BLOCK = 25_000_000
 # Rows that lie in so many row groups are a fair sample of their class, however the file is sorted.
 FEWEST_ROW_GROUPS = 32
 

@@ -160,8 +160,3 @@ class ContextEncoder(Trained, Learner):
     def _architecture(self) -> Architecture:
         usual = SIZES[self.size]
         return replace(usual, bottleneck=self.bottleneck or usual.bottleneck)
-
-
-def learn_context_encoder(spec: ContextEncoder, task: PretextTask) -> EncoderPsi:
-    """The former entry to `ContextEncoder.fit`, until its last caller has moved."""
-    return EncoderPsi.from_state(spec.fit(task))
