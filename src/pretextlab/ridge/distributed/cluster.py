@@ -27,7 +27,6 @@ logger = logging.getLogger(__name__)
 DaskClient: TypeAlias = Client
 SECONDS_TO_WAIT_FOR_A_WORKER = 120
 ATTEMPTS = 4
-MERGED_AT_ONCE = 4
 
 
 class Cluster:
@@ -128,12 +127,16 @@ class Cluster:
             ) from error
 
 
-def tree_reduce(merge: Callable[..., object], level: list[Delayed]) -> Delayed:
-    """Merge delayed values a few at a time, in an order that no timing can change."""
-    while len(level) > 1:
-        starts = range(0, len(level), MERGED_AT_ONCE)
-        level = [delayed(merge)(*level[at : at + MERGED_AT_ONCE]) for at in starts]
-    return level[0]
+def tree_reduce(merge: Callable[[Result, Result], Result], values: Sequence[Delayed]) -> Delayed:
+    """Merge delayed values in an order that no timing can change.
+
+    They are merged two at a time, so that few of them wait in memory for their turn.
+    """
+    if len(values) == 1:
+        return values[0]
+    halves = values[: len(values) // 2], values[len(values) // 2 :]
+    merged: Delayed = delayed(merge)(*(tree_reduce(merge, half) for half in halves))
+    return merged
 
 
 def _ridge_task(function: Callable[[Shared, Item], Result], item: Item, shared: Shared) -> Result:

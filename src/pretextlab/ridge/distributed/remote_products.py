@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from functools import partial
+from functools import partial, reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -54,8 +54,8 @@ class _RemoteGram:
 
     def times(self, blocks: Array, out: Array) -> None:
         # Partitions' float32 products add up in float64, so their grouping leaves no trace.
-        total, *rest = self.cluster.retrying(partial(self._products, blocks))
-        out[...] = sum(rest, total)
+        *others, last = self.cluster.retrying(partial(self._products, blocks))
+        np.add(reduce(np.add, others) if others else 0, last, out=out)
 
     def _products(self, blocks: Array) -> list[Array]:
         client = self.cluster.client
@@ -155,6 +155,7 @@ def fit_remote_rows(
             else:
                 rough = solve_until_flat(system, b, alpha, MAX_STEPS, None, report).coef
             error -= gain(rough, np.eye(n_targets)[:, targets])
+            del b
         system, b = whole_gram.system, to_blocks(everything.xy[:, targets])
         if settings.proven:
             solved = conjugate_gradients.solve(
@@ -164,6 +165,7 @@ def fit_remote_rows(
             solved = solve_until_flat(system, b, alpha, MAX_STEPS, rough, lambda _: report(0.95))
         coef[targets] = from_blocks(solved.coef, targets.stop - targets.start).T
         converged = converged and solved.converged
+        del solved, b  # Room for the next batch.
         report(1)
     intercept = everything.y_mean - np.einsum("ij,j->i", coef, everything.x_mean)
     loss = float(np.maximum(error, 0)) / held.weight if scored else np.nan

@@ -181,19 +181,22 @@ def solve_until_flat(
     start: Array | None,
     report: Callable[[float], None],
 ) -> Solved:
-    """Stops when a step adds less than FLAT_GAIN to what is explained of the targets.
+    """Solve until a step adds less than FLAT_GAIN to what is explained of the targets.
 
     The predictions are then close to the exact ones. Coefficients of nearly equal columns are not.
+    `start` is overwritten.
     """
-    coef, residual = aligned_zeros((2, *b.shape), np.float64)
+    residual = aligned_zeros(b.shape, np.float64)
+    coef = aligned_zeros(b.shape, np.float64) if start is None else start
     if start is not None:
-        coef[...] = start
         system.gram_times(coef, residual)
-    residual[...] = b - residual - alpha * coef
-    size = np.sqrt(np.square(residual).sum(axis=1))
+    # A block at a time, here and below, since these arrays are the largest of a fit.
+    for at in range(len(b)):
+        residual[at] = b[at] - residual[at] - alpha * coef[at]
+    size = np.sqrt([np.square(block).sum(axis=0) for block in residual])
     unit, jacobi = np.where(size > 0, size, 1), 1 / (system.diagonal + alpha)
     run = _Round(system, residual, 1 / unit, alpha, jacobi, jacobi, np.float32)
-    explained = at_start = float(np.vdot(b + residual, coef))
+    explained = at_start = float(np.vdot(b, coef) + np.vdot(residual, coef))
     for steps in range(1, limit + 1):
         run.until(np.zeros_like(unit), 0, 1, None)
         # The steps so far have lowered the loss by residual' x.
@@ -204,7 +207,8 @@ def solve_until_flat(
             logger.debug("The loss was flat after %d steps.", steps)
             break
         report(float(np.clip(np.log(share) / np.log(FLAT_GAIN), 0, 0.95)))
-    coef += run.x * unit[:, None]
+    for at in range(len(b)):
+        coef[at] += run.x[at] * unit[at]
     return Solved(coef, share <= FLAT_GAIN, steps)
 
 
