@@ -136,6 +136,25 @@ def test_ridge_on_blocks_predicts_as_ridge_on_all_their_pairs(tmp_path, monkeypa
     assert (block_of[left] == block_of[right]).all()
 
 
+@pytest.mark.parametrize("inputs", ["texts", "wide images"])
+def test_out_of_core_ridge_reopens_its_view_on_the_workers(tmp_path, monkeypatch, inputs):
+    monkeypatch.setattr(blocks, "VALUES_PER_BLOCK", 5000 if inputs == "texts" else 200_000)
+    if inputs == "texts":
+        fitter = Fitter(text_dataset(tmp_path, text=rare_word_texts(700)[0]))
+        targets = {"kind": "svd", "of": TFIDF, "components": 8}
+        views, solver = {"kind": "features", "x1": TFIDF, "x2": targets}, "sums"
+    else:
+        images = np.random.default_rng(0).integers(256, size=(700, 32, 32, 1), dtype=np.uint8)
+        fitter, solver = Fitter(images_of(tmp_path, images)), "blocked_dual"
+        views = {"kind": "center", "size": 0.25}
+    learners = ({"kind": "ridge", "alphas": [1], "out_of_core": on} for on in (True, False))
+    found, wanted = (
+        fitter.fit({"kind": "pretext", "views": views, "learner": learner}) for learner in learners
+    )
+    assert found.ref.facts["solver"] == solver
+    np.testing.assert_allclose(fitter.features(found), fitter.features(wanted), atol=1e-3)
+
+
 def test_dask_ml_agrees_with_scikit_learn(tmp_path):
     from pretextlab.encoders.dask_estimators import all_rows, k_means, principal_axes
 

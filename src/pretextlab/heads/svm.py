@@ -1,7 +1,7 @@
 """Support vector machines with the RBF kernel, exp(-gamma |x - x'|^2)."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +17,9 @@ from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.ridge.nystroem import RbfKernel
 from pretextlab.seeds import generator
 from pretextlab.store.state import State
+
+if TYPE_CHECKING:
+    from sklearn.svm import SVC, SVR
 
 MAX_PAIRWISE_CLASSES = 200
 MAX_LANDMARKS = 2000
@@ -107,7 +110,8 @@ class SvmHead(WeightedHead):
         return softmax(usual_sharpness(scores.shape[1]) * scores) if least_squares else scores
 
 
-def _solved(model: Any, rows: Matrix, targets: Targets) -> Any:
+def _solved(model: "SVC | SVR", rows: Matrix, targets: Targets) -> "SVC | SVR":
+    """Fit scikit-learn's model, on a kernel that is computed beforehand where that is quicker."""
     with importing:
         from sklearn.metrics.pairwise import rbf_kernel
 

@@ -77,7 +77,9 @@ def _sections_by_class(rows: Array, codes: Array, size: int, random: np.random.G
     n_sections, n_classes = math.ceil(len(rows) / size), int(codes.max()) + 1
     groups = rows // ROW_GROUP
     sections = random.permutation(int(groups[-1]) + 1) % n_sections
-    group, code = np.divmod(np.unique(groups * n_classes + codes), n_classes)
+    # Sorted by hand, since np.unique hashes, which is slow for millions of distinct values.
+    seen = np.sort(groups * n_classes + codes)
+    group, code = np.divmod(seen[np.diff(seen, prepend=-1) > 0], n_classes)
     keys, n_groups = np.unique(sections[group] * n_classes + code, return_counts=True)
     kept_whole = np.zeros(n_classes, bool)
     kept_whole[keys[n_groups < FEWEST_ROW_GROUPS] % n_classes] = True
