@@ -116,7 +116,7 @@ class Tfidf(Encoder):
         return pa.table({"word": terms.names, "count": in_rows}).filter(pa.array(in_rows > 0))
 
     def _columns(self, info: DatasetInfo) -> list[str]:
-        texts = [name for name, kind in info.inputs.items() if kind == "text"]
+        texts = info.columns_of("text")
         if not texts:
             raise InputError(
                 f"The encoder tfidf needs a text column, and {info.title} has none. "

@@ -8,19 +8,7 @@ from pydantic import BeforeValidator
 from pretextlab.errors import InputError
 from pretextlab.parts import code, kinds
 from pretextlab.parts.base import Part
-from pretextlab.parts.kinds import (
-    Family,
-    built_in,
-    import_outside,
-)
-
-__all__ = [
-    "any_of",
-    "built_in",
-    "find",
-    "import_outside",
-    "resolve",
-]
+from pretextlab.parts.kinds import Family
 
 
 def find(family: Family, kind: str) -> type[Part]:

@@ -80,7 +80,7 @@ def inputs_for(spec: JointSettings, training: Training) -> NetworkInputs:
         model = [files.name if files.commit else str(files.folder), files.commit]
     if info.image_shape:
         return NetworkInputs("images", info.image_shape, model=model, pooling=None)
-    texts = [name for name, kind in info.inputs.items() if kind == "text"]
+    texts = info.columns_of("text")
     if texts and model:
         return NetworkInputs("tokens", texts=texts, model=model)
     remedy = "`of: {kind: tfidf}`, or a `model`" if texts else "`of: {kind: columns}`"

@@ -70,7 +70,7 @@ class Pretrained(Encoder):
 
     def fit(self, training: Training) -> State:
         info = training.dataset.info
-        texts = [name for name, kind in info.inputs.items() if kind == "text"]
+        texts = info.columns_of("text")
         if not texts and not info.image_shape:
             raise InputError(
                 f"A pretrained model takes text or images, and {info.title} has neither. Leave the "

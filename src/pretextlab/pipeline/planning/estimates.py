@@ -21,8 +21,8 @@ from pretextlab.sources.dataset import Dataset
 def measure(dataset: Dataset, memory_limit: float) -> Sizes:
     """The sizes of the training rows. The length of their texts is taken from the first few."""
     info, rows = dataset.info, dataset.count("train")
-    categories = list(info.inputs.values()).count("category")
-    texts = [name for name, kind in info.inputs.items() if kind == "text"]
+    categories = len(info.columns_of("category"))
+    texts = info.columns_of("text")
     sizes = Sizes(rows, BLOCK_ROWS if count_blocks(dataset) > 1 else rows, memory_limit)
     if texts:
         first = pq.ParquetFile(dataset.parts("train")[0]).read_row_group(0, texts)

@@ -103,7 +103,7 @@ class Columns(View):
         self.require_input(training.dataset, "number", "category")
         info = training.dataset.info
         hidden = self._hidden_columns(info)
-        numbers = [name for name, kind in info.inputs.items() if kind == "number"]
+        numbers = info.columns_of("number")
         sample = scaling.ColumnSample.of(training, numbers, pooled=self.pooled)
         found = sample.statistics
         of_numbers = {
@@ -168,4 +168,4 @@ def _inputs_named(column: Column, info: DatasetInfo) -> list[str]:
 
 def table_columns(info: DatasetInfo) -> list[str]:
     """The input columns that the view `columns` can use: numbers and categories."""
-    return [name for name, kind in info.inputs.items() if kind in ("number", "category")]
+    return info.columns_of("number", "category")
