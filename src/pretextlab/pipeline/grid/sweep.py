@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from pydantic import JsonValue
 from pydantic_core import to_jsonable_python
 
 from pretextlab.errors import InputError
@@ -84,7 +85,8 @@ def _log_comparison(recorder: Recorder, summary: SweepSummary) -> None:
     """Log a child run for each row of the sweep's table. The sweep's link shows these."""
     for one in summary.compared:
         curves = [point for point in summary.curves if point.features == one.features]
-        settings = one.settings | {
+        settings: dict[str, JsonValue] = {
+            **one.settings,
             "role": curves[0].role,
             "uses_labels": curves[0].uses_labels,
             "seeds": curves[0].seeds,
