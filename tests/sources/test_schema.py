@@ -44,6 +44,7 @@ def new_cells(folder, cells, info, separator=",", encoded="utf-8"):
         (["True", "False"], ["yes", "No"]),
         (["yes", "no"], ["TRUE", "0"]),
         (["1", "0"], ["True", "FALSE"]),
+        (["None", "small"], ["", "small"]),
         (["1", "2", "more"], ["1.0", "2,0", "More"]),
         (["1.5", "2.25", "other"], ["1.50", "2,25", "other"]),
         (["123456789012", "x"], ["1.23456789012E+11", "x"]),
@@ -92,6 +93,12 @@ def test_a_separator_belongs_to_its_file(tmp_path, separator):
     content = csv_text([["a", "b", "label"], *([n / 4, n % 7, n % 2] for n in range(30))], "~")
     info = ingested(saved(tmp_path, content), separator="~").info
     assert new_cells(tmp_path, [0.5, 2], info, separator)["a"] == [0.5, 2]
+
+
+def test_a_sheet_belongs_to_its_workbook(tmp_path):
+    sheets = {"Log": [["x", "y", "z"]] * 9, "Empty": [], "New": [["a", "b"], [0.5, 1]]}
+    path = saved(tmp_path, workbook(sheets), "new.xlsx")
+    assert next(read_new_rows(path, trained_on(tmp_path, [0.5, 2])))["a"].to_pylist() == [0.5]
 
 
 def test_a_decimal_mark_that_shows_late_holds_for_the_whole_file(tmp_path, monkeypatch):

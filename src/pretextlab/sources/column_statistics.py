@@ -101,7 +101,8 @@ def _described(column: InputColumn, sample: _Sample) -> InputColumn:
         return replace(column, usual=_range(cells.to_numpy(), sample))
     if isinstance(column, CategoryColumn):
         known, share = _categories(cells, sample.keys)
-        return replace(column, known=known, unknown_share=share)
+        gaps_are_none = "none" in known and not cells.null_count
+        return replace(column, known=known, unknown_share=share, gaps_are_none=gaps_are_none)
     return column
 
 
@@ -119,12 +120,13 @@ def _range(column: Array, sample: _Sample) -> UsualRange | None:
     """From a column (n,) with NaN for its gaps. Zeros do not count, as no unit changes them."""
     judged = ~np.isnan(column) & (column != 0)
     values, classes = column[judged], sample.classes[judged]
-    distinct = np.unique(values)
-    if len(values) < _FEWEST_VALUES or np.abs(distinct).max() > 1e300:
+    ordered = np.sort(values)
+    if len(values) < _FEWEST_VALUES or max(-ordered[0], ordered[-1]) > 1e300:
         return None
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
     # The outermost value at either end may be a code or a slip, which must not widen the range.
-    inner = distinct[1:-1] if len(distinct) >= _FEWEST_VALUES else np.sort(values)
-    low, high = float(inner[:_POOL].mean()), float(inner[-_POOL:].mean())
+    inner = distinct[1:-1] if len(distinct) >= _FEWEST_VALUES else ordered
+    low, high = float(inner[:_POOL].sum()) / _POOL, float(inner[-_POOL:].sum()) / _POOL
     tenth, ninetieth = (float(inner[at]) for at in (len(inner) // 10, -1 - len(inner) // 10))
     whole = bool((distinct == np.rint(distinct)).all())
     least = max((high - low) / 2, 2.0 if whole else 0.0)
@@ -134,7 +136,7 @@ def _range(column: Array, sample: _Sample) -> UsualRange | None:
     below = low - room * max(least, 2 * (tenth - low), abs(low) / 4)
     above = high + room * max(least, 2 * (high - ninetieth), abs(high) / 4)
     smallest = _small_magnitude(np.abs(values), classes) / 3
-    middle = np.median(values)
+    middle = ordered[len(ordered) // 2]
     if _drifts(values > middle if middle < distinct[-1] else values < middle):
         above = _DRIFT * max(abs(low), abs(high))
         below, smallest = -above, smallest / _DRIFT
@@ -159,17 +161,18 @@ def _small_magnitude(magnitudes: Array, classes: Array) -> float:
     among_lowest = np.bincount(lowest[lowest >= 0], minlength=len(sizes))
     has_small_class = (among_lowest > np.maximum(1, sizes / 2)).any()
     end = _POOL if has_small_class else twentieth
-    return float(magnitudes[order[end - _POOL : end]].mean())
+    return float(magnitudes[order[end - _POOL : end]].sum()) / _POOL
 
 
 def _drifts(kinds: Array) -> bool:
     """Whether rows that follow each other are of the same kind much more often than by chance.
 
     The file is then sorted or in blocks, and its other parts may hold quite different values.
+    `kinds` (n,) are booleans, or codes from 0.
     """
-    shares = np.unique(kinds, return_counts=True)[1] / len(kinds)
-    expected = (len(kinds) - 1) * (1 - np.square(shares).sum())
-    changes = np.sum(kinds[1:] != kinds[:-1])
+    shares = np.bincount(kinds) / len(kinds)
+    expected = (len(kinds) - 1) * (1 - float(shares @ shares))
+    changes = np.count_nonzero(kinds[1:] != kinds[:-1])
     return bool(changes <= min(0.75 * expected, expected - 2 * math.sqrt(expected)) or not changes)
 
 

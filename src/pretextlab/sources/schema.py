@@ -150,6 +150,8 @@ class CategoryColumn(_Column):
     """The categories that several training rows have, the most frequent first."""
     unknown_share: float | None = None
     """About how many new cells will be none of `known`. None where that cannot be foreseen."""
+    gaps_are_none: bool = False
+    """Whether the training data had no gaps but the category None, which pandas reads as one."""
 
     def convert(self, cells: Cells, origin: _Origin) -> list[Cells]:
         cells = without_missing(as_text(cells), origin.missing)
@@ -157,7 +159,8 @@ class CategoryColumn(_Column):
         values = pc.utf8_lower(numbers.normalised(spellings))
         if self.standardised:
             values = categories.standard_spellings(values)
-        return [categories.as_known(values, self.known).take(pc.index_in(cells, spellings))]
+        found = categories.as_known(values, self.known).take(pc.index_in(cells, spellings))
+        return [found.fill_null("none") if self.gaps_are_none else found]
 
 
 @dataclass(frozen=True)

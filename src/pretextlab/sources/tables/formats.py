@@ -22,7 +22,7 @@ from pretextlab.sources.tables.files import is_parquet, open_bytes, unreadable_p
 from pretextlab.sources.tables.json_rows import JsonTable, is_json
 from pretextlab.sources.tables.layout import Hints, detect_layout
 from pretextlab.sources.tables.limits import MAX_ROW, MAX_SHEET, require_width
-from pretextlab.sources.tables.names import find_column, listing, unique_names
+from pretextlab.sources.tables.names import canonical, find_column, listing, unique_names
 from pretextlab.sources.tables.read import Block, TableFile, keeps_its_type
 from pretextlab.sources.tables.records import Record
 from pretextlab.sources.tables.text import Text
@@ -80,8 +80,15 @@ def _workbook(path: Path, hints: Hints) -> TableFile:
             raise
         raise InputError(f"{path} is no readable workbook ({error}). Save it as CSV.") from None
     sizes = {name: sheet.height * sheet.width for name, sheet in sheets.items()}
-    largest = max(sizes, key=sizes.__getitem__, default="")
-    name = find_column(hints.sheet or largest, list(sheets), path, "source.sheet")
+    wanted = set(map(canonical, hints.names)) if hints.names_pick_sheet else set()
+
+    def rank(name: str) -> tuple[int, int]:
+        top = sheets[name].to_python(nrows=30) if wanted and sizes[name] else []
+        return len(wanted & {canonical(str(cell)) for row in top for cell in row}), sizes[name]
+
+    name = find_column(
+        hints.sheet or max(sizes, key=rank, default=""), list(sheets), path, "source.sheet"
+    )
     if sizes[name] > MAX_SHEET:
         raise InputError(f"{path} has more than the limit of {MAX_SHEET:,} cells. Save it as CSV.")
     content = io.StringIO()

@@ -44,6 +44,8 @@ class Hints:
     holds_labels: bool = True
     """False where the labels are elsewhere or absent, so that no first word is taken for one."""
     sheet: str | None = None
+    names_pick_sheet: bool = False
+    """Whether a workbook's sheet with the most of `names` goes before its largest."""
     usual_separator: str | None = None
     """One more separator to try, beside the common ones."""
     likely_text: LikelyText | None = None

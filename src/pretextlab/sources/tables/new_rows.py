@@ -40,6 +40,7 @@ def open_new_tables(given: str | Path, paths: list[Path], info: DatasetInfo) -> 
     hints = Hints(
         names=tuple(schema.names),
         usual_header=dialect.has_header and not _is_one_text(info),
+        names_pick_sheet=True,
         usual_separator=dialect.separator,
         likely_text=LikelyText(dialect.encoding, letters),
     )

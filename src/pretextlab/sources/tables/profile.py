@@ -165,9 +165,8 @@ class Profile:
         """Bare numbers, such as a spreadsheet's 45292, count among dates or under a date's name."""
         if self.type is not None:
             return dates.is_date_type(self.type)
-        if not _DATE_NAME.search(self.name) and (
-            self.is_numeric or not any(map(dates.looks_like_date, self.sample[:200]))
-        ):
+        is_spelt = not self.is_numeric and any(map(dates.looks_like_date, self.sample[:200]))
+        if not (is_spelt or _DATE_NAME.search(self.name)):
             return False
         seconds = dates.parse_dates(pa.array(self.sample, pa.string()), None).seconds
         return bool(np.isnan(seconds).mean() < 0.1)
