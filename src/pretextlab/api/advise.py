@@ -109,12 +109,20 @@ def advise(
         InputError: The data cannot be read, or has too few labels.
 
     Example:
+        >>> import pandas as pd
         >>> import pretextlab
-        >>> from sklearn.datasets import load_iris
-        >>> flowers = load_iris(as_frame=True).frame.iloc[::3, [0, 1, 4]]
-        >>> advice = pretextlab.advise(flowers, label="target")
-        >>> advice.summary["verdict"]
-        'none'
+        >>> things = {"fruit": ["apple", "pear", "plum"], "car": ["van", "taxi", "truck"]}
+        >>> rows = [
+        ...     (kind, f"a {size} {colour} {thing}")
+        ...     for kind in things
+        ...     for thing in things[kind]
+        ...     for size in ("big", "small")
+        ...     for colour in ("red", "green", "yellow", "brown")
+        ... ]
+        >>> frame = pd.DataFrame(rows, columns=["kind", "text"])
+        >>> advice = pretextlab.advise(frame, label="kind", text="text")
+        >>> advice.summary["labels_used"], advice.summary["verdict"]  # The words alone suffice.
+        (24, 'none')
         >>> advice.candidates["gain"].is_monotonic_decreasing
         True
         >>> "psi" in advice.spec["methods"]  # `pretextlab.run(advice.spec)` scores it in full.
