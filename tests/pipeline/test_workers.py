@@ -85,7 +85,7 @@ def test_the_trainings_of_one_network_run_side_by_side(there, here, meeting):
     head = {"kind": "witnesses:FirstLabel"}
     found = curves(there, {"m": head | {"folder": meeting}}, [10, 30])
     assert found == curves(here, {"m": head}, [10, 30])
-    assert len({row["mean"] for row in found if row["metric"] == "accuracy"}) == 2
+    assert len({point.mean for point in found if point.metric == "accuracy"}) == 2
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, takewhile
 from threading import Lock
 from typing import TypeAlias, TypeVar
@@ -70,12 +71,21 @@ def predict_splits(
     def in_place(function: Callable[[Piece], Kept], pieces: Sequence[Piece]) -> Iterator[Kept]:
         return chain(LOCAL.map(function, pieces[:in_threads]), map(function, pieces[in_threads:]))
 
-    def one_round(numbered: tuple[int, Sequence[Split]]) -> Kept:
-        number, splits = numbered
-        with one_blas_thread() if number < in_threads else one_at_a_time():
-            return keep(*_pooled(predict, splits))
-
+    one_round = partial(_one_round, predict, keep, in_threads, one_at_a_time)
     return offload_if_slow(backend, one_round, list(enumerate(rounds)), label, in_place)
+
+
+def _one_round(
+    predict: PredictSplit,
+    keep: Callable[[Array, Array | None], Kept],
+    in_threads: int,
+    one_at_a_time: "PerProcess[Lock]",
+    numbered: tuple[int, Sequence[Split]],
+) -> Kept:
+    """The first `in_threads` rounds get one BLAS thread each, and the others take turns."""
+    number, splits = numbered
+    with one_blas_thread() if number < in_threads else one_at_a_time():
+        return keep(*_pooled(predict, splits))
 
 
 def _is_small(splits: Sequence[Split]) -> bool:
