@@ -78,4 +78,5 @@ def listing(values: Sequence[str], limit: int = 12) -> str:
 
 def counted(columns: Sequence[str]) -> str:
     """Such as "2 columns, 'a', 'b'", for a message."""
-    return f"{len(columns):,} column{'s' * (len(columns) != 1)}, {listing(columns)}"
+    noun = "column" if len(columns) == 1 else "columns"
+    return f"{len(columns):,} {noun}, {listing(columns)}"
