@@ -57,10 +57,8 @@ def drawn_rows(run, benchmark, name):
     evaluation, seed = benchmark.evaluation_of(name), benchmark.seeds[0]
     data = run(ingest, benchmark.source(name), seed)
     selected = run(labels_for_curves, data, LABEL, evaluation, seed)
-    labels, curves = (
-        run.workspace.labels(selected),
-        LearningCurves(evaluation, selected.metric, seed),
-    )
+    labels = run.workspace.labels(selected)
+    curves = LearningCurves(evaluation, selected.metric, seed)
     in_file = run.workspace.dataset(data).take("train", labels.train_rows, [ROW])[ROW].to_numpy()
     draws = curves.draws(labels)
     return {

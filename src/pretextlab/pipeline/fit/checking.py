@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.evaluation.expected_score import Check as Check
+from pretextlab.evaluation.expected_score import Check
 from pretextlab.evaluation.intervals import Jackknife
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import METRICS
