@@ -73,7 +73,6 @@ def median_gamma(sample: Matrix, bandwidth: float) -> float:
 
 def _squared_distances(X: Matrix, landmarks: Matrix) -> Array:
     """Return |x - landmark|^2 as (n, m) in float64. Each matrix may be dense or sparse."""
-    products: Array
     if sparse.issparse(X) or sparse.issparse(landmarks):
         X, landmarks = (sparse.csr_array(part, dtype=np.float64) for part in (X, landmarks))
         products = (X @ landmarks.T).toarray()
@@ -85,5 +84,4 @@ def _squared_distances(X: Matrix, landmarks: Matrix) -> Array:
     products *= -2
     products += (X * X).sum(axis=1)[:, None]
     products += (landmarks * landmarks).sum(axis=1)
-    np.maximum(products, 0, out=products)
-    return products
+    return np.asarray(np.maximum(products, 0, out=products))
