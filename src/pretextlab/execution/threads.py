@@ -58,7 +58,18 @@ class _SharedLimit:
                     limit.restore_original_limits()
 
 
-one_blas_thread = _SharedLimit(1).held
-"""For many small problems side by side, each of which would otherwise take every core."""
-restoring_blas_threads = _SharedLimit(None).held
-"""Around a run. scikit-learn sets limits too, and overlapping ones can leave the lowest behind."""
+_ONE_THREAD, _AS_FOUND = _SharedLimit(1), _SharedLimit(None)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For many small problems side by side, each of which would otherwise take every core."""
+    with _ONE_THREAD.held():
+        yield
+
+
+@contextmanager
+def restoring_blas_threads() -> Iterator[None]:
+    """Around a run: scikit-learn sets limits too, and overlapping ones can leave one behind."""
+    with _AS_FOUND.held():
+        yield
