@@ -58,7 +58,7 @@ def _method(own: JsonValue, earlier: Document, shared_kind: str | None, place: s
 
 def _with_head(keys: Document) -> Document:
     renamed = {key: value for key, value in keys.items() if key not in ("probe", "network")}
-    # A stored spec of format 1 has a `probe` even beside a `network`, which then counts.
+    # Of several, the last one counts: a method with a `network` had no use for its `probe`.
     for key in ("probe", "head", "network"):
         if keys.get(key) is not None:
             renamed["head"] = keys[key]
