@@ -18,7 +18,7 @@ def kinds(family):
     return [find(family, kind) for kind in built_in(family)]
 
 
-PAGE = Path(__file__).with_name("spec.md")
+PAGE = Path(__file__).parent / "reference" / "spec.md"
 MARK = "<!-- Written by spec_reference.py from here on. -->\n"
 SECTIONS = {
     "An experiment": [Experiment],

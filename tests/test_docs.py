@@ -10,7 +10,7 @@ from pretextlab.spec.loading import load_spec
 from pretextlab.spec.sweep import load_sweep
 
 ROOT = Path(__file__).parents[1]
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("data/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("data/*.md")]
 
 
 def test_the_spec_page_matches_the_models():
@@ -19,7 +19,7 @@ def test_the_spec_page_matches_the_models():
 
 
 def test_the_examples_of_the_spec_page_load(tmp_path):
-    spec, sweep = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "spec.md").read_text(), re.S)
+    spec, sweep = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/reference/spec.md").read_text(), re.S)
     (tmp_path / "spec.yaml").write_text(spec)
     (tmp_path / "sweep.yaml").write_text(sweep)
     assert "psi_halves" in load_spec(str(tmp_path / "spec.yaml")).methods
@@ -27,10 +27,23 @@ def test_the_examples_of_the_spec_page_load(tmp_path):
 
 
 def test_the_command_line_page_has_every_command_and_option():
-    page = (ROOT / "docs" / "command-line.md").read_text()
+    page = (ROOT / "docs/reference/commands.md").read_text()
     for name, command in get_command(app).commands.items():
         options = [option for one in command.params for option in one.opts if option[0] == "-"]
         assert [word for word in (f"pretextlab {name}", *options) if f"`{word}" not in page] == []
+
+
+def test_the_manuals_index_lists_every_page():
+    index = (ROOT / "docs" / "README.md").read_text()
+    pages = [page.relative_to(ROOT / "docs") for page in ROOT.glob("docs/*/*.md")]
+    assert pages and [page for page in pages if f"({page})" not in index] == []
+
+
+def test_the_pages_that_messages_and_comments_name_exist():
+    files = [path for name in ("src", "flows", "deployments") for path in (ROOT / name).rglob("*")]
+    texts = [path.read_text() for path in files if path.suffix in (".py", ".yaml")]
+    named = {page for text in texts for page in re.findall(r"docs/[\w/-]+\.md", text)}
+    assert named and [page for page in named if not (ROOT / page).exists()] == []
 
 
 def anchors_of(page):
@@ -38,7 +51,7 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
@@ -46,7 +59,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors_of(target)
 
 
-@pytest.mark.parametrize("name", ["encoders", "networks", "experiments"])
+@pytest.mark.parametrize("name", ["concepts/methods", "how-to/networks", "results/paper"])
 def test_the_example_specs_load(name, tmp_path):
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / f"{name}.md").read_text(), re.S)
     assert examples
