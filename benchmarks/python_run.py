@@ -1,13 +1,11 @@
-"""`pretextlab.run` beside `pretextlab demo`, and SST beside an earlier release.
+"""`pretextlab.run("digits")`, which starts no server, beside `pretextlab demo`.
 
-python benchmarks/python_run.py [--sst SST_PATH --earlier PYTHON]
+python benchmarks/python_run.py
 
-PYTHON is the interpreter of an environment that has the earlier release installed. Every run
-starts on a new home, after one that is not timed, which compiles the kernels.
+Every run starts on a new home, after one that is not timed, which compiles the kernels.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -15,25 +13,6 @@ import tempfile
 from statistics import median
 
 from measure import hardware, measure_command, print_table
-
-COMMAND = ["-m", "pretextlab.cli.main"]
-# The three curves that release 0.1 has.
-PAPER_ONLY = ["--set", "methods.psi_neighbours=null"]
-RIDGE_FIT = """
-import time, numpy as np, pretextlab
-from scipy import sparse
-random = np.random.default_rng(0)
-words = random.zipf(1.2, (6920, 19)) % 13848
-places = np.arange(words.size) // 19, words.ravel()
-x1 = sparse.csr_array((np.ones(words.size, "f4"), places), (6920, 13848))
-x2 = x1 @ random.standard_normal((13848, 300), "f4") + random.standard_normal((6920, 300), "f4")
-seconds = []
-for _ in range(8):
-    started = time.perf_counter()
-    pretextlab.PretextRidge([0.001, 0.1, 10, 1000]).fit(x1, x2)
-    seconds.append(time.perf_counter() - started)
-print(np.median(seconds[1:]))
-"""
 
 
 def on_new_home(*command):
@@ -51,44 +30,16 @@ def in_turn(first, second, repeats):
     )
 
 
-def row(what, own, other, target):
-    return what, f"{own:.2f}", f"{other:.2f}", f"{own / other:.2f}", target
-
-
-def seconds(runs):
-    return median(run.seconds for run in runs)
-
-
-def largest_difference(run, earlier):
-    def means(one):
-        curves = json.loads(one.result)["curves"]
-        return {(row["features"], row["metric"], row["n_labels"]): row["mean"] for row in curves}
-
-    return max(abs(means(run)[point] - mean) for point, mean in means(earlier).items())
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--sst")
-    parser.add_argument("--earlier")
     parser.add_argument("--repeats", type=int, default=3)
-    given, python = parser.parse_args(), sys.executable
-    called = [python, "-c", "import pretextlab; pretextlab.run('digits')"]
-    runs = in_turn(called, [python, *COMMAND, "demo"], given.repeats)
-    rows = [row('`pretextlab.run("digits")`, `pretextlab demo`', *map(seconds, runs), 0.5)]
-    if given.sst and given.earlier:
-        sst = [*COMMAND, "run", "sst", "--data", given.sst, "--json"]
-        now, then = in_turn([python, *sst, *PAPER_ONLY], [given.earlier, *sst], given.repeats)
-        print(f"SST's curves differ by at most {largest_difference(now[0], then[0]):.1g}.")
-        whole = [on_new_home(python, *sst) for _ in range(2)][1:]
-        fits = (float(on_new_home(one, "-c", RIDGE_FIT).result) for one in (python, given.earlier))
-        rows += [
-            row("`run sst`, the paper's curves", seconds(now), seconds(then), 1),
-            row("`run sst`, with its label-free curve too", seconds(whole), seconds(then), ""),
-            row("`PretextRidge` on generated counts, 13848 -> 300", *fits, 1),
-        ]
+    called = [sys.executable, "-c", "import pretextlab; pretextlab.run('digits')"]
+    demo = [sys.executable, "-m", "pretextlab.cli.main", "demo"]
+    both = in_turn(called, demo, parser.parse_args().repeats)
+    own, other = (median(run.seconds for run in runs) for runs in both)
     print(hardware())
-    print_table(["What", "Seconds", "Beside", "Ratio", "Target: at most"], rows)
+    row = [f"{figure:.2f}" for figure in (own, other, own / other)]
+    print_table(["`pretextlab.run`, s", "`pretextlab demo`, s", "Ratio"], [row])
 
 
 if __name__ == "__main__":

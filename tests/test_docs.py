@@ -19,7 +19,9 @@ def test_the_spec_page_matches_the_models():
 
 
 def test_the_examples_of_the_spec_page_load(tmp_path):
-    spec, sweep = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/reference/spec.md").read_text(), re.S)
+    spec, sweep = re.findall(
+        r"```yaml\n(.*?)```", (ROOT / "docs/reference/spec.md").read_text(), re.S
+    )
     (tmp_path / "spec.yaml").write_text(spec)
     (tmp_path / "sweep.yaml").write_text(sweep)
     assert "psi_halves" in load_spec(str(tmp_path / "spec.yaml")).methods

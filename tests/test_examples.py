@@ -22,7 +22,9 @@ def test_a_public_name_has_an_example_and_describes_its_parameters(name):
     public = getattr(pretextlab, name)
     assert ">>> " in public.__doc__
     if inspect.isfunction(public):
-        assert [one for one in inspect.signature(public).parameters if one not in public.__doc__] == []
+        assert [
+            one for one in inspect.signature(public).parameters if one not in public.__doc__
+        ] == []
 
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
