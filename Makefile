@@ -5,6 +5,8 @@ TREE := build/checked
 FLOORS := build/floors
 # Two test processes share the cores, so each keeps to one thread.
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
+# An editable install is found by an import hook, which mypy and editors do not follow.
+SHOW_TYPES = echo '$(CURDIR)/src' >"$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/pretextlab-src.pth"
 
 .PHONY: demo test quick floors lint bench-setup
 
@@ -40,10 +42,12 @@ $(BIN)/pip:
 
 .venv/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -qq -c constraints.txt -e .
+	$(SHOW_TYPES)
 	touch $@
 
 .venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -qq -c constraints.txt -e '.[$*]'
+	$(SHOW_TYPES)
 	touch $@ .venv/.base
 
 # By uv, since pip's resolver backtracks for many minutes among the versions that suit such old pins.

@@ -2,8 +2,8 @@
 
 python benchmarks/best_recipe.py SUITE [PATTERN ...]     by default 'text/*' and 'table/*'
 
-SUITE is the folder of docs/benchmark.md. The recipes read the Parquet files themselves, and share
-only the draws of labels with pretextlab. On both sides the best is picked on the test rows.
+SUITE is the folder of docs/results/suite.md. The recipes read the Parquet files themselves, and
+share only the draws of labels with pretextlab. On both sides the best is picked on the test rows.
 """
 
 import argparse

@@ -17,7 +17,7 @@ from generated_text import TextGenerator
 from measure import hardware, measuring, print_table, relative_error
 
 from pretextlab.execution.cluster import DaskBackend
-from pretextlab.execution.dask_pages import NO_PAGES
+from pretextlab.execution.dask_settings import SAFE_SETTINGS
 from pretextlab.parts.registry import resolve
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
@@ -59,7 +59,7 @@ def run(n_rows, n_workers, pairing):
         if isinstance(event, Advance):
             stages.setdefault(event.label, time.perf_counter())
 
-    dask.config.set(NO_PAGES)
+    dask.config.set(SAFE_SETTINGS)
     with tempfile.TemporaryDirectory() as folder, Client(**size, **local, security=True) as client:
         store = Store(str(Path(folder) / "store"))
         workspace, data = Workspace(store, DaskBackend(lambda: client)), corpus(store, n_rows)

@@ -29,7 +29,7 @@ from measure import hardware, measuring, print_table
 
 from pretextlab.endpoints.certificate import security, write_certificate
 from pretextlab.endpoints.credentials import tls_variables
-from pretextlab.execution.dask_pages import NO_PAGES
+from pretextlab.execution.dask_settings import SAFE_SETTINGS
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import LATENT
 
@@ -84,7 +84,7 @@ def run(folder, kind, n_rows, n_workers, memory):
     os.environ["PRETEXTLAB_HOME"] = str(folder / "home")
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     size = {"n_workers": n_workers, "threads_per_worker": 1, "memory_limit": memory / n_workers}
-    dask.config.set(NO_PAGES)
+    dask.config.set(SAFE_SETTINGS)
     write_certificate(certificate := folder / "dask.pem")
     os.environ.update(tls_variables(certificate))
     with LocalCluster(**size, **local, security=security(certificate)) as cluster:

@@ -34,7 +34,7 @@ def timed(reader, path):
     if reader == "init":
         import pandas  # noqa: F401  (pyarrow imports it on first use)
 
-        from pretextlab.pipeline.advice.consultation import starter_spec
+        from pretextlab.pipeline.advice.run import starter_spec
         from pretextlab.pipeline.user_source import source_for
 
     wall, cpu = time.perf_counter(), time.process_time()

@@ -5,7 +5,7 @@
 #   prefect --no-prompt deploy --all --prefect-file deployments/prefect.yaml
 #
 # Entry points are modules of the installed package, so a run needs no checkout and no particular
-# working directory. The parameters are described in docs/operations.md.
+# working directory. The parameters are described in docs/how-to/services.md.
 name: pretextlab
 pull: []
 

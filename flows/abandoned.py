@@ -11,8 +11,8 @@ from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.context import FlowRunContext
 from prefect.states import Crashed
 
-from pretextlab.endpoints.processes import is_gone, is_local, process_token
-from pretextlab.endpoints.record import Record
+from pretextlab.endpoints.process_tokens import is_gone, is_local, process_token
+from pretextlab.endpoints.started_services import StartedServices
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +81,7 @@ def _has_gone_silent(client: SyncPrefectClient, run: FlowRun) -> bool:
 
 def _server_is_ours() -> bool:
     """Whether we started the server. On another, a flow with one of our names may not be ours."""
-    api_url, record = os.environ.get("PREFECT_API_URL"), Record.live()
+    api_url, record = os.environ.get("PREFECT_API_URL"), StartedServices.live()
     if record and "prefect" in record.processes and api_url == record.prefect_api_url:
         return True
     return api_url is not None and api_url == os.environ.get("PRETEXTLAB_PRIVATE_API_URL")

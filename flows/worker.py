@@ -11,7 +11,7 @@ import time
 import psutil
 
 from pretextlab.endpoints.network import why_unreachable
-from pretextlab.endpoints.record import Record
+from pretextlab.endpoints.started_services import StartedServices
 from pretextlab.execution.processes import descendants, exit_with_parent, gc_paused, stop_processes
 from pretextlab.services.child import announce_ready
 from pretextlab.urls import is_web
@@ -76,7 +76,7 @@ def main() -> None:
     _wait_for(os.environ["PREFECT_API_URL"])
     # Prefect's default launcher takes two more processes to fetch code that is already here.
     # A pool on the user's server may have workers with another Python, so it keeps that default.
-    record = Record.last()
+    record = StartedServices.last()
     engine = shlex.join([sys.executable, "-m", "prefect.engine"])
     register(deployments, engine if record and "prefect" in record.processes else None)
     close_abandoned()

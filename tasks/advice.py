@@ -3,7 +3,7 @@
 from functools import partial
 
 from pretextlab.home import home
-from pretextlab.pipeline.advice.consultation import run_advice
+from pretextlab.pipeline.advice.run import run_advice
 from pretextlab.pipeline.steps.executor import StepCall
 from pretextlab.pipeline.user_source import OwnSource
 from pretextlab.reporting.advice import AdviceSummary

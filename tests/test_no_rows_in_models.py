@@ -10,7 +10,7 @@ from row_reading import what_is_readable
 
 import pretextlab
 from pretextlab.encoders.pretext.learners import kernel
-from pretextlab.pipeline.advice.consultation import starter_spec
+from pretextlab.pipeline.advice.run import starter_spec
 from pretextlab.pipeline.fit import request
 from pretextlab.pipeline.user_source import source_for
 from pretextlab.sources import blocks

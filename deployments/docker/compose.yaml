@@ -6,7 +6,7 @@
 #   eval "$(docker compose exec -T prefect python -m pretextlab.services.container /credentials)"
 #
 # The first container makes a password and Dask's certificate, in the volume `credentials`.
-# Ports are published on loopback only. Read docs/clusters.md before you change that.
+# Ports are published on loopback only. Read docs/how-to/clusters.md before you change that.
 name: pretextlab
 
 x-image: &image

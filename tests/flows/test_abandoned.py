@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from lab import eventually
 
-from pretextlab.endpoints.processes import process_token
+from pretextlab.endpoints.process_tokens import process_token
 
 pytestmark = pytest.mark.slow
 

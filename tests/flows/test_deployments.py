@@ -38,7 +38,7 @@ def test_every_built_in_spec_has_a_deployment():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_deployment_and_its_parameters_are_documented(name):
-    manual = (ROOT / "docs" / "operations.md").read_text()
+    manual = (ROOT / "docs/how-to/services.md").read_text()
     parameters = inspect.signature(NAMES[name].flow.fn).parameters
     assert set(NAMES[name].parameters) <= set(parameters)
     assert [word for word in (name, *parameters) if f"`{word}`" not in manual] == []

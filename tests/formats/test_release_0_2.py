@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 import pretextlab
 from pretextlab.cli.main import app
-from pretextlab.endpoints.record import Record
+from pretextlab.endpoints.started_services import StartedServices
 from pretextlab.sources.dataset import Dataset
 from pretextlab.spec.benchmark import load_benchmark
 from pretextlab.spec.loading import load_spec
@@ -226,5 +226,5 @@ def test_an_output_is_what_the_same_command_writes_now(old, tmp_path):
 
 def test_the_record_of_the_services_opens(tmp_path):
     shutil.copytree("services", tmp_path / "home/services")
-    assert set(Record.last().processes) == {"prefect", "mlflow", "dask", "worker"}
-    assert Record.live() is None
+    assert set(StartedServices.last().processes) == {"prefect", "mlflow", "dask", "worker"}
+    assert StartedServices.live() is None

@@ -34,7 +34,7 @@ def test_the_hardware_is_recorded_and_an_unusable_gpu_warned_of(
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     events = []
     with progress.listening(events.append):
-        found = training.announced(
+        found = training.report_hardware(
             TrainingSettings(1, 4, 0.1, 0, 0, device, "bfloat16", False, 3), "It"
         )
     assert progress.Facts({"device": "cpu", "precision": "bfloat16", "processes": 3}) in events

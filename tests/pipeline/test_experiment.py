@@ -57,7 +57,7 @@ def test_the_summary_marks_pretexts_that_were_built_from_labels(run):
         "learner={kind: ace}",
         "learner={kind: mlp, epochs: 20}",
         "learner.selection=loo",
-        "probe={kind: pcr}",
+        "head={kind: pcr}",
     ],
 )
 def test_every_way_to_learn_and_use_psi_is_open_to_a_spec(run, setting):

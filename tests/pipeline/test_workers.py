@@ -19,8 +19,8 @@ from pretextlab.pipeline.steps import data as reading
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import Workspace
-from pretextlab.sources.sight import first_unseen, sightings
 from pretextlab.sources.tables.source import Table
+from pretextlab.sources.visibility import fingerprints, first_unseen
 from pretextlab.spec.loading import load_spec
 from pretextlab.store.store import Store
 
@@ -136,7 +136,7 @@ def test_with_a_store_at_a_url_the_pieces_that_share_files_keep_to_one_worker(cl
 
 def test_a_copy_at_the_same_path_is_not_the_file(tmp_path):
     put(tmp_path, PARTS)
-    seen = sightings(Table(path=str(tmp_path)))
+    seen = fingerprints(Table(path=str(tmp_path)))
     assert first_unseen(seen) is None
     file, copy = tmp_path / "1.csv", tmp_path / "copy"
     copy.write_bytes(file.read_bytes())

@@ -4,8 +4,8 @@ import os
 import pytest
 
 from pretextlab.endpoints import addresses
-from pretextlab.endpoints.processes import process_token
-from pretextlab.endpoints.record import Record, services_folder
+from pretextlab.endpoints.process_tokens import process_token
+from pretextlab.endpoints.started_services import StartedServices, services_folder
 from pretextlab.errors import InputError
 
 
@@ -17,7 +17,9 @@ def variables(monkeypatch, tmp_path):
 
 
 def save_record(supervisor):
-    Record(supervisor, "http://p.invalid/api", "http://m.invalid", "tcp://d", ready=True).save()
+    StartedServices(
+        supervisor, "http://p.invalid/api", "http://m.invalid", "tcp://d", ready=True
+    ).save()
 
 
 def everything():
@@ -33,7 +35,7 @@ def test_living_services_are_used():
 def test_a_cluster_that_imported_other_code_is_not_used(monkeypatch, tmp_path, caplog):
     module = tmp_path / "__init__.py"
     module.touch()
-    monkeypatch.setattr("pretextlab.endpoints.record.PACKAGE", tmp_path)
+    monkeypatch.setattr("pretextlab.endpoints.started_services.PACKAGE", tmp_path)
     save_record(process_token())
     assert addresses.dask_address() == "tcp://d"
     os.utime(module, (0, 0))

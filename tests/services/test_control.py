@@ -14,8 +14,8 @@ from lab import ANY_PORTS, Lab, eventually
 from records import journal_mode, mlflow_runs
 from servers import refusing_port
 
-from pretextlab.endpoints.processes import is_gone, process_token
-from pretextlab.endpoints.record import Record, supervisor_lock_path
+from pretextlab.endpoints.process_tokens import is_gone, process_token
+from pretextlab.endpoints.started_services import StartedServices, supervisor_lock_path
 from pretextlab.execution.processes import descendants
 
 pytestmark = pytest.mark.slow
@@ -75,7 +75,7 @@ def test_services_of_another_machine_are_in_the_way_only_while_they_run(tmp_path
     lab = Lab(tmp_path)
     monkeypatch.setenv("PRETEXTLAB_HOME", str(tmp_path))
     (tmp_path / "services").mkdir()
-    Record("node7:1/2/3", "", "", "", ready=True).save()
+    StartedServices("node7:1/2/3", "", "", "", ready=True).save()
     with FileLock(supervisor_lock_path()):
         assert "running on node7," in lab.run("down").stderr
     assert lab.run("down").stdout == "Nothing was running.\n"

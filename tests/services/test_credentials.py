@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from pretextlab.endpoints import addresses
 from pretextlab.endpoints.certificate import write_certificate
 from pretextlab.endpoints.credentials import export_lines
-from pretextlab.endpoints.processes import process_token
-from pretextlab.endpoints.record import Record, forget_exports, services_folder
+from pretextlab.endpoints.process_tokens import process_token
+from pretextlab.endpoints.started_services import StartedServices, forget_exports, services_folder
 from pretextlab.services import control
 
 ALL = ("prefect", "mlflow", "dask")
@@ -29,8 +29,8 @@ def variables(monkeypatch, tmp_path):
 def up(password, port=1, services=ALL):
     """The record of an `up`. Nothing is sent to its addresses."""
     where = f"127.0.0.1:{port}"
-    last = Record.last()
-    Record(
+    last = StartedServices.last()
+    StartedServices(
         *(process_token(), f"http://{where}1/api", f"http://{where}2", f"tls://{where}3"),
         dict.fromkeys(services, ""),
         ready=True,

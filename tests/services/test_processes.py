@@ -4,7 +4,7 @@ import sys
 import psutil
 from lab import eventually
 
-from pretextlab.endpoints.processes import find_process, is_gone, process_token
+from pretextlab.endpoints.process_tokens import find_process, is_gone, process_token
 from pretextlab.execution.processes import stop_processes
 
 

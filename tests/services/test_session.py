@@ -11,8 +11,8 @@ import pytest
 from lab import TINY_SPEC, Lab, environment, eventually
 from servers import refusing_port
 
-from pretextlab.endpoints.processes import is_gone, process_token
-from pretextlab.endpoints.record import Record, services_folder
+from pretextlab.endpoints.process_tokens import is_gone, process_token
+from pretextlab.endpoints.started_services import StartedServices, services_folder
 from pretextlab.errors import RunError
 from pretextlab.services.session import run_services, users_prefect_server
 
@@ -47,7 +47,7 @@ def test_the_address_of_an_earlier_up_is_not_taken_for_the_users_server(variable
     services_folder().mkdir()
     with refusing_port() as port:
         url = variables["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
-        Record("gone/1/1", url, "", "", {"prefect": "gone/2/2"}).save()
+        StartedServices("gone/1/1", url, "", "", {"prefect": "gone/2/2"}).save()
         assert users_prefect_server() is None
 
 

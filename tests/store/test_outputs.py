@@ -16,7 +16,7 @@ import pretextlab
 from pretextlab.errors import InputError
 from pretextlab.model.embedding import embed_file
 from pretextlab.model.prediction import predict_file
-from pretextlab.pipeline.advice.consultation import save_spec
+from pretextlab.pipeline.advice.run import save_spec
 from pretextlab.sources.tables.source import Table
 from pretextlab.store.outputs import Output
 

@@ -1,9 +1,9 @@
-"""A user's own little package, made from the example of docs/own-method.md."""
+"""A user's own little package, made from the example of docs/how-to/own-method.md."""
 
 import re
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[2] / "docs" / "own-method.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/how-to/own-method.md").read_text()
 MODULE, SCRIPT = re.findall(r"```python\n(.*?)```", PAGE, re.S)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypedDict, cast
 from pydantic import JsonValue
 
 from pretextlab.home import home
-from pretextlab.pipeline.advice.consultation import SPEC_FILE, run_advice
+from pretextlab.pipeline.advice.run import SPEC_FILE, run_advice
 from pretextlab.pipeline.user_source import source_for
 from pretextlab.reporting.advice import AdviceSummary, AdviceVerdict
 from pretextlab.reporting.page import notebook_html

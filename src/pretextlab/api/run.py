@@ -23,8 +23,8 @@ Rows = list[dict[str, Any]]
 class RunSummary(TypedDict):
     """The keys of a run's summary.json, for editors and type checkers. It is a plain dict.
 
-    docs/formats.md describes each key. Those that are not required are absent from a study, from
-    a run without labels, or from a run that was not logged to MLflow.
+    docs/reference/formats.md describes each key. Those that are not required are absent from a
+    study, from a run without labels, or from a run that was not logged to MLflow.
     """
 
     format: int
@@ -123,7 +123,7 @@ def run(
 
     Args:
         spec: A built-in name such as "digits", the path of a YAML file, or a dict of the same
-            keys. docs/spec.md lists them.
+            keys. docs/reference/spec.md lists them.
         data: A path, a URL or a DataFrame of shape (rows, columns), in place of the spec's
             `source.path`. A row whose label is missing is unlabelled.
         seed: In place of the spec's. It decides every draw.

@@ -32,7 +32,7 @@ def advise(
     as_json: Json = False,
 ) -> None:
     """Try the pretexts that suit your data, say which will help, and write its spec."""
-    from pretextlab.pipeline.advice.consultation import run_advice
+    from pretextlab.pipeline.advice.run import run_advice
     from pretextlab.pipeline.user_source import source_for
 
     if out and (is_url(out) or as_path(out).exists()):

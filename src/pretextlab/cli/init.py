@@ -45,7 +45,7 @@ def init(
     seed: Seed = 0,
 ) -> None:
     """Print a short spec for your data, which `pretextlab run` takes as it stands."""
-    from pretextlab.pipeline.advice.consultation import starter_spec
+    from pretextlab.pipeline.advice.run import starter_spec
     from pretextlab.pipeline.user_source import source_for
 
     source = source_for(path, label, text or (), settings or (), encoder)

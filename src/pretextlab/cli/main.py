@@ -58,7 +58,7 @@ def _options(
     ] = False,
 ) -> None:
     """Predict one part of the input from the rest, and see how many labels that saves."""
-    from pretextlab.endpoints.record import forget_exports
+    from pretextlab.endpoints.started_services import forget_exports
     from pretextlab.services.upgrade import replace_open_services
 
     # A command finds the services by itself, and so does the same with or without `eval`.

@@ -62,7 +62,7 @@ def schedule(
     cluster: Cluster = None,
 ) -> None:
     """Repeat a run, sweep, fit or benchmark at set times, while the services are up."""
-    from pretextlab.endpoints.record import Record
+    from pretextlab.endpoints.started_services import StartedServices
     from pretextlab.services.session import run_services
 
     given = FlowParameters(
@@ -80,7 +80,7 @@ def schedule(
         if path is None:
             raise InputError(f"Say what to {job}: pretextlab schedule {name} {job} PATH.")
         given = _with_path(job, path, given)
-    if not (Record.live() or os.environ.get("PREFECT_API_URL")):
+    if not (StartedServices.live() or os.environ.get("PREFECT_API_URL")):
         raise InputError("Schedules need the services. Start them with `pretextlab up`.")
     with run_services() as session:
         session.wait()

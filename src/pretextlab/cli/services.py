@@ -36,11 +36,11 @@ def up(
     as_json: AsJson = False,
 ) -> None:
     """Start Prefect, a worker, Dask and MLflow on loopback, and register the deployments."""
-    from pretextlab.endpoints.record import Record
+    from pretextlab.endpoints.started_services import StartedServices
     from pretextlab.services import control
 
     spec = found_spec(nightly) if nightly and nightly != "off" else None
-    if not Record.live():
+    if not StartedServices.live():
         typer.echo("Starting Prefect, MLflow and Dask ...", err=True)
     started = control.start(prefect_port, mlflow_port, dask_port)
     if nightly:
@@ -57,10 +57,10 @@ def down(as_json: AsJson = False) -> None:
 
 def status(as_json: AsJson = False) -> None:
     """Tell which services are running and where, and which schedules are on."""
-    from pretextlab.endpoints.record import Record
+    from pretextlab.endpoints.started_services import StartedServices
 
     down_text = "The services are down. Start them with `pretextlab up`."
-    _show("The services are up." if Record.live() else down_text, as_json)
+    _show("The services are up." if StartedServices.live() else down_text, as_json)
 
 
 def env() -> None:

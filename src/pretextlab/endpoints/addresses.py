@@ -5,7 +5,12 @@ import os
 from pathlib import Path
 
 from pretextlab.endpoints.network import is_same_port
-from pretextlab.endpoints.record import Record, code_stamp, exported_names, forget_exports
+from pretextlab.endpoints.started_services import (
+    StartedServices,
+    code_stamp,
+    exported_names,
+    forget_exports,
+)
 from pretextlab.home import home
 from pretextlab.urls import is_web, without_password
 
@@ -25,7 +30,11 @@ def tracking_uri() -> str:
     if chosen := _users_setting("MLFLOW_TRACKING_URI"):
         return chosen
     # The services' own processes have the variable, and need the server while it starts and stops.
-    record = Record.running() if os.environ.get("MLFLOW_TRACKING_URI") else Record.live()
+    record = (
+        StartedServices.running()
+        if os.environ.get("MLFLOW_TRACKING_URI")
+        else StartedServices.live()
+    )
     return record.tracking_uri if record else default_database_uri()
 
 
@@ -35,7 +44,7 @@ def sign_in_to_mlflow(uri: str) -> str:
     MLflow reads it from there at each request, so only our own processes may call this. Returns
     the address to use.
     """
-    record = Record.running()
+    record = StartedServices.running()
     login = record.logins().get("mlflow") if record else None
     if record and login and is_same_port(uri, record.tracking_uri):
         os.environ.update(login)
@@ -54,7 +63,7 @@ def dask_address() -> str | None:
     """The scheduler that the user has named, or else that of `up`, if its code is still ours."""
     if chosen := _users_setting("DASK_SCHEDULER_ADDRESS"):
         return chosen
-    record = Record.live()
+    record = StartedServices.live()
     if record and record.code != code_stamp():
         # Its worker would compute with the old code, and the result be stored as the new code's.
         log.warning(

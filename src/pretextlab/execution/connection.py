@@ -10,7 +10,7 @@ from distributed import Client, Security
 
 from pretextlab.endpoints.certificate import security
 from pretextlab.endpoints.network import is_same_port
-from pretextlab.endpoints.record import Record, certificate_path
+from pretextlab.endpoints.started_services import StartedServices, certificate_path
 from pretextlab.errors import InputError, RunError
 from pretextlab.execution.backend import POLL_SECONDS
 from pretextlab.execution.cluster import DaskBackend
@@ -39,7 +39,7 @@ class Connection:
         self._workers, self._lock, self._ended = Workers(), Lock(), False
         self._lost_since: float | None = None
         self._security: Security | None = None  # else the cluster's, or that of Dask's settings
-        record = Record.running()
+        record = StartedServices.running()
         if address and record and record.password and is_same_port(address, record.dask_address):
             address, self._security = record.dask_address, security(certificate_path())
         if address == "slurm":

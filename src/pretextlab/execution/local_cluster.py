@@ -4,14 +4,14 @@ import logging
 
 from distributed import LocalCluster
 
-from pretextlab.execution.dask_pages import NO_DASHBOARD, without_pages
+from pretextlab.execution.dask_settings import NO_DASHBOARD, with_safe_settings
 from pretextlab.execution.threads import cores
 
 
 def local_cluster() -> LocalCluster:
     """Its scheduler and worker talk in memory, so no other process can reach them."""
     # Threads start at once and share the data; the solvers' kernels release the GIL.
-    with without_pages():
+    with with_safe_settings():
         return LocalCluster(
             n_workers=1,
             threads_per_worker=cores(),

@@ -20,7 +20,7 @@ from typing import IO, Generic, TypeVar
 
 import psutil
 
-from pretextlab.endpoints.processes import is_alive
+from pretextlab.endpoints.process_tokens import is_alive
 
 Sent = TypeVar("Sent")
 Received = TypeVar("Received")

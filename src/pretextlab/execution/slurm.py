@@ -20,7 +20,7 @@ from pretextlab.endpoints.certificate import security, write_certificate
 from pretextlab.endpoints.credentials import export_lines, tls_variables
 from pretextlab.endpoints.network import LOOPBACK
 from pretextlab.errors import InputError, RunError
-from pretextlab.execution.dask_pages import NO_DASHBOARD, without_pages
+from pretextlab.execution.dask_settings import NO_DASHBOARD, with_safe_settings
 from pretextlab.execution.imports import importing
 from pretextlab.home import store_url
 from pretextlab.urls import is_url
@@ -170,7 +170,7 @@ def _cluster(certificate: Path) -> "SLURMCluster":
     with importing:
         from dask_jobqueue import SLURMCluster
 
-    with without_pages():
+    with with_safe_settings():
         return SLURMCluster(
             security=security(certificate),
             scheduler_options=NO_DASHBOARD | _setting("scheduler-options", {}),

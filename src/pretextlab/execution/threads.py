@@ -9,6 +9,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from pretextlab.execution.imports import importing
 from pretextlab.execution.limits import core_limit
 
 _most_cores = ContextVar("most_cores", default=2**16)
@@ -47,6 +48,9 @@ class _SharedLimit:
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        with importing:  # A library that loads later would keep all its threads.
+            import scipy.linalg  # noqa: F401
+
         with self._guard:
             is_first = not self._holders
             self._holders.append(threadpool_limits(self._threads, "blas") if is_first else None)

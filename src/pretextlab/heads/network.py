@@ -13,8 +13,8 @@ from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder
 from pretextlab.encoders.networks.data import (
     Selection,
-    parts_of,
-    settings_of,
+    parquet_parts,
+    training_settings,
 )
 from pretextlab.encoders.networks.settings import Count, Rate, Trained, memory_to_train
 from pretextlab.encoders.networks.workers import run_training
@@ -26,7 +26,7 @@ from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.masks import Mask
 from pretextlab.nn.supervised import Features, SupervisedNetwork, Supervision
 from pretextlab.nn.trainer import TrainingSettings
-from pretextlab.nn.training import DivergedError, Job, announced, train
+from pretextlab.nn.training import DivergedError, Job, report_hardware, train
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import PIXELS
@@ -70,8 +70,10 @@ class Supervised(Trained, EndToEndHead):
             targets.astype(np.int64) if n_classes else ((targets - centre) / scale).astype("f4")
         )
         convert, every_row = partial(image_column, view), np.arange(dataset.count("test"))
-        budget = Selection(parts_of(dataset, "train"), [PIXELS], examples.rows, convert, (labels,))
-        test = Selection(parts_of(dataset, "test"), [PIXELS], every_row, convert)
+        budget = Selection(
+            parquet_parts(dataset, "train"), [PIXELS], examples.rows, convert, (labels,)
+        )
+        test = Selection(parquet_parts(dataset, "test"), [PIXELS], every_row, convert)
         # Starting a process for each GPU would take longer than most label budgets train.
         spec = self.model_copy(update={"processes": self.processes or 1})
         backbone = partial(self.backbone, view, examples.start)
@@ -99,7 +101,7 @@ class _Fit:
         """Choose the rate, train on the whole budget, and return the outputs (n_test, outputs)."""
         rates, count = self.spec.learning_rates, len(budget.rows)
         rate = rates[0]
-        announced(self._settings(rate), f"Training {self.spec.kind}")
+        report_hardware(self._settings(rate), f"Training {self.spec.kind}")
         if len(rates) > 1 and count >= VALIDATION_PARTS:
             held = generator(self.seed, "validation").permutation(count) < count // VALIDATION_PARTS
             rate = min(rates, key=partial(self._error, budget.subset(~held), budget.subset(held)))
@@ -120,7 +122,7 @@ class _Fit:
 
     def _settings(self, rate: float) -> TrainingSettings:
         spec = self.spec
-        return settings_of(spec, spec.epochs, spec.batch_size, rate, self.seed, WEIGHT_DECAY)
+        return training_settings(spec, spec.epochs, spec.batch_size, rate, self.seed, WEIGHT_DECAY)
 
     def _outputs(self, training: Selection, scored: Selection, rate: float) -> Array:
         """Train one network, and return its outputs for the `scored` rows, (n, outputs)."""

@@ -17,7 +17,7 @@ from pretextlab.sources.dataset import NAME, DatasetInfo
 from pretextlab.sources.new_data import NewFile, table_files_of
 from pretextlab.sources.schema import Schema
 from pretextlab.sources.shift import CellCounts, require_no_shift
-from pretextlab.sources.sight import FileIdentity, identity_of
+from pretextlab.sources.visibility import FileIdentity, identity_of
 from pretextlab.store.copies import Copies
 from pretextlab.store.store import Store
 

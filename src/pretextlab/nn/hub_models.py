@@ -69,7 +69,7 @@ def require_unused(
             f"The model {model} would run with random weights: its checkpoint lacks "
             f"{len(missing)} of them, or has them in another shape, such as {missing[0][0]}. It "
             "may be incomplete, or made for code of its own, which pretextlab does not run. Name "
-            "another model, or load this one in an encoder of your own (docs/own-method.md)."
+            "another model, or load this one in an encoder of your own (docs/how-to/own-method.md)."
         )
 
 

@@ -23,7 +23,7 @@ _HALVES = {
 
 
 class MaskOptions(TypedDict, total=False):
-    """The settings of an image view. Each kind has only its own; see docs/spec.md."""
+    """The settings of an image view. Each kind has only its own; see docs/reference/spec.md."""
 
     size: float
     hide: str

@@ -54,7 +54,7 @@ class Job:
     """Whether n processes take n times the batch, at sqrt(n) times the learning rate."""
 
 
-def announced(settings: TrainingSettings, label: str) -> Hardware:
+def report_hardware(settings: TrainingSettings, label: str) -> Hardware:
     """Log and report the hardware that `train` will use on this machine, and return it."""
     hardware = Hardware.for_training(settings)
     log.info("%s on %s, in %s, with %d process(es).", label, *hardware.facts.values())
@@ -66,7 +66,7 @@ def announced(settings: TrainingSettings, label: str) -> Hardware:
 
 def train_announced(job: Job) -> tuple[dict[str, Array], Hardware]:
     """Report the hardware and then `train`. Returns the model's weights and that hardware."""
-    hardware = announced(job.settings, job.label)
+    hardware = report_hardware(job.settings, job.label)
     return train(job), hardware
 
 

@@ -19,7 +19,7 @@ def find(family: Family, kind: str) -> type[Part]:
     if inspect.isabstract(found):
         lacking = " and ".join(sorted(found.__abstractmethods__))
         raise InputError(
-            f"{kind!r} lacks {lacking}. docs/own-method.md shows what a {family} needs"
+            f"{kind!r} lacks {lacking}. docs/how-to/own-method.md shows what a {family} needs"
         )
     return found
 
@@ -41,7 +41,7 @@ def resolve(family: Family, given: object) -> Part:
     if not isinstance(given, dict):
         raise InputError(f"{given!r:.80} does not fit. Write a mapping such as {{{tag}: ...}}")
     if not isinstance(kind := given.get(tag), str):
-        raise InputError(f"`{tag}` is missing. Add it; docs/spec.md lists the kinds")
+        raise InputError(f"`{tag}` is missing. Add it; docs/reference/spec.md lists the kinds")
     return find(family, kind).from_settings(given)
 
 

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pretextlab.endpoints.record import log_path, services_folder
+from pretextlab.endpoints.started_services import log_path, services_folder
 from pretextlab.execution.processes import start_detached
 from pretextlab.home import home
 

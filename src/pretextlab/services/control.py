@@ -10,8 +10,13 @@ from filelock import FileLock
 
 from pretextlab.endpoints.library_defaults import quiet_defaults
 from pretextlab.endpoints.network import bypass_proxy_for_loopback, is_same_port, why_unreachable
-from pretextlab.endpoints.processes import find_process, is_local
-from pretextlab.endpoints.record import Record, log_path, services_folder, supervisor_lock_path
+from pretextlab.endpoints.process_tokens import find_process, is_local
+from pretextlab.endpoints.started_services import (
+    StartedServices,
+    log_path,
+    services_folder,
+    supervisor_lock_path,
+)
 from pretextlab.errors import RunError
 from pretextlab.execution.processes import descendants, stop_processes
 from pretextlab.home import home
@@ -57,7 +62,7 @@ def start(prefect_port: int | None, mlflow_port: int, dask_port: int) -> bool:
     """
     quiet_defaults()
     with _control_lock():
-        if Record.live():
+        if StartedServices.live():
             return False
         _stop_recorded()
         api_url = users_prefect_server()
@@ -74,9 +79,9 @@ def start(prefect_port: int | None, mlflow_port: int, dask_port: int) -> bool:
         process = psutil.Process(supervisor.pid)
         deadline = time.monotonic() + _SECONDS_TO_START
         try:
-            while not Record.live():
+            while not StartedServices.live():
                 if supervisor.poll() is not None or time.monotonic() > deadline:
-                    record = Record.last()
+                    record = StartedServices.last()
                     name = (record.failed if record else None) or "supervisor"
                     raise RunError(f"The {name} service did not start: {log_tail(name)}.")
                 time.sleep(0.1)
@@ -93,7 +98,7 @@ def stop() -> bool:
 
 
 def describe() -> ServicesStatus:
-    if not (record := Record.live()):
+    if not (record := StartedServices.live()):
         return ServicesStatus(running=False, home=str(home()), services={})
     services = {}
     for name, token in record.processes.items():
@@ -115,7 +120,7 @@ def describe() -> ServicesStatus:
 
 def shell_variables() -> dict[str, str]:
     """The variables that `pretextlab env` prints. A server of the user's gets only its address."""
-    if not (record := Record.live()):
+    if not (record := StartedServices.live()):
         raise RunError("The services are down. Start them with `pretextlab up`.")
     variables = {
         "PREFECT_API_URL": record.prefect_api_url,
@@ -142,7 +147,7 @@ def _control_lock() -> FileLock:
 
 def _stop_recorded() -> bool:
     """Stop the processes of the latest `up`. Returns whether any was alive."""
-    record = Record.last()
+    record = StartedServices.last()
     if record is None:
         return False
     if not is_local(record.supervisor):

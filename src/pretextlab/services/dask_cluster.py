@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 
 from pretextlab.endpoints.certificate import security
 from pretextlab.endpoints.network import LOOPBACK
-from pretextlab.endpoints.record import certificate_path, services_folder
+from pretextlab.endpoints.started_services import certificate_path, services_folder
 from pretextlab.execution.cluster import SHARED_GPU_WORKER
-from pretextlab.execution.dask_pages import NO_DASHBOARD, NO_PAGES
+from pretextlab.execution.dask_settings import NO_DASHBOARD, SAFE_SETTINGS
 from pretextlab.execution.processes import exit_with_parent, gc_paused
 from pretextlab.services.child import announce_ready
 
@@ -60,7 +60,7 @@ async def serve(port: int, resources: dict[str, float]) -> None:
 
     from pretextlab.execution.threads import cores
 
-    dask.config.set(_QUIET_WHEN_IDLE | NO_PAGES)
+    dask.config.set(_QUIET_WHEN_IDLE | SAFE_SETTINGS)
     tls = {"protocol": "tls", "security": security(certificate_path())}
     local: dict[str, Any] = {"host": LOOPBACK, **tls, **NO_DASHBOARD}
     async with (

@@ -9,7 +9,7 @@ import os
 
 from pretextlab.endpoints.addresses import default_database_uri
 from pretextlab.endpoints.credentials import MLFLOW_PASSWORD, mlflow_server_variables
-from pretextlab.endpoints.record import services_folder
+from pretextlab.endpoints.started_services import services_folder
 from pretextlab.execution.processes import exit_with_parent, gc_paused
 from pretextlab.services.child import inherited_listener
 

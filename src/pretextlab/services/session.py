@@ -14,7 +14,7 @@ import psutil
 from pretextlab.endpoints import credentials
 from pretextlab.endpoints.library_defaults import quiet_defaults
 from pretextlab.endpoints.network import is_same_port, listen, url_of, why_unreachable
-from pretextlab.endpoints.record import Record, forget_exports
+from pretextlab.endpoints.started_services import StartedServices, forget_exports
 from pretextlab.errors import RunError
 from pretextlab.execution.processes import stop_processes
 from pretextlab.services.child import log_tail, start_service
@@ -62,7 +62,7 @@ def run_services() -> Iterator[Session]:
         with _explaining_refusal(api_url):
             yield Session(api_url)
         return
-    if record := Record.live():
+    if record := StartedServices.live():
         address = {"PREFECT_API_URL": record.prefect_api_url}
         with _variables(**record.logins().get("prefect", address)):
             yield Session(record.prefect_api_url)
@@ -90,9 +90,9 @@ def users_prefect_server() -> str | None:
     api_url = os.environ.get("PREFECT_API_URL")
     if not api_url:
         return None
-    last = Record.last()
+    last = StartedServices.last()
     was_ours = last and "prefect" in last.processes and is_same_port(api_url, last.prefect_api_url)
-    if was_ours and Record.live():
+    if was_ours and StartedServices.live():
         return None
     reason = why_unreachable(api_url, timeout=10)
     if reason is None:

@@ -17,9 +17,9 @@ from filelock import FileLock
 from pretextlab.endpoints import credentials
 from pretextlab.endpoints.certificate import write_certificate
 from pretextlab.endpoints.network import is_databricks, listen, url_of, why_unreachable
-from pretextlab.endpoints.processes import process_token
-from pretextlab.endpoints.record import (
-    Record,
+from pretextlab.endpoints.process_tokens import process_token
+from pretextlab.endpoints.started_services import (
+    StartedServices,
     certificate_path,
     services_folder,
     supervisor_lock_path,
@@ -75,7 +75,9 @@ class Service:
         ready_file(self.process.pid).unlink(missing_ok=True)
 
 
-def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, list[Service]]:
+def plan(
+    prefect_port: int, mlflow_port: int, dask_port: int
+) -> tuple[StartedServices, list[Service]]:
     """Choose the services and their addresses. A server that the user has named is left out."""
     services, password = [], credentials.new_password()
     worker: dict[str, str] = {}
@@ -100,13 +102,13 @@ def plan(prefect_port: int, mlflow_port: int, dask_port: int) -> tuple[Record, l
     write_certificate(certificate_path())
     services.append(Service("dask", "pretextlab.services.dask_cluster", [scheduler]))
     services.append(Service("worker", "pretextlab.flows.worker", variables=worker))
-    record = Record(process_token(), api_url, tracking, scheduler, password=password)
-    if last := Record.last():
+    record = StartedServices(process_token(), api_url, tracking, scheduler, password=password)
+    if last := StartedServices.last():
         record.earlier_logins = last.all_logins()[-_LOGINS_REMEMBERED:]
     return record, services
 
 
-def supervise(record: Record, services: list[Service], stop: threading.Event) -> None:
+def supervise(record: StartedServices, services: list[Service], stop: threading.Event) -> None:
     """Wait until all are ready, and then restart any that ends, until `stop` is set."""
     starting = list(services)
     while starting := [service for service in starting if not service.is_ready()]:

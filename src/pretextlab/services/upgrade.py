@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from filelock import FileLock
 
 from pretextlab.endpoints.addresses import mlflow_folder
-from pretextlab.endpoints.processes import find_process
-from pretextlab.endpoints.record import Record, services_folder
+from pretextlab.endpoints.process_tokens import find_process
+from pretextlab.endpoints.started_services import StartedServices, services_folder
 from pretextlab.errors import RunError
 from pretextlab.execution.processes import descendants
 from pretextlab.store.drafts import is_locked
@@ -49,12 +49,12 @@ def replace_open_services() -> None:
             raise RunError(f"They have stopped, and did not start again. {done.stderr.strip()}")
 
 
-def _open_services() -> Record | None:
-    record = Record.live()
+def _open_services() -> StartedServices | None:
+    record = StartedServices.live()
     return record if record and not record.password else None
 
 
-def _is_in_use(record: Record) -> bool:
+def _is_in_use(record: StartedServices) -> bool:
     """Each run of 0.2 holds a lock in mlflow/open, and a deployment's is the worker's child."""
     worker = find_process(record.processes["worker"])
     locks = (mlflow_folder() / "open").glob("*.lock")

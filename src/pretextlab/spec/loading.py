@@ -112,7 +112,7 @@ def validated(model: type[Model], document: Document, place: str) -> Model:
     if error["type"] == "missing":
         message = "this key is missing. Add it"
     elif error["type"] == "union_tag_not_found":
-        message = "`kind` is missing. Add it; docs/spec.md lists the kinds"
+        message = "`kind` is missing. Add it; docs/reference/spec.md lists the kinds"
     elif error["type"] == "union_tag_invalid":
         context = error["ctx"]
         message = f"unknown kind {context['tag']!r}. Use one of {context['expected_tags']}"

@@ -1,7 +1,7 @@
 """For each kind of data, the baselines that a practitioner would use and the label-free methods.
 
 `init`, `advise`, `benchmark` and `fit` all read them. The settings were chosen on held-out training
-rows, one set for each kind of data; docs/encoders.md describes them.
+rows, one set for each kind of data; docs/concepts/methods.md describes them.
 """
 
 import json

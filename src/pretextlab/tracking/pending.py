@@ -12,7 +12,7 @@ from platform import python_version
 from filelock import FileLock
 
 from pretextlab.endpoints.addresses import default_database_uri, mlflow_folder, tracking_uri
-from pretextlab.endpoints.record import Record
+from pretextlab.endpoints.started_services import StartedServices
 from pretextlab.formats import require_format
 from pretextlab.store.digests import digest_of_json
 from pretextlab.tracking.entries import CloseRun, TimedEntry
@@ -95,7 +95,7 @@ def pending_records() -> list[PendingRecord]:
 
 def _server_digest() -> str:
     """Names the tracking server. It depends on no secret, nor on the port that `up` took."""
-    uri, services = tracking_uri(), Record.last()
+    uri, services = tracking_uri(), StartedServices.last()
     if services and "mlflow" in services.processes and uri == services.tracking_uri:
         uri = default_database_uri()
     place = "" if uri == default_database_uri() else without_password(uri).partition("?")[0]

@@ -8,7 +8,7 @@ from table_files import noisy_classes, numeric_table, saved
 import pretextlab
 from pretextlab.errors import InputError
 from pretextlab.pipeline.advice import reading
-from pretextlab.pipeline.advice.consultation import starter_spec
+from pretextlab.pipeline.advice.run import starter_spec
 from pretextlab.pipeline.user_source import source_for
 from pretextlab.spec.loading import load_spec
 

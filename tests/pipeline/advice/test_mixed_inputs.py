@@ -6,7 +6,7 @@ import pytest
 
 import pretextlab
 from pretextlab.pipeline.advice import reading
-from pretextlab.pipeline.advice.consultation import starter_spec
+from pretextlab.pipeline.advice.run import starter_spec
 from pretextlab.pipeline.user_source import source_for
 from pretextlab.spec.yaml_text import parse_yaml
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.pipeline.advice.candidates import method_of, pilot_methods
-from pretextlab.pipeline.advice.consultation import save_spec
+from pretextlab.pipeline.advice.run import save_spec
 from pretextlab.pipeline.advice.spec_text import spec_text
 from pretextlab.pipeline.user_source import source_for
 from pretextlab.sources.dataset import DatasetInfo

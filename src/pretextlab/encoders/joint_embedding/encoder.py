@@ -18,7 +18,7 @@ from pretextlab.encoders.joint_embedding.networks import (
     require_whole_model,
 )
 from pretextlab.encoders.joint_embedding.settings import JointSettings
-from pretextlab.encoders.networks.data import Selection, parts_of, settings_of
+from pretextlab.encoders.networks.data import Selection, parquet_parts, training_settings
 from pretextlab.encoders.networks.settings import memory_to_train
 from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.pretrained.files import find_model
@@ -108,7 +108,7 @@ class JointEmbedding(JointSettings, Encoder):
         job = Job(
             partial(JointObjective, backbone, augmentation, loss, monitor),
             _shards(training, inputs, read),
-            settings_of(self, *schedule, training.seed, self.weight_decay),
+            training_settings(self, *schedule, training.seed, self.weight_decay),
             f"Training {self.objective}",
             training.checkpoints / "joint-embedding.safetensors",
             partners=Partners.of_pairs(*pairs.indices(), rows=count) if pairs else None,
@@ -135,7 +135,9 @@ def _shards(training: Training, inputs: NetworkInputs, read: Callable[[pa.Table]
         return InMemory((read(training.rows()),))
     dataset = training.dataset
     every_row = np.arange(dataset.count("train"))
-    return Selection(parts_of(dataset, "train"), [PIXELS], every_row, partial(_one_column, read))
+    return Selection(
+        parquet_parts(dataset, "train"), [PIXELS], every_row, partial(_one_column, read)
+    )
 
 
 def _one_column(read: Callable[[pa.Table], Array], rows: pa.Table) -> tuple[Array]:

@@ -36,7 +36,7 @@ class ParquetPart:
             return pq.ParquetFile(file).read(columns, use_threads=False)
 
 
-def parts_of(dataset: Dataset, split: Split) -> list[ParquetPart]:
+def parquet_parts(dataset: Dataset, split: Split) -> list[ParquetPart]:
     """The files of a split, in order."""
     parts, start = [], 0
     for path, url in zip(dataset.parts(split), dataset.part_urls(split), strict=True):
@@ -106,7 +106,7 @@ def hold_out(rows: int, most: int, seed: int) -> Array:
     return np.asarray(generator(seed, "held out").permutation(rows) < count)
 
 
-def settings_of(
+def training_settings(
     spec: Trained, epochs: int, batch_size: int, rate: float, seed: int, weight_decay: float = 0.0
 ) -> TrainingSettings:
     """The training loop's settings, with the hardware that `spec` asks for."""

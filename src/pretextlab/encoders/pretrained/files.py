@@ -118,7 +118,7 @@ def _require_stock_network(model: str, config: Path) -> None:
         raise InputError(
             f"The model {model} needs code of its own ({own}), which pretextlab does not run. Name "
             "another model or, if you trust this one, load it in an encoder of your own "
-            "(docs/own-method.md)."
+            "(docs/how-to/own-method.md)."
         )
 
 

@@ -35,7 +35,7 @@ class Findings:
 def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:
     """Fit and score the spec's methods. Without labels, only fit those that can be exported."""
     if not data.has_labels:
-        plan_experiment(run, spec, data, None).adopt(run)
+        plan_experiment(run, spec, data, None).enforce(run)
         learned = _side_by_side(
             run,
             spec,
@@ -47,7 +47,7 @@ def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:
 
     # Labels and pairs come first: what is wrong with them should show before any psi is learned.
     labels = run(labels_for_curves, data, LABEL, spec.evaluation, spec.seed)
-    plan_experiment(run, spec, data, labels).adopt(run)
+    plan_experiment(run, spec, data, labels).enforce(run)
     compared = spec.label_comparison
     second = (
         run(labels_for_curves, data, SECOND_LABEL, spec.evaluation, spec.seed) if compared else None

@@ -66,7 +66,7 @@ def fit_model(
     _require_varied(labels, data.title)
     maximised = metric_to_maximise(metric, classes=labels.classes is not None)
     methods = {name: one.method for name, one in candidates.items()}
-    plan_fitting(run, methods, data, seed).adopt(run)
+    plan_fitting(run, methods, data, seed).enforce(run)
 
     blended = [name for name, one in candidates.items() if one.prior] or list(candidates)
     trials = Trials.of(run, data, rows, labels, seed)

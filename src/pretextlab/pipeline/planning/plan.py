@@ -61,7 +61,7 @@ class Plan:
                     f"{step.need.remedy}. To try all the same, set {VARIABLE} higher."
                 )
 
-    def adopt(self, run: Executor) -> None:
+    def enforce(self, run: Executor) -> None:
         """Refuse a step that cannot fit, and make steps that do not fit together take turns."""
         self.require_room()
         for step in self.steps:

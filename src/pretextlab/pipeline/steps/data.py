@@ -15,7 +15,7 @@ from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.sources.base import PATH_KEYS, Reader, SourcePart
 from pretextlab.sources.dataset import LABEL, Dataset
 from pretextlab.sources.repeats_in_split import separate_repeats
-from pretextlab.sources.sight import first_unseen, sightings
+from pretextlab.sources.visibility import fingerprints, first_unseen
 from pretextlab.store.copies import Copies
 from pretextlab.store.digests import digest_of_files
 from pretextlab.store.store import Draft
@@ -37,7 +37,7 @@ def locate(workspace: Workspace, source: SourcePart, cluster: Backend) -> tuple[
     Public data is downloaded here, since workers often reach no further than their cluster.
     """
     reader = source.reader()
-    question = partial(first_unseen, sightings(reader))
+    question = partial(first_unseen, fingerprints(reader))
     unseen = next(filter(None, cluster.on_every_worker(question)), None)
     if unseen:
         logger.info(

@@ -14,7 +14,7 @@ from pretextlab.diagnostics.agreement import UNLABELLED, agreement
 from pretextlab.encoders.base import Training, in_batches
 from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.pretext.encoder import Pretext
-from pretextlab.encoders.pretext.learners.pretext_sample import all_targets
+from pretextlab.encoders.pretext.learners.task import all_targets
 from pretextlab.encoders.pretext.pairing.base import Pairing, Pairs
 from pretextlab.encoders.pretext.pairing.neighbours import WalkPairs
 from pretextlab.encoders.pretext.pairing.within_class import WithinClass, draw_pairs, spread_evenly

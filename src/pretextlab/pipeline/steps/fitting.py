@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from pretextlab.arrays import Matrix
 from pretextlab.encoders.base import FittedOnRows, Transform
-from pretextlab.encoders.known_rows import encode_rows
+from pretextlab.encoders.feature_cache import encode_rows
 from pretextlab.encoders.pretext.pairing.base import Pairing
 from pretextlab.errors import InputError
 from pretextlab.pipeline.steps.executor import Executor

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder, FittedOnRows, RestoredPart, Training
 from pretextlab.encoders.blocks import Blocks
-from pretextlab.encoders.known_rows import encode_rows, with_known_rows
+from pretextlab.encoders.feature_cache import encode_rows, with_cached_features
 from pretextlab.encoders.pretext.pairing.base import Pairing, Pairs
 from pretextlab.encoders.restoring import restore_together
 from pretextlab.evaluation.labels import Labels
@@ -75,7 +75,11 @@ class Workspace:
             each = partial(_block_pairs, self.store, fitted)
             return fitted.part.restore_blocks(Blocks(each, fitted.layout.count, self.backend))
         restored = fitted.part.restore(self.state(fitted.ref), inputs)
-        return with_known_rows(restored, self.state(fitted.encoded)) if fitted.encoded else restored
+        return (
+            with_cached_features(restored, self.state(fitted.encoded))
+            if fitted.encoded
+            else restored
+        )
 
 
 class BlockWorkspace(Workspace):
@@ -113,7 +117,7 @@ class BlockWorkspace(Workspace):
             return {}
 
         ref = self.store.make("encoded", self._recipe | {"encoder": fitted.digest}, build)
-        return with_known_rows(restored, self.state(ref))
+        return with_cached_features(restored, self.state(ref))
 
 
 def save_with_facts(state: State, draft: Draft) -> dict[str, JsonValue]:

@@ -1,7 +1,7 @@
 # The paper's Figure 5. psi_exact and psi_latent are built from the training labels.
 # psi_neighbours is not the paper's: it finds its pairs without any label.
 name: sst
-note: The baseline is the paper's, word counts. TF-IDF is a stronger one; see docs/experiments.md.
+note: The baseline is the paper's, word counts. TF-IDF is a stronger one; see docs/results/paper.md.
 source: {kind: sst}
 views: {kind: sentence}
 pairing: {given: label, pairs: 1000000}

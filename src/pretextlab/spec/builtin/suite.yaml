@@ -1,4 +1,4 @@
-# 14 public sets, which are not shipped: name their folder with --data. See docs/benchmark.md.
+# 14 public sets, which are not shipped: name their folder with --data. See docs/results/suite.md.
 name: suite
 sets:
   banking77: {source: {path: text/banking77.parquet, text: text, split: split}}

@@ -7,7 +7,7 @@ from distributed import Client, LocalCluster
 from image_sets import image_dataset, shaded_images
 
 from pretextlab import progress
-from pretextlab.encoders.networks.data import parts_of
+from pretextlab.encoders.networks.data import parquet_parts
 from pretextlab.encoders.pretext.learners.base import PretextTask
 from pretextlab.encoders.pretext.learners.context_encoder import ContextEncoder
 from pretextlab.encoders.pretext.views.image import Center, Denoise, RandomBlocks, fit_image_view
@@ -63,7 +63,7 @@ def test_pairs_and_other_data_are_refused(pretext):
 def test_a_worker_without_the_drivers_disk_reads_from_the_stores_address(pretext, tmp_path):
     expected = next(pretext.dataset.batches("train"))
     shutil.copytree(pretext.dataset.folder, tmp_path / "shared")
-    parts = parts_of(Dataset(pretext.dataset.folder, (tmp_path / "shared").as_uri()), "train")
+    parts = parquet_parts(Dataset(pretext.dataset.folder, (tmp_path / "shared").as_uri()), "train")
     shutil.rmtree(pretext.dataset.folder)
     assert parts[0].read(["pixels"]).equals(expected)
 

@@ -16,7 +16,7 @@ from pretextlab.encoders.pretext.learners.base import (
     PretextTask,
     bytes_per_example,
 )
-from pretextlab.encoders.pretext.learners.pretext_sample import read_sample
+from pretextlab.encoders.pretext.learners.task import read_sample
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.errors import InputError
 from pretextlab.parts.sizes import MemoryNeed, Sizes

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 from pydantic import SerializeAsAny
 
 from pretextlab.encoders.base import Transform
-from pretextlab.encoders.pretext.learners.pretext_sample import PretextTask
+from pretextlab.encoders.pretext.learners.task import PretextTask
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import any_of

@@ -13,8 +13,8 @@ from pretextlab.encoders.base import Transform
 from pretextlab.encoders.networks.data import (
     Selection,
     hold_out,
-    parts_of,
-    settings_of,
+    parquet_parts,
+    training_settings,
 )
 from pretextlab.encoders.networks.settings import Count, Rate, Trained, memory_to_train
 from pretextlab.encoders.networks.workers import run_training
@@ -136,12 +136,15 @@ class ContextEncoder(Trained, Learner):
             view.images(held_rows),
         )
         images = Selection(
-            parts_of(dataset, "train"), [PIXELS], np.flatnonzero(~held), partial(image_column, view)
+            parquet_parts(dataset, "train"),
+            [PIXELS],
+            np.flatnonzero(~held),
+            partial(image_column, view),
         )
         job = Job(
             objective,
             images,
-            settings_of(self, self.epochs, self.batch_size, self.learning_rate, task.seed),
+            training_settings(self, self.epochs, self.batch_size, self.learning_rate, task.seed),
             "Training the context encoder",
             task.checkpoints / "context-encoder.safetensors",
             scale_batch=self.scale_batch,

@@ -19,7 +19,7 @@ from pretextlab.encoders.pretext.learners.base import (
     bytes_per_example,
 )
 from pretextlab.encoders.pretext.learners.microaggregation import pooling_matrix
-from pretextlab.encoders.pretext.learners.pretext_sample import (
+from pretextlab.encoders.pretext.learners.task import (
     read_for_least_squares,
     read_problem,
     sample_x1,

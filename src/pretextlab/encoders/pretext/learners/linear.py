@@ -10,7 +10,7 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Transform
 from pretextlab.encoders.pooling import distinct_rows, most_directions
 from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
-from pretextlab.encoders.pretext.learners.pretext_sample import views_of
+from pretextlab.encoders.pretext.learners.task import views_of
 from pretextlab.encoders.pretext.pairing.base import AveragedPairs
 from pretextlab.encoders.pretext.pairing.within_class import ClassPairs
 from pretextlab.encoders.pretext.views.base import FittedView

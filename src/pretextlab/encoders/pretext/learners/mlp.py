@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Transform
-from pretextlab.encoders.networks.data import Selection, hold_out, parts_of, settings_of
+from pretextlab.encoders.networks.data import Selection, hold_out, parquet_parts, training_settings
 from pretextlab.encoders.networks.settings import BYTES_PER_WEIGHT, Count, Rate, Trained
 from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
@@ -93,7 +93,7 @@ class Mlp(Trained, Learner):
         job = Job(
             partial(Regression, self.hidden, _scaling(training)),
             training,
-            settings_of(
+            training_settings(
                 self, self.epochs, self.batch_size, self.learning_rate, task.seed, self.weight_decay
             ),
             "Training the MLP",
@@ -122,7 +122,9 @@ def _examples(task: PretextTask) -> tuple[Selection, Array]:
     dataset, view = task.dataset, task.view
     count, columns = dataset.count("train"), list(dataset.info.inputs)
     ones, zeros = np.ones(count, np.float32), np.zeros(count, np.float32)
-    own = Selection(parts_of(dataset, "train"), columns, np.arange(count), partial(_split, view))
+    own = Selection(
+        parquet_parts(dataset, "train"), columns, np.arange(count), partial(_split, view)
+    )
     if task.pairs is None:
         return replace(own, extras=(ones,)), zeros
     if isinstance(task.pairs, AveragedPairs):

@@ -18,7 +18,7 @@ from pretextlab.encoders.pretext.learners.base import (
     PretextTask,
     bytes_per_example,
 )
-from pretextlab.encoders.pretext.learners.pretext_sample import read_problem, sample_x1
+from pretextlab.encoders.pretext.learners.task import read_problem, sample_x1
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.neighbours.search import MISSING, Metric, nearest
 from pretextlab.parts.sizes import MemoryNeed, Sizes

@@ -11,7 +11,7 @@ from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.encoders.pretext.learners.base import PretextTask
 from pretextlab.encoders.pretext.learners.microaggregation import pooling_matrix
 from pretextlab.encoders.pretext.learners.nearest import NearestLearner
-from pretextlab.encoders.pretext.learners.pretext_sample import read_problem
+from pretextlab.encoders.pretext.learners.task import read_problem
 from pretextlab.neighbours.search import MISSING, Metric, nearest
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.store.state import State

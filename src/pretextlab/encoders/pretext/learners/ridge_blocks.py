@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.pretext.learners.pretext_sample import PretextTask, read_problem, views_of
+from pretextlab.encoders.pretext.learners.task import PretextTask, read_problem, views_of
 from pretextlab.encoders.pretext.pairing.within_class import UNLABELLED, ClassPairs
 from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.solvers.auto import Shape

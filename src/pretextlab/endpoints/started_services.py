@@ -9,7 +9,7 @@ from typing import Self
 
 from pretextlab.endpoints import credentials
 from pretextlab.endpoints.credentials import Login
-from pretextlab.endpoints.processes import find_process
+from pretextlab.endpoints.process_tokens import find_process
 from pretextlab.formats import require_format
 from pretextlab.home import home
 
@@ -41,7 +41,7 @@ def code_stamp() -> str:
 
 
 @dataclass
-class Record:
+class StartedServices:
     """What the latest `pretextlab up` started, as services/services.json has it.
 
     Only the supervisor writes it. It is kept after `down`, so that an address which a shell still
@@ -111,7 +111,7 @@ class Record:
 
 def exported_names() -> set[str]:
     """The names of the environment variables that are still as `pretextlab env` set them."""
-    record = Record.last()
+    record = StartedServices.last()
     return credentials.names_set_by(record.all_logins(), os.environ) if record else set()
 
 

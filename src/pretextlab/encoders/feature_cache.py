@@ -42,7 +42,7 @@ def encode_rows(
     return State({"columns": columns}, arrays)
 
 
-def with_known_rows(transform: Transform, known: State) -> Transform:
+def with_cached_features(transform: Transform, known: State) -> Transform:
     """`transform`, which reads a batch from the cache `known` if all its rows are there."""
     keys, features = known.arrays["keys"], known.arrays["features"]
 

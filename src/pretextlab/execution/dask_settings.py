@@ -7,7 +7,7 @@ from threading import Lock
 import dask
 
 NO_DASHBOARD = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-NO_PAGES: dict[str, object] = {
+SAFE_SETTINGS: dict[str, object] = {
     # Dask opens an HTTP port even without a dashboard. Its pages show tasks and logs to anyone.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -18,7 +18,7 @@ _starting = Lock()  # Dask's settings are those of the whole process
 
 
 @contextmanager
-def without_pages() -> Iterator[None]:
+def with_safe_settings() -> Iterator[None]:
     """For the schedulers and workers that start in this block, or in processes that it starts."""
-    with _starting, dask.config.set(NO_PAGES):
+    with _starting, dask.config.set(SAFE_SETTINGS):
         yield

@@ -27,7 +27,7 @@ class Fingerprint:
     seen: object
 
 
-def sightings(reader: Reader) -> list[Fingerprint]:
+def fingerprints(reader: Reader) -> list[Fingerprint]:
     """The fingerprints of a few of the source's files. To see those is to share its file system."""
     places = reader.places()
     urls = list(filter(is_url, places))
