@@ -1,6 +1,10 @@
 import ast
+import subprocess
+import sys
 from itertools import groupby
 from pathlib import Path
+
+import pytest
 
 import pretextlab
 from pretextlab.execution.branches import in_branches
@@ -44,3 +48,21 @@ def test_branches_can_enter_a_circle_of_imports_at_both_ends(tmp_path, monkeypat
     assert in_branches(import_outside, ["circle_a:DONE", "circle_b:DONE"]) == [True, True]
     turns = [thread for thread, _ in groupby(log.read_text().split())]
     assert len(turns) == len(set(turns))
+
+
+@pytest.mark.slow
+def test_a_script_without_a_main_guard_may_name_a_part_of_its_own(tmp_path):
+    (tmp_path / "script.py").write_text("""
+import pretextlab
+from pretextlab.encoders.pixels import Pixels
+
+class Mine(Pixels):
+    kind: str = ""
+
+methods = {"plain": {"encoder": {"kind": "pixels"}}, "mine": {"encoder": {"kind": "script:Mine"}}}
+evaluation = {"budgets": [20], "draws": 2}
+pretextlab.run({"source": {"kind": "digits"}, "methods": methods, "evaluation": evaluation})
+print(__name__)
+""")
+    printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, timeout=300)
+    assert printed.split() == [b"script", b"__main__"]

@@ -4,11 +4,12 @@ A part's module is imported only when a spec names it.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import reduce
 from importlib import import_module
 from importlib.metadata import entry_points
+from threading import current_thread, main_thread
 from typing import Any, Literal
 
 from pretextlab.errors import InputError
@@ -61,8 +62,11 @@ def import_outside(kind: str, family: Family | None = None) -> Any:
         raise OutsideCodeError(kind)
     path = _entry_point(family, kind) if family and ":" not in kind else kind
     module, _, name = path.partition(":")
+    # No step runs beside the main thread. The module may be a script that starts a run as it is
+    # imported, whose steps would wait for the lock for ever.
+    lock = nullcontext() if current_thread() is main_thread() else importing
     try:
-        with importing:
+        with lock:
             return reduce(getattr, name.split("."), code.import_current(module))
     except Exception as error:
         raise InputError(

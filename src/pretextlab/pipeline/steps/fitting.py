@@ -1,18 +1,17 @@
 """The step that fits encoders, views and pairings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
-import pyarrow as pa
 from pydantic import JsonValue
 
-from pretextlab.arrays import Matrix
-from pretextlab.encoders.base import FittedOnRows, Transform
+from pretextlab.encoders.base import FittedOnRows
 from pretextlab.encoders.feature_cache import encode_rows
 from pretextlab.encoders.pretext.pairing.base import Pairing
 from pretextlab.errors import InputError
+from pretextlab.execution.lazy import PerProcess
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import BlockLayout, Data, Fitted
 from pretextlab.pipeline.steps.workspace import (
@@ -24,7 +23,7 @@ from pretextlab.pipeline.steps.workspace import (
 from pretextlab.sources.blocks import count_blocks
 from pretextlab.store.digests import digest_of_json
 from pretextlab.store.state import State
-from pretextlab.store.store import Draft, Ref, Store
+from pretextlab.store.store import Draft, Ref
 
 P = TypeVar("P", bound=FittedOnRows)
 
@@ -96,30 +95,15 @@ def _fit_each_block(
     )
 
 
-@dataclass(frozen=True)
-class _Encoding:
-    """An encoder's transform that is sent to a worker as a reference, and restored there once."""
-
-    store: Store
-    encoder: Fitted[FittedOnRows]
-
-    def __call__(self, rows: pa.Table) -> Matrix:
-        return self._transform(rows)
-
-    @cached_property
-    def _transform(self) -> Transform:
-        transform: Transform = Workspace(self.store).restore(self.encoder)
-        return transform
-
-
 def _encode_all(workspace: Workspace, data: Data, encoder: Fitted[FittedOnRows]) -> Ref:
     """Store a costly encoder's features of all rows, for the parts that it feeds."""
 
     def build(draft: Draft) -> dict[str, JsonValue]:
-        encode = _Encoding(workspace.store, encoder)
-        encode_rows(
-            workspace.dataset(data), encode, workspace.backend, gpu=encoder.part.needs_gpu
-        ).save(draft.folder)
+        # A worker is sent the reference, and restores the encoder once.
+        transform = PerProcess(partial(workspace.restore, encoder))
+        dataset, gpu = workspace.dataset(data), encoder.part.needs_gpu
+        state = encode_rows(dataset, lambda rows: transform()(rows), workspace.backend, gpu=gpu)
+        state.save(draft.folder)
         return {}
 
     recipe = {"version": 1, "inputs": [data.train_inputs, data.test_inputs, encoder.digest]}
