@@ -125,7 +125,7 @@ def main():
     )
     ratio = (plain_seconds + drawing) / (seconds + drawing)
     print(f"plain loop ({threads} BLAS threads): {plain_seconds:.1f} s, {plain_cpu:.1f} s of CPU")
-    print(f"pretextlab (on the default Dask cluster): {seconds:.1f} s, {cpu:.1f} s of CPU")
+    print(f"pretextlab (a repeat on each core): {seconds:.1f} s, {cpu:.1f} s of CPU")
     print(f"drawing the figures, added to both: {drawing:.1f} s")
     print(f"{ratio:.1f} times as fast (target {TARGET}); risks differ by at most {difference:.2%}")
     return 0 if ratio >= TARGET and difference < 0.02 else 1

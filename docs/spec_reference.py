@@ -58,7 +58,9 @@ def rows_of(model):
             raise ValueError(f"{model.__name__}.{key} has no docstring")
         forms = properties[key].get("anyOf", [properties[key]])
         choices = ", ".join(f"`{choice}`" for form in forms for choice in form.get("enum", ()))
-        meaning = " ".join(field.description.split()) + f" One of {choices}." * bool(choices)
+        meaning = " ".join(field.description.split())
+        if choices:
+            meaning += f" One of {choices}."
         rows.append(f"| `{key}` | {default_of(model, key, field)} | {meaning.replace('|', '/')} |")
     return rows
 

@@ -69,7 +69,8 @@ def missing_warnings(profiles: Mapping[str, Profile], inputs: Mapping[str, str])
             columns.append(name)
     if not marks:
         return []
-    return [
-        f"{marks.total():,} values such as {listing([mark for mark, _ in marks.most_common(3)])} "
-        f"count as missing, in {counted(columns)}. `source.missing` lists the marks."
-    ]
+    examples = listing([mark for mark, _ in marks.most_common(3)])
+    what = f"{marks.total():,} values such as {examples} count"
+    if marks.total() == 1:
+        what = f"The value {examples} counts"
+    return [f"{what} as missing, in {counted(columns)}. `source.missing` lists the marks."]
