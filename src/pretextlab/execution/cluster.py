@@ -14,7 +14,7 @@ from pretextlab.execution.memory import machine_memory
 from pretextlab.execution.remote_pieces import DaskPool
 from pretextlab.execution.remote_steps import RemoteStep
 from pretextlab.execution.threads import this_thread
-from pretextlab.execution.workers import Workers, noticing_loss
+from pretextlab.execution.workers import SCHEDULER_LOST, Workers, noticing_loss
 
 SHARED_GPU_WORKER = "pretextlab-up"
 """The name of the worker of `up`, whose GPU is also used by runs outside Dask."""
@@ -114,7 +114,7 @@ def _with_backend(step: Callable[[Backend], Result], gpu: bool) -> Result:
 
 def _if_running(client: Client) -> Client:
     if client.status != "running":
-        raise TransientError("The connection to the Dask scheduler was lost.")
+        raise TransientError(SCHEDULER_LOST)
     return client
 
 

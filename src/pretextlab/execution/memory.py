@@ -4,8 +4,9 @@ import ctypes
 import math
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from threading import Condition
 
 import psutil
@@ -44,12 +45,20 @@ def release_freed_memory() -> None:
 
     glibc keeps them for the thread that made them, so the peaks of all threads would add up.
     """
+    for release in _release_functions():
+        release()
+
+
+@cache
+def _release_functions() -> list[Callable[[], object]]:
+    """One for each allocator. Without glibc, `libc_ver` searches the interpreter's whole file."""
     with importing:
         import pyarrow
 
-    pyarrow.default_memory_pool().release_unused()
+    functions: list[Callable[[], object]] = [lambda: pyarrow.default_memory_pool().release_unused()]
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+        functions.append(partial(ctypes.CDLL(None).malloc_trim, 0))
+    return functions
 
 
 class MemoryBudget:

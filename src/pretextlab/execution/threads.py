@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import cache
 from threading import Lock, local
 from typing import Any
 
@@ -39,6 +40,13 @@ def at_most(count: int) -> Iterator[None]:
         _most_cores.reset(token)
 
 
+@cache
+def _load_scipys_blas() -> None:
+    """A library that loads after a limit was set would keep all its threads."""
+    with importing:
+        import scipy.linalg  # noqa: F401
+
+
 class _SharedLimit:
     """A limit of BLAS threads holds for the whole process, so the last block to leave lifts it."""
 
@@ -48,9 +56,7 @@ class _SharedLimit:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        with importing:  # A library that loads later would keep all its threads.
-            import scipy.linalg  # noqa: F401
-
+        _load_scipys_blas()
         with self._guard:
             is_first = not self._holders
             self._holders.append(threadpool_limits(self._threads, "blas") if is_first else None)

@@ -18,6 +18,10 @@ from pretextlab.execution.on_worker import Cancellations
 from pretextlab.execution.stopping import StoppedError, check_stops
 
 RESOURCE = "GPU"
+SCHEDULER_LOST = (
+    "The connection to the Dask scheduler was lost. Check that the scheduler and its workers are "
+    "running, then try again."
+)
 FRESH_SECONDS = 1.0
 REMINDER_SECONDS = 60.0
 logger = logging.getLogger(__name__)
@@ -141,7 +145,4 @@ def noticing_loss(client: Client) -> Iterator[None]:
     except Exception as error:
         if client.status == "running" and not isinstance(error, OSError | CancelledError):
             raise
-        raise TransientError(
-            "The connection to the Dask scheduler was lost. Check that the scheduler and its "
-            "workers are running, then try again."
-        ) from error
+        raise TransientError(SCHEDULER_LOST) from error
