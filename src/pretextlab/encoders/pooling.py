@@ -7,11 +7,7 @@ import pyarrow as pa
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.execution.imports import importing
-
-# A stored mean, leaf or direction is made from at least so many distinct rows.
-POOL = 5
-# More copies of a row than this are separate cases, such as the reply "thanks", and not one record.
-MOST_COPIES = 10
+from pretextlab.sources.repeats import MOST_COPIES, POOL
 
 
 def distinct_rows(X: Matrix) -> Array:

@@ -22,7 +22,7 @@ from pretextlab.encoders.outliers import (
 )
 from pretextlab.seeds import sample_rows
 from pretextlab.sources.dataset import ColumnKind
-from pretextlab.sources.repeats import hash_inputs
+from pretextlab.sources.repeats import POOL, hash_inputs
 
 # One extreme value must not outweigh the rest of its row.
 MAX_DEVIATIONS = 10.0
@@ -108,12 +108,12 @@ def pooled_quantiles_of(values: Array) -> Array:
     Each is the mean of the values of five distinct rows or more.
     """
     values = values[pooling.distinct_rows(values)]
-    count = int(np.clip(len(values) // pooling.POOL, 2, len(_LEVELS)))
+    count = int(np.clip(len(values) // POOL, 2, len(_LEVELS)))
     knots = np.zeros((values.shape[1], count))
     for column, found in zip(values.T, knots, strict=True):
         if not len(known := np.sort(column[~np.isnan(column)])):
             continue
-        runs = min(count, len(known) // pooling.POOL)
+        runs = min(count, len(known) // POOL)
         if runs < 2:
             found[:] = known.mean() + known.std() * np.linspace(-2, 2, count)
             continue

@@ -11,13 +11,14 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.encoders.base import BATCH_ROWS, AnyEncoder, Encoder, Role, Training, Transform
-from pretextlab.encoders.pooling import POOL, distinct_rows, most_directions
+from pretextlab.encoders.pooling import distinct_rows, most_directions
 from pretextlab.encoders.projection import Projection
 from pretextlab.execution.imports import importing
 from pretextlab.execution.threads import one_blas_thread
 from pretextlab.neighbours.search import unit_rows
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator
+from pretextlab.sources.repeats import POOL
 from pretextlab.store.state import State
 
 POWER_ITERATIONS = 3

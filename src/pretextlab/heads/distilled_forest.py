@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from pretextlab.arrays import Array, Matrix, stacked
-from pretextlab.encoders.pooling import POOL, distinct_rows
+from pretextlab.encoders.pooling import distinct_rows
 from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.forest import ForestHead
@@ -18,6 +18,7 @@ from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.heads.trees import Tree, ensemble
 from pretextlab.seeds import sample_rows
+from pretextlab.sources.repeats import POOL
 from pretextlab.store.state import State
 
 # Rows x classes. Beyond it, the trees learn each row's likeliest class.

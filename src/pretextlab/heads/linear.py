@@ -6,13 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
-from pretextlab.encoders.pooling import POOL, distinct_rows
+from pretextlab.encoders.pooling import distinct_rows
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import softmax
 from pretextlab.heads.least_squares import MAX_EXACT, LinearProbe
 from pretextlab.heads.matrices import one_hot_rows
 from pretextlab.heads.shallow import Targets, WeightedHead
 from pretextlab.parts.sizes import Sizes
+from pretextlab.sources.repeats import POOL
 from pretextlab.store.state import State
 
 # For pooling, labels that are numbers are sorted into at most so many classes.

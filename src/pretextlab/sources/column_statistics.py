@@ -17,7 +17,7 @@ from pretextlab.arrays import Array
 from pretextlab.sources.classes import class_codes
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.dataset import LABEL, ROW
-from pretextlab.sources.repeats import hash_inputs
+from pretextlab.sources.repeats import MOST_COPIES, POOL, hash_inputs
 from pretextlab.sources.schema import (
     CategoryColumn,
     DurationColumn,
@@ -31,9 +31,6 @@ _SAMPLE_CELLS, _SAMPLE_ROWS = 2_000_000, (100, 20_000)
 _TEXT_START = 200
 # Fewer values say too little about a column.
 _FEWEST_VALUES = 20
-_POOL = 5
-# More copies of a row than this are separate cases, and not one record.
-_MOST_COPIES = 10
 _MOST_CATEGORIES, _MOST_LETTERS = 1000, 100
 _NEARLY_FULL = 0.8
 # How far beyond its values a column may go that drifts along the file, as a sorted one does.
@@ -78,7 +75,7 @@ class _Sample:
         if LABEL in rows.column_names and rows[LABEL].type == pa.string():
             self.classes = class_codes(rows[LABEL])[0]
         labelled = self.classes[self.classes >= 0]
-        self.is_sorted_by_class = len(labelled) > _POOL and _drifts(labelled)
+        self.is_sorted_by_class = len(labelled) > POOL and _drifts(labelled)
 
     @cached_property
     def keys(self) -> Array:
@@ -89,7 +86,7 @@ class _Sample:
     def is_shared(self, having: Array) -> bool:
         """Whether the rows where `having` (n,) is true are more than one row and its copies."""
         count = having.sum()
-        return bool(count > _MOST_COPIES or (count > 1 and len(np.unique(self.keys[having])) > 1))
+        return bool(count > MOST_COPIES or (count > 1 and len(np.unique(self.keys[having])) > 1))
 
 
 def _described(column: InputColumn, sample: _Sample) -> InputColumn:
@@ -126,7 +123,7 @@ def _range(column: Array, sample: _Sample) -> UsualRange | None:
     distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])]
     # The outermost value at either end may be a code or a slip, which must not widen the range.
     inner = distinct[1:-1] if len(distinct) >= _FEWEST_VALUES else ordered
-    low, high = float(inner[:_POOL].sum()) / _POOL, float(inner[-_POOL:].sum()) / _POOL
+    low, high = float(inner[:POOL].sum()) / POOL, float(inner[-POOL:].sum()) / POOL
     tenth, ninetieth = (float(inner[at]) for at in (len(inner) // 10, -1 - len(inner) // 10))
     whole = bool((distinct == np.rint(distinct)).all())
     least = max((high - low) / 2, 2.0 if whole else 0.0)
@@ -155,13 +152,13 @@ def _rounded(value: float, step: float) -> float:
 def _small_magnitude(magnitudes: Array, classes: Array) -> float:
     """One that only a twentieth of all values lie below, and at most half of any class's."""
     order = np.argsort(magnitudes)
-    twentieth = max(len(order) // 20, _POOL)
+    twentieth = max(len(order) // 20, POOL)
     lowest = classes[order[:twentieth]]
     sizes = np.bincount(classes[classes >= 0])
     among_lowest = np.bincount(lowest[lowest >= 0], minlength=len(sizes))
     has_small_class = (among_lowest > np.maximum(1, sizes / 2)).any()
-    end = _POOL if has_small_class else twentieth
-    return float(magnitudes[order[end - _POOL : end]].sum()) / _POOL
+    end = POOL if has_small_class else twentieth
+    return float(magnitudes[order[end - POOL : end]].sum()) / POOL
 
 
 def _drifts(kinds: Array) -> bool:
@@ -184,7 +181,7 @@ def _categories(cells: Cells, row_keys: Array) -> tuple[tuple[str, ...], float |
     )
     found = found.sort_by([("key_count", "descending"), ("value", "ascending")])
     counts, distinct_rows = found["key_count"].to_numpy(), found["key_count_distinct"].to_numpy()
-    kept = np.flatnonzero((distinct_rows > 1) | (counts > _MOST_COPIES))[:_MOST_CATEGORIES]
+    kept = np.flatnonzero((distinct_rows > 1) | (counts > MOST_COPIES))[:_MOST_CATEGORIES]
     known = tuple(found["value"].take(kept).to_pylist())
     if len(rows) < _FEWEST_VALUES or len(found) == 1 or _drifts(class_codes(rows["value"])[0]):
         return known, None

@@ -16,6 +16,11 @@ from pretextlab.execution.imports import importing
 from pretextlab.sources.columns.vectors import as_matrix
 from pretextlab.sources.dataset import DESCRIPTION, LABEL, ColumnKind, Dataset, Split
 
+# A stored mean, leaf or direction is made from at least so many distinct rows.
+POOL = 5
+# More copies of a row than this are separate cases, such as the reply "thanks", and not one record.
+MOST_COPIES = 10
+
 # A column of whole numbers with more values than this is a measurement, and no set of answers.
 FEW_VALUES = 20
 MAX_JUDGED = 10_000

@@ -11,7 +11,6 @@ from pydantic import Field, PositiveFloat
 from pretextlab.arrays import Matrix
 from pretextlab.encoders.base import Transform
 from pretextlab.encoders.blocks import Blocks
-from pretextlab.encoders.pooling import POOL
 from pretextlab.encoders.pretext.learners.base import (
     FEWER_ROWS,
     Learner,
@@ -40,6 +39,7 @@ from pretextlab.ridge.kernel_ridge import (
 )
 from pretextlab.ridge.nystroem import BANDWIDTH_ROWS, RbfKernel, fit_kernel, median_gamma
 from pretextlab.seeds import generator
+from pretextlab.sources.repeats import POOL
 from pretextlab.store.state import State
 
 # Leave-one-out holds the features of all rows. More rows are summed, a batch at a time.

@@ -4,8 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from pretextlab.arrays import Matrix
-from pretextlab.encoders.pooling import POOL, distinct_rows
+from pretextlab.encoders.pooling import distinct_rows
 from pretextlab.neighbours.search import MISSING, Metric, nearest
+from pretextlab.sources.repeats import POOL
 
 _CANDIDATES = 4 * POOL
 
