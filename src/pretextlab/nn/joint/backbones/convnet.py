@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.nn.joint.backbones.base import Backbone
+from pretextlab.nn.winograd import WinogradConv2d
 
 WIDTHS = (32, 64, 128, 256)
 
@@ -18,16 +19,20 @@ class ConvNet(Backbone):
         super().__init__()
         self.width, self.layers = widths[-1], nn.Sequential()
         for stage, (width, following) in enumerate(pairwise([channels, *widths])):
-            kernel, stride = (3, 1) if stage else (4, 2)
-            self.layers.append(nn.Conv2d(width, following, kernel, stride, 1, bias=False))
-            if 0 < stage < len(widths) - 1:
-                # Before the norm, which then has a quarter of the work.
-                self.layers.append(nn.MaxPool2d(2, ceil_mode=True))
+            if stage == 0:
+                self.layers.append(nn.Conv2d(width, following, 4, 2, 1, bias=False))
+            elif stage < len(widths) - 1:
+                # Pooled before the norm, which then has a quarter of the work. The empty layer
+                # keeps the numbers by which stored weights are named.
+                self.layers.extend([WinogradConv2d(width, following, pool=True), nn.Identity()])
+            else:
+                self.layers.append(WinogradConv2d(width, following))
             self.layers.extend([nn.BatchNorm2d(following), nn.ReLU(inplace=True)])
 
     def forward(self, images: Tensor) -> Tensor:
         maps: Tensor = self.layers(images)
-        return maps.mean((2, 3))
+        # In this order the gradient has its channels last too, as the layers' kernels want it.
+        return maps.permute(0, 2, 3, 1).mean((1, 2))
 
     def features(self, rows: Tensor) -> Tensor:
         """(n, 2 * width): the upper and the lower half of the last maps, pooled apart."""
