@@ -4,14 +4,14 @@ from functools import partial
 
 import numpy as np
 
+from pretextlab.encoders.networks.augmentations.standard.columns import ColumnCorruption
+from pretextlab.encoders.networks.augmentations.standard.images import ImageAugmentation
+from pretextlab.encoders.networks.augmentations.standard.words import WordDropout
+from pretextlab.encoders.networks.backbones.convnet import WIDTHS, ConvNet
+from pretextlab.encoders.networks.backbones.mlp import MlpNet
+from pretextlab.encoders.networks.backbones.resnet import ResNetBackbone
 from pretextlab.nn.context_encoder import SIZES
 from pretextlab.nn.inpainting import Inpainting
-from pretextlab.nn.joint.augmentations.columns import ColumnCorruption
-from pretextlab.nn.joint.augmentations.images import ImageAugmentation
-from pretextlab.nn.joint.augmentations.words import WordDropout
-from pretextlab.nn.joint.backbones.convnet import WIDTHS, ConvNet
-from pretextlab.nn.joint.backbones.mlp import MlpNet
-from pretextlab.nn.joint.backbones.resnet18 import ResNetBackbone
 from pretextlab.nn.joint.objective import JointObjective, Loss
 from pretextlab.nn.masks import make_mask
 from pretextlab.nn.perceptron import Regression

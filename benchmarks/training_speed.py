@@ -25,7 +25,7 @@ from pretextlab import progress
 from pretextlab.nn.batches import InMemory
 from pretextlab.nn.devices import choose_device, count_processes, cudnn_flags, move_model
 from pretextlab.nn.hardware import Hardware
-from pretextlab.nn.objective import RandomNumbers, seeded
+from pretextlab.nn.trainable import RandomNumbers, seeded
 from pretextlab.nn.trainer import TrainingSettings
 from pretextlab.nn.training import Job, train
 

@@ -36,6 +36,12 @@ _MODULE_OF = {
     "Sizes": "pretextlab.parts.sizes",
     "Width": "pretextlab.parts.sizes",
     "MemoryNeed": "pretextlab.parts.sizes",
+    # For networks of your own.
+    "Objective": "pretextlab.encoders.networks.objectives.base",
+    "Augmentation": "pretextlab.encoders.networks.augmentations.base",
+    "Optimizer": "pretextlab.encoders.networks.optimizers.base",
+    "Projector": "pretextlab.nn.projector",
+    "Teacher": "pretextlab.nn.teacher",
 }
 
 if TYPE_CHECKING:
@@ -49,12 +55,17 @@ if TYPE_CHECKING:
     from pretextlab.diagnostics.dependence import conditional_dependence as conditional_dependence
     from pretextlab.encoders.base import Encoder as Encoder
     from pretextlab.encoders.base import Training as Training
+    from pretextlab.encoders.networks.augmentations.base import Augmentation as Augmentation
+    from pretextlab.encoders.networks.objectives.base import Objective as Objective
+    from pretextlab.encoders.networks.optimizers.base import Optimizer as Optimizer
     from pretextlab.encoders.pretext.learners.base import Learner as Learner
     from pretextlab.encoders.pretext.views.base import FittedView as FittedView
     from pretextlab.encoders.pretext.views.base import View as View
     from pretextlab.errors import InputError as InputError
     from pretextlab.heads.base import Examples as Examples
     from pretextlab.heads.base import Head as Head
+    from pretextlab.nn.projector import Projector as Projector
+    from pretextlab.nn.teacher import Teacher as Teacher
     from pretextlab.parts.sizes import MemoryNeed as MemoryNeed
     from pretextlab.parts.sizes import Sizes as Sizes
     from pretextlab.parts.sizes import Width as Width

@@ -14,7 +14,7 @@ from pretextlab import progress
 from pretextlab.encoders.joint_embedding import encoder as module
 from pretextlab.encoders.joint_embedding.inputs import terms_of
 from pretextlab.errors import InputError
-from pretextlab.nn.joint.monitor import neighbour_score
+from pretextlab.nn.monitor import neighbour_score
 from pretextlab.parts.kinds import OutsideCodeError, outside_code
 from pretextlab.parts.registry import resolve
 from pretextlab.sources.dataset import LABEL
@@ -165,14 +165,14 @@ def test_an_own_backbone_is_keyed_by_its_code_and_guarded_as_code(tmp_path, monk
     assert recipes[0] != recipes[1]
     with outside_code(allowed=False), pytest.raises(OutsideCodeError):
         joint(backbone="my_backbone:Net")
-    with pytest.raises(InputError, match=r"built from the shape \(3, 16, 16\)"):
+    with pytest.raises(InputError, match=r"maps a batch \(rows, 3, 16, 16\)"):
         fit(joint(backbone="my_backbone:Net"), images_of(tmp_path, IMAGES))
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"backbone": "vgg"}, "Use auto, convnet"),
+        ({"backbone": "vgg"}, "Use one of 'convnet'"),
         ({"backbone": "resnet18", **COLUMNS}, "takes images"),
         ({"pairing": {"given": "neighbours"}}, "Set pairing.features"),
         ({}, "of: {kind: columns}"),

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from joint_jobs import OBJECTIVES, agreement
+from joint_jobs import OBJECTIVES, tiny_method
 from scipy import sparse
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -18,14 +18,10 @@ from pretextlab.errors import InputError
 from pretextlab.nn import devices
 from pretextlab.nn.batches import Batches, InMemory, to_device
 from pretextlab.nn.inpainting import Inpainting
-from pretextlab.nn.joint.augmentations.columns import ColumnCorruption
-from pretextlab.nn.joint.augmentations.words import WordDropout
-from pretextlab.nn.joint.backbones.mlp import MlpNet
-from pretextlab.nn.joint.objective import JointObjective, Loss
-from pretextlab.nn.objective import RandomNumbers
 from pretextlab.nn.perceptron import Regression
 from pretextlab.nn.resnet import resnet_features
 from pretextlab.nn.supervised import Supervision
+from pretextlab.nn.trainable import RandomNumbers
 from pretextlab.nn.trainer import Trainer, TrainingSettings
 
 META, CUDA = torch.device("meta"), torch.device("cuda")
@@ -35,16 +31,16 @@ REST = np.ones((4, 2), "f4"), np.ones(4, "f4")
 ROWS = np.eye(4, 5, dtype="f4")
 CASES = {
     **{kind: (partial(Inpainting, mask_of(kind), TINY, 0.01, True), (IMAGES,)) for kind in VIEWS},
-    **{name: (partial(agreement, name), (IMAGES,)) for name in OBJECTIVES},
-    "table": (
+    **{name: (partial(tiny_method, name), (IMAGES,)) for name in OBJECTIVES},
+    "table": (partial(tiny_method, form="dense", sample=ROWS), (ROWS,)),
+    "terms": (partial(tiny_method, form="sparse"), (np.ones((4, 2, 3), "f4"),)),
+    "lars": (
         partial(
-            JointObjective, partial(MlpNet, 5, [4]), partial(ColumnCorruption, ROWS, 0.3), Loss()
+            tiny_method,
+            optimizer={"kind": "lars", "clip": 1},
+            augmentation=["standard", "blur", "solarize"],
         ),
-        (ROWS,),
-    ),
-    "terms": (
-        partial(JointObjective, partial(MlpNet, 5, [4], True), partial(WordDropout, 0.3), Loss()),
-        (np.ones((4, 2, 3), "f4"),),
+        (IMAGES,),
     ),
     "resnet": (
         partial(Supervision, mask_of("center"), resnet_features, 3, True),

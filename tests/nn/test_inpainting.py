@@ -9,7 +9,7 @@ from pretextlab.encoders.pretext.views.image import ImageView
 from pretextlab.nn.context_encoder import SIZES, ContextEncoderNet
 from pretextlab.nn.inpainting import Inpainting
 from pretextlab.nn.masking import Masking, augmented
-from pretextlab.nn.objective import RandomNumbers
+from pretextlab.nn.trainable import RandomNumbers
 from pretextlab.nn.trainer import Trainer, TrainingSettings
 
 CPU = torch.device("cpu")

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pretextlab.errors import InputError
+from pretextlab.parts.overlay import flattened, nested, overlay
 from pretextlab.spec.loading import BUILTIN_NAMES, load_spec, spec_yaml
-from pretextlab.spec.overlay import flattened, nested, overlay
 from pretextlab.spec.sweep import load_sweep
 
 ROLES = ("baseline", "control", "learned")

@@ -7,20 +7,27 @@ import torch
 from image_sets import noise_images
 from torch import nn
 
+from pretextlab.encoders.joint_embedding.inputs import NetworkInputs
+from pretextlab.encoders.joint_embedding.networks import method_builder
+from pretextlab.encoders.joint_embedding.settings import JointSettings
+from pretextlab.encoders.networks.objectives import BUILT_IN
 from pretextlab.nn.batches import InMemory
-from pretextlab.nn.joint.augmentations.images import ImageAugmentation
-from pretextlab.nn.joint.backbones.convnet import ConvNet
-from pretextlab.nn.joint.objective import JointObjective, Loss
-from pretextlab.nn.objective import seeded
 from pretextlab.nn.partners import PairedBatches, Partners
+from pretextlab.nn.trainable import seeded
 from pretextlab.nn.trainer import Trainer, TrainingSettings
 
-OBJECTIVES = ("simclr", "vicreg", "spectral", "simsiam")
+OBJECTIVES = tuple(BUILT_IN)
 
 
-def agreement(objective):
-    augmentation = partial(ImageAugmentation, (8, 8), 0.3, True, 0.5)
-    return JointObjective(partial(ConvNet, 3, (4, 8)), augmentation, Loss(objective, (16, 8)))
+def tiny_method(objective="simclr", form="images", sample=None, **settings):
+    """A method on images of 8 x 8 pixels, or on rows of 5 features."""
+    given = {"objective": objective, "projector": [16, 8], **settings}
+    given |= {"size": 8} if form == "images" else {"of": {"kind": "columns"}}
+    spec = JointSettings.model_validate(given)
+    if "widths" in type(spec.backbone).model_fields:
+        spec = JointSettings.model_validate({"widths": [4, 8]} | given)
+    inputs = NetworkInputs(form, [16, 16, 3] if form == "images" else [5])
+    return method_builder(spec, inputs, sample)()
 
 
 def first_gradients(objectives, device, rank):
@@ -30,10 +37,12 @@ def first_gradients(objectives, device, rank):
     found = {}
     for name in objectives:
         settings = TrainingSettings(1, 16, 0.1, precision="float32")
-        trainer = Trainer(seeded(partial(agreement, name), 0), settings, device, rank)
+        trainer = Trainer(seeded(partial(tiny_method, name), 0), settings, device, rank)
         trainer.optimizer.zero_grad = lambda: None
         trainer.step(batch, 0.1)
-        found[name] = torch.cat([p.grad.flatten() for p in trainer.objective.parameters()]).numpy()
+        found[name] = torch.cat(
+            [p.grad.flatten() for p in trainer.trainable.parameters() if p.requires_grad]
+        ).numpy()
     return found
 
 

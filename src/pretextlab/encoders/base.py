@@ -134,6 +134,9 @@ class FittedOnRows(Part):
         """Whether training rows can be read back from a model that holds it."""
         return any(part.keeps_rows for part in self.inputs())
 
+    def check_before_run(self, sizes: Sizes) -> None:
+        """Raise InputError if it cannot be fitted on such data. It is asked before any part is."""
+
     def content_for(self, training: Callable[[], Training]) -> JsonValue:
         """Like `content`, for what can only be told from the data. Call `training` to get it."""
         return None

@@ -11,7 +11,7 @@ from torch import Tensor
 from pretextlab.execution.imports import importing
 from pretextlab.formats import require_format
 
-FORMAT = 1
+FORMAT = 2
 log = logging.getLogger(__name__)
 
 
@@ -60,4 +60,6 @@ def load_checkpoint(path: Path) -> tuple[dict[str, Tensor], CheckpointHeader] | 
         log.warning("The checkpoint %s is damaged (%s), so training starts afresh.", path, error)
         return None
     require_format(header, FORMAT, path)
+    if header["format"] == 1:
+        header["run"]["accumulate"] = 1
     return tensors, header

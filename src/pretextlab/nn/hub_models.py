@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
+from torch import Tensor, nn
 
 from pretextlab.errors import InputError
 from pretextlab.execution.global_generators import global_stream
@@ -73,7 +73,7 @@ def require_unused(
         )
 
 
-def pooling_of(network: "PreTrainedModel") -> Pooling:
+def pooling_of(network: nn.Module) -> Pooling:
     """`first` if the network has a class token. Otherwise that is just a corner, so `mean`."""
     names = (name for name, _ in network.named_parameters())
     return "first" if any(map(_CLASS_TOKEN.search, names)) else "mean"

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from pretextlab.arrays import Array, Matrix
 from pretextlab.nn.batches import to_device
 from pretextlab.nn.devices import cudnn_flags, move_model
-from pretextlab.nn.objective import load_weights, seeded
+from pretextlab.nn.trainable import load_weights, seeded
 
 Model = TypeVar("Model", bound=nn.Module)
 

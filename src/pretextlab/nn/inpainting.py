@@ -10,13 +10,13 @@ from pretextlab.nn.batches import Batch
 from pretextlab.nn.context_encoder import Architecture, ContextEncoderNet, Discriminator
 from pretextlab.nn.masking import augmented, centred
 from pretextlab.nn.masks import Mask
-from pretextlab.nn.objective import Inputs, Objective, RandomNumbers
+from pretextlab.nn.trainable import Inputs, RandomNumbers, Trainable
 
 # How many held-out images the picture of inpaintings shows.
 SHOWN = 8
 
 
-class Inpainting(Objective):
+class Inpainting(Trainable):
     """Trains a context encoder on batches of one column, stored images (n, h, w, c).
 
     `adversarial` is the weight of the adversarial loss against L2. With 0 there is no

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from pretextlab.nn.masks import CHROMA, LUMA, MID_GREY, Mask, block_numbers, hidden_block_count
-from pretextlab.nn.objective import RandomNumbers
+from pretextlab.nn.trainable import RandomNumbers
 
 LARGEST_SHIFT = 1 / 16
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from pretextlab.arrays import Array
 from pretextlab.nn.batches import SparseBatch
-from pretextlab.nn.objective import Objective
+from pretextlab.nn.trainable import Trainable
 
 # X1 enters as (X1 - x1_mean) / x1_scale, and X2 leaves as x2_mean + x2_scale * output.
 SCALING = ("x1_mean", "x1_scale", "x2_mean", "x2_scale")
@@ -56,7 +56,7 @@ class Perceptron(nn.Module):
         return self.code(x1) if output == "bottleneck" else self.forward(x1)
 
 
-class Regression(Objective):
+class Regression(Trainable):
     """Trains a perceptron on (X1, X2, weights) by squared error, relative to X2's variance."""
 
     model: Perceptron

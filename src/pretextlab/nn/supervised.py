@@ -10,7 +10,7 @@ from pretextlab.nn.batches import Batch
 from pretextlab.nn.context_encoder import Architecture, ContextNetwork
 from pretextlab.nn.masking import Masking, augmented
 from pretextlab.nn.masks import Mask
-from pretextlab.nn.objective import Inputs, Objective, RandomNumbers, load_weights
+from pretextlab.nn.trainable import Inputs, RandomNumbers, Trainable, load_weights
 
 # Builds a network of features, and gives the number of its outputs.
 Features: TypeAlias = Callable[[], tuple[nn.Module, int]]
@@ -46,7 +46,7 @@ class SupervisedNetwork(nn.Module):
         return self.forward(self.masking.visible(images))
 
 
-class Supervision(Objective):
+class Supervision(Trainable):
     """Cross-entropy on class codes, or squared error on numbers when `classes` is None."""
 
     model: SupervisedNetwork

@@ -19,13 +19,14 @@ from pretextlab.nn.batches import ALONE, Batch, Batches, Rank, Shards
 from pretextlab.nn.checkpoints import CheckpointHeader, load_checkpoint, save_checkpoint
 from pretextlab.nn.devices import choose_device, count_processes, cudnn_flags
 from pretextlab.nn.hardware import Hardware
-from pretextlab.nn.objective import Objective, seeded, weights_of
 from pretextlab.nn.partners import PairedBatches, Partners
 from pretextlab.nn.processes import run_in_processes
-from pretextlab.nn.trainer import Trainer, TrainingSettings, rate_share
+from pretextlab.nn.trainable import Trainable, seeded, weights_of
+from pretextlab.nn.trainer import Trainer, TrainingSettings
 
-# In how many epochs of a run an objective's pictures are reported.
+# In how many epochs of a run a trainable's pictures are reported.
 PICTURES = 10
+SNAPSHOT = "at_epoch."
 log = logging.getLogger(__name__)
 
 
@@ -37,8 +38,8 @@ class DivergedError(RunError):
 class Job:
     """A training run, in a form that can be sent to another process."""
 
-    build: Callable[[], Objective]
-    """Makes the untrained objective. It is called under the seed, in every process."""
+    build: Callable[[], Trainable]
+    """Makes the untrained model with its loss. It is called under the seed, in every process."""
     data: Shards
     settings: TrainingSettings
     label: str = "training"
@@ -52,6 +53,12 @@ class Job:
     """If given, the data has one column, and a batch holds rows and a partner for each."""
     scale_batch: bool = False
     """Whether n processes take n times the batch, at sqrt(n) times the learning rate."""
+    snapshots: tuple[int, ...] = ()
+    """Epochs after which the weights are kept too, with names that begin with `snapshot_prefix`."""
+
+
+def snapshot_prefix(epoch: int) -> str:
+    return f"{SNAPSHOT}{epoch}."
 
 
 def report_hardware(settings: TrainingSettings, label: str) -> Hardware:
@@ -73,7 +80,7 @@ def train_announced(job: Job) -> tuple[dict[str, Array], Hardware]:
 def train(job: Job) -> dict[str, Array]:
     """Run `job`, or the rest of it if it has a checkpoint, and return the model's weights."""
     if job.settings.epochs == 0:
-        return weights_of(seeded(job.build, job.settings.seed).model)
+        return weights_of(seeded(job.build, job.settings.seed).kept())
     device = choose_device(job.settings.device)
     count = count_processes(job.settings.processes, device)
     if job.scale_batch:
@@ -89,7 +96,8 @@ def _train_on(job: Job, device: torch.device, rank: Rank) -> dict[str, Array]:
         run = _Run(job, device, rank)
         while run.step < run.steps:
             run.finish_epoch()
-    return weights_of(run.trainer.objective.model)
+    snapshots = {name: value.numpy() for name, value in run.snapshots.items()}
+    return weights_of(run.trainer.trainable.kept()) | snapshots
 
 
 class _Run:
@@ -99,7 +107,12 @@ class _Run:
         settings = job.settings
         self.job, self.rank, self.is_first = job, rank, rank.index == 0
         self.trainer = Trainer(seeded(job.build, settings.seed), settings, device, rank)
-        batching = settings.batch_size, settings.seed, device, rank
+        batching = (
+            settings.rows_per_step(sum(job.data.sizes), rank.count),
+            settings.seed,
+            device,
+            rank,
+        )
         self.batches = (
             PairedBatches(job.data, job.partners, *batching)
             if job.partners
@@ -108,6 +121,8 @@ class _Run:
         self.step, self.steps = 0, settings.epochs * self.batches.per_epoch
         self.history: list[dict[str, float]] = []
         self.sums: dict[str, Tensor] = {}
+        self.snapshots: dict[str, Tensor] = {}
+        self._take_snapshot(0)
         self._resume()
         self.shown_at = time.monotonic()
         saves = self.is_first and job.checkpoint is not None
@@ -126,14 +141,21 @@ class _Run:
                 self.shown_at = time.monotonic()
         if self.is_first:
             self._report(epoch + 1)
+        self._take_snapshot(epoch + 1)
         self.sums = {}
+
+    def _take_snapshot(self, epoch: int) -> None:
+        if self.is_first and epoch in self.job.snapshots:
+            for name, value in weights_of(self.trainer.trainable.kept()).items():
+                self.snapshots[snapshot_prefix(epoch) + name] = torch.tensor(value)
 
     def _step(self, batch: Batch) -> dict[str, Tensor]:
         settings, trainer = self.job.settings, self.trainer
         # Seeded by the step, so that a resumed run has the same dropout.
         stream = global_stream(settings.seed, f"step {self.step} {self.rank.index}")
-        with stream if trainer.objective.third_party else nullcontext():
-            return trainer.step(batch, settings.learning_rate * rate_share(self.step, self.steps))
+        rate = settings.learning_rate * trainer.trainable.rate_share(self.step, self.steps)
+        with stream if trainer.trainable.third_party else nullcontext():
+            return trainer.step(batch, rate, (self.step + 1) / self.steps)
 
     def _report(self, epoch: int) -> None:
         losses = {name: float(total) / self.batches.per_epoch for name, total in self.sums.items()}
@@ -144,10 +166,10 @@ class _Run:
             )
         if not self.job.reports:
             return
-        objective, epochs = self.trainer.objective, self.job.settings.epochs
+        trainable, epochs = self.trainer.trainable, self.job.settings.epochs
         with torch.no_grad():
-            held_out, pictures = objective.eval().evaluate(self.trainer.device)
-        objective.train()
+            held_out, pictures = trainable.eval().evaluate(self.trainer.device)
+        trainable.train()
         self.history.append(losses | held_out)
         progress.emit(progress.Losses(epoch, self.history[-1]))
         if epoch == epochs or epoch % math.ceil(epochs / PICTURES) == 0:
@@ -173,7 +195,7 @@ class _Run:
         )
         began = time.monotonic()
         try:
-            save_checkpoint(self.job.checkpoint, tensors, header)
+            save_checkpoint(self.job.checkpoint, tensors | self.snapshots, header)
         except PermissionError as error:  # As on a worker that lacks the driver's home.
             log.warning("%s goes on without checkpoints: %s.", self.job.label, error)
             self.next_save = math.inf
@@ -193,6 +215,7 @@ class _Run:
             )
             return
         self.trainer.restore(tensors, header["scaler"])
+        self.snapshots = {name: x for name, x in tensors.items() if name.startswith(SNAPSHOT)}
         self.step, self.history = header["step"], header["history"]
         device = self.trainer.device
         self.sums = {name: torch.tensor(x, device=device) for name, x in header["sums"].items()}

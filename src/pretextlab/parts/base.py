@@ -14,13 +14,13 @@ from pretextlab.parts.sizes import MemoryNeed, Sizes
 
 
 class Part(Settings):
-    """The base of every source, encoder, view, pairing, learner and head.
+    """The base of every source, encoder, view, pairing, learner and head, and of a network's parts.
 
     Its settings are its annotated attributes. It is immutable: what fitting finds is a `State`.
     """
 
     family: ClassVar[Family]
-    """Which of the six sorts of part it is."""
+    """Which sort of part it is."""
     tag: ClassVar[str] = "kind"
     """The setting whose value names its class in a spec."""
     version: ClassVar[int] = 1

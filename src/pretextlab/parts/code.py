@@ -35,6 +35,8 @@ _WEIGHT_SUFFIXES = (
     ".joblib",
     ".pkl",
 )
+# Reading all the files of a library such as torch or timm would take longer than most runs.
+_MOST_LIBRARY_FILES = 150
 _folders: list[str] = []
 _imported: dict[str, str] = {}  # top-level name -> the digest of the code that this process runs
 _importing = RLock()
@@ -82,11 +84,13 @@ def is_built_in(part: type) -> bool:
 
 def is_interactive(part: type) -> bool:
     """Whether a notebook or the running script defines the class, so that no module holds it."""
-    return (
-        not is_built_in(part)
-        and _top_level(part) not in _imported
-        and not _files_of(_top_level(part))
-    )
+    return has_no_file(part.__module__)
+
+
+def has_no_file(module: str) -> bool:
+    """Whether the module is a notebook or the running script, which no other process imports."""
+    top = module.partition(".")[0]
+    return top != "pretextlab" and top not in _imported and not _files_of(top)
 
 
 def identity(part: type) -> str | None:
@@ -94,13 +98,17 @@ def identity(part: type) -> str | None:
 
     Interactive code cannot be read, so it gets a new value each time, and is always fitted again.
     """
-    if is_built_in(part):
-        return None
-    if is_interactive(part):
+    return None if is_built_in(part) else module_identity(part.__module__)
+
+
+def module_identity(module: str) -> str:
+    """Like `identity`, for whatever `module` holds. A large library is known by its version."""
+    top = module.partition(".")[0]
+    if has_no_file(module):
         return uuid4().hex
-    if _top_level(part) not in _imported:
-        import_current(part.__module__)
-    return _imported[_top_level(part)]
+    if top not in _imported:
+        import_current(module)
+    return _imported.get(top) or str(getattr(sys.modules[top], "__version__", ""))
 
 
 def folder_of(part: type) -> Path:
@@ -154,7 +162,10 @@ def _files_of(top: str) -> list[Path]:
 def _own_files(top: str) -> dict[str, list[Path]]:
     """The files of `top` and of the local modules that it imports, by top-level name."""
     found: dict[str, list[Path]] = {}
-    waiting = [] if top == "pretextlab" else [top]
+    is_skipped = top == "pretextlab" or (
+        len(_files_of(top)) > _MOST_LIBRARY_FILES and not _is_local(top)
+    )
+    waiting = [] if is_skipped else [top]
     while waiting:
         name = waiting.pop()
         if name not in found and (files := _files_of(name)):

@@ -16,7 +16,8 @@ from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.parts import code
 
-Family = Literal["source", "encoder", "view", "pairing", "learner", "head"]
+NetworkFamily = Literal["objective", "augmentation", "backbone", "optimizer"]
+Family = Literal["source", "encoder", "view", "pairing", "learner", "head", NetworkFamily]
 
 # Each of these packages lists its own parts in BUILT_IN, as kind -> "module:Class".
 _PACKAGES: dict[Family, str] = {
@@ -26,6 +27,10 @@ _PACKAGES: dict[Family, str] = {
     "pairing": "pretextlab.encoders.pretext.pairing",
     "learner": "pretextlab.encoders.pretext.learners",
     "head": "pretextlab.heads",
+    "objective": "pretextlab.encoders.networks.objectives",
+    "augmentation": "pretextlab.encoders.networks.augmentations",
+    "backbone": "pretextlab.encoders.networks.backbones",
+    "optimizer": "pretextlab.encoders.networks.optimizers",
 }
 _outside_allowed = ContextVar("outside_allowed", default=True)
 

@@ -13,13 +13,17 @@ from pretextlab.parts.kinds import Family
 
 def find(family: Family, kind: str) -> type[Part]:
     """The class that `kind` names. It must be a part of `family`, with all its methods written."""
-    found = kinds.import_kind(family, kind)
+    return require_part(family, kind, kinds.import_kind(family, kind))
+
+
+def require_part(family: Family, kind: str, found: object) -> type[Part]:
+    """Return `found`, which goes by the name `kind`, if it is a finished part of `family`."""
     if not (isinstance(found, type) and issubclass(found, Part) and found.family == family):
         raise InputError(f"{kind!r} is no {family}. Derive it from pretextlab.{family.title()}")
     if inspect.isabstract(found):
         lacking = " and ".join(sorted(found.__abstractmethods__))
         raise InputError(
-            f"{kind!r} lacks {lacking}. docs/how-to/own-method.md shows what a {family} needs"
+            f"{kind!r} lacks {lacking}. help(pretextlab.{family.title()}) shows what it needs"
         )
     return found
 

@@ -27,7 +27,8 @@ class Settings(BaseModel):
     @classmethod
     def _name_unknown_keys(cls, given: object) -> object:
         known = list(cls.model_fields)
-        for key in given if isinstance(given, dict) else ():
+        is_closed = cls.model_config["extra"] == "forbid"
+        for key in given if isinstance(given, dict) and is_closed else ():
             if key not in known:
                 close = get_close_matches(str(key), known, n=1)
                 hint = f"Did you mean {close[0]!r}?" if close else f"Use {', '.join(known)}."

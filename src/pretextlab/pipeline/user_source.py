@@ -12,6 +12,7 @@ from pydantic import JsonValue
 
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
+from pretextlab.parts.overlay import Document, nested, overlay
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
@@ -20,7 +21,6 @@ from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.images.source import Images
 from pretextlab.sources.tables.source import Arrays, Table
 from pretextlab.spec.loading import parse_setting, validated
-from pretextlab.spec.overlay import Document, nested, overlay
 from pretextlab.spec.recipes import image_side
 from pretextlab.store.copies import Copies
 from pretextlab.store.store import Store

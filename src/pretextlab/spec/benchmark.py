@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue, NonNegativeInt, model_validator
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
 from pretextlab.parts import code
+from pretextlab.parts.overlay import Document, Unchecked, nested, overlay
 from pretextlab.parts.settings import Settings
 from pretextlab.sources.base import SourcePart
 from pretextlab.sources.dataset import Modality
@@ -23,7 +24,6 @@ from pretextlab.spec.loading import (
     validate_spec,
     validated,
 )
-from pretextlab.spec.overlay import Document, Unchecked, nested, overlay
 from pretextlab.spec.recipes import recipes_for
 from pretextlab.spec.yaml_text import read_mapping
 from pretextlab.urls import absolute, is_url

@@ -8,11 +8,11 @@ from pretextlab.encoders.pretext.learners.base import AnyLearner
 from pretextlab.encoders.pretext.pairing.base import AnyPairing
 from pretextlab.encoders.pretext.views.base import AnyView
 from pretextlab.heads.base import AnyHead
+from pretextlab.parts.overlay import Document, overlay
 from pretextlab.parts.settings import Settings, pattern_in_words
 from pretextlab.sources.base import AnySource
 from pretextlab.spec.evaluation import Diagnostics, Evaluation
 from pretextlab.spec.method import Method, method_over
-from pretextlab.spec.overlay import Document, overlay
 from pretextlab.spec.studies import Simulation, Topics
 
 FORMAT = 2

@@ -11,10 +11,10 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from pretextlab.errors import InputError
 from pretextlab.execution.gpu import has_workstation_gpu
 from pretextlab.parts import code
+from pretextlab.parts.overlay import Document, nested, overlay
 from pretextlab.sources.base import PATH_KEYS
 from pretextlab.spec.experiment import Experiment, Spec, Study
 from pretextlab.spec.migration import migrated
-from pretextlab.spec.overlay import Document, nested, overlay
 from pretextlab.spec.yaml_text import parse_yaml, read_mapping
 from pretextlab.urls import absolute
 

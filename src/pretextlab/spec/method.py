@@ -12,8 +12,8 @@ from pretextlab.encoders.pretext.view_features import ViewFeatures
 from pretextlab.encoders.pretext.views.base import AnyView
 from pretextlab.encoders.side_by_side import SideBySide
 from pretextlab.heads.base import AnyHead, Head
+from pretextlab.parts.overlay import Document, overlay, overlay_value
 from pretextlab.parts.settings import Settings
-from pretextlab.spec.overlay import Document, overlay, overlay_value
 
 PRETEXT_KEYS = ("views", "pairing", "learner")
 

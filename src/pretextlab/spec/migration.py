@@ -10,8 +10,8 @@ from pydantic import JsonValue
 
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
+from pretextlab.parts.overlay import Document, mapping_at
 from pretextlab.spec.experiment import FORMAT
-from pretextlab.spec.overlay import Document, mapping_at
 
 _USE_OF_NETWORK = {"finetune": "psi", "resnet18": "x1"}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from pydantic import JsonValue
 
-from pretextlab.spec.overlay import Document
+from pretextlab.parts.overlay import Document
 
 _KINDS_WITH_THE_SETTING = {
     *("columns", "tfidf", "svd", "neighbour_psi", "rbf", "ridge", "logistic"),

@@ -8,8 +8,8 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from pretextlab.parts.overlay import Document
 from pretextlab.sources.dataset import Modality
-from pretextlab.spec.overlay import Document
 from pretextlab.spec.pooled import pooled
 
 # With fewer rows, a row's ten nearest are a large part of the data, and say little of its class.

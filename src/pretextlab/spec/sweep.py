@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue, NonNegativeInt, model_validator
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
 from pretextlab.parts import code
+from pretextlab.parts.overlay import Document, Unchecked
 from pretextlab.parts.settings import Settings
 from pretextlab.spec.experiment import Experiment, Name
 from pretextlab.spec.loading import (
@@ -19,7 +20,6 @@ from pretextlab.spec.loading import (
     path_of_file,
     validated,
 )
-from pretextlab.spec.overlay import Document, Unchecked
 from pretextlab.spec.yaml_text import read_mapping
 from pretextlab.urls import SecretInUrlError
 

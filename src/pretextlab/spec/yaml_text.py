@@ -9,7 +9,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from pretextlab.errors import InputError
-from pretextlab.spec.overlay import Document
+from pretextlab.parts.overlay import Document
 
 MAX_BYTES = 2**20
 

@@ -27,6 +27,7 @@ def requirements_of(model: Path) -> list[str]:
         kind = str(part.get("kind") or part.get("given"))
         if kind in ("pretrained", "sentence_encoder", "joint_embedding") and part.get("model"):
             lines += [line.removesuffix(_HUB) for line in declared if line.endswith(_HUB)]
+        # Up to release 0.2, a backbone was only a name.
         for target in (plugins.get(kind, kind), str(part.get("backbone"))):
             if ":" in target:
                 lines += [f"# Also the code of {target!r}", *_of_code(target.partition(":")[0])]
@@ -34,7 +35,7 @@ def requirements_of(model: Path) -> list[str]:
 
 
 def _plugins() -> Iterator[EntryPoint]:
-    for family in ("encoder", "view", "pairing", "learner"):
+    for family in ("encoder", "view", "pairing", "learner", "backbone"):
         yield from entry_points(group=f"pretextlab.{family}s")
 
 

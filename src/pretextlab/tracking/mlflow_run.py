@@ -10,7 +10,7 @@ import numpy as np
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
 
-from pretextlab.spec.overlay import flattened
+from pretextlab.parts.overlay import flattened
 from pretextlab.store.runs import SUMMARY, runs_folder
 from pretextlab.tracking import entries
 from pretextlab.tracking.database import experiment_id, search_all_runs

@@ -1,1 +1,1 @@
-"""The encoder `joint_embedding`, which joins `nn.joint` to specs and datasets."""
+"""The encoder `joint_embedding`, which trains a network's parts on a dataset."""

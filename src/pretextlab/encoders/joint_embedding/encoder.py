@@ -1,4 +1,4 @@
-"""Features from a network that is trained to give the two sides of a pair close embeddings."""
+"""Features from a network that is trained by a self-supervised objective."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -13,31 +13,28 @@ from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder, FittedOnRows, Role, Training, Transform
 from pretextlab.encoders.joint_embedding.inputs import MAX_TRAINING_TERMS, NetworkInputs, inputs_for
 from pretextlab.encoders.joint_embedding.networks import (
-    build_augmentation,
     build_backbone,
-    require_whole_model,
+    check_method,
+    method_builder,
 )
 from pretextlab.encoders.joint_embedding.settings import JointSettings
-from pretextlab.encoders.networks.data import Selection, parquet_parts, training_settings
+from pretextlab.encoders.joint_embedding.shards import training_data
+from pretextlab.encoders.networks.backbones.base import Backbone
+from pretextlab.encoders.networks.backbones.own import digest_of_tensors
+from pretextlab.encoders.networks.data import training_settings
 from pretextlab.encoders.networks.settings import memory_to_train
 from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.pretrained.files import find_model
 from pretextlab.errors import InputError
-from pretextlab.nn.batches import InMemory, Shards
 from pretextlab.nn.devices import device_for_inference
 from pretextlab.nn.inference import apply, restored
-from pretextlab.nn.joint.backbones.own import digest_of_tensors
-from pretextlab.nn.joint.monitor import COLLAPSE, Monitor
-from pretextlab.nn.joint.objective import JointObjective, Loss
-from pretextlab.nn.objective import seeded
-from pretextlab.nn.partners import Partners
+from pretextlab.nn.monitor import COLLAPSE, Monitor
+from pretextlab.nn.trainable import seeded
 from pretextlab.nn.training import Job, train_announced
-from pretextlab.parts import code
-from pretextlab.parts.kinds import import_outside
 from pretextlab.parts.sizes import MemoryNeed, Sizes
-from pretextlab.seeds import sample_rows
+from pretextlab.seeds import generator, sample_rows
 from pretextlab.sources.classes import label_values
-from pretextlab.sources.dataset import LABEL, PIXELS
+from pretextlab.sources.dataset import LABEL
 from pretextlab.store.state import State
 
 MONITORED_ROWS = 256
@@ -48,7 +45,7 @@ _HUB_VERSION = 2
 
 
 class JointEmbedding(JointSettings, Encoder):
-    """SimCLR, VICReg, the spectral contrastive loss or SimSiam, on images, tables or text."""
+    """A backbone that is trained by a self-supervised `objective`, on images, tables or text."""
 
     step = "learn"
     costly = True
@@ -72,51 +69,60 @@ class JointEmbedding(JointSettings, Encoder):
         return "learned" if self.epochs else "control"
 
     def content(self) -> JsonValue:
-        if self.model:
-            return [_HUB_VERSION, find_model(self.model).digest]
-        return code.identity(import_outside(self.backbone)) if ":" in self.backbone else None
+        return [_HUB_VERSION, find_model(self.model).digest] if self.model else None
 
     def content_for(self, training: Callable[[], Training]) -> str | None:
         """The digest of a user's backbone's initial weights, which it may load from anywhere."""
-        if ":" not in self.backbone:
+        if not self.backbone or self.backbone.is_built_in:
             return None
         given = training()
         build = partial(build_backbone, self, inputs_for(self, given))
         return digest_of_tensors(seeded(build, given.seed))
 
+    def output_width(self, sizes: Sizes) -> int | None:
+        return self.backbone.feature_width if self.backbone else None
+
+    def check_before_run(self, sizes: Sizes) -> None:
+        if sizes.image_shape and not (self.of or self.model):
+            images = generator(0, "trial").integers(
+                256, size=(8, *sizes.image_shape), dtype=np.uint8
+            )
+            check_method(self, NetworkInputs("images", list(sizes.image_shape)), images)
+
     def memory(self, sizes: Sizes) -> MemoryNeed:
-        network = memory_to_train(sizes, 2 * self.batch_size)  # A pair has two sides.
+        backbone = self.backbone or Backbone
+        rows = 2 * self.batch_size  # A pair has two sides.
+        network = memory_to_train(sizes, rows, backbone.weight_count, backbone.bytes_per_pixel)
         features = 2 * sizes.rows * sizes.inputs[0].row_bytes if self.of else 0
         return replace(network, own=network.own + features)
 
     def fit(self, training: Training) -> State:
-        count, pairs = training.dataset.count("train"), training.inputs[-1]
+        count = training.dataset.count("train")
         if count < 2:
             raise InputError(
                 f"A network cannot learn from {count} training row. Give it more data."
             )
         inputs = inputs_for(self, training)
-        if self.model:
-            require_whole_model(self, inputs)
         read = inputs.reader(training.inputs, MAX_TRAINING_TERMS)
         monitor = _monitor(training, read, self.monitor_labels)
-        donors = read(training.rows(DONORS)) if inputs.form == "dense" else None
-        backbone = partial(build_backbone, self, inputs)
-        augmentation = partial(build_augmentation, self, inputs, donors)
-        loss = Loss(self.objective, self.projector, self.temperature)
-        schedule = self.epochs, self.batch_size, self.learning_rate
+        sample = read(training.rows(DONORS)) if inputs.form == "dense" else monitor.rows
+        check_method(self, inputs, sample)
+        optimizer, (data, partners) = self.optimizer, training_data(training, inputs, read)
+        schedule = self.epochs, self.batch_size, optimizer.learning_rate
+        settings = training_settings(self, *schedule, training.seed, optimizer.weight_decay)
         job = Job(
-            partial(JointObjective, backbone, augmentation, loss, monitor),
-            _shards(training, inputs, read),
-            training_settings(self, *schedule, training.seed, self.weight_decay),
-            f"Training {self.objective}",
+            method_builder(self, inputs, sample, monitor),
+            data,
+            replace(settings, accumulate=optimizer.accumulate),
+            f"Training {self.objective.kind}",
             training.checkpoints / "joint-embedding.safetensors",
-            partners=Partners.of_pairs(*pairs.indices(), rows=count) if pairs else None,
+            partners=partners,
             scale_batch=self.scale_batch,
         )
         weights, hardware = run_training(partial(train_announced, job), self, training.backend)
         device = device_for_inference(self.device)
-        found = replace(monitor, warned=True).measure(restored(backbone, weights, device), device)
+        trained = restored(partial(build_backbone, self, inputs), weights, device)
+        found = replace(monitor, warned=True).measure(trained.features, device)
         warnings = list(hardware.warnings)
         if found.pop("collapsed"):
             warnings.append(COLLAPSE.format(found["effective_rank"]))
@@ -127,21 +133,6 @@ class JointEmbedding(JointSettings, Encoder):
         model = restored(partial(build_backbone, self, form), state.arrays, device)
         read = form.reader(inputs)
         return lambda rows: apply(model.features, read(rows), device)
-
-
-def _shards(training: Training, inputs: NetworkInputs, read: Callable[[pa.Table], Array]) -> Shards:
-    """Images are streamed from the store. Features and tokens are made once, and held."""
-    if inputs.form != "images":
-        return InMemory((read(training.rows()),))
-    dataset = training.dataset
-    every_row = np.arange(dataset.count("train"))
-    return Selection(
-        parquet_parts(dataset, "train"), [PIXELS], every_row, partial(_one_column, read)
-    )
-
-
-def _one_column(read: Callable[[pa.Table], Array], rows: pa.Table) -> tuple[Array]:
-    return (read(rows),)
 
 
 def _monitor(training: Training, read: Callable[[pa.Table], Array], n_labels: int) -> Monitor:

@@ -12,6 +12,7 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Training, Transform, in_batches
 from pretextlab.encoders.joint_embedding.settings import JointSettings
+from pretextlab.encoders.networks.rows import Form
 from pretextlab.encoders.pixels import pixels_of
 from pretextlab.encoders.pretrained.files import (
     ModelFiles,
@@ -34,7 +35,7 @@ MAX_TRAINING_TERMS = 256
 class NetworkInputs:
     """How rows become the array that the network takes. It is stored as the state's settings."""
 
-    form: Literal["images", "dense", "sparse", "tokens"]
+    form: Form
     """Images are (n, h, w, c) in uint8, and dense features (n, d). Sparse features and tokens are
     (n, 2, length): the number of each term, and its weight."""
     shape: list[int] = field(default_factory=list)

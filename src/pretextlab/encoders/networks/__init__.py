@@ -1,1 +1,1 @@
-"""What joins the torch code of `nn` to specs, datasets and Dask workers."""
+"""The parts of a network, and what joins the torch code of `nn` to datasets and Dask workers."""

@@ -7,13 +7,13 @@ from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.encoders.pretext.views.base import View
 from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import METRICS, Metric
+from pretextlab.parts.overlay import Document, overlay
 from pretextlab.parts.settings import Settings
 from pretextlab.pipeline.advice.masks import Masks, masks_for
 from pretextlab.sources.dataset import DatasetInfo, Modality
 from pretextlab.spec.experiment import SHARED
 from pretextlab.spec.loading import validated
 from pretextlab.spec.method import Method, method_over
-from pretextlab.spec.overlay import Document, overlay
 from pretextlab.spec.pooled import pooled
 from pretextlab.spec.recipes import recipes_for
 

@@ -6,6 +6,7 @@ from math import inf
 
 from pretextlab.arrays import Array
 from pretextlab.heads.base import Head
+from pretextlab.parts.overlay import Document
 from pretextlab.pipeline.advice.bound_terms import BoundTerms, measure_bound_terms
 from pretextlab.pipeline.advice.candidates import (
     PilotCandidate,
@@ -19,7 +20,6 @@ from pretextlab.pipeline.steps.features import FeaturesInMemory, embed
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
 from pretextlab.pipeline.steps.results import Features
 from pretextlab.progress import advance
-from pretextlab.spec.overlay import Document
 
 _LEFT_TO_THE_RUN = "The pilot measures eps_CI and beta for masks only. A run measures them all."
 

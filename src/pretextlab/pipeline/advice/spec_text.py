@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 import yaml
 
+from pretextlab.parts.overlay import Document
 from pretextlab.pipeline.advice.candidates import PilotCandidate, keys_of
 from pretextlab.pipeline.user_source import OwnSource, name_of
-from pretextlab.spec.overlay import Document
 
 WIDTH = 100
 

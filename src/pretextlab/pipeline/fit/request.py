@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pretextlab.errors import InputError
 from pretextlab.model.decision import metric_to_maximise
+from pretextlab.parts.overlay import Document, overlay
 from pretextlab.pipeline.fit.fitting import Candidate
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
@@ -15,7 +16,6 @@ from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.source import Images
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.loading import load_spec
-from pretextlab.spec.overlay import Document, overlay
 from pretextlab.spec.recipes import for_a_fit, image_side, recipes_for
 
 # The prior weight of a method that the user adds. Those of the usual ones sum to 1.

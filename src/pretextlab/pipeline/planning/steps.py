@@ -60,7 +60,9 @@ class Planner:
     def _fitting(self, method: str, part: FittedOnRows) -> Iterator[Step]:
         for one in (*part.inputs(), *part.fit_inputs()):
             yield from self._fitting(method, one)
-        need = estimates.memory_need(part, estimates.with_inputs(self.sizes, part))
+        sizes = estimates.with_inputs(self.sizes, part)
+        part.check_before_run(sizes)
+        need = estimates.memory_need(part, sizes)
         identity = part.model_dump_json(exclude=set(part.unkeyed))
         take = partial(fit_with_inputs, data=self.data, part=part, seed=self.seed)
         yield Step(part.step, method, estimates.named_kind(part), identity, need, take)

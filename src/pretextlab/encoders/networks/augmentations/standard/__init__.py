@@ -1,0 +1,1 @@
+"""The usual augmentation of each form of input."""

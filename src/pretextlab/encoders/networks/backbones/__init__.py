@@ -1,0 +1,7 @@
+"""Backbones: networks from a batch of inputs to features (n, d)."""
+
+BUILT_IN = {
+    "convnet": "convnet:ConvNetBackbone",
+    "resnet18": "resnet:ResNet18Backbone",
+    "mlp": "mlp:MlpBackbone",
+}

@@ -1,0 +1,37 @@
+"""SimSiam (Chen and He 2021)."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity
+
+from pretextlab.encoders.networks.backbones.base import FeatureNet
+from pretextlab.encoders.networks.objectives.base import Heads, Loss, Network, Objective, Widths
+from pretextlab.nn.projector import Projector
+
+
+class SimSiam(Objective):
+    """Each side predicts the other's embedding, which is held constant."""
+
+    kind: Literal["simsiam"] = "simsiam"
+    projector: Widths = (512, 128)
+    """The widths of the projector's layers. The last one's output is what the loss sees."""
+
+    def build(self, backbone: FeatureNet) -> Heads:
+        width, projector = self.projector[-1], Projector(backbone.width, *self.projector)
+        return {
+            "projector": projector.append(nn.BatchNorm1d(width, affine=False)),
+            "predictor": Projector(width, max(width // 4, 1), width),
+        }
+
+    def embed(self, net: Network, *views: Tensor) -> Sequence[Tensor]:
+        embeddings = net.projector(net.backbone(torch.cat(views)))
+        return *embeddings.detach().chunk(2), *net.predictor(embeddings).chunk(2)
+
+    def loss(
+        self, net: Network, left: Tensor, right: Tensor, from_left: Tensor, from_right: Tensor
+    ) -> Loss:
+        agreement = cosine_similarity(from_left, right.detach())
+        return -(agreement + cosine_similarity(from_right, left.detach())).mean() / 2

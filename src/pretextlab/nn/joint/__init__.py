@@ -1,1 +1,0 @@
-"""Joint-embedding methods: two views of a row, or two paired rows, get close embeddings."""

@@ -1,1 +1,0 @@
-"""Random changes to a batch on its device. All randomness comes from `RandomNumbers`."""

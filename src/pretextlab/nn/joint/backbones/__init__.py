@@ -1,1 +1,0 @@
-"""Networks from a batch of inputs to features (n, d)."""

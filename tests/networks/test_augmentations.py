@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import interpolate
+
+from pretextlab.encoders.networks.augmentations.standard.columns import (
+    ColumnCorruption,
+    source_columns,
+)
+from pretextlab.encoders.networks.augmentations.standard.images import ImageAugmentation
+from pretextlab.encoders.networks.augmentations.standard.words import WordDropout
+from pretextlab.nn.masking import centred
+from pretextlab.nn.trainable import RandomNumbers
+
+
+def draws():
+    return RandomNumbers(0, torch.device("cpu"))
+
+
+def noise(*shape):
+    return centred(torch.tensor(np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)))
+
+
+@pytest.mark.parametrize("size", [(12, 20), (5, 7), (18, 30)])
+def test_a_whole_crop_is_torchs_antialiased_resize_or_its_mirror_image(size):
+    images = noise(1, 12, 20, 3).expand(200, -1, -1, -1)
+    expected = interpolate(images[:1], size, mode="bilinear", antialias=True)
+    views = ImageAugmentation(size, 1, True, 0)(images, draws())
+    same, mirrored = (
+        (views - it).abs().amax((1, 2, 3)) < 1e-4 for it in (expected, expected.flip(3))
+    )
+    assert (same ^ mirrored).all()
+    assert 70 < same.sum() < 130
+
+
+def test_crops_keep_between_the_least_and_the_whole_area():
+    ramp = torch.arange(64, dtype=torch.uint8) * 4
+    image = torch.stack([*torch.meshgrid(ramp, ramp, indexing="ij"), torch.zeros(64, 64).byte()], 2)
+    views = ImageAugmentation((16, 16), 0.3, False, 0)(
+        centred(image.expand(300, -1, -1, -1)), draws()
+    )
+    height, width = ((views[:, :2, 12, 12] - views[:, :2, 4, 4]) * 127.5 / 128).T
+    area, aspect = height * width, width / height
+    assert 0.28 < area.min() < 0.33
+    assert 0.95 < area.max() < 1.02
+    assert 0.73 < aspect.min() < aspect.max() < 1.36
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_most_colours_change_and_a_fifth_turn_grey(channels):
+    images = noise(1, 4, 4, channels).expand(1000, -1, -1, -1)
+    views = ImageAugmentation((4, 4), 1, False, 0.5)(images, draws())
+    unchanged = (views - images).abs().amax((1, 2, 3)) < 1e-4
+    assert unchanged.float().mean() == pytest.approx(0.2 if channels == 1 else 0.16, abs=0.04)
+    assert views.abs().max() <= 1
+    if channels == 3:
+        assert (views.std(1).amax((1, 2)) < 1e-4).float().mean() == pytest.approx(0.2, abs=0.04)
+
+
+def test_cells_come_from_their_own_column_and_a_category_moves_whole():
+    random = np.random.default_rng(0)
+    first, second = (np.eye(n)[random.integers(n, size=500)] for n in (3, 2))
+    table = np.hstack(
+        [random.random((500, 1)), first, second, 5 + random.random((500, 1))], dtype="f4"
+    )
+    assert source_columns(table).tolist() == [0, 1, 1, 1, 2, 2, 3]
+    views = ColumnCorruption(table, 0.4)(torch.tensor(table), draws()).numpy()
+    changed = views != table
+    assert changed[:, 0].mean() == pytest.approx(0.4, abs=0.06)
+    assert (changed[:, 0] & changed[:, 6]).mean() == pytest.approx(0.16, abs=0.05)
+    assert all(np.isin(views[:, column], table[:, column]).all() for column in (0, 6))
+    assert (views[:, 1:4].sum(axis=1) == 1).all()
+
+
+def test_words_are_dropped_but_never_all_of_a_text():
+    terms = torch.ones(400, 2, 20)
+    terms[200:, 1, 1:] = 0
+    views = WordDropout(0.3)(terms, draws())
+    assert views[:200, 1].mean() == pytest.approx(0.7, abs=0.03)
+    assert torch.equal(views[200:], terms[200:])
