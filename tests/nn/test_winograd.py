@@ -71,15 +71,15 @@ def test_training_takes_fewer_operations_and_keeps_channels_last():
 
 @pytest.mark.parametrize("case", ["evaluation", "autocast", "few rows", "large maps"])
 def test_elsewhere_it_is_exactly_the_plain_convolution(case):
-    layer = WinogradConv2d(32, 8, pool=True).train(case != "evaluation")
-    maps = normal(2 if case == "few rows" else 64, 32, 33 if case == "large maps" else 6, 6)
+    layer = WinogradConv2d(32, 64, pool=True).train(case != "evaluation")
+    maps = normal(2 if case == "few rows" else 64, 32, 24 if case == "large maps" else 6, 6)
     with torch.autocast("cpu") if case == "autocast" else nullcontext():
         assert torch.equal(layer(maps), plain(maps, layer.weight, pool=True))
 
 
 @pytest.mark.slow
 def test_an_export_holds_the_plain_convolution_for_any_number_of_rows():
-    layer, maps = WinogradConv2d(32, 8, pool=True), normal(64, 32, 6, 6)
+    layer, maps = WinogradConv2d(32, 64, pool=True), normal(64, 32, 6, 6)
     program = torch.export.export(layer, (maps,), dynamic_shapes=[{0: torch.export.Dim("rows")}])
     for rows in (maps, maps[:3]):
         assert torch.equal(program.module()(rows), plain(rows, layer.weight, pool=True))

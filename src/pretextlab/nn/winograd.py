@@ -17,9 +17,9 @@ from pretextlab.arrays import Array
 # Where the polynomials are evaluated, besides infinity. More points would lose precision.
 POINTS = (0, 1, -1, 2, -0.5, 0.5, -2)
 # Outside these limits, the transforms cost more than the products that they save.
-SIDES, MIN_CHANNELS, MIN_TILES, MAX_THREADS = range(3, 33), 32, 64, 4
-# A thread takes about so many transformed values at a time, which then stay in the cache.
-CHUNK_VALUES = 2**19
+MIN_CHANNELS, MIN_TILES, MAX_THREADS = 20, 64, 4
+# A thread's tiles at a time: enough to repay reading the kernels, and few enough to stay in cache.
+CHUNK_TILES = 256
 
 
 class WinogradConv2d(nn.Conv2d):
@@ -39,7 +39,9 @@ class WinogradConv2d(nn.Conv2d):
         return _halved(maps) if self.pool else maps
 
     def _gains(self, maps: Tensor) -> bool:
-        rows, channels, *sides = maps.shape
+        rows, sides = len(maps), maps.shape[2:]
+        # The products grow with both numbers of channels, the transforms with their sum and a side.
+        channels = self.in_channels * self.out_channels / (self.in_channels + self.out_channels)
         return (
             maps.is_cpu
             and maps.dtype == torch.float32
@@ -47,7 +49,7 @@ class WinogradConv2d(nn.Conv2d):
             and torch.get_num_threads() <= MAX_THREADS
             and self.stride == (1, 1)
             and channels >= MIN_CHANNELS
-            and all(side in SIDES for side in sides)
+            and all(1 < side <= channels for side in sides)
             and rows * math.prod(_tiling(side)[1] for side in sides) >= MIN_TILES
         )
 
@@ -69,7 +71,7 @@ def convolve(maps: Tensor, weight: Tensor, *, pool: bool = False) -> Tensor:
     # If no block crosses a tile or the edge, pooling goes first and the large maps are never held.
     early = pool and not any(size % 2 for size in (tall, wide, height, width))
     pixels, chunks = maps.permute(0, 2, 3, 1).flatten(1, 2), []
-    for chunk in pixels.split(_chunk_rows(down * across, points * outputs)):
+    for chunk in pixels.split(math.ceil(CHUNK_TILES * torch.get_num_threads() / (down * across))):
         # Rows and channels go last, so that each transform is a product from the left.
         values = into_w @ chunk.transpose(0, 1).reshape(height, width, -1)
         values = into_h @ values.view(height, wide + 2, -1).transpose(0, 1)
@@ -90,13 +92,6 @@ def convolve(maps: Tensor, weight: Tensor, *, pool: bool = False) -> Tensor:
 
 def _halved(maps: Tensor) -> Tensor:
     return max_pool2d(maps, 2, ceil_mode=True)
-
-
-def _chunk_rows(tiles: int, values: int) -> int:
-    """How many rows to take at a time, if a row has `tiles` with `values` each."""
-    fitting = CHUNK_VALUES * torch.get_num_threads() // (tiles * values)
-    # Fewer tiles would not repay reading the kernels. An odd count spreads over the cache's sets.
-    return max(fitting, 2 * MIN_TILES // tiles) | 1
 
 
 def _tiling(side: int) -> tuple[int, int]:

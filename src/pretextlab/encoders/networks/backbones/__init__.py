@@ -3,5 +3,6 @@
 BUILT_IN = {
     "convnet": "convnet:ConvNetBackbone",
     "resnet18": "resnet:ResNet18Backbone",
+    "resnet50": "resnet:ResNet50Backbone",
     "mlp": "mlp:MlpBackbone",
 }

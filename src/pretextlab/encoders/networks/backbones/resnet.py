@@ -1,24 +1,22 @@
-"""ResNet-18 as a backbone."""
+"""ResNet-18 and ResNet-50 as backbones."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from torch import Tensor, nn
 
 from pretextlab.encoders.networks.backbones.base import Backbone, FeatureNet
-from pretextlab.nn.resnet import FEATURES, ResNet18Net
+from pretextlab.nn.resnet import Depth, ResNet
 
 SMALL_IMAGE = 64
 
 
 class ResNetFeatures(FeatureNet):
-    """Images (n, c, h, w) -> (n, 512). Small ones keep their resolution at first, as for CIFAR."""
+    """Images (n, c, h, w) -> (n, width). Small ones keep their size at first, as for CIFAR."""
 
-    width = FEATURES
-
-    def __init__(self, side: int) -> None:
+    def __init__(self, depth: Depth, side: int) -> None:
         super().__init__()
-        self.resnet = ResNet18Net()
-        self.resnet.fc = nn.Identity()
+        self.resnet = ResNet(depth)
+        self.width, self.resnet.fc = self.resnet.width, nn.Identity()
         if side <= SMALL_IMAGE:
             self.resnet.conv1 = nn.Conv2d(3, 64, 3, 1, 1, bias=False)
             self.resnet.pool = nn.Identity()
@@ -28,18 +26,38 @@ class ResNetFeatures(FeatureNet):
         return features
 
 
-class ResNet18Backbone(Backbone):
-    """ResNet-18 (He et al. 2016). Up to 64 pixels, its first layers do not shrink the image."""
-
-    kind: Literal["resnet18"] = "resnet18"
-
-    @property
-    def feature_width(self) -> int:
-        return FEATURES
+class _ResNetBackbone(Backbone):
+    depth: ClassVar[Depth]
 
     @property
     def side_step(self) -> int:
         return 1
 
     def build(self, shape: tuple[int, ...], *, terms: bool = False) -> FeatureNet:
-        return ResNetFeatures(max(shape[1:]))
+        return ResNetFeatures(self.depth, max(shape[1:]))
+
+
+class ResNet18Backbone(_ResNetBackbone):
+    """ResNet-18 (He et al. 2016). Up to 64 pixels, its first layers do not shrink the image."""
+
+    depth = 18
+
+    kind: Literal["resnet18"] = "resnet18"
+
+    @property
+    def feature_width(self) -> int:
+        return 512
+
+
+class ResNet50Backbone(_ResNetBackbone):
+    """ResNet-50 (He et al. 2016). Up to 64 pixels, its first layers do not shrink the image."""
+
+    depth = 50
+    weight_count = 25e6
+    bytes_per_pixel = 2500
+
+    kind: Literal["resnet50"] = "resnet50"
+
+    @property
+    def feature_width(self) -> int:
+        return 2048
