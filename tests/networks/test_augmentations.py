@@ -1,8 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image, ImageOps
+from scipy.ndimage import gaussian_filter
 from torch.nn.functional import interpolate
 
+from pretextlab.encoders.networks.augmentations.blur import Blur
+from pretextlab.encoders.networks.augmentations.solarize import Solarize
 from pretextlab.encoders.networks.augmentations.standard.columns import (
     ColumnCorruption,
     source_columns,
@@ -78,3 +82,23 @@ def test_words_are_dropped_but_never_all_of_a_text():
     views = WordDropout(0.3)(terms, draws())
     assert views[:200, 1].mean() == pytest.approx(0.7, abs=0.03)
     assert torch.equal(views[200:], terms[200:])
+
+
+class Fixed:
+    def uniform(self, *shape):
+        return torch.full(shape, 0.5)
+
+
+def test_a_blur_is_scipys_away_from_the_edge():
+    images = noise(2, 20, 30, 3)
+    expected = gaussian_filter(images.numpy(), 0.525 * 0.05 * 30, axes=(2, 3), truncate=8)
+    found = Blur(chance=1, deviation=0.05).augment(images, Fixed())
+    np.testing.assert_allclose(found[..., 5:-5, 5:-5], expected[..., 5:-5, 5:-5], atol=1e-5)
+    assert torch.equal(Blur(chance=0.4).augment(images, Fixed()), images)
+
+
+def test_solarizing_is_pillows():
+    grey = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    found = Solarize(chance=1).augment(centred(torch.tensor(grey)[None, :, :, None]), draws())
+    expected = np.asarray(ImageOps.solarize(Image.fromarray(grey)))
+    np.testing.assert_allclose((found[0, 0] + 1) * 127.5, expected, atol=1e-3)

@@ -21,7 +21,8 @@ def optimizer_tensors(optimizer: Optimizer) -> dict[str, Tensor]:
 def restore_optimizer(optimizer: Optimizer, tensors: dict[str, Tensor]) -> None:
     """Continue from what `optimizer_tensors` returned. Other entries of `tensors` are ignored."""
     parameters = [each for group in optimizer.param_groups for each in group["params"]]
-    state = optimizer.state_dict() | {"state": {}}
+    state = optimizer.state_dict()
+    state["state"] = {}
     groups = _groups(state["param_groups"])
     for key, tensor in tensors.items():
         if not key.startswith(("optimizer/", "number/")):

@@ -22,4 +22,4 @@ class Projector(nn.Sequential):
         for inputs, hidden in pairwise(widths[:-1]):
             linear = nn.Linear(inputs, hidden, bias=False)
             self.extend([linear, nn.BatchNorm1d(hidden), nn.ReLU(inplace=True)])
-        self.append(nn.Linear(*widths[-2:], bias=False))
+        self.append(nn.Linear(widths[-2], widths[-1], bias=False))

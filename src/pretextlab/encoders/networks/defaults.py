@@ -23,7 +23,7 @@ def with_defaults(given: Mapping[str, object]) -> Settings:
     keys, such as `crop`, move into their parts.
     """
     own = _expanded(given)
-    usual = _USUAL | {"backbone": {"kind": "mlp" if own.get("of") else "convnet"}}
+    usual: Settings = _USUAL | {"backbone": {"kind": "mlp" if own.get("of") else "convnet"}}
     of_objective = _defaults_of("objective", overlay(usual, own))
     of_backbone = _defaults_of("backbone", _layered(usual, of_objective, own))
     settings = _layered(usual, of_backbone, of_objective, own)
@@ -39,7 +39,7 @@ def _layered(*layers: Settings) -> Settings:
         for family, keys in SHORT_KEYS.items():
             short = {key: one for key in keys if (one := settings.pop(key, None)) is not None}
             if short:
-                settings[family] = _with_short_keys(family, settings[family], short)
+                settings[family] = _with_short_keys(family, as_settings(settings[family]), short)
     return settings
 
 

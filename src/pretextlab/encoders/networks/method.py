@@ -82,7 +82,9 @@ class MethodNetwork(Network):
         for name, buffer in list(self.named_buffers(recurse=False)):
             if buffer.requires_grad:
                 setattr(self, name, buffer.detach())
-        return dict(loss) if isinstance(loss, Mapping) else {"loss": loss}
+        named = loss if isinstance(loss, Mapping) else {"loss": loss}
+        # Other processes would wait for the gradient of a weight that only a logged figure uses.
+        return {name: one.detach() for name, one in named.items()} | {"loss": named["loss"]}
 
     def rates(self) -> list[tuple[nn.Module, float]]:
         factors = self._objective.rate_factors()

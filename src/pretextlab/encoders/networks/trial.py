@@ -48,7 +48,7 @@ def try_a_step(
 
 
 class _FailedError(Exception):
-    """A part's code raised."""
+    """A failure that more rows might mend."""
 
 
 @contextmanager
@@ -78,9 +78,10 @@ def _step(
         move_model(net, CPU)
     attributes = set(vars(net))
     with _blaming(f"`views` {name}, or the augmentation,"), torch.no_grad():
-        views = net.prepare((rows,), RandomNumbers(0, CPU))
-    if not (views and all(isinstance(one, Tensor) for one in views)):
-        raise InputError(f"`views` {name} returned {described(views)}. Return a list of tensors.")
+        made = net.prepare((rows,), RandomNumbers(0, CPU))
+    views = [one for one in made if isinstance(one, Tensor)]
+    if not views or len(views) < len(made):
+        raise InputError(f"`views` {name} returned {described(made)}. Return a list of tensors.")
     with _blaming(f"`embed` {name}, or the backbone,", views):
         outputs = as_tuple(objective.embed(net, *views))
     if not (outputs and all(_has_rows(one, len(rows)) for one in outputs)):
@@ -92,7 +93,7 @@ def _step(
         values = objective.loss(net, *outputs)
     loss = _checked_loss(values, f"`loss` {name}")
     with _blaming(f"The gradient of `loss` {name}"):
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
     if all(one.grad is None for one in net.backbone.parameters()) and any(
         one.requires_grad for one in net.backbone.parameters()
     ):
@@ -139,4 +140,9 @@ def _checked_loss(values: Tensor | Mapping[str, Tensor], name: str) -> Tensor:
             raise InputError(f"{name} names a figure {key!r}. Use letters, digits and _ only.")
     if not named["loss"].requires_grad:
         raise InputError(f"{name} has no gradient. {_DETACHED}")
+    if not named["loss"].isfinite():
+        raise _FailedError(
+            f"{name} is {named['loss'].item()} at the first step. Look for a logarithm, a root or "
+            "a division that lacks a small constant."
+        )
     return named["loss"]

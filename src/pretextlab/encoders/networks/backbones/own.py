@@ -103,7 +103,9 @@ def resolve_backbone(given: object) -> Part:
     if isinstance(settings.get("kind"), nn.Module):
         raise InputError("this is a module. Give its class, or a function that makes it")
     name, found = locate("backbone", settings.get("kind"))
-    if not callable(found) or (isinstance(found, type) and issubclass(found, Part)):
+    if not callable(found):
+        raise InputError(f"{name} is no backbone. Name a class or function that makes a module")
+    if isinstance(found, type) and issubclass(found, Part):
         return resolve_part("backbone", settings)
     part = OwnBackbone.from_settings(settings | {"kind": name})
     try:
