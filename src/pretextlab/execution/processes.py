@@ -18,6 +18,7 @@ from pathlib import Path
 from threading import Lock, Thread
 from typing import IO, Generic, TypeVar
 
+import cloudpickle
 import psutil
 
 from pretextlab.endpoints.process_tokens import is_alive
@@ -30,14 +31,17 @@ _SECONDS_TO_END = 30
 
 
 class Channel(Generic[Sent, Received]):
-    """One end of the pipes between a parent and its child. Messages are pickled objects."""
+    """One end of the pipes between a parent and its child. Messages are pickled objects.
+
+    Classes and functions of a script or notebook travel by value, so the child need not import it.
+    """
 
     def __init__(self, reader: IO[bytes], writer: IO[bytes]) -> None:
         self._reader, self._writer, self._writing = reader, writer, Lock()
 
     def send(self, message: Sent) -> None:
         """Any thread may call it. If the other process has ended, the message is dropped."""
-        content = pickle.dumps(message)
+        content = cloudpickle.dumps(message)
         with self._writing, suppress(BrokenPipeError):
             if not self._writer.closed:
                 self._writer.write(content)

@@ -34,7 +34,8 @@ def save_checkpoint(path: Path, tensors: dict[str, Tensor], header: CheckpointHe
     with importing:
         from safetensors.torch import save
 
-    on_host = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+    # Copies, since safetensors refuses tensors that share memory, as tied weights do.
+    on_host = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"{path.name}.partial")
     with partial.open("wb") as file:

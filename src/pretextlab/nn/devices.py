@@ -69,9 +69,25 @@ def room_for_data(device: torch.device) -> int:
 
 
 def move_model(model: nn.Module, device: torch.device) -> None:
-    """Move a model to `device`, with channels last where the kernels gain by it."""
-    layout = torch.contiguous_format if device.type == "mps" else torch.channels_last
-    model.to(device, memory_format=layout)  # type: ignore[call-overload]
+    """Move a model to `device`. Our own networks get their channels last, which is faster."""
+    model.to(device)
+    if device.type != "mps":
+        _put_channels_last(model)
+
+
+def takes_any_layout(model: nn.Module) -> bool:
+    """Whether only this package's code sees its tensors. Other code may call `.view` on them."""
+    packages = [type(module).__module__.partition(".")[0] for module in model.modules()]
+    is_outside = any(getattr(module, "third_party", False) for module in model.modules())
+    return packages[0] == "pretextlab" and {*packages} <= {"pretextlab", "torch"} and not is_outside
+
+
+def _put_channels_last(model: nn.Module) -> None:
+    if takes_any_layout(model):
+        model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    else:
+        for child in model.children():
+            _put_channels_last(child)
 
 
 @contextmanager

@@ -23,6 +23,8 @@ Device = Annotated[
 class Trained(Part):
     """The base of every part that trains a torch model: where and how it trains."""
 
+    unkeyed = frozenset({"checkpoint_seconds"})
+
     device: Device = "auto"
     """`auto` takes CUDA, then MPS, then the CPU."""
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
@@ -31,6 +33,8 @@ class Trained(Part):
     """Run the model through torch.compile, which pays on long runs."""
     processes: Count | None = None
     """Processes that share each batch. By default psi trains on every GPU, and the rest on one."""
+    checkpoint_seconds: float = Field(30, ge=0)
+    """The time between two checkpoints, which is the most that an interruption loses."""
 
     @property
     def needs_gpu(self) -> bool:

@@ -2,15 +2,25 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from threading import Lock
 
+from pretextlab.arrays import Array
 from pretextlab.encoders.networks.settings import Trained
 from pretextlab.execution.backend import Backend, Result
 from pretextlab.execution.global_generators import between_turns
 from pretextlab.execution.gpu import gpu_lock, has_gpu
+from pretextlab.nn.hardware import Hardware
+from pretextlab.nn.training import Job, train_announced
 
 _TORCH = Lock()
+
+
+def train_network(job: Job, spec: Trained, backend: Backend) -> tuple[dict[str, Array], Hardware]:
+    """Train on the hardware that `spec` asks for. Returns the weights, and what trained them."""
+    job = replace(job, checkpoint_seconds=spec.checkpoint_seconds)
+    return run_training(partial(train_announced, job), spec, backend)
 
 
 @between_turns()

@@ -13,14 +13,14 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Transform
 from pretextlab.encoders.networks.data import Selection, hold_out, parquet_parts, training_settings
 from pretextlab.encoders.networks.settings import BYTES_PER_WEIGHT, Count, Rate, Trained
-from pretextlab.encoders.networks.workers import run_training
+from pretextlab.encoders.networks.workers import train_network
 from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
 from pretextlab.encoders.pretext.pairing.base import AveragedPairs
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.nn.devices import device_for_inference
 from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.perceptron import Perceptron, Regression
-from pretextlab.nn.training import Job, train_announced
+from pretextlab.nn.training import Job
 from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.ridge.collapse import collapse, count_pairs
 from pretextlab.store.state import State
@@ -99,7 +99,7 @@ class Mlp(Trained, Learner):
             "Training the MLP",
             task.checkpoints / "mlp.safetensors",
         )
-        weights, hardware = run_training(partial(train_announced, job), self, task.backend)
+        weights, hardware = train_network(job, self, task.backend)
         psi = MlpPsi(self.hidden, weights, "decoder", self.device)
         errors = [
             np.square(psi.transform(x1) - x2).sum(axis=1) for x1, x2, _ in examples.subset(held)
