@@ -22,6 +22,8 @@ OBJECTIVES = tuple(BUILT_IN)
 def tiny_method(objective="simclr", form="images", sample=None, **settings):
     """A method on images of 8 x 8 pixels, or on rows of 5 features."""
     given = {"objective": objective, "projector": [16, 8], **settings}
+    if objective == "mae":
+        given = {"backbone": {"patch": 2, "width": 8, "depth": 1, "heads": 2}} | given
     given |= {"size": 8} if form == "images" else {"of": {"kind": "columns"}}
     spec = JointSettings.model_validate(given)
     if "widths" in type(spec.backbone).model_fields:

@@ -4,5 +4,6 @@ BUILT_IN = {
     "convnet": "convnet:ConvNetBackbone",
     "resnet18": "resnet:ResNet18Backbone",
     "resnet50": "resnet:ResNet50Backbone",
+    "vit": "vit:VitBackbone",
     "mlp": "mlp:MlpBackbone",
 }

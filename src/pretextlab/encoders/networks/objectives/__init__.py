@@ -5,4 +5,9 @@ BUILT_IN = {
     "vicreg": "vicreg:VicReg",
     "spectral": "spectral:Spectral",
     "simsiam": "simsiam:SimSiam",
+    "barlow_twins": "barlow_twins:BarlowTwins",
+    "byol": "byol:Byol",
+    "nnclr": "nnclr:NnClr",
+    "dino": "dino:Dino",
+    "mae": "mae:Mae",
 }
