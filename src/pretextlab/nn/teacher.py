@@ -4,6 +4,7 @@ from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 
 class Teacher(nn.Module):
@@ -40,6 +41,8 @@ class Teacher(nn.Module):
 
     def follow(self, momentum: float) -> None:
         """Set each weight to `momentum` times itself, plus the rest times the student's."""
-        targets = nn.ModuleList(self._student).parameters()
-        for weight, target in zip(self.copies.parameters(), targets, strict=True):
-            weight.lerp_(target.detach(), 1 - momentum)
+        targets = list(nn.ModuleList(self._student).parameters())
+        if targets:
+            # On a GPU this takes a few kernels for all weights, and not one for each.
+            average = get_ema_multi_avg_fn(momentum)  # type: ignore[no-untyped-call]
+            average(list(self.copies.parameters()), targets, None)
