@@ -48,7 +48,19 @@ def make_backbone(settings, side):
         network.conv1 = nn.Conv2d(3, 64, 3, 1, 1, bias=False)
         network.maxpool = network.fc = nn.Identity()
         return network, 512
-    raise NotImplementedError(VisionTransformer)
+    network = VisionTransformer(
+        img_size=side,
+        patch_size=settings["patch"],
+        embed_dim=settings["width"],
+        depth=settings["depth"],
+        num_heads=settings["heads"],
+        num_classes=0,
+        class_token=False,
+        global_pool="avg",
+        fc_norm=False,
+    )
+    network.pos_embed.requires_grad_(False)
+    return network, settings["width"]
 
 
 class Views(Dataset):

@@ -94,7 +94,7 @@ def train_in_turns(job, peer_python, folder):
             rate = matrix_rate()
             print(file=peer.stdin, flush=True)
             if not (theirs := peer.stdout.readline()):
-                raise SystemExit(f"lightly failed in {peer_python}. Install lightly and timm there.")
+                raise SystemExit(f"The peer failed. Does {peer_python} have lightly and timm?")
             epochs.append((ours, float(theirs), rate))
             start = time.process_time()
 

@@ -2,7 +2,8 @@
 
     PYTHONPATH=src python benchmarks/training_speed.py [--only NAME ...] [--steps N] [--compile]
 
-It needs torch, NumPy, SciPy and Pillow only. For each model, on generated rows:
+It needs only torch, NumPy, SciPy, Pillow, pydantic, psutil and platformdirs. It covers every
+built-in objective and backbone, and the other models of the loop. For each, on generated rows:
 
 - the device must give the CPU's loss and gradient on one batch, in float32;
 - the loss must fall from the first epoch to the second, also on all GPUs if there are several;
@@ -19,7 +20,7 @@ from dataclasses import replace
 
 import torch
 from torch.utils.data import DataLoader, TensorDataset
-from training_cases import cases
+from training_cases import Case, cases
 
 from pretextlab import progress
 from pretextlab.nn.batches import InMemory
@@ -29,38 +30,45 @@ from pretextlab.nn.trainable import RandomNumbers, seeded
 from pretextlab.nn.trainer import TrainingSettings
 from pretextlab.nn.training import Job, train
 
-RATE, TOLERANCE = 0.0005, 0.02
+TOLERANCE = 0.02
 CPU = torch.device("cpu")
 ON_ALL_GPUS = ("adversarial", "simclr resnet18")
+
+
+def learning(model):
+    """Its parameters, without a teacher's."""
+    return [each for each in model.parameters() if each.requires_grad]
 
 
 def agrees_with_the_cpu(build, columns, device):
     batch = tuple(torch.tensor(column[:16]) for column in columns)
     inputs, results = seeded(build, 0).prepare(batch, RandomNumbers(0, CPU)), []
     for where in (CPU, device):
-        objective = seeded(build, 0)
-        move_model(objective, where)
+        model = seeded(build, 0)
+        move_model(model, where)
         with cudnn_flags(where):
-            loss = objective(*(each if each is None else each.to(where) for each in inputs))["loss"]
-            gradients = torch.autograd.grad(loss, list(objective.parameters()))
+            loss = model(*(each if each is None else each.to(where) for each in inputs))["loss"]
+            gradients = torch.autograd.grad(loss, learning(model))
         results.append((loss.detach().cpu(), torch.cat([g.flatten().cpu() for g in gradients])))
     return all((a - b).norm() <= TOLERANCE * a.norm() for a, b in zip(*results, strict=True))
 
 
 def plain_loop(build, columns, size, device):
     """Seconds for the second epoch."""
-    objective, draws = seeded(build, 0).to(device), RandomNumbers(0, device)
-    optimizer = torch.optim.Adam(objective.parameters(), RATE, betas=objective.betas)
+    model, draws = seeded(build, 0).to(device), RandomNumbers(0, device)
+    optimizer = torch.optim.AdamW(learning(model), Case.learning_rate, model.betas)
     rows = TensorDataset(*map(torch.from_numpy, columns))
     loader = DataLoader(rows, size, shuffle=True, pin_memory=device.type == "cuda")
     for _ in range(2):
         start = time.perf_counter()
         for batch in loader:
-            inputs = objective.prepare(tuple(column.to(device) for column in batch), draws)
-            loss = objective(*(it if it is None else it.contiguous() for it in inputs))["loss"]
+            inputs = model.prepare(tuple(column.to(device) for column in batch), draws)
+            loss = model(*(it if it is None else it.contiguous() for it in inputs))["loss"]
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
+            with torch.no_grad():
+                model.after_step(0.5)
             loss.item()
     return time.perf_counter() - start
 
@@ -83,6 +91,7 @@ def parse_arguments():
     parser.add_argument("--size", choices=["small", "reference"], help="default: small on a CPU")
     parser.add_argument("--only", nargs="+", metavar="NAME", help="as in the first column")
     parser.add_argument("--steps", type=int, help="in an epoch; default: 50 on a GPU, 10 on a CPU")
+    parser.add_argument("--batch-size", type=int, help="default: each model's own")
     parser.add_argument("--turns", type=int, default=1, help="the median is shown")
     parser.add_argument("--compile", action="store_true", help="with torch.compile in our loop")
     return parser.parse_args()
@@ -92,16 +101,20 @@ def main():
     arguments = parse_arguments()
     device = choose_device(arguments.device)
     steps = arguments.steps or (10 if device == CPU else 50)
-    shared = TrainingSettings(2, 0, RATE, device=arguments.device, compile=arguments.compile)
+    shared = TrainingSettings(2, 0, 0, device=arguments.device, compile=arguments.compile)
     hardware, gpus = Hardware.for_training(shared), count_processes(None, device)
     print(*hardware.warnings, f"{hardware.device}, {hardware.precision}", sep="\n", end=", ")
     print(f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}")
     print(f"{'rows a second':30}{'plain':>8}{'ours':>8}{'ratio':>7}  checks")
     known = cases(arguments.size or ("small" if device == CPU else "reference"))
+    if unknown := set(arguments.only or ()) - set(known):
+        sys.exit(f"There is no case {min(unknown)!r}. Choose among: {', '.join(known)}.")
     failed = False
     for name in arguments.only or known:
-        build, generate, size = known[name]
-        columns, settings = generate(steps * size), replace(shared, batch_size=size)
+        case = known[name]
+        build, size = case.build, arguments.batch_size or case.batch_size
+        columns = case.generate(steps * size)
+        settings = replace(shared, batch_size=size, learning_rate=case.learning_rate)
         agrees = device == CPU or agrees_with_the_cpu(build, columns, device)
         for processes in [1, gpus] if gpus > 1 and name in ON_ALL_GPUS else [1]:
             turns = [
@@ -113,7 +126,8 @@ def main():
             ]
             *seconds, fell = zip(*turns, strict=True)
             plain, ours = (steps * size / statistics.median(each) for each in seconds)
-            faults = ["DIFFERS FROM THE CPU"] * (not agrees) + ["DID NOT LEARN"] * (not all(fell))
+            checks = {"DIFFERS FROM THE CPU": agrees, "DID NOT LEARN": all(fell)}
+            faults = [fault for fault, passed in checks.items() if not passed]
             failed |= bool(faults)
             title = name if processes == 1 else f"{name}, {processes} GPUs"
             verdict = ", ".join(faults) or "ok"
