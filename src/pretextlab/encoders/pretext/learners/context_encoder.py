@@ -17,7 +17,7 @@ from pretextlab.encoders.networks.data import (
     training_settings,
 )
 from pretextlab.encoders.networks.settings import Count, Rate, Trained, memory_to_train
-from pretextlab.encoders.networks.workers import run_training
+from pretextlab.encoders.networks.workers import train_network
 from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.encoders.pretext.views.image import ImageView, image_column, require_images
@@ -25,7 +25,7 @@ from pretextlab.nn.context_encoder import SIZES, Architecture, ContextEncoderNet
 from pretextlab.nn.devices import device_for_inference
 from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.inpainting import Inpainting
-from pretextlab.nn.training import Job, train_announced
+from pretextlab.nn.training import Job
 from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.sources.dataset import PIXELS
 from pretextlab.store.state import State
@@ -90,7 +90,7 @@ class ContextEncoder(Trained, Learner):
     """A convolutional encoder and decoder that predict the hidden part of an image."""
 
     takes_pairs = False
-    unkeyed = frozenset({"output"})  # One training serves both layers.
+    unkeyed = Trained.unkeyed | {"output"}  # One training serves both layers.
 
     kind: Literal["context_encoder"] = "context_encoder"
     size: Literal["small", "reference"] = "small"
@@ -149,7 +149,7 @@ class ContextEncoder(Trained, Learner):
             task.checkpoints / "context-encoder.safetensors",
             scale_batch=self.scale_batch,
         )
-        weights, hardware = run_training(partial(train_announced, job), self, task.backend)
+        weights, hardware = train_network(job, self, task.backend)
         psi = EncoderPsi(view, architecture, weights, self.output, self.device)
         facts: dict[str, float | str] = {
             "pretext_loss": psi.pretext_loss(held_rows),
