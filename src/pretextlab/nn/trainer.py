@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
+from pretextlab.nn.allocator import warm_allocator
 from pretextlab.nn.batches import ALONE, Batch, Rank
 from pretextlab.nn.devices import choose_precision, move_model
 from pretextlab.nn.gathering import synchronise_norms
@@ -52,6 +53,7 @@ class Trainer:
         device: torch.device,
         rank: Rank = ALONE,
     ) -> None:
+        warm_allocator()
         self.device, self.settings = device, settings
         self.precision = choose_precision(settings.precision, device)
         if rank.count > 1:

@@ -68,8 +68,14 @@ class MethodNetwork(Network):
         columns = [column for column in batch if isinstance(column, Tensor)]
         if self._format.form == "images":
             columns = list(map(centred, columns))
-        rows = Minibatch(columns[0], columns[-1], self._augmentation, self._format, draws)
+        if not self._objective.is_built_in:  # It may call `.view`, which channels last would break.
+            columns = [column.contiguous() for column in columns]
+        rows = Minibatch(columns[0], columns[-1], self._augmented, self._format, draws)
         return as_tuple(self._objective.views(rows))
+
+    def _augmented(self, rows: Tensor, draws: RandomNumbers) -> Tensor:
+        view: Tensor = self._augmentation(rows, draws)
+        return view if self._objective.is_built_in else view.contiguous()
 
     def forward(self, *views: Tensor) -> dict[str, Tensor]:
         outputs = as_tuple(self._objective.embed(self, *views))

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from functools import partial
 from typing import Annotated, ClassVar
 
+import torch
 from pydantic import BeforeValidator, SerializeAsAny
 from torch import Tensor, nn
 
@@ -38,7 +39,6 @@ class Augmentation(AugmentationPart):
         needs_images: Set it on the class, and other rows are refused.
 
     Example:
-        >>> import torch
         >>> class Noise(Augmentation):
         ...     deviation: float = 0.1
         ...
@@ -77,7 +77,8 @@ class _Applied(nn.Module):
 
     def forward(self, rows: Tensor, draws: RandomNumbers) -> Tensor:
         # A copy, since the same rows give further views, and the user's code may write into them.
-        rows = (resized(rows, self.size) if self.size else rows).clone()
+        layout = torch.preserve_format if self.part.is_built_in else torch.contiguous_format
+        rows = (resized(rows, self.size) if self.size else rows).clone(memory_format=layout)
         views = self.part.augment(rows, draws)
         kept = 2 if rows.dim() > 2 else rows.dim()
         if not (

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from pretextlab.encoders.networks.part import NetworkPart
 from pretextlab.encoders.networks.rows import Size, resized
+from pretextlab.nn.devices import takes_any_layout
 from pretextlab.nn.masking import centred
 
 
@@ -70,12 +71,16 @@ class OnImages(FeatureNet):
         self.network, self.size, self.mirror = network, size, mirror
         self.width, self.pretrained = network.width, network.pretrained
         self.third_party = network.third_party
+        self._takes_any_layout = takes_any_layout(network)
 
     def forward(self, views: Tensor) -> Tensor:
-        features: Tensor = self.network(views)
+        features: Tensor = self.network(self._laid_out(views))
         return features
 
     def features(self, rows: Tensor) -> Tensor:
-        images = resized(centred(rows), self.size)
+        images = self._laid_out(resized(centred(rows), self.size))
         features = self.network.features(images)
         return (features + self.network.features(images.flip(3))) / 2 if self.mirror else features
+
+    def _laid_out(self, images: Tensor) -> Tensor:
+        return images if self._takes_any_layout else images.contiguous()

@@ -5,7 +5,7 @@ from typing import Literal
 import torch
 
 from pretextlab.encoders.networks.optimizers.base import Decay, Momentum, Optimizer, Rate
-from pretextlab.nn.trainable import ParameterGroups
+from pretextlab.nn.trainable import ParameterGroups, can_fuse
 
 
 class Sgd(Optimizer):
@@ -17,4 +17,4 @@ class Sgd(Optimizer):
     momentum: Momentum = 0.9
 
     def build(self, groups: ParameterGroups) -> torch.optim.Optimizer:
-        return torch.optim.SGD(groups, momentum=self.momentum)
+        return torch.optim.SGD(groups, momentum=self.momentum, fused=can_fuse(groups))
