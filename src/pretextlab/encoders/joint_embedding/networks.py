@@ -1,6 +1,7 @@
 """The network that the settings name, for inputs of a given form."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from pretextlab.arrays import Array
@@ -10,9 +11,11 @@ from pretextlab.encoders.networks.backbones.base import FeatureNet, OnImages
 from pretextlab.encoders.networks.backbones.hub import HubBackbone, PretrainedImages, PretrainedText
 from pretextlab.encoders.networks.method import MethodNetwork
 from pretextlab.encoders.networks.rows import RowFormat, Size
+from pretextlab.encoders.networks.settings import memory_to_train
 from pretextlab.encoders.networks.trial import try_a_step
 from pretextlab.encoders.pretrained.files import loading
 from pretextlab.nn.monitor import Monitor
+from pretextlab.parts.sizes import MemoryNeed, Sizes
 
 
 def build_backbone(spec: JointSettings, inputs: NetworkInputs) -> FeatureNet:
@@ -48,6 +51,18 @@ def check_method(spec: JointSettings, inputs: NetworkInputs, sample: Array) -> N
     if spec.epochs:
         build = method_builder(spec, inputs, sample)
         try_a_step(build, spec.objective, spec.optimizer, sample, spec.batch_size)
+
+
+def training_memory(spec: JointSettings, sizes: Sizes) -> MemoryNeed:
+    """Of the backbone's weights and activations, at the size at which it sees the images."""
+    rows, backbone = 2 * spec.batch_size, spec.backbone  # A pair has two sides.
+    if not backbone:
+        return memory_to_train(sizes, rows)
+    size = (0, 0)
+    if sizes.image_shape and not spec.of:
+        size = _whole_size(spec, NetworkInputs("images", list(sizes.image_shape)))
+    seen, per_pixel = replace(sizes, image_shape=(*size, 1)), backbone.bytes_per_pixel_at(max(size))
+    return memory_to_train(seen, rows, backbone.weight_count, per_pixel)
 
 
 def _network(spec: JointSettings, inputs: NetworkInputs, shape: tuple[int, ...]) -> FeatureNet:

@@ -48,6 +48,10 @@ class Backbone(NetworkPart):
         """It takes images of any sides that are multiples of this. None: only those of `shape`."""
         return None
 
+    def bytes_per_pixel_at(self, side: int) -> float:
+        """`bytes_per_pixel`, where it sees images at this longer side."""
+        return self.bytes_per_pixel
+
     def usual_side(self, stored: int) -> int:
         """The longer side at which it sees images by default, given their own."""
         return stored

@@ -48,6 +48,7 @@ class ConvNetBackbone(Backbone):
     """A small convolutional network for a CPU. By default it sees images at 16 to 32 pixels."""
 
     weight_count = 1e6
+    bytes_per_pixel = 400
 
     kind: Literal["convnet"] = "convnet"
     widths: tuple[PositiveInt, ...] = Field((32, 64, 128, 256), min_length=1)

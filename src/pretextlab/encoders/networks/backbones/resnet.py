@@ -28,10 +28,15 @@ class ResNetFeatures(FeatureNet):
 
 class _ResNetBackbone(Backbone):
     depth: ClassVar[Depth]
+    bytes_per_small_pixel: ClassVar[float]
+    """`bytes_per_pixel` for small images, whose maps have 16 times the area."""
 
     @property
     def side_step(self) -> int:
         return 1
+
+    def bytes_per_pixel_at(self, side: int) -> float:
+        return self.bytes_per_small_pixel if side <= SMALL_IMAGE else self.bytes_per_pixel
 
     def build(self, shape: tuple[int, ...], *, terms: bool = False) -> FeatureNet:
         return ResNetFeatures(self.depth, max(shape[1:]))
@@ -41,6 +46,7 @@ class ResNet18Backbone(_ResNetBackbone):
     """ResNet-18 (He et al. 2016). Up to 64 pixels, its first layers do not shrink the image."""
 
     depth = 18
+    bytes_per_pixel, bytes_per_small_pixel = 600, 5000
 
     kind: Literal["resnet18"] = "resnet18"
 
@@ -54,7 +60,7 @@ class ResNet50Backbone(_ResNetBackbone):
 
     depth = 50
     weight_count = 25e6
-    bytes_per_pixel = 2500
+    bytes_per_pixel, bytes_per_small_pixel = 1500, 20_000
 
     kind: Literal["resnet50"] = "resnet50"
 
