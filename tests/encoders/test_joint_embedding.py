@@ -1,6 +1,5 @@
 import json
 import logging
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +10,6 @@ from joint_jobs import OBJECTIVES
 from pydantic import ValidationError
 
 from pretextlab import progress
-from pretextlab.encoders.joint_embedding import encoder as module
 from pretextlab.encoders.joint_embedding.inputs import terms_of
 from pretextlab.errors import InputError
 from pretextlab.nn.monitor import neighbour_score
@@ -117,12 +115,16 @@ def test_a_long_row_keeps_its_largest_terms():
     assert terms.tolist() == [[[2, 3], [-3, 2]], [[0, 0], [0, 0]], [[1, 0], [5, 0]]]
 
 
-def test_monitored_labels_count_as_used_and_leave_the_weights_alone(tmp_path):
+def test_monitored_labels_give_a_score_and_leave_the_weights_alone(tmp_path):
     labels = [None if at % 4 == 3 else "ab"[at % 2] for at in range(40)]
     dataset = image_dataset(tmp_path, IMAGES, labels)
     plain, monitored = joint(), joint(monitor_labels=100)
     (_, first), (transform, second) = fit(plain, dataset), fit(monitored, dataset)
-    assert (plain.uses_labels, monitored.uses_labels) == (False, True)
+    assert (plain.reads_labels, monitored.reads_labels, monitored.uses_labels) == (
+        False,
+        True,
+        False,
+    )
     np.testing.assert_equal(second.arrays, first.arrays)
     known = np.flatnonzero(np.arange(40) % 4 != 3)
     assert (
@@ -136,14 +138,11 @@ def test_collapsed_features_are_a_warning_of_the_result(tmp_path):
     assert "have collapsed" in state.warnings[0]
 
 
-def test_a_resumed_run_is_the_same_run_with_partners_and_dropout(tmp_path, monkeypatch, caplog):
+def test_a_resumed_run_is_the_same_run_with_partners_and_dropout(tmp_path, caplog):
     pairing = {"given": "neighbours", "features": {"kind": "pixels"}, "pairs": 200}
     part = joint(backbone="joint_jobs:WithDropout", pairing=pairing, epochs=3, batch_size=10)
     unbroken = fit(part, images_of(tmp_path, IMAGES))[1]
-    train, dataset = module.train_announced, images_of(tmp_path, IMAGES)
-    monkeypatch.setattr(
-        module, "train_announced", lambda job: train(replace(job, checkpoint_seconds=0))
-    )
+    part, dataset = part.model_copy(update={"checkpoint_seconds": 0}), images_of(tmp_path, IMAGES)
 
     def interrupt(event):
         if isinstance(event, progress.Losses) and event.step == 2:

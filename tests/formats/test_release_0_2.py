@@ -173,9 +173,11 @@ def test_a_joint_embedding_resumes_to_the_same_features(tmp_path, monkeypatch, c
     from pretextlab.encoders.joint_embedding import encoder
 
     checkpoint = Path(shutil.copy("checkpoint/joint-embedding.safetensors", tmp_path))
-    train = encoder.train_announced
+    train = encoder.train_network
     monkeypatch.setattr(
-        encoder, "train_announced", lambda job: train(replace(job, checkpoint=checkpoint))
+        encoder,
+        "train_network",
+        lambda job, *rest: train(replace(job, checkpoint=checkpoint), *rest),
     )
     with caplog.at_level(logging.INFO, "pretextlab"):
         result = pretextlab.run("checkpoint/spec.yaml")

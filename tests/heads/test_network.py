@@ -25,11 +25,12 @@ def fitter(folder, images=IMAGES):
     dataset = image_dataset(folder, images, test=30)
     view = fit_image_view(Center(), dataset, 0)
     spec = ContextEncoder(bottleneck=16, epochs=0)
-    start = spec.fit(PretextTask(dataset, view, 0, folder))
+    network = spec.restore_network(spec.fit(PretextTask(dataset, view, 0, folder)), view)
 
     def fit(head, targets, n_classes=None):
+        start = network if isinstance(head, FineTune) else view
         return head.fit_and_predict(
-            RowExamples(dataset, view, start, ROWS, targets, n_classes, 0, folder)
+            RowExamples(dataset, start, ROWS, targets, n_classes, 0, folder)
         )
 
     return fit
@@ -69,6 +70,6 @@ def test_only_x1_of_the_budgets_rows_is_seen(tmp_path):
     np.testing.assert_array_equal(first, second)
 
 
-def test_fine_tuning_needs_a_context_encoder():
+def test_fine_tuning_needs_a_network():
     with pytest.raises(InputError, match="fine-tuning needs"):
         load_spec("digits", overrides=["methods.psi_rbf.head={kind: finetune}"])

@@ -9,8 +9,9 @@ import pytest
 import pretextlab
 from pretextlab.errors import InputError
 from pretextlab.model.predictor import Predictor
-from pretextlab.model.saving import FORMAT, model_folder, read_model
+from pretextlab.model.saving import FORMAT, read_model
 from pretextlab.store.manifest import MANIFEST, write_manifest
+from pretextlab.store.runs import model_folder
 
 RELEASED = Path(__file__).parents[1] / "formats"
 MESSAGE = r"The model in .* is damaged: .*\. Copy the whole folder again, or repeat the fit"

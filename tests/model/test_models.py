@@ -14,9 +14,10 @@ from stepping import SMALL, Stepper, write_treebank
 import pretextlab
 from pretextlab.errors import InputError
 from pretextlab.model.embedding import embed_file
-from pretextlab.model.saving import model_folder, open_model
+from pretextlab.model.saving import open_model
 from pretextlab.sources.dataset import LABEL
 from pretextlab.spec.loading import load_spec
+from pretextlab.store.runs import model_folder
 
 
 def finished(spec, folder):

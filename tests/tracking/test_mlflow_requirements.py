@@ -20,7 +20,8 @@ def logged(folder, settings):
     """Each required package's versions, by its name."""
     (folder / "model").mkdir()
     entry = {"settings": {"kind": "svd"}, "inputs": [{"settings": settings, "inputs": []}]}
-    (folder / "model/model.json").write_text(json.dumps({"methods": {"psi": {"encoder": entry}}}))
+    index = {"default": "psi", "methods": {"psi": {"encoder": entry}}}
+    (folder / "model/model.json").write_text(json.dumps(index))
     client = SimpleNamespace(
         log_artifacts=lambda _, given, to: shutil.copytree(
             given, folder / "run" / to, dirs_exist_ok=True
@@ -55,7 +56,8 @@ def test_own_code_brings_what_it_imports_and_is_not_run(tmp_path, monkeypatch, k
     monkeypatch.chdir(tmp_path)
     (tmp_path / "needy_part.py").write_text("import os, needy_helper, pretextlab\nraise SystemExit")
     (tmp_path / "needy_helper.py").write_text("from hypothesis import given")
-    needed = logged(tmp_path, {key: "needy_part:Mine"})
+    own = {"kind": "needy_part:Mine"}
+    needed = logged(tmp_path, own if key == "kind" else {key: own})
     assert needed["hypothesis"] == f"=={version('hypothesis')}" and "pretextlab" not in needed
 
 

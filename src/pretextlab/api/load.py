@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pretextlab.model.fine_tuned import FineTunedNetwork
 from pretextlab.model.predictor import Predictor, holds_predictor
-from pretextlab.model.saving import model_folder
+from pretextlab.model.saving import is_fine_tuned
 from pretextlab.model.transformer import PsiTransformer
+from pretextlab.store.runs import model_folder
 
 if TYPE_CHECKING:
     from pretextlab.api.estimators import FewLabelClassifier, FewLabelRegressor
@@ -17,7 +19,7 @@ def load(
     *,
     allow_code: bool = False,
     allow_shift: bool = False,
-) -> "PsiTransformer | FewLabelClassifier | FewLabelRegressor":
+) -> "PsiTransformer | FineTunedNetwork | FewLabelClassifier | FewLabelRegressor":
     """Open the model of a fit as its estimator, or the psi of a run as a transformer.
 
     Args:
@@ -29,7 +31,8 @@ def load(
             such as a column in another unit. By default that is an error.
 
     Returns:
-        A fitted `FewLabelClassifier`, `FewLabelRegressor` or `PsiTransformer`.
+        A fitted `FewLabelClassifier`, `FewLabelRegressor` or `PsiTransformer`. For a method with
+        the head `finetune`, the transformer also has `predict` and `predict_proba`.
 
     Raises:
         InputError: If there is no such run or method, or the model is damaged.
@@ -54,4 +57,5 @@ def load(
         estimator = estimator_of(Predictor.open(folder, allow_code=allow_code))
         estimator.allow_shift = allow_shift
         return estimator
-    return PsiTransformer(str(folder), method, allow_code, allow_shift).fit()
+    transformer = FineTunedNetwork if is_fine_tuned(folder, method) else PsiTransformer
+    return transformer(str(folder), method, allow_code, allow_shift).fit()

@@ -32,7 +32,8 @@ def embed(
     """Stream new data through a finished run's psi into Parquet."""
     from pretextlab.execution.opening import open_backend
     from pretextlab.model.embedding import embed_file
-    from pretextlab.model.saving import model_folder, read_model
+    from pretextlab.model.saving import read_model
+    from pretextlab.store.runs import model_folder
 
     model = read_model(model_folder(run), method, allow_code=allow_code)
     with open_backend(named_cluster(cluster)) as backend:

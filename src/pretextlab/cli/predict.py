@@ -10,9 +10,14 @@ from pretextlab.cli.terminal import plain
 
 
 def predict(
-    run: Annotated[str, typer.Argument(help="A fit's id, folder or name, or a saved model.")],
+    run: Annotated[
+        str, typer.Argument(help="The id, folder or name of a fit, or of a run that fine-tuned.")
+    ],
     path: Annotated[str, typer.Argument(help="New data, in any form that the fit could read.")],
     out: Annotated[str, typer.Option(metavar="FILE", help="Where to write: .csv or .parquet.")],
+    method: Annotated[
+        str | None, typer.Option(help="For a run: which of its fine-tuned methods.")
+    ] = None,
     allow_code: AllowCode = False,
     allow_shift: AllowShift = False,
     cluster: Cluster = None,
@@ -21,9 +26,9 @@ def predict(
     from pretextlab.execution.opening import open_backend
     from pretextlab.model.prediction import predict_file
     from pretextlab.model.predictor import Predictor
-    from pretextlab.model.saving import model_folder
+    from pretextlab.store.runs import model_folder
 
-    predictor = Predictor.open(model_folder(run, "estimate"), allow_code=allow_code)
+    predictor = Predictor.open(model_folder(run, "estimate"), method, allow_code=allow_code)
     with open_backend(named_cluster(cluster)) as backend:
         count = predict_file(predictor, path, out, backend, allow_shift=allow_shift)
     print(plain(f"Wrote {count:,} predictions to {out}"))

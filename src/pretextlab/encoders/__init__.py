@@ -14,4 +14,5 @@ BUILT_IN = {
     "pretrained": "pretrained.encoder:Pretrained",
     "precomputed": "precomputed:Precomputed",
     "joint_embedding": "joint_embedding.encoder:JointEmbedding",
+    "saved": "saved:Saved",
 }

@@ -1,7 +1,7 @@
 """An encoder is fitted on rows, and maps rows to features."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, JsonValue, SerializeAsAny
 
 from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.encoders.blocks import Blocks
+from pretextlab.encoders.trained_network import TrainedNetwork
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
 from pretextlab.parts.base import Part
@@ -27,6 +28,8 @@ Transform: TypeAlias = Callable[[pa.Table], Matrix]
 RestoredPart: TypeAlias = Any
 Role = Literal["baseline", "control", "learned"]
 BATCH_ROWS = 2048
+# The context in which pydantic writes a part's settings into a saved model.
+FOR_A_MODEL = "model"
 
 
 @dataclass(frozen=True)
@@ -121,8 +124,13 @@ class FittedOnRows(Part):
 
     @property
     def uses_labels(self) -> bool:
-        """Whether it is built from the training labels. If not, `fit` cannot see them."""
+        """Whether it is built from the training labels. If not, they are hidden from `fit`."""
         return any(part.uses_labels for part in (*self.inputs(), *self.fit_inputs()))
+
+    @property
+    def reads_labels(self) -> bool:
+        """Whether `fit` sees the training labels. It may only be to report a score."""
+        return self.uses_labels
 
     @property
     def exportable(self) -> bool:
@@ -133,6 +141,28 @@ class FittedOnRows(Part):
     def keeps_rows(self) -> bool:
         """Whether training rows can be read back from a model that holds it."""
         return any(part.keeps_rows for part in self.inputs())
+
+    @property
+    def scored_epochs(self) -> Sequence[int]:
+        """The earlier epochs of its training that get curves of their own, in rising order."""
+        return ()
+
+    def state_at_epoch(self, state: State, epoch: int | None) -> State:
+        """From what `fit` returned, the state at one of `scored_epochs`, or for None at the end."""
+        return state
+
+    @property
+    def holds_network(self) -> bool:
+        """Whether it has `restore_network`, for the head `finetune` and for `torch_module`."""
+        return False
+
+    def restore_network(self, state: State, inputs: Sequence[RestoredPart]) -> TrainedNetwork:
+        """Like `restore`, but it gives the network itself."""
+        raise NotImplementedError
+
+    def as_fine_tuned(self, *, augment: bool) -> Self:
+        """The part that applies the weights of a fine-tuning, with or without augmentation."""
+        return self
 
     def check_before_run(self, sizes: Sizes) -> None:
         """Raise InputError if it cannot be fitted on such data. It is asked before any part is."""
@@ -255,6 +285,17 @@ class Encoder(FittedOnRows):
         A psi among those counts as part of this encoder's features, and so is diagnosed.
         """
         return ()
+
+
+def outermost_parts(
+    part: FittedOnRows, is_wanted: Callable[[FittedOnRows], object], *, fit_inputs: bool = True
+) -> Iterator[FittedOnRows]:
+    """Yield `part` if it is wanted, and otherwise the outermost wanted parts that feed it."""
+    if is_wanted(part):
+        yield part
+        return
+    for one in (*part.inputs(), *(part.fit_inputs() if fit_inputs else ())):
+        yield from outermost_parts(one, is_wanted, fit_inputs=fit_inputs)
 
 
 def _resolve_encoder(given: object) -> Part:

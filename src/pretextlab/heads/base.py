@@ -11,12 +11,16 @@ from pydantic import Field, SerializeAsAny
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Encoder
 from pretextlab.encoders.pretext.views.base import FittedView
+from pretextlab.encoders.trained_network import TrainedNetwork
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
+from pretextlab.heads.calibration import softmax
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import any_of
 from pretextlab.sources.dataset import Dataset
 from pretextlab.store.state import State
+
+NETWORK, LAYER = "network", "layer"
 
 
 @dataclass(frozen=True)
@@ -138,7 +142,9 @@ class Head(HeadPart):
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
 
 
-def outputs_of(head: Head, state: State, features: Matrix, n_classes: int | None) -> Array:
+def outputs_of(
+    head: "Head | TuningHead", state: State, features: Matrix, n_classes: int | None
+) -> Array:
     """A fitted head's class probabilities (n, n_classes), or its numbers (n, 1)."""
     scores = head.predict(state, features)
     return scores if n_classes is None else head.probabilities(state, scores)
@@ -150,29 +156,29 @@ class RowExamples:
 
     Attributes:
         dataset: The stored rows of both splits.
-        view: The method's fitted view, whose X1 the network sees.
-        start: The state of the method's encoder, which the network may start from.
+        start: For a `TuningHead`, the method's network. For any other, its fitted view.
         rows: The sorted positions (n,) of the labelled rows among the training rows.
         labels: (n,) class codes from 0, or numbers.
         n_classes: The classes of the whole task, or None for numbers.
         seed: For the network's random numbers.
         checkpoints: A folder that outlives a killed run.
         backend: Where the training runs.
+        keep_in: If given, the folder for the states NETWORK and LAYER of the trained network.
     """
 
     dataset: Dataset
-    view: FittedView
-    start: State
+    start: TrainedNetwork | FittedView
     rows: Array
     labels: Array
     n_classes: int | None
     seed: int
     checkpoints: Path
     backend: Backend = LOCAL
+    keep_in: Path | None = None
 
 
 class EndToEndHead(HeadPart):
-    """A network that trains on the rows behind an encoder's view, and not on its features."""
+    """A network that trains on the rows themselves, and not on an encoder's features."""
 
     budgets: list[Annotated[int, Field(ge=1)] | Literal["all"]] | None = None
     """Train at these of the evaluation's budgets only."""
@@ -184,6 +190,19 @@ class EndToEndHead(HeadPart):
     @abstractmethod
     def fit_and_predict(self, examples: RowExamples) -> Array:
         """Train, and predict all test rows: probabilities (n_test, n_classes), or (n_test,)."""
+
+
+class TuningHead(EndToEndHead):
+    """Trains the method's own network further, under a linear layer. A run saves both."""
+
+    augment: bool = True
+
+    def predict(self, state: State, features: Matrix) -> Array:
+        """The outputs (n, outputs) of the layer whose `state` this is."""
+        return np.asarray(features @ state.arrays["weights"] + state.arrays["intercept"])
+
+    def probabilities(self, state: State, scores: Array) -> Array:
+        return softmax(scores)
 
 
 AnyHead = Annotated[SerializeAsAny[HeadPart], any_of("head")]

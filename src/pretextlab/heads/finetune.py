@@ -1,26 +1,23 @@
-"""Fine-tuning a context encoder."""
+"""Fine-tuning a method's network."""
 
-from functools import partial
 from typing import Literal
 
 from pretextlab.encoders.base import Encoder
-from pretextlab.encoders.pretext.encoder import Pretext
-from pretextlab.encoders.pretext.learners.context_encoder import ContextEncoder, EncoderPsi
-from pretextlab.encoders.pretext.views.image import ImageView
+from pretextlab.encoders.network_path import networks_within, require_one_network
+from pretextlab.encoders.trained_network import TrainedNetwork
+from pretextlab.heads.base import RowExamples, TuningHead
 from pretextlab.heads.network import Supervised
-from pretextlab.nn.supervised import Features, encoder_features
-from pretextlab.store.state import State
 
 
-class FineTune(Supervised):
-    """The method's context encoder under a linear head, all trained on each budget's labels."""
+class FineTune(Supervised, TuningHead):
+    """The method's network under a linear layer, all trained on each budget's labels."""
 
     kind: Literal["finetune"] = "finetune"
 
     def check(self, encoder: Encoder) -> None:
-        if not (isinstance(encoder, Pretext) and isinstance(encoder.learner, ContextEncoder)):
-            raise ValueError("fine-tuning needs `learner: {kind: context_encoder}`")
+        # What a saved model holds is checked when it is opened, also before any training.
+        require_one_network(len(networks_within(encoder)), "fine-tuning")
 
-    def backbone(self, view: ImageView, start: State) -> Features:
-        psi = EncoderPsi.from_state(start)
-        return partial(encoder_features, view.mask, psi.architecture, psi.weights)
+    def network(self, examples: RowExamples) -> TrainedNetwork:
+        assert isinstance(examples.start, TrainedNetwork)
+        return examples.start

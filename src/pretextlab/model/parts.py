@@ -10,7 +10,7 @@ from typing import TypedDict
 
 from pydantic import JsonValue, ValidationError
 
-from pretextlab.encoders.base import FittedOnRows, Transform
+from pretextlab.encoders.base import FOR_A_MODEL, FittedOnRows, Transform
 from pretextlab.encoders.restoring import restore_together
 from pretextlab.errors import InputError
 from pretextlab.parts.kinds import Family, OutsideCodeError, outside_code
@@ -41,7 +41,7 @@ class SavedPart:
     def entry(self) -> PartEntry:
         return {
             "family": self.part.family,
-            "settings": self.part.model_dump(mode="json"),
+            "settings": self.part.model_dump(mode="json", context=FOR_A_MODEL),
             "state": self.name,
             "inputs": [one.entry() for one in self.inputs],
         }
@@ -73,14 +73,14 @@ class LazyEncoders:
     """Encoders that are restored when they are first used, once in each process."""
 
     def __init__(self, encoders: Sequence[SavedPart]) -> None:
-        self._encoders, self._lock, self._transforms = encoders, Lock(), list[Transform]()
+        self.saved, self._lock, self._transforms = encoders, Lock(), list[Transform]()
 
     def __reduce__(self) -> tuple[type["LazyEncoders"], tuple[Sequence[SavedPart]]]:
-        return LazyEncoders, (self._encoders,)
+        return LazyEncoders, (self.saved,)
 
     def transforms(self) -> list[Transform]:
         with self._lock:
-            self._transforms = self._transforms or restored_together(self._encoders)
+            self._transforms = self._transforms or restored_together(self.saved)
         return self._transforms
 
 
@@ -102,8 +102,8 @@ def guarding_code(*, allowed: bool) -> Iterator[None]:
     except OutsideCodeError as named:
         raise InputError(
             f"This model needs the code of {str(named)!r}, which is no part of pretextlab. If you "
-            "trust it, pass allow_code=True or --allow-code, or for MLflow set "
-            "PRETEXTLAB_ALLOW_CODE=1."
+            "trust it, pass allow_code=True or --allow-code, give `saved` the setting "
+            "`allow_code: true`, or for MLflow set PRETEXTLAB_ALLOW_CODE=1."
         ) from None
     except ValidationError as invalid:
         cause = invalid.errors()[0]["msg"].removeprefix("Value error, ")

@@ -17,7 +17,7 @@ from pretextlab.encoders.pretrained.encoder import Pretrained
 from pretextlab.encoders.tfidf import Tfidf
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
-from pretextlab.heads.base import Head, outputs_of
+from pretextlab.heads.base import Head, TuningHead, outputs_of
 from pretextlab.model.blend import Blend
 from pretextlab.model.decision import Decision
 from pretextlab.model.parts import LazyEncoders, SavedPart, guarding_code
@@ -64,13 +64,13 @@ class Member:
 
     name: str
     encoder: SavedMethod
-    head: Head
+    head: Head | TuningHead
     state: State
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """What a fit produces. It maps rows in the form of its dataset's inputs to predictions."""
+    """A fit's model or a fine-tuned method. It maps rows of its dataset's form to predictions."""
 
     info: DatasetInfo
     members: Sequence[Member]
@@ -163,15 +163,44 @@ class Predictor:
             (draft / PREDICTOR).write_text(json.dumps(header, indent=1))
 
     @classmethod
-    def open(cls, folder: Path, *, allow_code: bool = False) -> "Predictor":
-        """Read a fit's model, of any release. Its encoders are restored at first use."""
+    def open(
+        cls, folder: Path, method: str | None = None, *, allow_code: bool = False
+    ) -> "Predictor":
+        """Read a fit's model of any release, or a run's fine-tuned `method`.
+
+        Its encoders are restored at first use.
+        """
         with reading_model(folder) as index:
             if not holds_predictor(folder):
-                raise InputError(
-                    f"{folder} holds encoders but no predictor. Name a run of `pretextlab fit`, "
-                    "or use `pretextlab embed`."
-                )
+                return cls._fine_tuned(folder, index, method, allow_code)
+            if method:
+                raise InputError("A fit predicts with all its methods. Leave out --method.")
             return cls._read(folder, index, allow_code)
+
+    @classmethod
+    def _fine_tuned(
+        cls, folder: Path, index: ModelHeader, method: str | None, allow_code: bool
+    ) -> "Predictor":
+        tuned = [name for name, entry in index["methods"].items() if "head" in entry]
+        if not tuned:
+            raise InputError(
+                f"{folder} holds encoders but no predictor. Name a run of `pretextlab fit` or one "
+                "with the head `finetune`, or use `pretextlab embed`."
+            )
+        if (name := method or (tuned[0] if len(tuned) == 1 else index["default"])) not in tuned:
+            raise InputError(
+                f"Of this run's methods, only the fine-tuned ones predict. Set --method to "
+                f"{' or '.join(tuned)}."
+            )
+        entry = index["methods"][name]
+        with guarding_code(allowed=allow_code):
+            encoder = SavedMethod(SavedPart.read(folder, entry["encoder"], {}), entry["width"])
+            head = resolve("head", entry["head"]["settings"])
+        assert isinstance(head, TuningHead)
+        member = Member(name, encoder, head, State.load(folder / entry["head"]["state"]))
+        classes = entry["head"]["classes"]
+        alone = Blend(np.ones(1), np.zeros(len(classes)) if classes else None)
+        return cls(read_info(folder, index), [member], alone, classes, estimate={})
 
     @classmethod
     def _read(cls, folder: Path, index: ModelHeader, allow_code: bool) -> "Predictor":

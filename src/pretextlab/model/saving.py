@@ -5,34 +5,45 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import pyarrow as pa
+from pydantic import JsonValue
 from safetensors import SafetensorError
 
 from pretextlab.arrays import Array, dense
 from pretextlab.encoders.base import in_batches
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
+from pretextlab.heads.base import TuningHead
 from pretextlab.model.migration import encoder_of_format_1, with_known_categories
 from pretextlab.model.parts import LazyEncoders, PartEntry, SavedPart, guarding_code
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.new_data import readable_rows
 from pretextlab.store.drafts import new_folder
 from pretextlab.store.manifest import MANIFEST, DamagedError, checked_manifest, write_manifest
-from pretextlab.store.runs import find_run
+from pretextlab.store.runs import MODEL_INDEX, unknown_method
+from pretextlab.store.state import State
 
 FORMAT = 3
 # Earlier formats have neither a manifest nor a schema.
 FIRST_WITH_MANIFEST = 3
-INDEX = "model.json"
+
+
+class HeadEntry(TypedDict):
+    """The linear layer of a fine-tuned method."""
+
+    settings: dict[str, JsonValue]
+    state: str
+    classes: list[str] | None
 
 
 class MethodEntry(TypedDict):
     uses_labels: bool
     width: int
     encoder: PartEntry
+    head: NotRequired[HeadEntry]
 
 
 class ModelHeader(TypedDict):
@@ -44,11 +55,21 @@ class ModelHeader(TypedDict):
 
 
 @dataclass(frozen=True)
+class SavedHead:
+    """A fine-tuned method's head, with the state of its linear layer."""
+
+    head: TuningHead
+    state: State
+    classes: list[str] | None
+
+
+@dataclass(frozen=True)
 class SavedMethod:
     """A method's fitted encoder, and the number of features that it gives."""
 
     encoder: SavedPart
     width: int
+    head: SavedHead | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +98,7 @@ def writing_model(
     """Yield a draft that holds the encoders. It becomes `folder` whole, or not at all."""
     entries: dict[str, MethodEntry] = {
         name: {
-            "uses_labels": method.encoder.part.uses_labels,
+            "uses_labels": bool(method.head) or method.encoder.part.uses_labels,
             "width": method.width,
             "encoder": method.encoder.entry(),
         }
@@ -87,9 +108,15 @@ def writing_model(
     with new_folder(folder) as draft:
         # Notes quote the training data, which should not travel with a model.
         replace(info, notes=[], warnings=[]).save(draft)
-        for method in methods.values():
+        for position, (name, method) in enumerate(methods.items()):
             method.encoder.write_states(draft)
-        (draft / INDEX).write_text(json.dumps(index, indent=1))
+            if tuned := method.head:
+                settings, state = tuned.head.model_dump(mode="json"), f"layer-{position}"
+                entries[name]["head"] = HeadEntry(
+                    settings=settings, state=state, classes=tuned.classes
+                )
+                tuned.state.save(draft / state)
+        (draft / MODEL_INDEX).write_text(json.dumps(index, indent=1))
         yield draft
         write_manifest(draft, {}, {})
 
@@ -112,8 +139,8 @@ def reading_model(folder: Path) -> Iterator[ModelHeader]:
     try:
         if has_manifest:
             checked_manifest(folder)
-        index = json.loads((folder / INDEX).read_text())
-        require_format(index, FORMAT, folder / INDEX)
+        index = json.loads((folder / MODEL_INDEX).read_text())
+        require_format(index, FORMAT, folder / MODEL_INDEX)
         if index["format"] >= FIRST_WITH_MANIFEST and not has_manifest:
             raise DamagedError(MANIFEST)
         yield index
@@ -138,13 +165,10 @@ def _damaged(folder: Path, cause: str) -> InputError:
     )
 
 
-def model_folder(run: str | Path, having: str = "id") -> Path:
-    """The model's folder, given itself or anything that names a run whose summary has `having`."""
-    is_model = (Path(run) / INDEX).is_file() or any(Path(run).glob("*/arrays.safetensors"))
-    folder = Path(run) if is_model else find_run(run, having) / "model"
-    if not folder.is_dir():
-        raise InputError(f"{run} exported no psi. Name a run of an experiment that learned one.")
-    return folder.resolve()
+def is_fine_tuned(folder: Path, method: str | None = None) -> bool:
+    """Whether this method of a run, by default the one that it exported, has a head."""
+    with reading_model(folder) as index:
+        return "head" in index["methods"].get(method or index["default"], ())
 
 
 def open_model(folder: Path, method: str | None = None, *, allow_code: bool = False) -> Model:
@@ -160,7 +184,7 @@ def read_model(folder: Path, method: str | None = None, *, allow_code: bool = Fa
     with reading_model(folder) as index:
         name = method or index["default"]
         if name not in index["methods"]:
-            raise InputError(f"This run has no psi {name!r}. Use {', '.join(index['methods'])}.")
+            raise unknown_method(name, index["methods"])
         chosen = index["methods"][name]
         if index["format"] == 1:
             encoder = encoder_of_format_1(folder, chosen)

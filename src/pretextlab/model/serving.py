@@ -1,5 +1,6 @@
-"""A saved model as MLflow loads and serves it: a fit gives predictions, and a run embeddings.
+"""A saved model as MLflow loads and serves it.
 
+A fit gives predictions, and so does a run that exports a fine-tuned method. Others give embeddings.
 The environment's PRETEXTLAB_ALLOW_CODE=1 and PRETEXTLAB_ALLOW_SHIFT=1 take the place of the
 options --allow-code and --allow-shift. A server opens no path that a request names.
 """
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from pretextlab.arrays import Array
 from pretextlab.model.predictor import Predictor, holds_predictor
-from pretextlab.model.saving import Model, open_model
+from pretextlab.model.saving import Model, is_fine_tuned, open_model
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.new_data import rows_of_objects
 from pretextlab.sources.tables.objects import GivenData
@@ -55,6 +56,6 @@ def _rows(given: GivenData, info: DatasetInfo, from_request: bool) -> pa.Table:
 def _load_pyfunc(data_path: str) -> ServedPredictor | ServedEncoder:
     """MLflow's entry point for a loader module."""
     folder, allowed = Path(data_path), os.environ.get(_ALLOW_CODE) == "1"
-    if holds_predictor(folder):
+    if holds_predictor(folder) or is_fine_tuned(folder):
         return ServedPredictor(Predictor.open(folder, allow_code=allowed))
     return ServedEncoder(open_model(folder, allow_code=allowed))

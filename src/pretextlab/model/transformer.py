@@ -1,15 +1,20 @@
 """A finished psi as a scikit-learn transformer."""
 
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pyarrow as pa
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from pretextlab.arrays import Array
+from pretextlab.execution.imports import importing
 from pretextlab.model.saving import Model, open_model
 from pretextlab.sources.new_data import rows_of_objects
 from pretextlab.sources.tables.objects import GivenData
+
+if TYPE_CHECKING:
+    import torch
 
 
 class PsiTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -77,8 +82,42 @@ class PsiTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             InputError: If a column is lacking, a cell or an image cannot be read, or the data is
                 unlike the training data.
         """
-        model = self._model()
-        return model.embed(rows_of_objects(X, model.info, allow_shift=self.allow_shift))
+        return self._model().embed(self._rows(X))
+
+    def torch_module(self) -> "torch.nn.Module":
+        """Take the method's trained backbone away.
+
+        It is the module of your own callable, the transformers model, a ResNet with torchvision's
+        names, or a small network that `torch.export` frees of pretextlab.
+        docs/how-to/evaluate-networks.md shows each.
+
+        Returns:
+            A new copy, on the CPU and in eval mode. Images go in as (n, channels, height, width)
+            in [-1, 1]. On `torch_inputs(X)` it gives `transform(X)`, unless the method averages
+            over mirror images, or has further encoders around its network.
+
+        Raises:
+            InputError: If the method has no network, or several.
+        """
+        with importing:
+            from pretextlab.model.taking_away import backbone_of
+
+        return backbone_of(self._model())
+
+    def torch_inputs(self, X: GivenData) -> "torch.Tensor":
+        """Prepare raw data for `torch_module`.
+
+        Args:
+            X: n rows, as for `transform`.
+
+        Returns:
+            In float32 on the CPU: the resized images (n, channels, height, width), or the
+            features of the encoder `of`.
+        """
+        with importing:
+            from pretextlab.model.taking_away import backbone_inputs
+
+        return backbone_inputs(self._model(), self._rows(X))
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Name the columns that `transform` returns.
@@ -97,9 +136,14 @@ class PsiTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def _model(self) -> Model:
         settings = (self.folder, self.method)
         if getattr(self, "_opened", None) != settings:
-            self._loaded = open_model(Path(self.folder), self.method, allow_code=self.allow_code)
-            self._opened = settings
+            self._loaded, self._opened = self._open(), settings
         return self._loaded
+
+    def _open(self) -> Model:
+        return open_model(Path(self.folder), self.method, allow_code=self.allow_code)
+
+    def _rows(self, X: GivenData) -> pa.Table:
+        return rows_of_objects(X, self._model().info, allow_shift=self.allow_shift)
 
     def __getstate__(self) -> dict[str, object]:
         """Restored encoders need not pickle, so a copy opens the folder again."""

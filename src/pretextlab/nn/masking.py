@@ -9,8 +9,8 @@ from pretextlab.nn.trainable import RandomNumbers
 LARGEST_SHIFT = 1 / 16
 
 
-def augmented(images: Tensor, draws: RandomNumbers) -> Tensor:
-    """Mirror half of `images` (n, h, w, c) and shift each a little, repeating its edge."""
+def augmented(images: Tensor, draws: RandomNumbers, *, flip: bool = True) -> Tensor:
+    """Shift `images` (n, h, w, c) a little, repeating their edge. With `flip`, mirror half."""
     count, height, width, channels = images.shape
     down, right, mirror = draws.uniform(count, 3, 1).unbind(1)
 
@@ -20,7 +20,8 @@ def augmented(images: Tensor, draws: RandomNumbers) -> Tensor:
         return (torch.arange(length, device=images.device) + offset).clamp(0, length - 1)
 
     rows, columns = shifted(height, down), shifted(width, right)
-    columns = torch.where(mirror < 0.5, width - 1 - columns, columns)
+    if flip:
+        columns = torch.where(mirror < 0.5, width - 1 - columns, columns)
     places = (rows[:, :, None] * width + columns[:, None, :]).view(count, -1, 1)
     flat = images.reshape(count, -1, channels)
     return flat.gather(1, places.expand(-1, -1, channels)).view(images.shape)

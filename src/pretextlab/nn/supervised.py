@@ -1,8 +1,8 @@
-"""An image network with a linear head, trained on labels. It sees only X1, the visible part."""
+"""A network of features under a linear layer, trained on labels."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
+import torch
 from torch import Tensor, nn
 
 from pretextlab.arrays import Array
@@ -10,62 +10,112 @@ from pretextlab.nn.batches import Batch
 from pretextlab.nn.context_encoder import Architecture, ContextNetwork
 from pretextlab.nn.masking import Masking, augmented
 from pretextlab.nn.masks import Mask
-from pretextlab.nn.trainable import Inputs, RandomNumbers, Trainable, load_weights
+from pretextlab.nn.trainable import Inputs, RandomNumbers, Trainable, load_weights, weights_of
 
-# Builds a network of features, and gives the number of its outputs.
-Features: TypeAlias = Callable[[], tuple[nn.Module, int]]
+# The share of the learning rate for a model from the hub. The whole rate would erase it.
+PRETRAINED_SHARE = 0.1
 
 
-def encoder_features(
-    mask: Mask, architecture: Architecture, weights: dict[str, Array]
-) -> tuple[nn.Module, int]:
-    """The encoder half of a trained context encoder, and the number of its outputs."""
+class Tunable(nn.Module):
+    """An encoder's network, from what `prepare` gives to features (n, d)."""
+
+    pretrained = False
+    third_party = False
+    """See `Trainable.third_party`."""
+
+    def prepare(self, rows: Tensor, draws: RandomNumbers | None = None) -> Tensor:
+        """Stored rows as `forward` takes them. With `draws`, images are augmented."""
+        return rows
+
+    def features(self, rows: Tensor) -> Tensor:
+        """The encoder's features (n, d) of stored rows."""
+        features: Tensor = self(self.prepare(rows))
+        return features
+
+    def weights(self) -> dict[str, Array]:
+        """Its weights, by their names in the encoder's state."""
+        return weights_of(self)
+
+    def backbone(self) -> nn.Module:
+        """The module for a user to take away."""
+        return self
+
+    def backbone_inputs(self, rows: Tensor) -> Tensor:
+        """Stored rows as `backbone` takes them."""
+        return self.prepare(rows)
+
+
+class OnVisiblePixels(Tunable):
+    """An `encoder` of images (n, c, h, w) in [-1, 1], which sees only X1, the visible part."""
+
+    def __init__(self, mask: Mask, encoder: Callable[[], nn.Module], flip: bool = True) -> None:
+        super().__init__()
+        self.masking, self.encoder, self.flip = Masking(mask), encoder(), flip
+
+    def prepare(self, rows: Tensor, draws: RandomNumbers | None = None) -> Tensor:
+        if draws:
+            # Hidden first, so that no shift brings X2 into sight.
+            rows = augmented(self.masking.blanked(rows), draws, flip=self.flip)
+        return self.masking.visible(rows)
+
+    def forward(self, visible: Tensor) -> Tensor:
+        features: Tensor = self.encoder(visible)
+        return features
+
+    def backbone(self) -> nn.Module:
+        return self.encoder
+
+
+def encoder_half(mask: Mask, architecture: Architecture, weights: dict[str, Array]) -> nn.Module:
+    """The encoder of a trained context encoder, without its decoder."""
     encoder = ContextNetwork(Masking(mask).input_shape, architecture)
     load_weights(encoder, {name: weights[f"encoder.{name}"] for name in encoder.state_dict()})
-    return encoder, architecture.bottleneck
+    return encoder
 
 
 class SupervisedNetwork(nn.Module):
-    """Visible pixels (n, c, h, w) -> (n, outputs): a logit for each class, or one number."""
+    """A `network`, and a `layer` with a logit for each class or one number.
 
-    def __init__(self, mask: Mask, features: Features, outputs: int) -> None:
+    `sample` is a stored row (1, ...), which shows how many features the network gives.
+    """
+
+    def __init__(self, network: Callable[[], Tunable], sample: Array, outputs: int) -> None:
         super().__init__()
-        self.masking = Masking(mask)
-        self.features, width = features()
-        self.head = nn.Linear(width, outputs)
-        # A random head would send noise into pretrained features.
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
+        self.network = network().eval()
+        with torch.no_grad():
+            width = self.network.features(torch.tensor(sample)).shape[1]
+        self.layer = nn.Linear(width, outputs)
+        # A random layer would send noise into pretrained features.
+        nn.init.zeros_(self.layer.weight)
+        nn.init.zeros_(self.layer.bias)
 
-    def forward(self, visible: Tensor) -> Tensor:
-        outputs: Tensor = self.head(self.features(visible))
-        return outputs.float()
-
-    def predict(self, images: Tensor) -> Tensor:
-        """Stored images (n, h, w, c) -> (n, outputs)."""
-        return self.forward(self.masking.visible(images))
+    def predict(self, rows: Tensor) -> Tensor:
+        """Stored rows (n, ...) -> (n, outputs)."""
+        outputs: Tensor = self.layer(self.network.features(rows))
+        return outputs
 
 
 class Supervision(Trainable):
-    """Cross-entropy on class codes, or squared error on numbers when `classes` is None."""
+    """Cross-entropy where the labels are class codes, and squared error where they are floats."""
 
     model: SupervisedNetwork
 
-    def __init__(self, mask: Mask, features: Features, classes: int | None, augment: bool) -> None:
+    def __init__(self, build: Callable[[], SupervisedNetwork], augment: bool) -> None:
         super().__init__()
-        self.model = SupervisedNetwork(mask, features, classes or 1)
-        self.classes, self.augment = classes, augment
+        self.model, self.augment = build(), augment
+        self.third_party = self.model.network.third_party
 
     def prepare(self, batch: Batch, draws: RandomNumbers) -> Inputs:
-        images, labels = batch
-        assert isinstance(images, Tensor)
-        masking = self.model.masking
-        # Hidden first, so that no shift brings X2 into sight: this model is a baseline on X1.
-        shown = augmented(masking.blanked(images), draws) if self.augment else images
-        return masking.visible(shown), labels
+        rows, labels = batch
+        assert isinstance(rows, Tensor)
+        return self.model.network.prepare(rows, draws if self.augment else None), labels
 
-    def forward(self, visible: Tensor, labels: Tensor) -> dict[str, Tensor]:
-        outputs = self.model(visible)
-        if self.classes is None:
+    def forward(self, inputs: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        outputs = self.model.layer(self.model.network(inputs)).float()
+        if labels.is_floating_point():
             return {"loss": nn.functional.mse_loss(outputs[:, 0], labels)}
         return {"loss": nn.functional.cross_entropy(outputs, labels)}
+
+    def rates(self) -> list[tuple[nn.Module, float]]:
+        network = self.model.network
+        return [(network, PRETRAINED_SHARE if network.pretrained else 1.0), (self.model, 1.0)]

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, model_validator
 from pretextlab.encoders.pretext.learners.base import AnyLearner
 from pretextlab.encoders.pretext.pairing.base import AnyPairing
 from pretextlab.encoders.pretext.views.base import AnyView
-from pretextlab.heads.base import AnyHead
+from pretextlab.heads.base import AnyHead, Head
 from pretextlab.parts.overlay import Document, overlay
 from pretextlab.parts.settings import Settings, pattern_in_words
 from pretextlab.sources.base import AnySource
@@ -86,10 +86,10 @@ class Experiment(Header):
 
     @model_validator(mode="after")
     def _references_exist(self) -> Self:
-        for key in ("export", "label_comparison"):
+        for key, known in (("export", self.exportable), ("label_comparison", self.frozen_psis)):
             name = getattr(self, key)
-            if name is not None and name not in self.exportable:
-                choices = ", ".join([*self.exportable, "null"])
+            if name is not None and name not in known:
+                choices = ", ".join([*known, "null"])
                 raise ValueError(
                     f"{key} names {name!r}, which is no learned method here. Use {choices}"
                 )
@@ -99,6 +99,19 @@ class Experiment(Header):
     def exportable(self) -> list[str]:
         """The names of the methods whose encoders a run saves."""
         return [name for name, method in self.methods.items() if method.exportable]
+
+    @property
+    def frozen_psis(self) -> list[str]:
+        """Those of `exportable` that are not fine-tuned, and so need no labels."""
+        return [name for name in self.exportable if isinstance(self.methods[name].head, Head)]
+
+    def with_snapshots(self) -> Self:
+        """This experiment with a method for each curve: `score_at` adds "NAME at epoch 10"."""
+        methods: dict[str, Method] = {}
+        for name, method in self.methods.items():
+            methods[name] = method
+            methods |= {f"{name} at epoch {one.epoch}": one for one in method.snapshots()}
+        return self.model_copy(update={"methods": methods})
 
 
 class Study(Header):

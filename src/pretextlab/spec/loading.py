@@ -203,6 +203,9 @@ def _with_absolute_paths(value: JsonValue, keys: Sequence[str], folder: Path | s
         return [_with_absolute_paths(item, keys, folder) for item in value]
     if not isinstance(value, dict):
         return value
+    # The `run` of a saved model may also be an id or a name.
+    if isinstance(run := value.get("run"), str) and value.get("kind") == "saved":
+        keys = [*keys, "run"] if Path(folder, Path(run).expanduser()).is_dir() else keys
     return {
         key: _absolute(inner, folder)
         if key in keys and not isinstance(inner, dict)

@@ -2,16 +2,22 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import (
+    Field,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
-from pretextlab.encoders.base import AnyEncoder, Encoder, Role
+from pretextlab.encoders.base import AnyEncoder, Encoder, Role, outermost_parts
 from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.encoders.pretext.learners.base import AnyLearner
 from pretextlab.encoders.pretext.pairing.base import AnyPairing
 from pretextlab.encoders.pretext.view_features import ViewFeatures
 from pretextlab.encoders.pretext.views.base import AnyView
 from pretextlab.encoders.side_by_side import SideBySide
-from pretextlab.heads.base import AnyHead, Head
+from pretextlab.heads.base import AnyHead, Head, TuningHead
 from pretextlab.parts.overlay import Document, overlay, overlay_value
 from pretextlab.parts.settings import Settings
 
@@ -35,6 +41,7 @@ class Method(Settings):
     """Changes to the head."""
     role: Role | None = None
     """What the curve is. Gains are stated against the baselines. By default the encoder decides."""
+    _epoch: int | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -46,6 +53,8 @@ class Method(Settings):
         if self.use != "psi" and len(self.views or ()) > 1:
             raise ValueError("only a psi can combine several views. Give this method one")
         self.head.check(self.features)
+        if len(self._scored_epochs()) > 1:
+            raise ValueError("its networks differ in `score_at`. Give them the same, or only one")
         return self
 
     @model_serializer(mode="wrap")
@@ -69,7 +78,10 @@ class Method(Settings):
     @property
     def effective_role(self) -> Role:
         """`role`, or else the one that follows from the encoder."""
-        return self.role or self.features.default_role
+        role = self.features.default_role
+        # An untrained network that is fine-tuned is supervised learning from scratch.
+        is_from_scratch = role == "control" and isinstance(self.head, TuningHead)
+        return self.role or ("baseline" if is_from_scratch else role)
 
     @property
     def uses_labels(self) -> bool:
@@ -79,11 +91,29 @@ class Method(Settings):
     @property
     def exportable(self) -> bool:
         """Whether a run saves its encoder as a model, for `embed` and `load`."""
-        return (
-            self.effective_role == "learned"
-            and isinstance(self.head, Head)
-            and self.features.exportable
-        )
+        is_psi = self.effective_role == "learned" and isinstance(self.head, Head)
+        is_tuned = self.epoch is None and isinstance(self.head, TuningHead)
+        return (is_psi or is_tuned) and self.features.exportable
+
+    @property
+    def epoch(self) -> int | None:
+        """For one of `snapshots`, the epoch whose weights it scores."""
+        return self._epoch
+
+    def snapshots(self) -> list[Self]:
+        """This method at each epoch of its network's `score_at`.
+
+        They are controls. As learned methods, the test rows would get to choose the best epoch.
+        """
+        found = []
+        for epoch in next(iter(self._scored_epochs()), ()) if self.epoch is None else ():
+            found.append(self.model_copy(update={"role": "control"}))
+            found[-1]._epoch = epoch
+        return found
+
+    def _scored_epochs(self) -> set[tuple[int, ...]]:
+        networks = outermost_parts(self.features, lambda part: part.scored_epochs)
+        return {tuple(network.scored_epochs) for network in networks}
 
 
 def method_over(shared: Document, own: Document) -> Document:

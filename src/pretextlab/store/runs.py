@@ -4,7 +4,7 @@
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,6 +21,7 @@ from pretextlab.store.released_summaries import JsonObject, upgraded
 FORMAT = 1
 SUMMARY = "summary.json"
 REPORT = "report.html"
+MODEL_INDEX = "model.json"
 
 
 class RunIdentity(TypedDict):
@@ -120,6 +121,19 @@ def find_run(run: str | Path, having: str = "id") -> Path:
         if str(run) in (listed.name, listed.mlflow_run_id):
             return Path(listed.folder)
     raise InputError(f"No finished run is called {str(run)!r}. `pretextlab runs` lists them.")
+
+
+def model_folder(run: str | Path, having: str = "id") -> Path:
+    """The model's folder, given itself or anything that names a run whose summary has `having`."""
+    is_model = (Path(run) / MODEL_INDEX).is_file() or any(Path(run).glob("*/arrays.safetensors"))
+    folder = Path(run) if is_model else find_run(run, having) / "model"
+    if not folder.is_dir():
+        raise InputError(f"{run} exported no psi. Name a run of an experiment that learned one.")
+    return folder.resolve()
+
+
+def unknown_method(name: str, exported: Iterable[str]) -> InputError:
+    return InputError(f"This run has no psi {name!r}. Use {', '.join(exported)}.")
 
 
 def run_with_fingerprint(fingerprint: str) -> ListedRun | None:

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 def log_model(client: "MlflowClient", run_id: str, folder: Path) -> None:
     """Log `folder` as the run's artifact `model`, so that runs:/RUN_ID/model loads."""
     # By hand and not with save_model, which would copy the weights twice and import pandas.
-    is_fit = (folder / "predictor.json").exists()
     loader = "pretextlab.model.serving"
     description: dict[str, JsonValue] = {
         "artifact_path": "model",
@@ -28,7 +27,7 @@ def log_model(client: "MlflowClient", run_id: str, folder: Path) -> None:
         "metadata": {"pretextlab_version": version("pretextlab")},
     }
     with draft_folder() as temporary:
-        description |= describe(folder, temporary) if is_fit else {}
+        description |= describe(folder, temporary)
         (temporary / "MLmodel").write_text(yaml.safe_dump(description))
         (temporary / "requirements.txt").write_text("\n".join(requirements_of(folder)) + "\n")
         client.log_artifacts(run_id, str(folder), "model/data")

@@ -27,10 +27,8 @@ def requirements_of(model: Path) -> list[str]:
         kind = str(part.get("kind") or part.get("given"))
         if kind in ("pretrained", "sentence_encoder", "joint_embedding") and part.get("model"):
             lines += [line.removesuffix(_HUB) for line in declared if line.endswith(_HUB)]
-        # Up to release 0.2, a backbone was only a name.
-        for target in (plugins.get(kind, kind), str(part.get("backbone"))):
-            if ":" in target:
-                lines += [f"# Also the code of {target!r}", *_of_code(target.partition(":")[0])]
+        if ":" in (target := plugins.get(kind, kind)):
+            lines += [f"# Also the code of {target!r}", *_of_code(target.partition(":")[0])]
     return list(dict.fromkeys(lines))
 
 

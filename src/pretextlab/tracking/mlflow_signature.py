@@ -24,15 +24,17 @@ _EXAMPLES: dict[str, JsonValue] = {
 def describe(model: Path, out: Path) -> dict[str, JsonValue]:
     """Write an input example into `out`, and return the keys that describe it in the MLmodel file.
 
-    The example is invented: no training row travels with a model.
+    The example is invented: no training row travels with a model. A model of embeddings has none.
 
     The signature names no inputs of a table, since MLflow would enforce one type for each. With
     `any` it cannot read CSV, with `double` it refuses integers, and with `string` a DataFrame's
     numbers or a column of gaps. The model's own schema reads and checks all of these.
     """
+    if (head := _head_of(model)) is None:
+        return {}
     info = DatasetInfo.load(model)
     outputs = {"prediction": "string", "confidence": "double"}
-    if json.loads((model / "predictor.json").read_text())["classes"] is None:
+    if head["classes"] is None:
         outputs = {"prediction": "double"}
     inputs, row = None, {column.name: _example(column) for column in info.schema}
     if info.modality == "image":
@@ -46,6 +48,13 @@ def describe(model: Path, out: Path) -> dict[str, JsonValue]:
             "pandas_orient": "split",
         },
     }
+
+
+def _head_of(model: Path) -> dict[str, JsonValue] | None:
+    """What describes a fit's heads, or that of a run's exported method if it is fine-tuned."""
+    index, predictor = json.loads((model / "model.json").read_text()), model / "predictor.json"
+    head: dict[str, JsonValue] | None = index["methods"][index["default"]].get("head")
+    return dict(json.loads(predictor.read_text())) if predictor.exists() else head
 
 
 def _example(column: InputColumn) -> JsonValue:

@@ -17,6 +17,7 @@ from pretextlab import progress
 from pretextlab.endpoints.addresses import tracking_uri
 from pretextlab.endpoints.network import why_unreachable
 from pretextlab.errors import RunError
+from pretextlab.evaluation.metrics import METRICS
 from pretextlab.execution.processes import ChildProcess
 from pretextlab.tracking import entries
 from pretextlab.tracking.entries import Entry, Parameters, TimedEntry, Undelivered
@@ -120,7 +121,10 @@ class Recorder:
 
         def forward(event: progress.Event) -> None:
             if isinstance(event, progress.Losses):
-                self.add(entries.LogLosses(child(), event.step, event.values))
+                # A figure such as `accuracy` would land in the learning curve of that name.
+                figures = event.values.items()
+                named = {f"training/{key}" if key in METRICS else key: it for key, it in figures}
+                self.add(entries.LogLosses(child(), event.step, named))
             elif isinstance(event, progress.Picture):
                 self.add(entries.LogPicture(child(), event.name, event.step, event.pixels.tolist()))
             elif isinstance(event, progress.Facts):

@@ -3,34 +3,45 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
-from pydantic import JsonValue
+from pydantic import (
+    JsonValue,
+    NonNegativeInt,
+    SerializationInfo,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Encoder, FittedOnRows, Role, Training, Transform
+from pretextlab.encoders.base import FOR_A_MODEL, Encoder, FittedOnRows, Role, Training, Transform
 from pretextlab.encoders.joint_embedding.inputs import MAX_TRAINING_TERMS, NetworkInputs, inputs_for
 from pretextlab.encoders.joint_embedding.networks import (
     build_backbone,
     check_method,
     method_builder,
+    training_memory,
 )
 from pretextlab.encoders.joint_embedding.settings import JointSettings
 from pretextlab.encoders.joint_embedding.shards import training_data
+from pretextlab.encoders.joint_embedding.tunable import TunableBackbone
 from pretextlab.encoders.networks.backbones.base import Backbone
 from pretextlab.encoders.networks.backbones.own import digest_of_tensors
 from pretextlab.encoders.networks.data import training_settings
-from pretextlab.encoders.networks.settings import memory_to_train
-from pretextlab.encoders.networks.workers import run_training
+from pretextlab.encoders.networks.part import resolve_part
+from pretextlab.encoders.networks.workers import train_network
 from pretextlab.encoders.pretrained.files import find_model
+from pretextlab.encoders.trained_network import TrainedNetwork
 from pretextlab.errors import InputError
 from pretextlab.nn.devices import device_for_inference
 from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.monitor import COLLAPSE, Monitor
 from pretextlab.nn.trainable import seeded
-from pretextlab.nn.training import Job, train_announced
+from pretextlab.nn.training import SNAPSHOT, Job, snapshot_prefix
+from pretextlab.parts.overlay import Document
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator, sample_rows
 from pretextlab.sources.classes import label_values
@@ -42,15 +53,40 @@ MONITORED_ROWS = 256
 DONORS = 4096
 # Of trainings from a hub model. Unlike `version`, raising it keeps those of other backbones.
 _HUB_VERSION = 2
+# The settings that `restore` reads, besides whether the augmentation mirrors.
+_APPLIED = ("kind", "backbone", "model", "size", "of", "device")
 
 
 class JointEmbedding(JointSettings, Encoder):
     """A backbone that is trained by a self-supervised `objective`, on images, tables or text."""
 
+    version = 2
     step = "learn"
     costly = True
 
     kind: Literal["joint_embedding"] = "joint_embedding"
+    score_at: tuple[NonNegativeInt, ...] = ()
+    """Epochs that get curves too, from the same training. 0 is before its first step."""
+
+    @model_validator(mode="after")
+    def _scored_epochs_exist(self) -> Self:
+        if (last := max(self.score_at, default=0)) > self.epochs:
+            raise ValueError(
+                f"`score_at` names epoch {last}, and the training has {self.epochs}. Remove it, "
+                "or raise `epochs`"
+            )
+        return self
+
+    @model_serializer(mode="wrap")
+    def _for_a_model(
+        self, serialize: SerializerFunctionWrapHandler, info: SerializationInfo
+    ) -> Document:
+        """A saved model names nothing that only the training needed, such as a user's objective."""
+        settings: Document = serialize(self)
+        if info.context != FOR_A_MODEL:
+            return settings
+        augmentation: Document = {"kind": "standard", "flip": self.augmentation.mirrors}
+        return {key: settings[key] for key in _APPLIED} | {"augmentation": augmentation}
 
     def inputs(self) -> Sequence[Encoder]:
         return [self.of] if self.of else []
@@ -61,8 +97,16 @@ class JointEmbedding(JointSettings, Encoder):
         return [self.pairing]
 
     @property
-    def uses_labels(self) -> bool:
-        return self.monitor_labels > 0 or super().uses_labels
+    def reads_labels(self) -> bool:
+        return self.monitor_labels > 0 or self.uses_labels
+
+    @property
+    def scored_epochs(self) -> Sequence[int]:
+        return sorted({*self.score_at} - {self.epochs})
+
+    @property
+    def holds_network(self) -> bool:
+        return True
 
     @property
     def default_role(self) -> Role:
@@ -90,11 +134,10 @@ class JointEmbedding(JointSettings, Encoder):
             check_method(self, NetworkInputs("images", list(sizes.image_shape)), images)
 
     def memory(self, sizes: Sizes) -> MemoryNeed:
-        backbone = self.backbone or Backbone
-        rows = 2 * self.batch_size  # A pair has two sides.
-        network = memory_to_train(sizes, rows, backbone.weight_count, backbone.bytes_per_pixel)
-        features = 2 * sizes.rows * sizes.inputs[0].row_bytes if self.of else 0
-        return replace(network, own=network.own + features)
+        network, weights = training_memory(self, sizes), (self.backbone or Backbone).weight_count
+        # In float32, and once more as they are written.
+        snapshots = 8 * weights * len(self.scored_epochs)
+        return replace(network, own=network.own + snapshots)
 
     def fit(self, training: Training) -> State:
         count = training.dataset.count("train")
@@ -118,21 +161,46 @@ class JointEmbedding(JointSettings, Encoder):
             training.checkpoints / "joint-embedding.safetensors",
             partners=partners,
             scale_batch=self.scale_batch,
+            snapshots=tuple(self.scored_epochs),
         )
-        weights, hardware = run_training(partial(train_announced, job), self, training.backend)
+        weights, hardware = train_network(job, self, training.backend)
         device = device_for_inference(self.device)
-        trained = restored(partial(build_backbone, self, inputs), weights, device)
+        trained = restored(partial(build_backbone, self, inputs), _at(weights, None), device)
         found = replace(monitor, warned=True).measure(trained.features, device)
         warnings = list(hardware.warnings)
         if found.pop("collapsed"):
             warnings.append(COLLAPSE.format(found["effective_rank"]))
         return State(asdict(inputs), weights, {**found, **hardware.facts}, warnings)
 
+    def state_at_epoch(self, state: State, epoch: int | None) -> State:
+        return replace(state, arrays=_at(state.arrays, epoch))
+
     def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
         form, device = NetworkInputs(**state.settings), device_for_inference(self.device)
         model = restored(partial(build_backbone, self, form), state.arrays, device)
         read = form.reader(inputs)
         return lambda rows: apply(model.features, read(rows), device)
+
+    def restore_network(self, state: State, inputs: Sequence[Transform]) -> TrainedNetwork:
+        form = NetworkInputs(**state.settings)
+        build = partial(TunableBackbone, partial(build_backbone, self, form), state.arrays)
+        readers = form.reader(inputs), form.reader(inputs, MAX_TRAINING_TERMS)
+        return TrainedNetwork(build, *readers, reads_images=form.form == "images")
+
+    def as_fine_tuned(self, *, augment: bool) -> Self:
+        """A network that is fine-tuned on no mirror image is not shown one afterwards."""
+        if augment:
+            return self
+        unmirrored = resolve_part("augmentation", {"kind": "standard", "flip": False})
+        return self.model_copy(update={"augmentation": unmirrored})
+
+
+def _at(weights: dict[str, Array], epoch: int | None) -> dict[str, Array]:
+    """Of all that a training returned, the weights after `epoch`, or for None the last ones."""
+    if epoch is None:
+        return {name: one for name, one in weights.items() if not name.startswith(SNAPSHOT)}
+    prefix = snapshot_prefix(epoch)
+    return {name.removeprefix(prefix): x for name, x in weights.items() if name.startswith(prefix)}
 
 
 def _monitor(training: Training, read: Callable[[pa.Table], Array], n_labels: int) -> Monitor:

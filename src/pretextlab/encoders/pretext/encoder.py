@@ -11,6 +11,7 @@ from pretextlab.encoders.base import Role, Training, Transform
 from pretextlab.encoders.pretext.learners.base import AnyLearner, PretextTask
 from pretextlab.encoders.pretext.pairing.base import AnyPairing, Pairing
 from pretextlab.encoders.pretext.views.base import EncoderOnViews, FittedView
+from pretextlab.encoders.trained_network import TrainedNetwork
 from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.store.state import State
 
@@ -65,6 +66,16 @@ class Pretext(EncoderOnViews):
 
     def restore(self, state: State, inputs: Sequence[FittedView]) -> Transform:
         return self.learner.restore(state, inputs[0])
+
+    @property
+    def holds_network(self) -> bool:
+        return self.learner.holds_network
+
+    def restore_network(self, state: State, inputs: Sequence[FittedView]) -> TrainedNetwork:
+        return self.learner.restore_network(state, inputs[0])
+
+    def as_fine_tuned(self, *, augment: bool) -> Self:
+        return self.model_copy(update={"learner": self.learner.as_fine_tuned()})
 
 
 def _task(training: Training) -> PretextTask:

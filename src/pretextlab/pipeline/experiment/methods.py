@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from pretextlab.encoders.base import Encoder, FittedOnRows
-from pretextlab.heads.base import EndToEndHead, Head
+from pretextlab.encoders.base import Encoder, FittedOnRows, outermost_parts
+from pretextlab.encoders.network_path import networks_within
+from pretextlab.encoders.saved import Saved
+from pretextlab.heads.base import EndToEndHead, Head, TuningHead
 from pretextlab.pipeline.experiment.summary import summarise, summarise_unlabelled
 from pretextlab.pipeline.planning.plan import plan_experiment
 from pretextlab.pipeline.steps.curve_labels import labels_for_curves, require_test_rows
@@ -13,10 +15,11 @@ from pretextlab.pipeline.steps.diagnosis import diagnose
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.features import embed
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
-from pretextlab.pipeline.steps.networks import evaluate_network
+from pretextlab.pipeline.steps.networks import evaluate_network, path_to_tuned
 from pretextlab.pipeline.steps.protocols import LearningCurves
 from pretextlab.pipeline.steps.results import CurveLabels, Data, Features, Fitted, Outcome, Scored
 from pretextlab.pipeline.steps.scoring import evaluate
+from pretextlab.pipeline.steps.transfer import copy_saved
 from pretextlab.reporting.results import ExperimentResults
 from pretextlab.sources.dataset import LABEL, SECOND_LABEL
 from pretextlab.spec.experiment import Experiment
@@ -34,13 +37,15 @@ class Findings:
 
 def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:
     """Fit and score the spec's methods. Without labels, only fit those that can be exported."""
+    spec = spec.with_snapshots()
     if not data.has_labels:
         plan_experiment(run, spec, data, None).enforce(run)
+        _open_saved_models(run, spec, data, spec.frozen_psis)
         learned = _side_by_side(
             run,
             spec,
             data,
-            spec.exportable,
+            spec.frozen_psis,
             lambda _, one: Outcome(one, run(embed, data, None, one)),
         )
         return Findings(learned, run(summarise_unlabelled, spec, data, learned))
@@ -54,6 +59,8 @@ def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:
     )
     for name, method in spec.methods.items():
         require_test_rows(name, method, labels)
+    _open_saved_models(run, spec, data, list(spec.methods))
+    for name, method in spec.methods.items():
         with run.for_method(name):
             for part in _first_to_use_labels(method.features):
                 fit_with_inputs(run, data, part, spec.seed)
@@ -68,7 +75,9 @@ def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:
             other = _score(
                 run, spec, data, second, spec.methods[compared], outcomes[compared].encoder
             )
-    return Findings(outcomes, run(summarise, spec, data, outcomes, other))
+    results = run(summarise, spec, data, outcomes, other)
+    notes = [*results.notes, *_notes_on_trainings(spec)]
+    return Findings(outcomes, results.model_copy(update={"notes": notes}))
 
 
 def _score(
@@ -82,8 +91,8 @@ def _score(
     """Score one method, and diagnose its pretexts at the same time."""
     head, curves = method.head, LearningCurves(spec.evaluation, labels.metric, spec.seed)
     if isinstance(head, EndToEndHead):
-        scores = evaluate_network(run, data, labels, encoder, head, curves)
-        return Outcome(encoder, None, labels, scores)
+        scores, tuned = evaluate_network(run, data, labels, encoder, head, curves)
+        return Outcome(encoder, None, labels, scores, tuned=tuned)
     assert isinstance(head, Head)
 
     def curve() -> tuple[Features, Scored]:
@@ -114,14 +123,18 @@ def _side_by_side(
     An encoder that several methods share is fitted under the first one's name, whichever of them
     gets there first, so that its log is always found in the same place.
     """
+    # A notebook's part has a new recipe each time that it is asked.
+    encoders = {repr(one): one for one in (spec.methods[name].features for name in names)}
+    digests = {key: digest_of_json(one.recipe()) for key, one in encoders.items()}
     sharing: dict[str, list[str]] = {}
     for name in names:
-        sharing.setdefault(digest_of_json(spec.methods[name].features.recipe()), []).append(name)
+        sharing.setdefault(digests[repr(spec.methods[name].features)], []).append(name)
 
     def one_method(name: str, first: str) -> Outcome:
         for each in (first, name):
+            method = spec.methods[each]
             with run.for_method(each):
-                encoder = fit_with_inputs(run, data, spec.methods[each].features, spec.seed)
+                encoder = fit_with_inputs(run, data, method.features, spec.seed, method.epoch)
         with run.for_method(name):
             return finish(spec.methods[name], encoder)
 
@@ -129,6 +142,27 @@ def _side_by_side(
     return dict(
         zip(names, run.each(lambda name: one_method(name, firsts[name]), names), strict=True)
     )
+
+
+def _open_saved_models(run: Executor, spec: Experiment, data: Data, names: list[str]) -> None:
+    """So that a model which does not suit the data or its head is refused before any training."""
+    for name in names:
+        method = spec.methods[name]
+        for part in outermost_parts(method.features, lambda one: isinstance(one, Saved)):
+            assert isinstance(part, Saved)
+            with run.for_method(name):
+                copied = run.here(copy_saved, data, part, spec.seed)
+            if isinstance(method.head, TuningHead) and part in networks_within(method.features):
+                path_to_tuned(copied, method.head)
+
+
+def _notes_on_trainings(spec: Experiment) -> Iterator[str]:
+    for name, method in spec.methods.items():
+        monitoring = outermost_parts(method.features, lambda it: it.reads_labels > it.uses_labels)
+        if method.epoch is None and any(monitoring):
+            yield f"{name}: training labels gave a score after each epoch, and changed no weight."
+    if any(method.epoch is not None for method in spec.methods.values()):
+        yield "Curves at earlier epochs are controls: no gain is stated for them."
 
 
 def _first_to_use_labels(part: FittedOnRows) -> Iterator[FittedOnRows]:

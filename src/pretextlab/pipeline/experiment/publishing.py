@@ -8,12 +8,13 @@ from pydantic import JsonValue
 
 from pretextlab.evaluation.comparison import CurvePoint
 from pretextlab.execution.imports import importing
+from pretextlab.heads.base import TuningHead
 from pretextlab.model.saving import SavedMethod, save_model
 from pretextlab.pipeline.experiment.methods import Findings
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data, Figures, Outcome
 from pretextlab.pipeline.steps.samples import describe_view
-from pretextlab.pipeline.steps.saved import saved_part
+from pretextlab.pipeline.steps.saved import saved_fine_tuning, saved_part
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.experiment import ExperimentSummary
@@ -108,9 +109,16 @@ def _export(
     workspace: Workspace, spec: Experiment, data: Data, outcomes: dict[str, Outcome], folder: Path
 ) -> None:
     states: dict[str, State] = {}
-    methods = {
-        name: SavedMethod(saved_part(workspace, features.encoder, states), features.width)
-        for name in spec.exportable
-        if (features := outcomes[name].features)
-    }
-    save_model(folder, workspace.dataset(data).info, methods, spec.export or spec.exportable[0])
+    methods = {}
+    # Without labels, nothing was fine-tuned.
+    for name in spec.exportable if data.has_labels else spec.frozen_psis:
+        outcome, head = outcomes[name], spec.methods[name].head
+        if isinstance(head, TuningHead):
+            methods[name] = saved_fine_tuning(workspace, outcome, head, states)
+        elif features := outcome.features:
+            methods[name] = SavedMethod(
+                saved_part(workspace, features.encoder, states), features.width
+            )
+    learned = [name for name in methods if spec.methods[name].effective_role == "learned"]
+    default = next(name for name in (spec.export, *learned, *methods) if name and name in methods)
+    save_model(folder, workspace.dataset(data).info, methods, default)

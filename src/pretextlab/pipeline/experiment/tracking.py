@@ -23,8 +23,9 @@ def log_methods(
     point_settings: Mapping[str, JsonValue] | None = None,
 ) -> None:
     """Log a child run for each method. In a grid, `point` names the experiment."""
+    methods = spec.with_snapshots().methods
     for name, curves in _by_method(results.curves).items():
-        method = spec.methods[name]
+        method = methods[name]
         own = method.model_dump(mode="json", exclude_none=True)
         if len(own.get("views", ())) == 1:
             (own["views"],) = own["views"]
@@ -36,6 +37,8 @@ def log_methods(
             "role": method.effective_role,
             **(point_settings or {}),
         }
+        if method.epoch is not None:
+            settings["epoch"] = method.epoch
         numbers = _pretext_numbers("diagnostics", results.diagnostics, name)
         numbers |= _pretext_numbers("pretext", results.pretexts, name)
         numbers |= _gain_numbers(results, name)

@@ -116,7 +116,11 @@ def fit_model(
 
 def warnings_on_rows(members: Sequence[Member]) -> list[str]:
     """Return a warning that names the members from which training rows can be read, if any."""
-    kept = (one for one in members if one.head.keeps_rows or one.encoder.encoder.part.keeps_rows)
+    kept = (
+        one
+        for one in members
+        if one.head.keeps_rows or any(it.part.keeps_rows for it in one.encoder.encoder.tree())
+    )
     return rows_kept_warnings(one.name for one in kept)
 
 

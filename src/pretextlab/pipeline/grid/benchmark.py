@@ -102,7 +102,9 @@ def run_set(run: Executor, benchmark: Benchmark, name: str) -> FinishedSet:
         return spec, run_methods(run, spec, read_source(run, source, seed))
 
     runs = run.each(one_seed, benchmark.seeds)
-    by_seed = [comparison_of(run.workspace, spec, found.outcomes) for spec, found in runs]
+    by_seed = [
+        comparison_of(run.workspace, spec.with_snapshots(), found.outcomes) for spec, found in runs
+    ]
     summaries = [(spec, found.summary) for spec, found in runs]
     return FinishedSet(name, kind, summaries, results_of(name, kind, by_seed))
 

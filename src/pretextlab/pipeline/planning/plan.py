@@ -80,8 +80,8 @@ def plan_experiment(
 ) -> Plan:
     """The plan of an experiment. Without labels, only the exportable encoders are fitted."""
     if labels is None:
-        return plan_fitting(run, {n: spec.methods[n] for n in spec.exportable}, data, spec.seed)
-    curves = LearningCurves(spec.evaluation, labels.metric, spec.seed)
+        return plan_fitting(run, {n: spec.methods[n] for n in spec.frozen_psis}, data, spec.seed)
+    spec, curves = spec.with_snapshots(), LearningCurves(spec.evaluation, labels.metric, spec.seed)
     budget = curves.budgets(run.workspace.labels(labels))[-1].n_labels
     return _plan(run, data, spec.seed, lambda planner: planner.experiment(spec, labels, budget))
 

@@ -74,7 +74,7 @@ class Planner:
         curves = LearningCurves(spec.evaluation, labels.metric, seed)
         method, rows = spec.methods[name], labels.train + labels.test
         encoder, head = method.features, method.head
-        fitted = partial(fit_with_inputs, data=data, part=encoder, seed=seed)
+        fitted = partial(fit_with_inputs, data=data, part=encoder, seed=seed, epoch=method.epoch)
         width, targets = estimates.encoder_width(encoder, sizes), Width(labels.classes or 1)
         head_need = estimates.memory_need(
             head, replace(sizes, rows=budget, rows_at_once=budget, inputs=(width, targets))

@@ -5,12 +5,13 @@ from dataclasses import replace
 from pydantic import JsonValue
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Encoder
+from pretextlab.encoders.base import Encoder, FittedOnRows
+from pretextlab.encoders.network_path import network_at, path_to_network
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.splits import Split
 from pretextlab.execution.local import LOCAL
-from pretextlab.heads.base import EndToEndHead, RowExamples
+from pretextlab.heads.base import EndToEndHead, RowExamples, TuningHead
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.protocols import LearningCurves
 from pretextlab.pipeline.steps.results import Data, Fitted, LabelledRows, Scored, Stored
@@ -28,10 +29,14 @@ def evaluate_network(
     encoder: Fitted[Encoder],
     head: EndToEndHead,
     curves: LearningCurves,
-) -> Scored:
+) -> tuple[Scored, Stored | None]:
     """Do for a network what `scoring.evaluate` does for a head, on the network's own budgets.
 
     Each training is a step, so that workers share them and a killed run loses only part of one.
+
+    Returns:
+        The scores, and for a `TuningHead` the training that holds its network: the first one of
+        the largest budget.
     """
     largest = max((size for size in head.budgets or () if size != "all"), default=0)
     if largest > labels.train:
@@ -45,8 +50,11 @@ def evaluate_network(
     curves = replace(curves, evaluation=own)
     splits = _splits(curves, run.workspace.labels(labels))
 
+    kept = max(splits, key=lambda it: len(it.train)) if isinstance(head, TuningHead) else None
+
     def trained(split: Split) -> Stored:
-        return run(train_network, data, labels, encoder, head, split.train.tolist(), curves.seed)
+        rows = split.train.tolist()
+        return run(train_network, data, labels, encoder, head, rows, curves.seed, split is kept)
 
     if run.workspace.backend.is_cluster:
         # The longest first, so that no worker is left alone with it at the end.
@@ -54,7 +62,13 @@ def evaluate_network(
     else:
         # They would only wait for each other here, and keep other steps from the cores.
         trainings = list(map(trained, splits))
-    return run(score_trainings, labels, curves, *trainings)
+    return run(score_trainings, labels, curves, *trainings), trained(kept) if kept else None
+
+
+def path_to_tuned(encoder: Fitted[FittedOnRows], head: TuningHead) -> list[Fitted[FittedOnRows]]:
+    """`path_to_network`, whose last part is the one that applies the fine-tuned weights."""
+    *outer, last = path_to_network(encoder, lambda fitted: fitted.digest, "Fine-tuning")
+    return [*outer, replace(last, part=last.part.as_fine_tuned(augment=head.augment))]
 
 
 def train_network(
@@ -65,27 +79,36 @@ def train_network(
     head: EndToEndHead,
     rows: list[int],
     seed: int,
+    keep: bool,
 ) -> Stored:
-    """Train on the labelled rows at the positions `rows`, and store the test predictions."""
+    """Train on the labelled rows at the positions `rows`, and store the test predictions.
+
+    With `keep`, the trained network is stored too.
+    """
 
     def build(draft: Draft) -> dict[str, JsonValue]:
         labelled = workspace.labels(labels)
+        if isinstance(head, TuningHead):
+            path = path_to_tuned(encoder, head)
+            start = network_at(path, lambda one: workspace.state(one.ref), workspace.restore_all)
+        else:
+            start = workspace.restore(encoder.inputs[0])
         examples = RowExamples(
             workspace.dataset(data, labels=False),
-            workspace.restore(encoder.inputs[0]),
-            workspace.state(encoder.ref),
+            start,
             labelled.train_rows[rows],
             labelled.train[rows],
             labels.classes,
             seed,
             draft.checkpoints,
             workspace.backend,
+            draft.folder if keep else None,
         )
         State(arrays={"test": head.fit_and_predict(examples)}).save(draft.folder)
         return {}
 
     inputs = [data.digest, labels.digest, encoder.digest]
-    recipe = {"version": 3, "inputs": inputs, "head": head.recipe(), "seed": seed}
+    recipe = {"version": 4, "inputs": inputs, "head": head.recipe(), "seed": seed, "keep": keep}
     return Stored(
         workspace.store.make("predictions", recipe | {"rows": digest_of_json(rows)}, build)
     )

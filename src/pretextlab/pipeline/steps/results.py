@@ -83,6 +83,10 @@ class Fitted(Stored, Generic[P]):
     """The fitted parts that only fitting it needed, such as a pretext's pairing."""
     layout: BlockLayout | None = None
     """Set for a pairing that is fitted within each block, and has no state for the whole set."""
+    costly: bool = False
+    """Whether its features of all rows are stored, for everything that it feeds."""
+    stored_by_block: bool = False
+    """The same, for a large set only."""
 
     @property
     def digest(self) -> str:
@@ -130,3 +134,5 @@ class Outcome:
     labels: CurveLabels | None = None
     scores: Scored | None = None
     diagnoses: tuple[Diagnosis, ...] = ()
+    tuned: Stored | None = None
+    """For a fine-tuned method, the training whose network a run saves."""

@@ -8,7 +8,7 @@ from uuid import uuid4
 from pydantic import JsonValue
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Encoder, FittedOnRows, RestoredPart, Training
+from pretextlab.encoders.base import FittedOnRows, RestoredPart, Training
 from pretextlab.encoders.blocks import Blocks
 from pretextlab.encoders.feature_cache import encode_rows, with_cached_features
 from pretextlab.encoders.pretext.pairing.base import Pairing, Pairs
@@ -109,7 +109,7 @@ class BlockWorkspace(Workspace):
         if fitted.layout:
             return part.restore(self.state(self.fit(part, fitted.fit_inputs)), inputs)
         restored = part.restore(self.state(fitted.ref), inputs)
-        if not (is_worth_storing(part) or (isinstance(part, Encoder) and part.stored_by_block)):
+        if not (fitted.costly or fitted.stored_by_block):
             return restored
 
         def build(draft: Draft) -> dict[str, JsonValue]:
@@ -124,11 +124,6 @@ def save_with_facts(state: State, draft: Draft) -> dict[str, JsonValue]:
     """Write a part's state, and return its facts and warnings as the facts of its store entry."""
     state.save(draft.folder)
     return {**state.facts, "warnings": [*state.warnings]}
-
-
-def is_worth_storing(part: FittedOnRows) -> bool:
-    """Whether its features of all rows are kept, for everything that it feeds."""
-    return isinstance(part, Encoder) and part.costly and part.exportable
 
 
 @between_turns()

@@ -1,13 +1,14 @@
 """A learner estimates psi = E[X2 | X1]."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 from pydantic import SerializeAsAny
 
 from pretextlab.encoders.base import Transform
 from pretextlab.encoders.pretext.learners.task import PretextTask
 from pretextlab.encoders.pretext.views.base import FittedView
+from pretextlab.encoders.trained_network import TrainedNetwork
 from pretextlab.parts.base import Part
 from pretextlab.parts.registry import any_of
 from pretextlab.parts.sizes import Sizes, Width
@@ -56,6 +57,7 @@ class Learner(Part):
 
     family = "learner"
     takes_pairs: ClassVar[bool] = True
+    holds_network: ClassVar[bool] = False
 
     kind: str = ""
 
@@ -105,6 +107,14 @@ class Learner(Part):
         Returns:
             A function from n rows, a `pyarrow.Table`, to psi of each, (n, d) in float32.
         """
+
+    def restore_network(self, state: State, view: FittedView) -> TrainedNetwork:
+        """For a built-in learner that `holds_network`: like `restore`, but it gives the network."""
+        raise NotImplementedError
+
+    def as_fine_tuned(self) -> Self:
+        """The learner that applies the weights of a fine-tuning."""
+        return self
 
 
 AnyLearner = Annotated[SerializeAsAny[Learner], any_of("learner")]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -21,10 +21,12 @@ from pretextlab.encoders.networks.workers import train_network
 from pretextlab.encoders.pretext.learners.base import Learner, PretextTask
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.encoders.pretext.views.image import ImageView, image_column, require_images
+from pretextlab.encoders.trained_network import TrainedNetwork
 from pretextlab.nn.context_encoder import SIZES, Architecture, ContextEncoderNet
 from pretextlab.nn.devices import device_for_inference
 from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.inpainting import Inpainting
+from pretextlab.nn.supervised import OnVisiblePixels, encoder_half
 from pretextlab.nn.training import Job
 from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.sources.dataset import PIXELS
@@ -91,6 +93,8 @@ class ContextEncoder(Trained, Learner):
 
     takes_pairs = False
     unkeyed = Trained.unkeyed | {"output"}  # One training serves both layers.
+
+    holds_network = True
 
     kind: Literal["context_encoder"] = "context_encoder"
     size: Literal["small", "reference"] = "small"
@@ -159,6 +163,15 @@ class ContextEncoder(Trained, Learner):
 
     def restore(self, state: State, view: FittedView) -> Transform:
         return replace(EncoderPsi.from_state(state), output=self.output).embed
+
+    def restore_network(self, state: State, view: FittedView) -> TrainedNetwork:
+        psi = EncoderPsi.from_state(state)
+        encoder = partial(encoder_half, psi.view.mask, psi.architecture, psi.weights)
+        build = partial(OnVisiblePixels, psi.view.mask, encoder, flip=self.augment)
+        return TrainedNetwork(build, psi.view.images, psi.view.images, reads_images=True)
+
+    def as_fine_tuned(self) -> Self:
+        return self.model_copy(update={"output": "bottleneck"})
 
     def _architecture(self) -> Architecture:
         usual = SIZES[self.size]
