@@ -86,6 +86,11 @@ class Part(Settings):
         """Whether it is best fitted on a Dask worker that has a GPU."""
         return False
 
+    @property
+    def machines(self) -> int:
+        """How many of a cluster's workers fit it together. The driver directs several."""
+        return 1
+
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         if code.is_interactive(type(self)):
             return super().__reduce_ex__(protocol)

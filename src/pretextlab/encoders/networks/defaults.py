@@ -27,9 +27,16 @@ def with_defaults(given: Mapping[str, object]) -> Settings:
     of_objective = _defaults_of("objective", overlay(usual, own))
     of_backbone = _defaults_of("backbone", _layered(usual, of_objective, own))
     settings = _layered(usual, of_backbone, of_objective, own)
-    if own.get("model") and "backbone" not in own:
-        settings["backbone"] = None
-    return settings
+    if "backbone" in own:
+        return settings
+    if own.get("of") and getattr(
+        _class_of("backbone", settings["backbone"]), "needs_images", False
+    ):
+        raise InputError(
+            f"the backbone of the objective {settings['objective']['kind']} takes images, not the "
+            "features `of`. Remove `of`, or choose another objective"
+        )
+    return settings | {"backbone": None} if own.get("model") else settings
 
 
 def _layered(*layers: Settings) -> Settings:
