@@ -175,7 +175,7 @@ def test_dask_ml_agrees_with_scikit_learn(tmp_path):
 def test_the_patch_dictionary_tells_stripes_apart_and_learns_from_unsampled_images(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("pretextlab.encoders.patches._FITTED_IMAGES", 50)
+    monkeypatch.setattr("pretextlab.encoders.small_images._FITTED_IMAGES", 50)
     random, upright = np.random.default_rng(0), np.arange(700) % 2 == 0
     stripes = np.broadcast_to(random.integers(200, size=(700, 1, 16, 1)), (700, 16, 16, 1))
     images = np.where(upright[:, None, None, None], stripes, stripes.transpose(0, 2, 1, 3))

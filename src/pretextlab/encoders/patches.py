@@ -1,7 +1,7 @@
 """Features of images from a dictionary of patches, learned in seconds and without a network."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Literal
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.base import Encoder, Training, Transform, memory_to_encode
+from pretextlab.encoders.base import Training, Transform, memory_to_encode
 from pretextlab.encoders.patch_dictionary import (
     GRID,
     PatchDictionary,
@@ -19,36 +19,24 @@ from pretextlab.encoders.patch_dictionary import (
     of_mirror_images,
     random_patches,
 )
-from pretextlab.encoders.pixels import pixels_of, require_shape, resized
+from pretextlab.encoders.pixels import pixels_of, resized
+from pretextlab.encoders.small_images import SmallImageEncoder, handedness, small_images
 from pretextlab.execution.imports import importing
 from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
-from pretextlab.seeds import generator, sample_rows
-from pretextlab.sources.dataset import Dataset
+from pretextlab.seeds import generator
 from pretextlab.store.state import State
 
-# By default, images are resized to a side within these limits.
-_SIDES = (16, 32)
-_FITTED_IMAGES = 4000
-# Below this `_handedness`, images and their mirror images count as equally likely.
-_MOST_HANDEDNESS = 0.01
 
-
-class Patches(Encoder):
+class Patches(SmallImageEncoder):
     """Distances to a k-means dictionary of 6 x 6 patches, pooled on a grid, then half whitened."""
 
     version = 2
-    costly = True
 
     kind: Literal["patches"] = "patches"
     entries: int = Field(default=384, ge=4, le=4096, multiple_of=2)
     """The size of the dictionary. Time grows in proportion."""
     components: int = Field(default=256, ge=1)
     """The most principal components to keep."""
-    size: int | None = Field(default=None, ge=12, le=256)
-    """The side in pixels that images are resized to. Default: their own, kept within 16 to 32."""
-    mirror: bool | None = None
-    """Give an image and its mirror image the same features. By default, if the two look equally
-    likely in the data: photographs do, and writing does not."""
 
     def output_width(self, sizes: Sizes) -> int:
         return self.components
@@ -60,17 +48,14 @@ class Patches(Encoder):
         with importing:
             from sklearn.utils.extmath import randomized_svd
 
-        dataset = training.dataset
-        shape = require_shape(dataset.info, self.kind)
-        side = self.size or int(np.clip(max(shape[:2]), *_SIDES))
-        images = _sample(training, shape, side)
+        shape, side, images = self._sample(training)
         rng = generator(training.seed, "patches")
         dictionary = PatchDictionary.learn(images, self.entries, rng)
         if training.in_blocks:
             dictionary = _of_all_images(training, shape, side, dictionary)
         pooled = dictionary.pooled(images)
-        handedness = _handedness(pooled)
-        mirror = handedness < _MOST_HANDEDNESS if self.mirror is None else self.mirror
+        found = handedness(np.sqrt(pooled) - np.sqrt(of_mirror_images(pooled)))
+        mirror = self._mirrors(found)
         features = _flat(pooled, mirror=mirror)
         centre, scale = features.mean(axis=0), features.std(axis=0)
         # An entry that is hardly ever active, as on a blank border, must count less than others.
@@ -88,7 +73,7 @@ class Patches(Encoder):
         return State(
             {"shape": shape, "side": side, "mirror": mirror},
             arrays | asdict(dictionary),
-            {"mirror": float(mirror), "handedness": handedness},
+            {"mirror": float(mirror), "handedness": found},
         )
 
     def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
@@ -103,19 +88,6 @@ class Patches(Encoder):
         return transform
 
 
-def _sample(training: Training, shape: list[int], side: int) -> Array:
-    """The resized images that the encoder is fitted on, (n, side, side, channels)."""
-    dataset = training.dataset
-    chosen = sample_rows(dataset.count("train"), _FITTED_IMAGES, training.seed, "patch images")
-    return np.concatenate(list(_images(dataset, chosen, shape, side)))
-
-
-def _images(dataset: Dataset, rows: Array, shape: list[int], side: int) -> Iterator[Array]:
-    """The images at `rows`, resized a piece at a time, since the stored ones may be large."""
-    for piece in dataset.pieces("train", rows, list(dataset.info.inputs)):
-        yield resized(pixels_of(piece, shape), side, side)
-
-
 def _of_all_images(
     training: Training, shape: list[int], side: int, sampled: PatchDictionary
 ) -> PatchDictionary:
@@ -125,7 +97,7 @@ def _of_all_images(
 
     def patches_and_mirrored(block: Training) -> Array:
         rows, found = np.arange(block.dataset.count("train")), []
-        for images in _images(block.dataset, rows, shape, side):
+        for images in small_images(block.dataset, rows, shape, side):
             rng = generator(block.seed, "patches", zlib.crc32(images[0].tobytes()))
             found.append(random_patches(images, np.arange(len(images)), rng))
         patches = np.vstack(found)
@@ -145,15 +117,3 @@ def _flat(pooled: Array, *, mirror: bool) -> Array:
     if mirror:  # The right half of the sum repeats the left.
         pooled = (pooled + of_mirror_images(pooled))[:, :, : GRID // 2]
     return np.sqrt(pooled).reshape(len(pooled), int(np.prod(pooled.shape[1:])))
-
-
-def _handedness(pooled: Array) -> float:
-    """How much the images share an orientation, from 0 for photographs towards 1 for writing.
-
-    It is the share of the difference between images and their mirror images that is common to all.
-    """
-    differences = _flat(pooled, mirror=False) - _flat(of_mirror_images(pooled), mirror=False)
-    total = np.square(differences).mean(axis=0).sum()
-    common = np.square(differences.mean(axis=0)).sum()
-    # Chance alone gives 1 / n.
-    return max(0.0, float(common / total - 1 / len(pooled))) if total else 0.0
