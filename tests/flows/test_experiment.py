@@ -51,6 +51,8 @@ def test_mlflow_has_a_parent_and_a_child_for_each_curve(lab, summary):
         expected = {budget: mean_of(summary, name, budget) for budget in (10, 40)}
         assert {point["step"]: point["value"] for point in curve} == expected
     assert runs["psi_exact"]["metrics"]["diagnostics/beta"] == summary["diagnostics"][0]["beta"]
+    for key in ("eps_ci", "same_class", "same_class_by_chance"):
+        assert runs["psi_exact"]["metrics"][f"pairs/{key}"] == summary["pairings"][0][key]
 
 
 def test_the_flow_runs_page_has_its_tasks_the_table_and_a_link(lab, summary):

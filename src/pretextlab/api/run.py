@@ -54,6 +54,7 @@ class RunSummary(TypedDict):
     differences: NotRequired[Rows]
     efficiency: NotRequired[Rows]
     classes: NotRequired[Rows]
+    pairings: NotRequired[Rows]
     label_comparison: NotRequired[Rows]
     findings: NotRequired[dict[str, float]]
 

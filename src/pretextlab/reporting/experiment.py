@@ -17,6 +17,7 @@ from pretextlab.reporting.curve_tables import (
     shown_name,
 )
 from pretextlab.reporting.diagnostic_tables import diagnostics_section
+from pretextlab.reporting.pairing_table import pairing_tables
 from pretextlab.reporting.results import ExperimentResults, PretextDiagnosis
 from pretextlab.reporting.summary import JsonModel, Overview, Section, Summary
 from pretextlab.reporting.tables import TextTable
@@ -32,6 +33,7 @@ class ExperimentSummary(ExperimentResults, Summary):
 
     def overview(self) -> Overview:
         tables = [self._curve_table(metric) for metric in metrics_of(self.curves)[:1]]
+        tables += pairing_tables(self.pairings)
         data = self.data.described()
         return Overview(self.answer, tables, data, self.notes, self.warnings, self.remarks)
 

@@ -71,6 +71,35 @@ class PretextDiagnosis(BoundEstimates, PretextFacts):
     """The terms of the bound for one pretext of a method."""
 
 
+class PairingQuality(JsonModel):
+    """One pairing of a method, judged by the training labels. None stands for unknown."""
+
+    features: str
+    """The method's name."""
+    part: int
+    """Its position among the method's pairings."""
+    given: str
+    """The kind of the pairing."""
+    uses_labels: bool
+    same_row: float | None = None
+    """The share of pairs whose partner is the row itself."""
+    same_class: float | None = None
+    """The share of right pairs among the other pairs, and 1 if there is no other."""
+    same_class_by_chance: float | None = None
+    labelled_pairs: int = 0
+    """The distinct pairs of two labelled rows on which `same_class` rests."""
+    eps_ci: float | None = None
+    """From 0 for rows that share only their label, to about 1 for a row and itself."""
+    eps_ci_low: float | None = None
+    eps_ci_high: float | None = None
+    """With `eps_ci_low`, the 95% interval."""
+    measured_in: str | None = None
+    """The features of `eps_ci`, which are the same for all pairings of the data."""
+    rows: int = 0
+    """The labelled rows on which `eps_ci` rests."""
+    flags: list[str] = Field(default_factory=list)
+
+
 class LabelCurve(JsonModel):
     """One psi's MSE curve and diagnosis for one of two labels, as in the paper's Figure 4."""
 
@@ -105,4 +134,5 @@ class ExperimentResults(JsonModel):
     efficiency: list[Efficiency]
     classes: list[ClassResult] = Field(default_factory=list)
     diagnostics: list[PretextDiagnosis]
+    pairings: list[PairingQuality] = Field(default_factory=list)
     label_comparison: list[LabelCurve] = Field(default_factory=list)

@@ -60,6 +60,8 @@ class Diagnostics(Settings):
 
     enabled: bool = True
     """Whether each pretext is diagnosed."""
+    pairs: bool | None = None
+    """Whether each pairing's share of right pairs and eps_CI are reported. Default: `enabled`."""
     features: Literal["linear", "rbf"] = "linear"
     """The features of X1 through which dependence is measured."""
     max_rows: int = Field(default=10_000, ge=10)

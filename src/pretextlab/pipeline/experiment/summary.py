@@ -13,6 +13,7 @@ from pretextlab.evaluation.curves import Scorer, restore_curve
 from pretextlab.evaluation.efficiency import label_efficiency
 from pretextlab.evaluation.gains import gains
 from pretextlab.evaluation.metrics import METRICS
+from pretextlab.pipeline.steps.pairings import measure_pairings
 from pretextlab.pipeline.steps.results import Data, Outcome, Stored
 from pretextlab.pipeline.steps.samples import describe_view
 from pretextlab.pipeline.steps.workspace import Workspace
@@ -21,6 +22,7 @@ from pretextlab.reporting.results import (
     DataSizes,
     ExperimentResults,
     LabelCurve,
+    PairingQuality,
     PretextDiagnosis,
     PretextFacts,
 )
@@ -86,6 +88,7 @@ def summarise(
         efficiency=label_efficiency(comparison, spec.evaluation.target),
         classes=comparison.classes(),
         diagnostics=list(map(PretextDiagnosis.model_validate, diagnoses)),
+        pairings=_pairings(workspace, spec, data, outcomes),
     )
     if second and (name := spec.label_comparison):
         both = [_label_curve(workspace, spec, data, name, one) for one in (outcomes[name], second)]
@@ -173,6 +176,22 @@ def _facts_of_pretexts(
                 "views": pretext.part.views.kind,
                 "uses_labels": pretext.part.uses_labels,
             }
+
+
+def _pairings(
+    workspace: Workspace, spec: Experiment, data: Data, outcomes: dict[str, Outcome]
+) -> list[PairingQuality]:
+    if not (spec.diagnostics.enabled if spec.diagnostics.pairs is None else spec.diagnostics.pairs):
+        return []
+    labels = next(iter(outcomes.values())).labels
+    assert labels
+    learned = {
+        name: outcome.encoder
+        for name, outcome in outcomes.items()
+        if spec.methods[name].effective_role == "learned"
+    }
+    found = measure_pairings(workspace, data, labels, learned, spec.seed)
+    return list(map(PairingQuality.model_validate, found))
 
 
 def _label_curve(

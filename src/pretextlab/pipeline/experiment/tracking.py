@@ -7,7 +7,12 @@ from pydantic import JsonValue
 from pretextlab.evaluation.comparison import CurvePoint
 from pretextlab.reporting.curve_tables import metrics_of
 from pretextlab.reporting.experiment import StudySummary
-from pretextlab.reporting.results import ExperimentResults, PretextDiagnosis, PretextFacts
+from pretextlab.reporting.results import (
+    ExperimentResults,
+    PairingQuality,
+    PretextDiagnosis,
+    PretextFacts,
+)
 from pretextlab.spec.experiment import Experiment
 from pretextlab.tracking.recorder import Recorder
 
@@ -41,6 +46,7 @@ def log_methods(
             settings["epoch"] = method.epoch
         numbers = _pretext_numbers("diagnostics", results.diagnostics, name)
         numbers |= _pretext_numbers("pretext", results.pretexts, name)
+        numbers |= _pretext_numbers("pairs", results.pairings, name)
         numbers |= _gain_numbers(results, name)
         child = f"{name} {point}" if point else name
         recorder.log_child(child, settings, curves=curves, numbers=numbers)
@@ -80,8 +86,10 @@ def _by_method(curves: Sequence[CurvePoint]) -> dict[str, list[CurvePoint]]:
     return found
 
 
-def _pretext_numbers(prefix: str, pretexts: Sequence[PretextFacts], method: str) -> Numbers:
-    """Every float of the method's pretexts. Several pretexts are numbered from 1."""
+def _pretext_numbers(
+    prefix: str, pretexts: Sequence[PretextFacts | PairingQuality], method: str
+) -> Numbers:
+    """Every float of the method's pretexts or pairings. Several are numbered from 1."""
     numbers: Numbers = {}
     own = [pretext for pretext in pretexts if pretext.features == method]
     for position, pretext in enumerate(own, 1):

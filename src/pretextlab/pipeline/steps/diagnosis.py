@@ -108,9 +108,9 @@ def diagnose(
         )
 
     recipe = {
-        "version": 5,
+        "version": 6,
         "inputs": [ref.digest for ref in (data, labels, psi)],
-        "settings": [settings.model_dump(), n_labels, seed],
+        "settings": [settings.model_dump(exclude={"pairs"}), n_labels, seed],
     }
     return Diagnosis(workspace.store.make("diagnosis", recipe, build))
 

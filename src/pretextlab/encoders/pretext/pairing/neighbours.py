@@ -38,7 +38,11 @@ class WalkPairs:
     def indices(self) -> tuple[Array, Array]:
         random = generator(self.seed, "pairs")
         left = spread_evenly(len(self.walk.graph.nodes), self.count, random).astype(np.int32)
-        return left, self.walk.draw(left, random)
+        return self.starting_at(left, random)
+
+    def starting_at(self, rows: Array, random: np.random.Generator) -> tuple[Array, Array]:
+        """Return `rows` (pairs,), which may repeat, and a partner for each."""
+        return rows, self.walk.draw(rows, random)
 
     def targets(self, X2: Array) -> Array:
         """Return each row's mean partner (n, d2), given X2 of all rows (n, d2).
@@ -64,6 +68,15 @@ class BlockWalks:
         ]
         left, right = np.hstack(found)
         return left, right
+
+    def starting_at(self, rows: Array, random: np.random.Generator) -> tuple[Array, Array]:
+        """Return `rows` (pairs,), which may repeat, and a partner for each."""
+        partners = np.empty_like(rows)
+        for positions, pairs in map(self.blocks.open, range(self.blocks.count)):
+            within = np.isin(rows, positions)
+            starts = np.searchsorted(positions, rows[within])
+            partners[within] = positions[pairs.walk.draw(starts, random)]
+        return rows, partners
 
     def targets(self, X2: Array) -> Array:
         targets = np.empty(X2.shape, np.float32)
