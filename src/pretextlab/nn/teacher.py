@@ -44,5 +44,5 @@ class Teacher(nn.Module):
         targets = list(nn.ModuleList(self._student).parameters())
         if targets:
             # On a GPU this takes a few kernels for all weights, and not one for each.
-            average = get_ema_multi_avg_fn(momentum)  # type: ignore[no-untyped-call]
+            average = get_ema_multi_avg_fn(momentum)
             average(list(self.copies.parameters()), targets, None)
