@@ -1,10 +1,10 @@
 """Peak memory of reading a zip of images and training on it, for N images and for ten times N.
 
-    python benchmarks/images_memory.py [--images N] [--size PIXELS]
+    python benchmarks/images_memory.py [--images N] [--size PIXELS] [--processes N]
 
-The images are generated. Each count runs in a fresh process. Training is one epoch of a context
-encoder that is kept tiny, so that its own memory hides no growth. N images should fill the
-loop's read-ahead, which is three windows of 32 MiB.
+The images are generated. Each figure is from a fresh process. A training is one epoch of a network
+that is kept tiny, so that its own memory hides no growth. Its figure is the most that the fitting
+process and the training processes held together, from the copying of the rows to the last step.
 """
 
 import argparse
@@ -17,7 +17,15 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+from measure import hardware, measuring, print_table
 from PIL import Image
+
+TINY = {"widths": [4], "projector": [8], "batch_size": 100, "epochs": 1, "device": "cpu"}
+TRAININGS = {
+    "images": {"size": 8},
+    "paired images": {"size": 8, "pairing": {"given": "label"}},
+    "features": {"of": {"kind": "pixels", "size": 32}},
+}
 
 
 def peak_mebibytes():
@@ -41,18 +49,17 @@ def read(path, folder, size):
     return peak_mebibytes()
 
 
-def learn(folder):
-    from pretextlab.encoders.pretext.learners.base import PretextTask
-    from pretextlab.encoders.pretext.learners.context_encoder import ContextEncoder
-    from pretextlab.encoders.pretext.views.image import Center, fit_image_view
-    from pretextlab.nn.context_encoder import SIZES, Architecture
+def learn(folder, settings):
+    from pretextlab.encoders.base import Training
+    from pretextlab.parts.registry import resolve
     from pretextlab.sources.dataset import Dataset
 
-    SIZES["small"] = Architecture((2,), 8)
-    dataset = Dataset(folder)
-    pretext = PretextTask(dataset, fit_image_view(Center(), dataset, 0), 0, folder / "checkpoints")
-    ContextEncoder(epochs=1, augment=False, device="cpu").fit(pretext)
-    return peak_mebibytes()
+    part = resolve("encoder", {"kind": "joint_embedding", **TINY, **settings})
+    dataset, feeding = Dataset(folder), [*part.inputs(), *part.fit_inputs()]
+    inputs = [one.restore(one.fit(Training(dataset, 0)), []) for one in feeding]
+    with tempfile.TemporaryDirectory() as checkpoints, measuring() as found:
+        part.fit(Training(dataset, 0, inputs, Path(checkpoints)))
+    return found.peak_bytes / 2**20
 
 
 def in_fresh_process(function, *arguments):
@@ -62,22 +69,27 @@ def in_fresh_process(function, *arguments):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--images", type=int, default=3000)
-    parser.add_argument("--size", type=int, default=128)
+    parser.add_argument("--images", type=int, default=10_000)
+    parser.add_argument("--size", type=int, default=48)
+    parser.add_argument("--processes", type=int, default=2)
     arguments = parser.parse_args()
     rows = []
-    print(f"{'images':>8}{'pixels, MiB':>14}{'reading, MiB':>14}{'training, MiB':>15}")
     for count in (arguments.images, 10 * arguments.images):
         with tempfile.TemporaryDirectory() as scratch:
             path, folder = Path(scratch, "images.zip"), Path(scratch, "dataset")
             write_zip(path, count)
             reading = in_fresh_process(read, path, folder, arguments.size)
-            rows.append(
-                (count * 3 * arguments.size**2 / 2**20, reading, in_fresh_process(learn, folder))
-            )
-        print("{:8}{:14.0f}{:14.0f}{:15.0f}".format(count, *rows[-1]), flush=True)
-    ratios = (large / small for small, large in zip(*rows, strict=True))
-    print("{:>8}{:14.2f}{:14.2f}{:15.2f}".format("ratio", *ratios))
+            peaks = [
+                in_fresh_process(learn, folder, settings | {"processes": arguments.processes})
+                for settings in TRAININGS.values()
+            ]
+        rows.append([count, count * 3 * arguments.size**2 / 2**20, reading, *peaks])
+    ratios = [f"{large / small:.2f}" for small, large in zip(*rows, strict=True)]
+    print(f"MiB, on {hardware()}")
+    print_table(
+        ["Generated images", "Their pixels", "Reading", *(f"Training on {x}" for x in TRAININGS)],
+        [*([f"{value:,.0f}" for value in row] for row in rows), ["Ratio", *ratios[1:]]],
+    )
 
 
 if __name__ == "__main__":

@@ -89,6 +89,14 @@ def emit(event: Event) -> None:
         listener(event)
 
 
+def relay(event: Event) -> None:
+    """Pass on an event of another process: a record of its log to this log, and others as such."""
+    if isinstance(event, Logged):
+        logging.getLogger(event.logger).log(event.level, "%s", event.message)
+    else:
+        emit(event)
+
+
 def advance(label: str, done: float, total: float) -> None:
     emit(Advance(label, done, total))
 

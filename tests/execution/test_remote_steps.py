@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
+from cards import pretend_cards
 from distributed import Client, get_worker
 from gated import Network, train, visitors, wait_at
 from lab import eventually
@@ -13,11 +14,11 @@ from servers import worker_processes
 from stepping import SMALL, mean_of, write_treebank
 
 from pretextlab import progress
-from pretextlab.encoders.networks import workers
 from pretextlab.encoders.networks.workers import run_training
 from pretextlab.errors import InputError, RunError
 from pretextlab.execution import remote_steps
-from pretextlab.execution.cluster import SHARED_GPU_WORKER, DaskBackend
+from pretextlab.execution.cluster import DaskBackend
+from pretextlab.execution.gpu import own_cards
 from pretextlab.pipeline.experiment.methods import run_methods
 from pretextlab.pipeline.steps.data import ingest
 from pretextlab.pipeline.steps.executor import Executor
@@ -34,7 +35,6 @@ PATIENCE = 300
 def gate(tmp_path, monkeypatch):
     monkeypatch.setenv("PRETEXTLAB_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PRETEXTLAB_WAIT_MINUTES", "5")
-    monkeypatch.setattr(workers, "has_gpu", lambda: True)
     (tmp_path / "gate").mkdir()
     return tmp_path / "gate"
 
@@ -83,6 +83,22 @@ def test_four_gpu_workers_hold_four_trainings_at_once_and_one_may_be_lost(gate, 
     assert len(trained_in) == 5 and not {lost, os.getpid()} & set(trained_in)
 
 
+def test_a_worker_that_declares_two_cards_gives_one_to_each_training(
+    gate, in_background, monkeypatch
+):
+    def work():
+        wait_at(gate)
+        return own_cards()
+
+    pretend_cards(monkeypatch.setattr, (8, 0), (8, 0))
+    with cluster_of(1, processes=False, resources={"GPU": 2}) as client:
+        backend = DaskBackend(lambda: client)
+        both = [in_background(run_training, work, Network(), backend) for _ in range(2)]
+        eventually(lambda: len(visitors(gate)) == 2 or any(one.done() for one in both))
+        (gate / "open").touch()
+        assert sorted(one.result(PATIENCE) for one in both) == [[0], [1]]
+
+
 def test_a_training_waits_for_the_gpu_worker_that_left(gate, monkeypatch):
     with cluster_of(1, processes=False, resources={"GPU": 1}) as client:
         backend = DaskBackend(lambda: client)
@@ -101,22 +117,20 @@ def test_an_experiment_and_a_sweep_share_the_gpu_of_up(gate, in_background):
         from filelock import FileLock, Timeout
 
         try:
-            with FileLock(gate.parent / "home" / "locks" / "gpu-0", blocking=False):
+            with FileLock(gate.parent / "home" / "locks" / "gpu-card0-0", blocking=False):
                 return False
         except Timeout:
             return True
 
     def step_of_a_sweep(backend):
-        from pretextlab.encoders.networks import workers
+        from cards import pretend_cards
 
-        workers.has_gpu = lambda: True
+        pretend_cards(setattr, (8, 0))
         wait_at(gate)
         return run_training(holds_the_lock, Network(), backend)
 
-    with cluster_of(0, resources={"GPU": 1}) as sweep:
+    with cluster_of(1, resources={"GPU": 1}) as sweep:
         cluster = sweep.cluster
-        cluster.worker_spec[SHARED_GPU_WORKER] = cluster.new_spec
-        cluster.scale(1)
         with Client(cluster, set_as_default=False) as experiment:
             first = in_background(DaskBackend(lambda: sweep).run, step_of_a_sweep, gpu=True)
             eventually(lambda: visitors(gate) or first.done())

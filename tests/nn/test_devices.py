@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from cards import pretend_cards
 from joint_jobs import OBJECTIVES, tiny_method
 from scipy import sparse
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -20,7 +21,7 @@ from pretextlab.nn.batches import Batches, InMemory, to_device
 from pretextlab.nn.inpainting import Inpainting
 from pretextlab.nn.perceptron import Regression
 from pretextlab.nn.resnet import resnet_features
-from pretextlab.nn.supervised import Supervision
+from pretextlab.nn.supervised import OnVisiblePixels, SupervisedNetwork, Supervision
 from pretextlab.nn.trainable import RandomNumbers
 from pretextlab.nn.trainer import Trainer, TrainingSettings
 
@@ -29,6 +30,7 @@ IMAGES = np.zeros((4, 16, 16, 3), np.uint8)
 SCALING = {"x1_mean": [0] * 5, "x1_scale": [1] * 5, "x2_mean": [0, 0], "x2_scale": [1]}
 REST = np.ones((4, 2), "f4"), np.ones(4, "f4")
 ROWS = np.eye(4, 5, dtype="f4")
+RESNET = partial(OnVisiblePixels, mask_of("center"), lambda: resnet_features()[0])
 CASES = {
     **{kind: (partial(Inpainting, mask_of(kind), TINY, 0.01, True), (IMAGES,)) for kind in VIEWS},
     **{name: (partial(tiny_method, name), (IMAGES,)) for name in OBJECTIVES},
@@ -43,7 +45,7 @@ CASES = {
         (IMAGES,),
     ),
     "resnet": (
-        partial(Supervision, mask_of("center"), resnet_features, 3, True),
+        partial(Supervision, partial(SupervisedNetwork, RESNET, IMAGES[:1], 3), True),
         (IMAGES, np.zeros(4, np.int64)),
     ),
     "dense": (partial(Regression, [4], SCALING), (np.ones((4, 5), "f4"), *REST)),
@@ -101,7 +103,7 @@ def test_batches_are_cut_on_the_device():
     ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
 )
 def test_the_best_device_is_chosen(monkeypatch, cuda, mps, chosen):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    pretend_cards(monkeypatch.setattr, *[(8, 0)] if cuda else [])
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert devices.choose_device().type == chosen
     assert devices.device_for_inference("cuda:99").type == chosen
@@ -137,7 +139,7 @@ def test_a_cpu_gets_bfloat16_only_if_it_computes_in_it(monkeypatch, native, dtyp
 
 
 def test_each_gpu_gets_a_process(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
+    pretend_cards(monkeypatch.setattr, *[(8, 0)] * 4)
     assert devices.count_processes(None, CUDA) == 4
     assert devices.count_processes(None, torch.device("cuda:2")) == 1
     with pytest.raises(InputError, match="offers 4"):

@@ -1,9 +1,9 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import psutil
 import pytest
 import torch
+from cards import pretend_cards
 from torch import nn
 from training_jobs import TINY, mask_of, regression_job
 
@@ -51,10 +51,8 @@ def test_the_hardware_is_recorded_and_an_unusable_gpu_warned_of(
     ],
 )
 def test_only_a_large_card_outside_a_laptop_counts(cuda, gigabytes, battery, expected, monkeypatch):
-    card = SimpleNamespace(total_memory=gigabytes * 1e9)
+    pretend_cards(monkeypatch.setattr, *[(8, 0)] if cuda else [], gigabytes=gigabytes)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
     monkeypatch.setattr(psutil, "sensors_battery", lambda: battery)
     assert has_workstation_gpu() == expected
 

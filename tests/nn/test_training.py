@@ -113,6 +113,30 @@ def test_a_loss_that_is_no_number_stops_the_run():
         train(regression_job(learning_rate=1e30))
 
 
+def test_running_out_of_memory_gets_a_remedy():
+    def build():
+        raise torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB.")
+
+    with pytest.raises(RunError, match=r"with 32 rows of a batch.*Lower `batch_size`") as caught:
+        train(replace(regression_job(), build=build))
+    assert caught.value.__context__ is None  # Its traceback would keep the tensors.
+
+
+def test_fewer_processes_than_were_planned_take_the_same_steps():
+    planned = replace(regression_job(epochs=2, batch_size=10), scale_batch=True).shared_among(3)
+    assert same(
+        train(planned), train(regression_job(epochs=2, batch_size=30, learning_rate=0.02 * 3**0.5))
+    )
+    assert regression_job().shared_among(3).rows_per_step == 30
+
+
+def test_a_checkpoint_at_a_url_is_resumed(url, caplog):
+    caplog.set_level("INFO", "pretextlab")
+    job = replace(regression_job(epochs=1), checkpoint=f"{url}/a/run", checkpoint_seconds=0)
+    assert same(train(job), train(job))
+    assert caplog.text.count("resumes at step 3 of 4") == 1
+
+
 def test_a_missing_device_is_named():
     with pytest.raises(InputError, match="no device `cuda:99`"):
         train(regression_job(device="cuda:99"))

@@ -13,6 +13,7 @@ import pretextlab
 from pretextlab import progress
 from pretextlab.encoders.networks import workers
 from pretextlab.encoders.networks.settings import Trained
+from pretextlab.execution import gpu
 
 
 def wait_at(gate):
@@ -59,8 +60,8 @@ class Network(Trained):
 
 
 def train(workspace, network, gate, number):
-    """A step that takes a training's locks, as on a machine with a GPU."""
-    workers.has_gpu = lambda: True
+    """A step that takes a training's locks, as on a worker with a GPU of its own."""
+    gpu.gpus_for, gpu._empty_cache = lambda _: {f"of-{os.getpid()}": 0}, lambda **_: None
     return workers.run_training(lambda: wait_at(gate), network, workspace.backend)
 
 

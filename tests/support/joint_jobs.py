@@ -12,7 +12,8 @@ from pretextlab.encoders.joint_embedding.networks import method_builder
 from pretextlab.encoders.joint_embedding.settings import JointSettings
 from pretextlab.encoders.networks.objectives import BUILT_IN
 from pretextlab.nn.batches import InMemory
-from pretextlab.nn.partners import PairedBatches, Partners
+from pretextlab.nn.partners import Partners
+from pretextlab.nn.row_batches import RowBatches
 from pretextlab.nn.trainable import seeded
 from pretextlab.nn.trainer import Trainer, TrainingSettings
 
@@ -35,7 +36,7 @@ def tiny_method(objective="simclr", form="images", sample=None, **settings):
 def first_gradients(objectives, device, rank):
     """Those that reach the optimiser in one step on 16 pairs, for each objective."""
     partners = Partners.of_pairs(np.arange(16), np.roll(np.arange(16), 1), rows=16)
-    (batch,) = PairedBatches(InMemory((noise_images(16),)), partners, 16, 0, device, rank).epoch(0)
+    (batch,) = RowBatches(InMemory((noise_images(16),)), partners, 16, 0, device, rank).epoch(0)
     found = {}
     for name in objectives:
         settings = TrainingSettings(1, 16, 0.1, precision="float32")

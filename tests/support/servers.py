@@ -80,10 +80,10 @@ def dask_pages(port):
 
 
 @contextmanager
-def s3_server(folder):
+def s3_server(folder, host="127.0.0.1"):
     """moto with a bucket `lab`. Yields variables that point every S3 client at it, and only it."""
     port, log = free_port(), folder / "moto.log"
-    endpoint = f"http://127.0.0.1:{port}"
+    endpoint = f"http://{host}:{port}"
     variables = {
         "AWS_ENDPOINT_URL": endpoint,
         "AWS_ENDPOINT_URL_S3": endpoint,
@@ -94,7 +94,7 @@ def s3_server(folder):
         "AWS_CONFIG_FILE": os.devnull,
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     }
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    command = [sys.executable, "-m", "moto.server", "-H", host, "-p", str(port)]
     with background(command, log, env=os.environ | variables) as process:
         wait_for_server(f"{endpoint}/moto-api", process, log)
         urllib.request.urlopen(urllib.request.Request(f"{endpoint}/lab", method="PUT")).close()
@@ -126,13 +126,13 @@ def postgres_server(setup_sql):
 
 
 @contextmanager
-def worker_processes(count, threads=1, **options):
-    """A client of a Dask cluster on loopback."""
+def worker_processes(count, threads=1, host="127.0.0.1", **options):
+    """A client of a Dask cluster, by default on loopback."""
     import dask
     from distributed import Client, LocalCluster
 
     protocol = "tls" if "security" in options else "tcp"
-    options |= {"protocol": protocol, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options |= {"protocol": protocol, "host": host, "dashboard_address": "127.0.0.1:0"}
     with (
         # Or LocalCluster gives up a worker that is slow to restart.
         dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),

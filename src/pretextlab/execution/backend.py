@@ -12,8 +12,10 @@ from functools import partial, reduce
 from typing import TYPE_CHECKING, ClassVar, Protocol, TypeVar
 
 from pretextlab import progress
+from pretextlab.errors import InputError
 from pretextlab.execution.global_generators import between_turns
 from pretextlab.execution.memory import release_freed_memory
+from pretextlab.execution.node import Node
 from pretextlab.execution.stopping import check_stops
 
 if TYPE_CHECKING:
@@ -43,8 +45,6 @@ class Backend(ABC):
 
     is_cluster: ClassVar[bool] = False
     """Whether `run` and `map` may use other processes, so that what they get must pickle."""
-    owns_gpu = False
-    """Whether Dask gave the current step a GPU that nothing else uses, so that it needs no lock."""
 
     def run(
         self, step: Callable[["Backend"], Result], *, name: str = "work", gpu: bool = False
@@ -57,6 +57,32 @@ class Backend(ABC):
             return step(self)
         finally:
             release_freed_memory()
+
+    def require_nodes(self, count: int) -> None:
+        """Raise InputError unless work on `count` workers at once can be directed from here."""
+        raise InputError(
+            f"`nodes: {count}` needs a cluster with a worker for each node. Give the address of a "
+            "Dask scheduler or `slurm` as the run's cluster (--cluster), or remove `nodes`. On one "
+            "machine, use `processes`."
+        )
+
+    def gpus_of_a_node(self) -> int:
+        """The fewest GPUs that a worker declares, of those that declare any. Else 0."""
+        return 0
+
+    def run_on_nodes(
+        self, work: Callable[[Node], Result], counts: Sequence[int], gpus: int = 0
+    ) -> Result:
+        """Run `work` on several workers at once, and return the first one's result.
+
+        If a worker is lost, the work starts again on all. Call `require_nodes` first.
+
+        Args:
+            counts: The numbers of workers that can do it, which include 1. It takes the largest,
+                and after a loss the largest that is left.
+            gpus: How many each worker must have free.
+        """
+        raise NotImplementedError
 
     def map(
         self,

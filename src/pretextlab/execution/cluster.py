@@ -1,23 +1,23 @@
 """The backend of a Dask cluster: steps and their pieces are tasks on its workers."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 
-from distributed import Client, get_worker
+from distributed import Client
 
-from pretextlab.errors import TransientError
-from pretextlab.execution.backend import Backend, Piece, Pool, Result
+from pretextlab.errors import InputError, TransientError
+from pretextlab.execution.backend import POLL_SECONDS, Backend, Piece, Pool, Result
 from pretextlab.execution.local import LOCAL, LocalBackend
 from pretextlab.execution.memory import machine_memory
+from pretextlab.execution.node import Node
+from pretextlab.execution.remote_nodes import RemoteNodes
 from pretextlab.execution.remote_pieces import DaskPool
 from pretextlab.execution.remote_steps import RemoteStep
 from pretextlab.execution.threads import this_thread
-from pretextlab.execution.workers import SCHEDULER_LOST, Workers, noticing_loss
-
-SHARED_GPU_WORKER = "pretextlab-up"
-"""The name of the worker of `up`, whose GPU is also used by runs outside Dask."""
+from pretextlab.execution.workers import SCHEDULER_LOST, Workers, node_seconds, noticing_loss
 
 
 class DaskBackend(Backend):
@@ -38,8 +38,43 @@ class DaskBackend(Backend):
         self, step: Callable[[Backend], Result], *, name: str = "work", gpu: bool = False
     ) -> Result:
         gpu = gpu and self.has_gpu_worker()
-        remote = RemoteStep(partial(_with_backend, step, gpu), name, self._workers)
+        remote = RemoteStep(partial(_with_backend, step), name, self._workers)
         return remote.result(self._client(), gpu=gpu)
+
+    def require_nodes(self, count: int) -> None:
+        if (requested := self._workers.requested) is None:
+            self._require_workers(count, 0)
+        elif count > requested:
+            raise InputError(
+                f"`nodes: {count}` needs {count} workers, and the SLURM request has {requested}. "
+                "Raise pretextlab.slurm-jobs in ~/.config/dask/jobqueue.yaml, or lower `nodes`."
+            )
+
+    def gpus_of_a_node(self) -> int:
+        self._ask(self._workers.threads)
+        return self._workers.fewest_gpus()
+
+    def run_on_nodes(
+        self, work: Callable[[Node], Result], counts: Sequence[int], gpus: int = 0
+    ) -> Result:
+        # SLURM's jobs are all alike, so one of them tells what the others will have.
+        self._require_workers(1 if self._workers.requested else max(counts), gpus)
+        return RemoteNodes(work, counts, gpus, self._client, self._workers).result()
+
+    def _require_workers(self, count: int, gpus: int) -> None:
+        """Some may still be joining, so this waits a while."""
+        deadline = time.monotonic() + node_seconds()
+        while True:
+            self._ask(self._workers.threads)
+            if (seen := self._workers.most_seen(gpus)) >= count:
+                return
+            if time.monotonic() > deadline:
+                with_gpus = f" that declare {gpus} GPU(s) each" if gpus else ""
+                raise InputError(
+                    f"`nodes` needs {count} worker(s){with_gpus}, and the cluster has {seen}. "
+                    f"Start more, or lower `nodes`{' or `processes`' if gpus else ''}."
+                )
+            time.sleep(POLL_SECONDS)
 
     def has_gpu_worker(self) -> bool:
         """Whether it has one, or had one that may be replaced."""
@@ -88,10 +123,6 @@ class WorkerBackend(LocalBackend):
 
     is_cluster = True
 
-    def __init__(self, *, owns_gpu: bool) -> None:
-        super().__init__()
-        self.owns_gpu = owns_gpu
-
     def local(self) -> Backend:
         return LOCAL
 
@@ -108,8 +139,8 @@ class WorkerBackend(LocalBackend):
                 yield pool
 
 
-def _with_backend(step: Callable[[Backend], Result], gpu: bool) -> Result:
-    return WorkerBackend(owns_gpu=gpu and get_worker().name != SHARED_GPU_WORKER).run(step)
+def _with_backend(step: Callable[[Backend], Result]) -> Result:
+    return WorkerBackend().run(step)
 
 
 def _if_running(client: Client) -> Client:

@@ -48,6 +48,7 @@ class Connection:
 
             jobs = stack.enter_context(slurm_jobs())
             self._target, self._workers.why_none = jobs.cluster, jobs.why_no_worker
+            self._workers.requested = jobs.workers
         else:
             self._target = address or stack.enter_context(local_cluster())
         is_given = isinstance(self._target, str)

@@ -12,6 +12,7 @@ import signal
 import subprocess
 import sys
 import time
+import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ import cloudpickle
 import psutil
 
 from pretextlab.endpoints.process_tokens import is_alive
+from pretextlab.errors import InputError, RunError
 
 Sent = TypeVar("Sent")
 Received = TypeVar("Received")
@@ -90,6 +92,18 @@ class ParentProcess(Channel[Sent, Received]):
         super().__init__(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
         # Whatever a library prints must not land among the messages.
         os.dup2(2, 1)
+
+
+def with_remote_traceback(error: Exception) -> Exception:
+    """The error as another process can raise it. A note holds the traceback, which stays here."""
+    lines = "".join(traceback.format_exception(error))
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        error = RuntimeError(repr(error))
+    if not isinstance(error, InputError | RunError):
+        error.__notes__ = [f"In another process:\n{lines}"]
+    return error
 
 
 def start_detached(

@@ -27,12 +27,34 @@ EVENT_SECONDS = 1.0
 logger = logging.getLogger(__name__)
 
 
+class RemoteEvents:
+    """Emits a step's events in the driver, and counts its starts since it last got further."""
+
+    def __init__(self, name: str) -> None:
+        self._name, self.starts = name, 0
+        self._furthest: dict[str, float] = defaultdict(lambda: -1)
+
+    def hear(self, event: progress.Event) -> None:
+        if isinstance(event, progress.Advance) and event.done > self._furthest[event.label]:
+            self._furthest[event.label], self.starts = event.done, 1
+        progress.relay(event)
+
+    def count_start(self, cause: str = "") -> None:
+        self.starts += 1
+        self.refuse_endless_starts(MAX_STARTS, cause)
+
+    def refuse_endless_starts(self, most: int, cause: str = "") -> None:
+        if self.starts > most:
+            raise RunError(
+                f"The step {self._name} lost its worker again and again without getting further. "
+                f"Give each worker more memory, or each SLURM job a longer walltime.{cause}"
+            )
+
+
 class RemoteStep(Generic[Result]):
     def __init__(self, work: Callable[[], Result], name: str, workers: Workers) -> None:
         self._work, self._name, self._workers = pickled(work), name, workers
-        self._starts = 0
-        """Since it last got further: a training may need many workers, one after another."""
-        self._furthest: dict[str, float] = defaultdict(lambda: -1)
+        self._events = RemoteEvents(name)
 
     def result(self, client: Client, *, gpu: bool) -> Result:
         """A lost scheduler is a TransientError, which Prefect retries."""
@@ -49,7 +71,7 @@ class RemoteStep(Generic[Result]):
             if not isinstance(failure, KilledWorker):
                 raise failure.with_traceback(future.traceback())
             # Dask also counts the workers on which it only queued, or got further.
-            self._refuse_endless_starts(MAX_STARTS - 1)
+            self._events.refuse_endless_starts(MAX_STARTS - 1)
 
     def _finished(self, client: Client, gpu_worker: str | None) -> "Future[Result] | None":
         """The task's future, once it is done. None if the GPU worker has left."""
@@ -57,7 +79,7 @@ class RemoteStep(Generic[Result]):
         where = {"resources": {RESOURCE: 1}, "workers": [gpu_worker]} if gpu_worker else {}
         self._workers.prepare(client)
         with closing(Queue(key, client=client)) as events:
-            future: Future[Result] = client.submit(_forwarding, self._work, key, key=key, **where)
+            future: Future[Result] = client.submit(_run_step, self._work, key, key=key, **where)
             try:
                 finished, heard = False, time.monotonic()
                 while not finished:
@@ -83,42 +105,36 @@ class RemoteStep(Generic[Result]):
 
     def _hear(self, event: progress.Event | None) -> None:
         """None says that the work has started."""
-        if event is None:
-            self._starts += 1
-            self._refuse_endless_starts(MAX_STARTS)
-            if self._starts > 1:
-                logger.info("A worker was lost, so the step %s starts again.", self._name)
-        elif isinstance(event, progress.Logged):
-            logging.getLogger(event.logger).log(event.level, "%s", event.message)
-        else:
-            if isinstance(event, progress.Advance) and event.done > self._furthest[event.label]:
-                self._furthest[event.label], self._starts = event.done, 1
-            progress.emit(event)
-
-    def _refuse_endless_starts(self, most: int) -> None:
-        if self._starts > most:
-            raise RunError(
-                f"The step {self._name} lost its worker again and again without getting further. "
-                "Give each worker more memory, or each SLURM job a longer walltime."
-            )
+        if event is not None:
+            return self._events.hear(event)
+        self._events.count_start()
+        if self._events.starts > 1:
+            logger.info("A worker was lost, so the step %s starts again.", self._name)
+        return None
 
 
-def _forwarding(work: PerProcess[Callable[[], Result]], key: str) -> Result:
+def forwarding(send: progress.Listener) -> progress.Listener:
+    """A worker's listener, which sends on the log and the events, and progress now and then."""
     sent: dict[str, float] = {}
 
-    def forward(event: progress.Event | None) -> None:
+    def forward(event: progress.Event) -> None:
         check_stops()
         if isinstance(event, progress.Advance) and not 0 < event.total <= event.done:
             if time.monotonic() < sent.get(event.label, 0) + EVENT_SECONDS:
                 return
             sent[event.label] = time.monotonic()
-        events.put(pickle.dumps(event))
+        send(event)
 
     progress.emit_the_log()
+    return forward
+
+
+def _run_step(work: PerProcess[Callable[[], Result]], key: str) -> Result:
     with (
         as_dask_task(key),
         closing(Queue(key, client=get_client())) as events,
-        progress.listening(forward),
+        progress.listening(forwarding(lambda event: events.put(pickle.dumps(event)))),
     ):
-        forward(None)
+        check_stops()
+        events.put(pickle.dumps(None))
         return work()()

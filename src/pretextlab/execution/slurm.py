@@ -54,6 +54,11 @@ class Jobs:
         self._states = "just submitted"
         self._ended_unseen: list[str] = []  # the jobs that have ended since a worker was last seen
 
+    @property
+    def workers(self) -> int:
+        """How many workers there are once all jobs run."""
+        return self.wanted * _setting("processes", 1)
+
     def why_no_worker(self) -> str:
         """The state of the jobs, in words. Raises RunError if waiting longer would not help."""
         if self._is_hopeless():

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from threading import Lock
+from itertools import zip_longest
+from threading import RLock
 
 from distributed import Client
 
@@ -28,11 +29,20 @@ logger = logging.getLogger(__name__)
 
 
 def minutes_to_wait() -> float:
-    text = os.environ.get("PRETEXTLAB_WAIT_MINUTES", "240")
+    return _number("PRETEXTLAB_WAIT_MINUTES", "240")
+
+
+def node_seconds() -> float:
+    """How long a node of a training may be silent, and how long its replacement is waited for."""
+    return _number("PRETEXTLAB_NODE_SECONDS", "60")
+
+
+def _number(variable: str, default: str) -> float:
+    text = os.environ.get(variable, default)
     try:
         return float(text)
     except ValueError:
-        raise InputError(f"PRETEXTLAB_WAIT_MINUTES is {text!r}. Set it to a number.") from None
+        raise InputError(f"{variable} is {text!r}. Set it to a number.") from None
 
 
 class Workers:
@@ -43,13 +53,16 @@ class Workers:
         """A GPU worker that has left is waited for: the others would take far longer."""
         self.why_none: Callable[[], str] = lambda: "none is connected to the scheduler"
         """May raise, where waiting is of no use."""
-        self._lock = Lock()
+        self.requested: int | None = None
+        """How many workers the run has asked SLURM for."""
+        self._lock = RLock()
         self._threads: dict[str, int] = {}
         self._gpus: dict[str, float] = {}
         self._memory: dict[str, float] = {}
         self._asked = self._reminded = float("-inf")
-        self._missing_since: dict[bool, float] = {}
-        self._trainings: Counter[str] = Counter()
+        self._missing_since: dict[str, float] = {}
+        self._fullest: list[float] = []  # the GPUs of each worker, at its best, most first
+        self._taken: Counter[tuple[str, bool]] = Counter()  # by address, and whether of its GPUs
         self._prepared: Client | None = None
 
     def prepare(self, client: Client) -> None:
@@ -85,19 +98,34 @@ class Workers:
         self._threads = {at: count for at, count in threads.items() if at in self._gpus}
         self._asked = time.monotonic()
         self.had_gpu |= any(count >= 1 for count in self._gpus.values())
+        now = sorted((self._gpus[at] for at in self._threads), reverse=True)
+        self._fullest = [max(pair) for pair in zip_longest(now, self._fullest, fillvalue=0)]
+
+    def most_seen(self, gpus: int) -> int:
+        """The most workers with at least `gpus` GPUs that were there at one time."""
+        return sum(count >= gpus for count in self._fullest)
+
+    def fewest_gpus(self) -> int:
+        """The fewest GPUs that a worker declares, of those that declare any. Else 0."""
+        return int(min((count for count in self._fullest if count >= 1), default=0))
 
     def has_worker(self, client: Client, *, gpu: bool) -> bool:
         """While there is none, this says so now and then, and in the end raises."""
         present = any(self._gpus[at] >= gpu for at in self.threads(client))
+        self.note_wait("GPU worker" if gpu else "worker", present)
+        return present
+
+    def note_wait(self, wanted: str, is_over: bool) -> None:
+        """Say now and then what is waited for, and raise once that has taken too long."""
         now = time.monotonic()
         with self._lock:
-            if present:
-                self._missing_since.pop(gpu, None)
-                return True
-            waited = (now - self._missing_since.setdefault(gpu, now)) / 60
+            if is_over:
+                self._missing_since.pop(wanted, None)
+                return
+            waited = (now - self._missing_since.setdefault(wanted, now)) / 60
             if remind := now > self._reminded + REMINDER_SECONDS:
                 self._reminded = now
-        wanted, why, limit = "GPU worker" if gpu else "worker", self.why_none(), minutes_to_wait()
+        why, limit = self.why_none(), minutes_to_wait()
         if waited > limit:
             raise RunError(
                 f"No {wanted} came within {limit:g} minutes: {why}. Raise "
@@ -105,7 +133,6 @@ class Workers:
             )
         if remind:
             logger.info("Waiting for a %s (%.0f of %g minutes): %s.", wanted, waited, limit, why)
-        return False
 
     @contextmanager
     def free_gpu(self, client: Client) -> Iterator[str]:
@@ -113,26 +140,41 @@ class Workers:
 
         Dask alone would queue a training behind another, while the GPU next to it stood idle.
         """
-        while (address := self._take_gpu(client)) is None:
+        while True:
+            with self.reserving(client, 1, lambda places: [*filter(places.get, places)][:1]) as at:
+                if at:
+                    yield at[0]
+                    return
             check_stops()
             self.has_worker(client, gpu=True)
             time.sleep(POLL_SECONDS)
+
+    def places(self, client: Client, gpus: int) -> dict[str, bool]:
+        """The workers with at least `gpus` GPUs, and whether this run leaves so many free.
+
+        With 0 these are all workers, each with one place for a training on its cores.
+        """
+        addresses = [at for at in self.threads(client) if self._gpus[at] >= gpus]
+        # At random, so that runs which share a cluster do not all begin at one worker.
+        return {
+            at: self._taken[at, gpus > 0] + (gpus or 1) <= (self._gpus[at] if gpus else 1)
+            for at in random.sample(addresses, len(addresses))
+        }
+
+    @contextmanager
+    def reserving(
+        self, client: Client, gpus: int, choose: Callable[[dict[str, bool]], list[str]]
+    ) -> Iterator[list[str]]:
+        """Hold `gpus` GPUs on each worker that `choose` picks from `places`, all at once."""
+        with self._lock:
+            chosen = choose(self.places(client, gpus))
+            taken = {(at, gpus > 0): gpus or 1 for at in chosen}
+            self._taken.update(taken)
         try:
-            yield address
+            yield chosen
         finally:
             with self._lock:
-                self._trainings[address] -= 1
-
-    def _take_gpu(self, client: Client) -> str | None:
-        addresses = self.threads(client)
-        with self._lock:
-            free = [at for at in addresses if self._gpus[at] - self._trainings[at] >= 1]
-            if not free:
-                return None
-            # At random, so that runs which share a cluster do not all begin at one worker.
-            address = random.choice(free)
-            self._trainings[address] += 1
-            return address
+                self._taken.subtract(taken)
 
 
 @contextmanager

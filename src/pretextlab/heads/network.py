@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -40,6 +41,8 @@ class Supervised(Trained, EndToEndHead):
 
     unkeyed = Trained.unkeyed | EndToEndHead.unkeyed
 
+    nodes: Literal[1] = 1
+    """A supervised network trains on one machine."""
     epochs: Count = 50
     """Passes over the labelled rows."""
     batch_size: int = Field(24, ge=2)
@@ -91,9 +94,7 @@ class Supervised(Trained, EndToEndHead):
             order = generator(examples.seed, "validation").permutation(count)
             held = order < count // VALIDATION_PARTS
             split = shards(~held), shards(held)
-        # Starting a process for each GPU would take longer than most label budgets train.
-        spec = self.model_copy(update={"processes": self.processes or 1})
-        fit = _Fit(spec, build, examples.seed, examples.checkpoints)
+        fit = _Fit(self, build, examples.seed, examples.checkpoints)
         return run_training(partial(fit.with_best_rate, budget, split), self, examples.backend)
 
 

@@ -17,7 +17,7 @@ from scipy import sparse
 from torch import Tensor
 
 from pretextlab.arrays import Array, Matrix
-from pretextlab.nn.devices import room_for_data
+from pretextlab.nn.devices import on_device, room_for_data
 from pretextlab.seeds import generator
 
 WINDOW_BYTES = 32 * 2**20
@@ -86,17 +86,31 @@ ALONE = Rank()
 def to_device(rows: Matrix, device: torch.device) -> Tensor | SparseBatch:
     """A dense array as a tensor on `device`, or CSR rows as a SparseBatch there."""
     if not sparse.issparse(rows):
-        return _upload(rows, device)
+        return upload(rows, device)
     parts = rows.indices.astype(np.int64), rows.indptr[:-1].astype(np.int64), rows.data
-    return SparseBatch(*(_upload(part, device) for part in parts))
+    return SparseBatch(*(upload(part, device) for part in parts))
 
 
-def _upload(array: Array, device: torch.device) -> Tensor:
+def upload(array: Array, device: torch.device) -> Tensor:
+    """The array as a tensor on `device`. Any thread may call it."""
     tensor = torch.from_numpy(np.require(array, requirements=["C", "W"]))
     if device.type == "cuda" and array.nbytes < 2**22:
         # A copy from pageable memory would wait for the steps that are queued.
-        return tensor.pin_memory().to(device, non_blocking=True)
+        with on_device(device):
+            return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
+
+
+def batch_rows(size: int, rows: int, rank: Rank) -> int:
+    """The rows of a batch, of `rows` in all. Batch norm needs two in every process."""
+    return max(min(size, rows) // rank.count, 2) * rank.count
+
+
+def shuffled_rows(rows: int, size: int, random: np.random.Generator, rank: Rank) -> Array:
+    """(batches, share): the numbers of this process's rows in each batch of `size`."""
+    # The last batch is filled up with rows of the first, so torch compiles for one shape only.
+    whole = np.resize(random.permutation(rows), (math.ceil(rows / size), size))
+    return np.ascontiguousarray(whole[:, rank.share(size)])
 
 
 class Batches:
@@ -111,8 +125,7 @@ class Batches:
     ) -> None:
         self.data, self.seed, self.device, self.rank = data, seed, device, rank
         rows = sum(data.sizes)
-        # Batch norm needs two rows in every process.
-        self.size = max(min(size, rows) // rank.count, 2) * rank.count
+        self.size = batch_rows(size, rows, rank)
         filled = [number for number, count in enumerate(data.sizes) if count]
         total_bytes = rows * data.row_bytes
         count = min(math.ceil(total_bytes / WINDOW_BYTES), len(filled))
@@ -142,13 +155,12 @@ class Batches:
     def _batches_of(
         self, columns: list[Matrix], epoch: int, window: int, first: int
     ) -> Iterator[Batch]:
-        shuffled = generator(self.seed, "rows", epoch, window).permutation(self.rows[window])
-        # The last batch is filled up with rows of the first, so torch compiles for one shape only.
-        order = np.resize(shuffled, (self.steps[window], self.size))[:, self.rank.share(self.size)]
-        on_device = _upload(order, self.device)
+        random = generator(self.seed, "rows", epoch, window)
+        order = shuffled_rows(self.rows[window], self.size, random, self.rank)
+        uploaded = upload(order, self.device)
         for step in range(first, len(order)):
             yield tuple(
-                column.index_select(0, on_device[step])
+                column.index_select(0, uploaded[step])
                 if isinstance(column, Tensor)
                 else to_device(column[order[step]], self.device)
                 for column in columns
@@ -161,7 +173,7 @@ class Batches:
         columns = [
             sparse.vstack(pieces, format="csr")
             if sparse.issparse(pieces[0])
-            else _upload(np.concatenate(pieces), self.device)
+            else upload(np.concatenate(pieces), self.device)
             for pieces in zip(*shards, strict=True)
         ]
         if self.stays_on_device:

@@ -3,12 +3,13 @@
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 from torch import nn
 
 from pretextlab.errors import InputError
+from pretextlab.execution.gpu import own_cards
 
 _cudnn_lock = threading.Lock()
 # For each flag of cuDNN: how many blocks have set it now, and the value that the caller had.
@@ -17,15 +18,19 @@ _cudnn_before: dict[str, bool] = {}
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """The named device, or for `auto` the first of CUDA, MPS and the CPU that is available."""
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    """The named device, or for `auto` the first of CUDA, MPS and the CPU that is available.
+
+    Of several cards, that is the one which the current work holds.
+    """
+    cards, has_mps = own_cards() if name != "cpu" else [], torch.backends.mps.is_available()
+    if name in ("auto", "cuda") and cards:
+        return torch.device("cuda", cards[0])
     if name == "auto":
-        return torch.device(next((kind for kind, found in available.items() if found), "cpu"))
+        return torch.device("mps" if has_mps else "cpu")
     device = torch.device(name)
-    past_the_last = device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count()
-    if not available.get(device.type, True) or past_the_last:
+    if (device.type == "cuda" and device.index not in cards) or (name == "mps" and not has_mps):
         raise InputError(
-            f"torch {torch.__version__} finds no device `{name}` on this machine. "
+            f"torch {torch.__version__} finds no device `{name}` that it can use on this machine. "
             "Set `device: auto`, or install a build of torch for that device."
         )
     return device
@@ -52,13 +57,14 @@ def choose_precision(name: str, device: torch.device) -> torch.dtype:
     return torch.float32
 
 
-def count_processes(asked: int | None, device: torch.device) -> int:
-    """How many processes train. By default one for each GPU, unless `device` names one GPU."""
-    gpus = torch.cuda.device_count() if device.type == "cuda" and device.index is None else 1
-    if asked is not None and device.type != "cpu" and asked > gpus:
+def count_processes(asked: int | None, device: str | torch.device) -> int:
+    """How many processes train on this machine. None means one for each GPU of `device`."""
+    kind = choose_device(str(device)).type
+    gpus = len(own_cards()) if kind == "cuda" and ":" not in str(device) else 1
+    if asked is not None and kind != "cpu" and asked > gpus:
         raise InputError(
-            f"`processes: {asked}` needs a GPU for each process, and `{device}` offers {gpus}. "
-            "Lower `processes`, or leave it out."
+            f"`processes: {asked}` needs a GPU for each process, and `device: {device}` offers "
+            f"{gpus}. Lower `processes`, or set it to `all`."
         )
     return asked or gpus
 
@@ -88,6 +94,11 @@ def _put_channels_last(model: nn.Module) -> None:
     else:
         for child in model.children():
             _put_channels_last(child)
+
+
+def on_device(device: torch.device) -> AbstractContextManager[object]:
+    """Within this, the thread's tensors and pinned memory that name no card belong to `device`."""
+    return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
 
 
 @contextmanager

@@ -21,6 +21,7 @@ class Hardware:
     """Such as `cpu`, or `cuda (NVIDIA H100)`."""
     precision: str
     processes: int
+    """In all nodes together."""
     warnings: tuple[str, ...] = ()
 
     @classmethod
@@ -30,9 +31,9 @@ class Hardware:
         card = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""
         fell_back = settings.device == "auto" and device.type == "cpu"
         return cls(
-            f"{device}{card}",
+            f"{device if ':' in settings.device else device.type}{card}",
             str(choose_precision(settings.precision, device)).removeprefix("torch."),
-            count_processes(settings.processes, device),
+            count_processes(settings.processes, settings.device),
             unusable_gpu() if fell_back else (),
         )
 
@@ -44,15 +45,18 @@ class Hardware:
 def unusable_gpu() -> tuple[str, ...]:
     """A warning if torch cannot use this machine's NVIDIA GPU, unless the user has hidden it."""
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    if hidden or torch.cuda.is_available() or not any(DEVICE_FILES.glob("nvidia[0-9]*")):
+    if hidden or not any(DEVICE_FILES.glob("nvidia[0-9]*")):
         return ()
-    cause = (
-        f"cannot use it, perhaps because the driver is older than its CUDA {torch.version.cuda}"
-        if torch.version.cuda
-        else "was built without CUDA"
-    )
+    if torch.cuda.is_available():
+        cause = "has no kernels for a card of its generation"
+    elif torch.version.cuda:
+        cause = (
+            f"cannot use it, perhaps because the driver is older than its CUDA {torch.version.cuda}"
+        )
+    else:
+        cause = "was built without CUDA"
     return (
         f"This machine has an NVIDIA GPU, but torch {torch.__version__} {cause}. TRAINING RUNS ON "
-        "THE CPU. Install the build of torch for the CUDA version that `nvidia-smi` shows, or set "
-        "`device: cpu` to accept this.",
+        "THE CPU. Install a build of torch for the card and the CUDA version that `nvidia-smi` "
+        "shows, or set `device: cpu` to accept this.",
     )

@@ -2,11 +2,11 @@
 
 import logging
 import math
+import re
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -16,11 +16,13 @@ from pretextlab.arrays import Array
 from pretextlab.errors import RunError
 from pretextlab.execution.global_generators import global_stream
 from pretextlab.nn.batches import ALONE, Batch, Batches, Rank, Shards
-from pretextlab.nn.checkpoints import CheckpointHeader, load_checkpoint, save_checkpoint
-from pretextlab.nn.devices import choose_device, count_processes, cudnn_flags
+from pretextlab.nn.checkpoints import CheckpointHeader, Place, load_checkpoint, save_checkpoint
+from pretextlab.nn.devices import choose_device, count_processes, cudnn_flags, on_device
 from pretextlab.nn.hardware import Hardware
-from pretextlab.nn.partners import PairedBatches, Partners
-from pretextlab.nn.processes import run_in_processes
+from pretextlab.nn.partners import Partners
+from pretextlab.nn.processes import Rendezvous, run_in_processes
+from pretextlab.nn.row_batches import RowBatches
+from pretextlab.nn.staging import StagedRows
 from pretextlab.nn.trainable import Trainable, seeded, weights_of
 from pretextlab.nn.trainer import Trainer, TrainingSettings
 
@@ -44,7 +46,7 @@ class Job:
     settings: TrainingSettings
     label: str = "training"
     """What the progress display and messages call this run."""
-    checkpoint: Path | None = None
+    checkpoint: Place | None = None
     """The file that is saved every `checkpoint_seconds`, and resumed from if it exists."""
     checkpoint_seconds: float = 30.0
     reports: bool = True
@@ -55,47 +57,72 @@ class Job:
     """Whether n processes take n times the batch, at sqrt(n) times the learning rate."""
     snapshots: tuple[int, ...] = ()
     """Epochs after which the weights are kept too, with names that begin with `snapshot_prefix`."""
+    shares: int | None = None
+    """The processes that it was planned for. Any divisor of a batch takes the same steps."""
+
+    def shared_among(self, processes: int) -> "Job":
+        """The job with its whole batch settled, which then stays if processes are lost."""
+        settings, scale = self.settings, processes if self.scale_batch else 1
+        size, rate = settings.batch_size * scale, settings.learning_rate * scale**0.5
+        scaled = replace(settings, batch_size=size, learning_rate=rate)
+        return replace(self, settings=scaled, scale_batch=False, shares=processes)
+
+    @property
+    def rows_per_step(self) -> int:
+        return self.settings.rows_per_step(sum(self.data.sizes), self.shares or 1)
 
 
 def snapshot_prefix(epoch: int) -> str:
     return f"{SNAPSHOT}{epoch}."
 
 
-def report_hardware(settings: TrainingSettings, label: str) -> Hardware:
-    """Log and report the hardware that `train` will use on this machine, and return it."""
+def report_hardware(settings: TrainingSettings, label: str, nodes: int = 1) -> Hardware:
+    """Log and report the hardware that `train` will use on `nodes` machines like this one."""
     hardware = Hardware.for_training(settings)
-    log.info("%s on %s, in %s, with %d process(es).", label, *hardware.facts.values())
+    hardware = replace(hardware, processes=nodes * hardware.processes)
+    place = f" on {nodes} nodes" if nodes > 1 else ""
+    log.info("%s on %s, in %s, with %d process(es)%s.", label, *hardware.facts.values(), place)
     for warning in hardware.warnings:
         log.warning("%s", warning)
     progress.emit(progress.Facts(hardware.facts))
     return hardware
 
 
-def train_announced(job: Job) -> tuple[dict[str, Array], Hardware]:
-    """Report the hardware and then `train`. Returns the model's weights and that hardware."""
-    hardware = report_hardware(job.settings, job.label)
-    return train(job), hardware
+def train(job: Job, rendezvous: Rendezvous | None = None) -> dict[str, Array]:
+    """Run `job`, or the rest of it if it has a checkpoint, and return the model's weights.
 
-
-def train(job: Job) -> dict[str, Array]:
-    """Run `job`, or the rest of it if it has a checkpoint, and return the model's weights."""
+    With `rendezvous`, even a single process is a new one, and joins those of other machines there.
+    """
     if job.settings.epochs == 0:
         return weights_of(seeded(job.build, job.settings.seed).kept())
     device = choose_device(job.settings.device)
-    count = count_processes(job.settings.processes, device)
-    if job.scale_batch:
-        size, rate = job.settings.batch_size * count, job.settings.learning_rate * count**0.5
-        job = replace(job, settings=replace(job.settings, batch_size=size, learning_rate=rate))
-    if count > 1:
-        return run_in_processes(_train_on, job, device, count)
+    count = count_processes(job.settings.processes, job.settings.device)
+    job = job if job.shares else job.shared_among(count)
+    if count > 1 or rendezvous:
+        return run_in_processes(_train_on, job, device, count, rendezvous)
     return _train_on(job, device, ALONE)
 
 
 def _train_on(job: Job, device: torch.device, rank: Rank) -> dict[str, Array]:
-    with cudnn_flags(device, benchmark=True):
-        run = _Run(job, device, rank)
-        while run.step < run.steps:
-            run.finish_epoch()
+    try:
+        with on_device(device), cudnn_flags(device, benchmark=True):
+            return _trained(_Run(job, device, rank))
+    except RuntimeError as error:
+        if not re.search(r"out of memory|can't allocate memory", str(error)):
+            raise
+    # Out here, the first error and the tensors of its traceback are gone.
+    raise RunError(
+        f"{job.label} ran out of memory on {device}, with {job.settings.batch_size // rank.count} "
+        "rows of a batch in each process. Lower `batch_size` or the size of the images, or share "
+        "the batch among more `processes` or `nodes`."
+    )
+
+
+def _trained(run: "_Run") -> dict[str, Array]:
+    while run.step < run.steps:
+        run.finish_epoch()
+    if not run.is_first:
+        return {}
     snapshots = {name: value.numpy() for name, value in run.snapshots.items()}
     return weights_of(run.trainer.trainable.kept()) | snapshots
 
@@ -107,15 +134,10 @@ class _Run:
         settings = job.settings
         self.job, self.rank, self.is_first = job, rank, rank.index == 0
         self.trainer = Trainer(seeded(job.build, settings.seed), settings, device, rank)
-        batching = (
-            settings.rows_per_step(sum(job.data.sizes), rank.count),
-            settings.seed,
-            device,
-            rank,
-        )
+        batching = job.rows_per_step, settings.seed, device, rank
         self.batches = (
-            PairedBatches(job.data, job.partners, *batching)
-            if job.partners
+            RowBatches(job.data, job.partners, *batching)
+            if job.partners or isinstance(job.data, StagedRows)
             else Batches(job.data, *batching)
         )
         self.step, self.steps = 0, settings.epochs * self.batches.per_epoch
@@ -200,24 +222,24 @@ class _Run:
             log.warning("%s goes on without checkpoints: %s.", self.job.label, error)
             self.next_save = math.inf
             return
+        except RunError as error:  # The store may answer next time.
+            log.warning("%s could not save a checkpoint: %s", self.job.label, error)
         # If a save takes n seconds, the next waits n times as long, which bounds their cost.
         ended = time.monotonic()
         self.next_save = ended + self.job.checkpoint_seconds * max(ended - began, 1)
 
     def _resume(self) -> None:
-        found = load_checkpoint(self.job.checkpoint) if self.job.checkpoint else None
+        place, device = self.job.checkpoint, self.trainer.device
+        found = load_checkpoint(place, device, is_first=self.is_first) if place else None
         if found is None:
             return
         tensors, header = found
         if header["run"] != self._identity():
-            log.warning(
-                "%s is from other settings, so training starts afresh.", self.job.checkpoint
-            )
+            log.warning("%s starts afresh: its checkpoint is from other settings.", self.job.label)
             return
         self.trainer.restore(tensors, header["scaler"])
         self.snapshots = {name: x for name, x in tensors.items() if name.startswith(SNAPSHOT)}
         self.step, self.history = header["step"], header["history"]
-        device = self.trainer.device
         self.sums = {name: torch.tensor(x, device=device) for name, x in header["sums"].items()}
         log.info("%s resumes at step %d of %d.", self.job.label, self.step, self.steps)
         for epoch, losses in enumerate(self.history, start=1):

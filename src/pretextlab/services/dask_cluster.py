@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 from pretextlab.endpoints.certificate import security
 from pretextlab.endpoints.network import LOOPBACK
 from pretextlab.endpoints.started_services import certificate_path, services_folder
-from pretextlab.execution.cluster import SHARED_GPU_WORKER
 from pretextlab.execution.dask_settings import NO_DASHBOARD, SAFE_SETTINGS
+from pretextlab.execution.gpu import usable_cards
 from pretextlab.execution.processes import exit_with_parent, gc_paused
 from pretextlab.services.child import announce_ready
 
@@ -48,10 +48,8 @@ def preload() -> None:
 
 
 def gpu_resources() -> dict[str, float]:
-    """Dask's resources of the worker. One GPU at most: its threads share the default device."""
-    import torch
-
-    return {"GPU": 1} if torch.cuda.is_available() else {}
+    """Dask's resources of the worker: each card that torch can use."""
+    return {"GPU": len(cards)} if (cards := usable_cards()) else {}
 
 
 async def serve(port: int, resources: dict[str, float]) -> None:
@@ -67,7 +65,7 @@ async def serve(port: int, resources: dict[str, float]) -> None:
         Scheduler(port=port, **local) as scheduler,
         Worker(
             scheduler.address,
-            name=SHARED_GPU_WORKER,
+            name="pretextlab-up",
             nthreads=cores(),
             resources=resources,
             local_directory=str(services_folder()),

@@ -8,7 +8,7 @@ from pathlib import Path
 from pretextlab.errors import RunError
 from pretextlab.store.drafts import DRAFTS, is_locked, remove_abandoned_drafts
 from pretextlab.store.manifest import MANIFEST
-from pretextlab.store.store import RUNS, Store
+from pretextlab.store.store import CHECKPOINTS, RUNS, Store
 
 _KEY = "[0-9a-f]" * 32
 
@@ -39,7 +39,7 @@ def clean(store: Store, *, keep_days: float, checkpoints: bool, dry_run: bool) -
     names += [path.parent.relative_to(root) for path in root.glob(f"[!.]*/{_KEY}/{MANIFEST}")]
     folders = size = 0
     for name in sorted(set(names)):
-        unwanted = [root / ".checkpoints" / name] if checkpoints else []
+        unwanted = [root / CHECKPOINTS / name] if checkpoints else []
         if _last_use(root / name) <= limit:
             unwanted.append(root / name)
         with store.lock(name.as_posix()):

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,6 +31,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 RUNS = "runs"
+CHECKPOINTS = ".checkpoints"
+_making_in: ContextVar["Store | None"] = ContextVar("making_in", default=None)
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class Store:
             manifest = self._find(name)
             computed = manifest is None
             if manifest is None:
-                checkpoints = self.root / ".checkpoints" / name
+                checkpoints = self.root / CHECKPOINTS / name
                 with self._staging(name) as folder:
                     manifest = write_manifest(folder, recipe, build(Draft(folder, checkpoints)))
                     self._publish(folder, name)
@@ -113,6 +116,9 @@ class Store:
             remote = self.remote
             if remote and (computed or not remote.has(name, manifest)):
                 remote.upload(self.root / name, name)
+            if remote and computed:
+                with suppress(RunError):  # It may lack the right to delete.
+                    remote.remove(f"{CHECKPOINTS}/{name}")
         # The manifest's time tells `clean` when the entry was last used.
         with suppress(OSError):
             os.utime(self.root / name / MANIFEST)
@@ -133,6 +139,12 @@ class Store:
 
     def url_of(self, ref: Ref) -> str:
         return f"{self.url}/{ref.name}"
+
+    def shared_place(self, path: Path) -> Path | str:
+        """Where all machines find a file below `root`: at that path, or at its URL."""
+        if "://" not in self.url or not path.is_relative_to(self.root):
+            return path
+        return f"{self.url}/{path.relative_to(self.root).as_posix()}"
 
     def lock(self, name: str) -> FileLock:
         path = self.root / ".locks" / name
@@ -160,9 +172,11 @@ class Store:
                 break
             with this_thread.waiting(), lock:
                 pass
+        token = _making_in.set(self)
         try:
             yield
         finally:
+            _making_in.reset(token)
             lock.release()
 
     def _find(self, name: str) -> Manifest | None:
@@ -189,3 +203,8 @@ class Store:
     def _publish(self, folder: Path, name: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         folder.rename(self.root / name)
+
+
+def current_store() -> Store | None:
+    """The store in which the calling step is making its entry."""
+    return _making_in.get()

@@ -110,5 +110,5 @@ def training_settings(
     spec: Trained, epochs: int, batch_size: int, rate: float, seed: int, weight_decay: float = 0.0
 ) -> TrainingSettings:
     """The training loop's settings, with the hardware that `spec` asks for."""
-    hardware = spec.device, spec.precision, spec.compile, spec.processes
+    hardware = spec.device, spec.precision, spec.compile, spec.process_count
     return TrainingSettings(epochs, batch_size, rate, weight_decay, seed, *hardware)

@@ -31,14 +31,26 @@ class Trained(Part):
     """`auto` mixes in 16 bits where the hardware computes in them."""
     compile: bool = False
     """Run the model through torch.compile, which pays on long runs."""
-    processes: Count | None = None
-    """Processes that share each batch. By default psi trains on every GPU, and the rest on one."""
+    processes: Count | Literal["all"] | None = None
+    """Processes on each node that share each batch, with a GPU each if there are GPUs. By default
+    one. `all` takes every GPU."""
+    nodes: Count = 1
+    """Machines that share each batch: workers of the run's cluster."""
     checkpoint_seconds: float = Field(30, ge=0)
     """The time between two checkpoints, which is the most that an interruption loses."""
 
     @property
     def needs_gpu(self) -> bool:
         return self.device != "cpu"
+
+    @property
+    def machines(self) -> int:
+        return self.nodes
+
+    @property
+    def process_count(self) -> int | None:
+        """`processes` as a number, or None for one on each GPU."""
+        return None if self.processes == "all" else self.processes or 1
 
 
 def memory_to_train(

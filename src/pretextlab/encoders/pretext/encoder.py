@@ -50,6 +50,10 @@ class Pretext(EncoderOnViews):
     def needs_gpu(self) -> bool:
         return self.learner.needs_gpu
 
+    @property
+    def machines(self) -> int:
+        return self.learner.machines
+
     def output_width(self, sizes: Sizes) -> Width | int | None:
         return self.learner.output_width(sizes)
 

@@ -64,6 +64,10 @@ class Pretrained(Encoder):
     def content(self) -> str:
         return find_model(self.model, self.revision).digest
 
+    @property
+    def needs_gpu(self) -> bool:
+        return True
+
     def memory(self, sizes: Sizes) -> MemoryNeed:
         # The width is in the model's files, which a plan does not fetch.
         return memory_to_encode(sizes, Width(TYPICAL_COLUMNS))

@@ -9,6 +9,7 @@ import numpy as np
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.pretrained.files import ModelFiles, loading
+from pretextlab.encoders.pretrained.gpu import on_a_gpu
 from pretextlab.errors import InputError
 from pretextlab.execution.global_generators import between_turns
 from pretextlab.execution.imports import importing
@@ -39,8 +40,10 @@ def encode_images(
         import torch
         from PIL import Image
 
-    with _one_at_a_time, torch.no_grad():
+    with _one_at_a_time:
         processor, model = _load(files)
+    # MPS lacks some of the operations that image models use.
+    with on_a_gpu(model, len(images), _one_at_a_time, "cuda"), torch.no_grad():
         sizes = _rescaled(processor, size) if size else {}
         blocks = []
         for start in range(0, len(images), BATCH):
@@ -101,7 +104,6 @@ def _pooled(
 @lru_cache(maxsize=1)
 def _load(files: ModelFiles) -> tuple["BaseImageProcessor", "PreTrainedModel"]:
     with importing:
-        import torch
         from PIL import Image
         from transformers import AutoImageProcessor
 
@@ -119,4 +121,4 @@ def _load(files: ModelFiles) -> tuple["BaseImageProcessor", "PreTrainedModel"]:
         grey = processor([Image.new("RGB", (64, 64), "grey")], return_tensors="pt")
         features = partial(_pooled, model, grey, None, resized=False)
         require_unused(files.name, weights_named(model, missing), features)
-    return processor, model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    return processor, model.eval()

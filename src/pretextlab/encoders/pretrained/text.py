@@ -12,6 +12,7 @@ import numpy as np
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.pretrained.files import ModelFiles, loading, require_vocabulary
+from pretextlab.encoders.pretrained.gpu import on_a_gpu
 from pretextlab.errors import InputError
 from pretextlab.execution.global_generators import between_turns, global_stream
 from pretextlab.execution.imports import importing
@@ -35,6 +36,7 @@ def encode_texts(files: ModelFiles, texts: Sequence[str], prompt: str | None = N
     """Encode texts as (n, d) in float32, of unit length. A text is cut at the model's limit."""
     with _one_at_a_time:
         model = _load(files)
+    with on_a_gpu(model, len(texts), _one_at_a_time):
         if prompt is None and model.default_prompt_name is None:
             prompt = {name.lower(): it for name, it in model.prompts.items()}.get("classification")
         blocks = []
@@ -71,7 +73,7 @@ def _load(files: ModelFiles) -> "SentenceTransformer":
         options = {"use_safetensors": True, "dtype": "float32", "ignore_mismatched_sizes": True}
         with global_stream(0, "missing weights"):
             model = SentenceTransformer(
-                str(files.folder), trust_remote_code=False, model_kwargs=options
+                str(files.folder), device="cpu", trust_remote_code=False, model_kwargs=options
             )
         modules = [one for one in model.modules() if hasattr(one, "auto_model")]
         for module in modules:

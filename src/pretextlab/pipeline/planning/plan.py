@@ -65,6 +65,8 @@ class Plan:
         """Refuse a step that cannot fit, and make steps that do not fit together take turns."""
         self.require_room()
         for step in self.steps:
+            if step.machines > 1 and not self.is_stored(step):
+                run.workspace.backend.require_nodes(step.machines)
             run.expect(step.name, step.method, self.bytes_for(step))
         shared = max((step.need.shared for step in self.steps if step.need), default=0)
         # More workers may yet join.

@@ -36,6 +36,8 @@ class Step:
     """None if the part does not state its memory."""
     take: Callable[[Executor], object]
     """Runs it, and the steps before it."""
+    machines: int = 1
+    """How many workers it needs at once."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class Planner:
         need = estimates.memory_need(part, sizes)
         identity = part.model_dump_json(exclude=set(part.unkeyed))
         take = partial(fit_with_inputs, data=self.data, part=part, seed=self.seed)
-        yield Step(part.step, method, estimates.named_kind(part), identity, need, take)
+        kind = estimates.named_kind(part)
+        yield Step(part.step, method, kind, identity, need, take, part.machines)
 
     def _scoring(
         self, name: str, spec: Experiment, labels: CurveLabels, budget: int

@@ -160,6 +160,9 @@ class Executor:
 
         def stoppable() -> Result:
             with progress.listening(lambda event: check_stops()):
+                # Such a step only directs workers, and must outlive each of them.
+                if any(part.machines > 1 for part in parts):
+                    return work(backend)
                 return backend.run(work, name=name, gpu=needs_gpu)
 
         inputs = [one for one in given if isinstance(one, Stored)]

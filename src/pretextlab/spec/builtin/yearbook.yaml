@@ -2,7 +2,9 @@
 name: yearbook
 source: {kind: yearbook, size: 128}
 views: {kind: center}
-learner: {kind: context_encoder, size: reference, epochs: 500, adversarial: 0.001, scale_batch: true}
+learner:
+  {kind: context_encoder, size: reference, epochs: 500, adversarial: 0.001, processes: all,
+   scale_batch: true}
 methods:
   raw: {use: x1}
   center_pixels: {use: x2}

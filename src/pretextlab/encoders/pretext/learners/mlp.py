@@ -59,6 +59,8 @@ class MlpPsi:
 class Mlp(Trained, Learner):
     """A multi-layer perceptron from X1 to X2."""
 
+    version = 2
+
     kind: Literal["mlp"] = "mlp"
     hidden: list[Count] = Field(default_factory=lambda: [256, 256], min_length=1)
     """The width of each hidden layer."""

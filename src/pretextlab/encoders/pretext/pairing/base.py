@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Protocol, Self, runtime_checkable
 
+import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from pretextlab.arrays import Array
@@ -27,6 +28,14 @@ class AveragedPairs(Pairs, Protocol):
 
     def targets(self, X2: Array) -> Array:
         """Return each training row's mean partner (n, d2), given X2 of all rows (n, d2)."""
+
+
+@runtime_checkable
+class DrawnPairs(Pairs, Protocol):
+    """Pairs that are drawn at random, so that any row can be given a partner."""
+
+    def starting_at(self, rows: Array, random: np.random.Generator) -> tuple[Array, Array]:
+        """Return those of `rows` that can have a partner, and one for each."""
 
 
 @dataclass(frozen=True)

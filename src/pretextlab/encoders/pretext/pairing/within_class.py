@@ -32,6 +32,17 @@ class ClassPairs:
     def indices(self) -> tuple[Array, Array]:
         return draw_pairs(self.classes, self.count, self.seed)
 
+    def starting_at(self, rows: Array, random: np.random.Generator) -> tuple[Array, Array]:
+        """Return those of `rows` that have a class, and another row of that class for each."""
+        rows = rows[self.classes[rows] != UNLABELLED]
+        by_class = np.argsort(self.classes, kind="stable")
+        first, end = (
+            self.classes[by_class].searchsorted(self.classes[rows], side)
+            for side in ("left", "right")
+        )
+        ranks = np.argsort(by_class)[rows] - first
+        return rows, by_class[first + _other_member(ranks, end - first, random)]
+
     def in_blocks(self, size: int) -> list[tuple[Array, "ClassPairs"]]:
         """Share out the pairs among blocks of about `size` labelled rows.
 
