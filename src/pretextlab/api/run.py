@@ -116,6 +116,7 @@ def run(
     overrides: Sequence[str] = (),
     *,
     mlflow: bool = False,
+    cluster: str | None = None,
 ) -> RunResult:
     """Run an experiment in this process: learn each method's features, and score them by labels.
 
@@ -130,6 +131,7 @@ def run(
         seed: In place of the spec's. It decides every draw.
         overrides: Changes to the spec as "KEY=VALUE", such as "evaluation.draws=5".
         mlflow: Whether to log the run to MLflow as well.
+        cluster: The address of a Dask scheduler, or "slurm", whose workers then do the steps.
 
     Returns:
         The result, with the run's `summary` and its `curves`.
@@ -160,5 +162,5 @@ def run(
         before=given,
         overrides=[overrides] if isinstance(overrides, str) else overrides,
     )
-    with recording() if mlflow else nullcontext() as recorder, open_workspace() as workspace:
+    with recording() if mlflow else nullcontext() as recorder, open_workspace(cluster) as workspace:
         return RunResult(run_spec(Executor(workspace), settings, recorder))

@@ -14,6 +14,7 @@ from pydantic import JsonValue
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Transform, in_batches
 from pretextlab.encoders.pretrained.encoder import Pretrained
+from pretextlab.encoders.saved import Saved
 from pretextlab.encoders.tfidf import Tfidf
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
@@ -247,6 +248,8 @@ class Predictor:
 
     def _vocabularies(self) -> list[SavedPart]:
         """Its TF-IDF encoders, if all that it knows of a text comes through them."""
-        readers = {saved.name: saved for saved in self._saved_parts() if not saved.inputs}
+        # Within `saved`, they may read columns of other names.
+        parts = [it for it in self._saved_parts() if not it.inputs or isinstance(it.part, Saved)]
+        readers = {saved.name: saved for saved in parts}
         are_all_tfidf = all(isinstance(saved.part, Tfidf) for saved in readers.values())
         return list(readers.values()) if are_all_tfidf else []

@@ -120,28 +120,32 @@ def _side_by_side(
 ) -> dict[str, Outcome]:
     """Fit each method's encoder, and `finish` it.
 
-    An encoder that several methods share is fitted under the first one's name, whichever of them
-    gets there first, so that its log is always found in the same place.
+    An encoder or a network that several methods share is fitted under the first one's name,
+    whichever of them gets there first, so that its log is always found in the same place.
     """
-    # A notebook's part has a new recipe each time that it is asked.
-    encoders = {repr(one): one for one in (spec.methods[name].features for name in names)}
-    digests = {key: digest_of_json(one.recipe()) for key, one in encoders.items()}
-    sharing: dict[str, list[str]] = {}
-    for name in names:
-        sharing.setdefault(digests[repr(spec.methods[name].features)], []).append(name)
+    encoders = {name: spec.methods[name].features for name in names}
+    networks = {name: networks_within(encoder) for name, encoder in encoders.items()}
+    owned = [(name, part) for name in names for part in (*networks[name], encoders[name])]
+    # Once for each, since a notebook's part has a new recipe whenever it is asked.
+    distinct = {repr(part): part for _, part in owned}
+    digests = {key: digest_of_json(part.recipe()) for key, part in distinct.items()}
+    firsts = {digests[repr(part)]: (name, part) for name, part in reversed(owned)}
 
-    def one_method(name: str, first: str) -> Outcome:
-        for each in (first, name):
-            method = spec.methods[each]
-            with run.for_method(each):
-                encoder = fit_with_inputs(run, data, method.features, spec.seed, method.epoch)
+    def fit_as_first(part: FittedOnRows) -> None:
+        first, same = firsts[digests[repr(part)]]
+        with run.for_method(first):
+            fit_with_inputs(run, data, same, spec.seed)
+
+    def one_method(name: str) -> Outcome:
+        run.each(fit_as_first, networks[name])
+        fit_as_first(encoders[name])
         with run.for_method(name):
-            return finish(spec.methods[name], encoder)
+            method = spec.methods[name]
+            return finish(
+                method, fit_with_inputs(run, data, encoders[name], spec.seed, method.epoch)
+            )
 
-    firsts = {name: group[0] for group in sharing.values() for name in group}
-    return dict(
-        zip(names, run.each(lambda name: one_method(name, firsts[name]), names), strict=True)
-    )
+    return dict(zip(names, run.each(one_method, names), strict=True))
 
 
 def _open_saved_models(run: Executor, spec: Experiment, data: Data, names: list[str]) -> None:
