@@ -18,17 +18,18 @@ from pretextlab.nn.trainable import seeded
 from pretextlab.nn.trainer import Trainer, TrainingSettings
 
 OBJECTIVES = tuple(BUILT_IN)
+TINY_VIT = {"kind": "vit", "patch": 2, "width": 8, "depth": 1, "heads": 2}
 
 
 def tiny_method(objective="simclr", form="images", sample=None, **settings):
     """A method on images of 8 x 8 pixels, or on rows of 5 features."""
     given = {"objective": objective, "projector": [16, 8], **settings}
-    if objective == "mae":
-        given = {"backbone": {"patch": 2, "width": 8, "depth": 1, "heads": 2}} | given
     given |= {"size": 8} if form == "images" else {"of": {"kind": "columns"}}
     spec = JointSettings.model_validate(given)
     if "widths" in type(spec.backbone).model_fields:
         spec = JointSettings.model_validate({"widths": [4, 8]} | given)
+    elif spec.backbone.kind == "vit":
+        spec = JointSettings.model_validate(given | {"backbone": TINY_VIT})
     inputs = NetworkInputs(form, [16, 16, 3] if form == "images" else [5])
     return method_builder(spec, inputs, sample)()
 

@@ -1,9 +1,10 @@
 """SimSiam (Chen and He 2021)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import torch
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity
 
@@ -18,12 +19,16 @@ class SimSiam(Objective):
     kind: Literal["simsiam"] = "simsiam"
     projector: Widths = (512, 128)
     """The widths of the projector's layers. The last one's output is what the loss sees."""
+    predictor: PositiveInt = 512
+    """The width of the predictor's hidden layer."""
+    predictor_rate: PositiveFloat = 10.0
+    """The predictor's learning rate, as a multiple of the others'."""
 
     def build(self, backbone: FeatureNet) -> Heads:
         width, projector = self.projector[-1], Projector(backbone.width, *self.projector)
         return {
             "projector": projector.append(nn.BatchNorm1d(width, affine=False)),
-            "predictor": Projector(width, max(width // 4, 1), width),
+            "predictor": Projector(width, self.predictor, width),
         }
 
     def embed(self, net: Network, *views: Tensor) -> Sequence[Tensor]:
@@ -35,3 +40,6 @@ class SimSiam(Objective):
     ) -> Loss:
         agreement = cosine_similarity(from_left, right.detach())
         return -(agreement + cosine_similarity(from_right, left.detach())).mean() / 2
+
+    def rate_factors(self) -> Mapping[str, float]:
+        return {"predictor": self.predictor_rate}
