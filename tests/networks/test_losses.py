@@ -179,6 +179,8 @@ def test_mae_has_the_mean_squared_error_of_each_patch(normalise):
 def test_a_teacher_follows_with_a_momentum_that_rises_to_one(kind, progress):
     net = seeded(lambda: tiny_method({"kind": kind, "momentum": 0.6}), 0)
     student = [*net.backbone.parameters(), *net.projector.parameters()]
+    if kind == "dino":
+        student.append(net.prototypes.directions)
     before = [weight.detach().clone() for weight in student]
     with torch.no_grad():
         for weight in student:
@@ -209,14 +211,13 @@ def test_the_loss_gets_each_sides_target_and_then_each_sides_prediction(objectiv
 
 
 def test_dinos_teacher_sees_the_large_views_and_its_student_the_local_crops_too():
-    objective = Dino(local_crops=3, local_side=0.5)
+    objective = Dino(local_crops=3, local_side=0.5, standardise=False)
     net, views = step_inputs(objective)
     assert [view.shape[2] for view in views] == [6, 6, 4, 4, 4]
     teacher, student = objective.embed(net.eval(), *views)
-    *projector, prototypes = net.projector
     for at, view in enumerate(views):
-        embedding = torch.nn.Sequential(*projector)(net.backbone(view))[1]
-        torch.testing.assert_close(student[1, at, 2], cosine(embedding, prototypes.weight[2]))
+        embedding, direction = net.projector(net.backbone(view))[1], net.prototypes.directions[2]
+        torch.testing.assert_close(student[1, at, 2], cosine(embedding, direction))
     torch.testing.assert_close(teacher, student[:, :2])
     assert (teacher.requires_grad, student.requires_grad) == (False, True)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import torch
-from pydantic import Field, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -21,8 +21,11 @@ class Byol(Objective):
     kind: Literal["byol"] = "byol"
     projector: Widths = (512, 128)
     """The widths of the projector's layers. The first is also the predictor's."""
+    projector_rate: NonNegativeFloat = 0.03
+    """The projector's learning rate, as a multiple of the backbone's. At 1, a short training
+    with AdamW ends with few directions in use."""
     predictor_rate: PositiveFloat = 10.0
-    """The predictor's learning rate, as a multiple of the others'."""
+    """The same for the predictor, which must keep up with the embeddings."""
     momentum: float = Field(0.9, ge=0, le=1)
     """The share of the teacher that a step keeps at first. It rises to 1. The paper has 0.996."""
 
@@ -51,4 +54,4 @@ class Byol(Objective):
         net.teacher.follow(1 - (1 - self.momentum) * cosine_decay(progress))
 
     def rate_factors(self) -> Mapping[str, float]:
-        return {"predictor": self.predictor_rate}
+        return {"projector": self.projector_rate, "predictor": self.predictor_rate}

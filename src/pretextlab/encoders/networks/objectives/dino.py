@@ -17,15 +17,23 @@ from pretextlab.nn.teacher import Teacher
 from pretextlab.nn.trainable import cosine_decay
 
 CENTRE_MOMENTUM = 0.9
+# Standardised scores get this deviation, about that of cosines in 100 dimensions.
+DEVIATION = 0.1
 # A local crop keeps such a share of a view's area.
 LOCAL_AREA = (0.25, 0.6)
 
 
-class Prototypes(nn.Linear):
-    """The cosines (n, prototypes) between embeddings (n, width) and learnt directions."""
+class Prototypes(nn.Module):
+    """Scores (n, count): the cosines between embeddings (n, width) and learnt directions."""
+
+    def __init__(self, width: int, count: int, standardise: bool) -> None:
+        super().__init__()
+        self.directions = nn.Parameter(torch.empty(count, width).uniform_(-1, 1) / width**0.5)
+        self.norm = nn.BatchNorm1d(count, affine=False) if standardise else None
 
     def forward(self, embeddings: Tensor) -> Tensor:
-        return normalize(embeddings) @ normalize(self.weight).T
+        cosines = normalize(embeddings) @ normalize(self.directions).T
+        return DEVIATION * self.norm(cosines) if self.norm else cosines
 
 
 class Dino(Objective):
@@ -34,10 +42,13 @@ class Dino(Objective):
     kind: Literal["dino"] = "dino"
     projector: Widths = (512, 128)
     """The widths of the projector's layers. The last one's output meets the prototypes."""
-    prototypes: int = Field(1024, ge=2)
+    prototypes: int = Field(256, ge=2)
     """How many there are. The paper has 65,536."""
+    standardise: bool = True
+    """Pass each prototype's cosines through a batch norm. The paper does not, but with its centre
+    alone a short training ends with few prototypes in use."""
     temperature: PositiveFloat = 0.1
-    """What the student's cosines are divided by."""
+    """What the student's scores are divided by."""
     teacher_temperature: PositiveFloat = 0.04
     """The same for the teacher. It must be lower, or all assignments become uniform."""
     momentum: float = Field(0.9, ge=0, le=1)
@@ -48,10 +59,14 @@ class Dino(Objective):
     """Images: their side, as a share of `size`."""
 
     def build(self, backbone: FeatureNet) -> Heads:
-        head = Projector(backbone.width, *self.projector)
-        head.append(Prototypes(self.projector[-1], self.prototypes, bias=False))
-        centre = torch.zeros(self.prototypes)
-        return {"projector": head, "teacher": Teacher(backbone, head), "centre": centre}
+        width, projector = self.projector[-1], Projector(backbone.width, *self.projector)
+        prototypes = Prototypes(width, self.prototypes, self.standardise)
+        return {
+            "projector": projector.append(nn.BatchNorm1d(width, affine=False)),
+            "prototypes": prototypes,
+            "teacher": Teacher(backbone, projector, prototypes),
+            "centre": torch.zeros(self.prototypes),
+        }
 
     def views(self, batch: Minibatch) -> Sequence[Tensor]:
         count = self.local_crops if batch.has_images else 0
@@ -59,10 +74,10 @@ class Dino(Objective):
         return batch.view(), batch.partner_view(), *local
 
     def embed(self, net: Network, *views: Tensor) -> Sequence[Tensor]:
-        """The teacher's cosines (n, 2, prototypes), and the student's (n, views, prototypes)."""
+        """The teacher's scores (n, 2, prototypes), and the student's (n, views, prototypes)."""
         large = torch.cat(views[:2])
         sizes = [large, torch.cat(views[2:])] if views[2:] else [large]
-        student = net.projector(torch.cat([net.backbone(one) for one in sizes]))
+        student = net.prototypes(net.projector(torch.cat([net.backbone(one) for one in sizes])))
         return [torch.stack(one.split(len(views[0])), 1) for one in (net.teacher(large), student)]
 
     def loss(self, net: Network, teacher: Tensor, student: Tensor) -> Loss:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity
 
@@ -21,8 +21,11 @@ class SimSiam(Objective):
     """The widths of the projector's layers. The last one's output is what the loss sees."""
     predictor: PositiveInt = 512
     """The width of the predictor's hidden layer."""
+    projector_rate: NonNegativeFloat = 0.03
+    """The projector's learning rate, as a multiple of the backbone's. At 1, a short training
+    with AdamW ends with few directions in use."""
     predictor_rate: PositiveFloat = 10.0
-    """The predictor's learning rate, as a multiple of the others'."""
+    """The same for the predictor, which must keep up with the embeddings."""
 
     def build(self, backbone: FeatureNet) -> Heads:
         width, projector = self.projector[-1], Projector(backbone.width, *self.projector)
@@ -42,4 +45,4 @@ class SimSiam(Objective):
         return -(agreement + cosine_similarity(from_right, left.detach())).mean() / 2
 
     def rate_factors(self) -> Mapping[str, float]:
-        return {"predictor": self.predictor_rate}
+        return {"projector": self.projector_rate, "predictor": self.predictor_rate}

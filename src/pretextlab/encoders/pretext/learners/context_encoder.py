@@ -91,6 +91,7 @@ class EncoderPsi:
 class ContextEncoder(Trained, Learner):
     """A convolutional encoder and decoder that predict the hidden part of an image."""
 
+    version = 2
     takes_pairs = False
     unkeyed = Trained.unkeyed | {"output"}  # One training serves both layers.
 
