@@ -159,8 +159,9 @@ def _images(model: str | None, *, classes: bool) -> dict[str, Recipe]:
             **baselines,
         }
     patches: Document = {"kind": "patches"}
+    psi = {"kind": "dense_neighbour_psi", "of": [patches, {"kind": "hog"}]}
     return {
-        "neighbours": Recipe(_neighbours_among(patches), head, learned=True, weight=6),
+        "neighbours": Recipe(psi, head, learned=True, weight=6),
         "patches": Recipe(patches, head, learned=True, weight=2),
         **baselines,
     }
@@ -224,17 +225,8 @@ def _several_kinds(kinds: set[str], model: str | None, *, classes: bool) -> dict
 
 
 def _neighbours_among(encoder: Document) -> Document:
-    """A psi that predicts a neighbouring row's dense features, which `encoder` gives.
-
-    It has two learners: `nearest_means` keeps fine classes apart, and `rbf` removes more noise.
-    """
-    given = _on_sphere(encoder)
-    views: Document = {"kind": "features", "x1": given}
-    pairing: Document = {"given": "neighbours", "k": 10, "normalise": True}
-    learners: list[Document] = [{"kind": "nearest_means"}, {"kind": "rbf", "alphas": [0.01]}]
-    psi = [_pretext(views, pairing, learner) for learner in learners]
-    # The features themselves bring back some of the detail that means of five rows lose.
-    return _on_sphere(_side_by_side([*psi, given], weights=[1, 1, 0.5]))
+    """A psi that predicts a neighbouring row's embedding, which `encoder` gives."""
+    return {"kind": "dense_neighbour_psi", "of": [{"kind": "svd", "of": encoder, "centre": True}]}
 
 
 def _pretext(views: Document, pairing: Document, learner: Document) -> Document:
@@ -246,11 +238,6 @@ def _side_by_side(encoders: list[Document], weights: Sequence[float] = ()) -> Do
     if weights:
         joined["weights"] = [*weights]
     return joined
-
-
-def _on_sphere(encoder: Document) -> Document:
-    """The leading principal components, with each row of unit length."""
-    return {"kind": "svd", "of": encoder, "centre": True}
 
 
 def _linear(*, classes: bool) -> Document:
