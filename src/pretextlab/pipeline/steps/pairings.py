@@ -4,7 +4,7 @@ All pairings are measured in the same features, which no method has learned, so 
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import sqrt
 
@@ -15,10 +15,8 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.diagnostics.agreement import UNLABELLED, agreement
 from pretextlab.encoders.base import Encoder, FittedOnRows, RestoredPart, Training
 from pretextlab.encoders.pretext.encoder import Pretext
-from pretextlab.encoders.pretext.pairing.base import Pairing, Pairs
-from pretextlab.encoders.pretext.pairing.neighbours import BlockWalks, WalkPairs
+from pretextlab.encoders.pretext.pairing.base import DrawnPairs, Pairing, Pairs
 from pretextlab.encoders.pretext.pairing.same_row import SameRow
-from pretextlab.encoders.pretext.pairing.within_class import ClassPairs
 from pretextlab.encoders.svd import leading_axes
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
@@ -172,10 +170,8 @@ def _pairs_from(
     """Return both ends (pairs,) of a sample of the pairs that start at `rows`, which are sorted."""
     if pairs is None:
         return rows, rows
-    if isinstance(pairs, WalkPairs | BlockWalks):
+    if isinstance(pairs, DrawnPairs):
         return pairs.starting_at(np.repeat(rows, -(-DRAWN_PAIRS // len(rows))), random)
-    if isinstance(pairs, ClassPairs):
-        pairs = replace(pairs, count=max(len(pairs.classes), DRAWN_PAIRS))
     left, right = pairs.indices()
     kept = np.isin(left, rows)
     return left[kept], right[kept]
