@@ -114,6 +114,7 @@ def test_a_spec_is_the_same_when_stored_or_sent_to_a_worker(settings):
         ({"backbone": {"kind": "torch.nn:Flatten", "depth": 1}}, "unexpected keyword .* 'depth'"),
         ({"backbone": nn.Flatten()}, "Give its class, or a function that makes it"),
         ({"backbone": "math:pi"}, "is no backbone. Name a class or function"),
+        ({"objective": "mae", "of": {"kind": "pixels"}}, "of the objective mae takes images"),
         ({"backbone": "mlp", "model": "name"}, "Remove `of` and `backbone`"),
     ],
 )
