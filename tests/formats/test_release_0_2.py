@@ -180,7 +180,8 @@ def test_a_joint_embedding_resumes_to_the_same_features(tmp_path, monkeypatch, c
         lambda job, *rest: train(replace(job, checkpoint=checkpoint), *rest),
     )
     with caplog.at_level(logging.INFO, "pretextlab"):
-        result = pretextlab.run("checkpoint/spec.yaml")
+        as_then = ["methods.joint.encoder.objective.standardise=false"]
+        result = pretextlab.run("checkpoint/spec.yaml", overrides=as_then)
     assert "resumes at step" in caplog.text
     found = pretextlab.load(result.summary["folder"]).transform(new_rows("images"))
     np.testing.assert_allclose(found, expected_of(V2 / "checkpoint")["embeddings"], atol=1e-3)

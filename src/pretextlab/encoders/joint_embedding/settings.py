@@ -41,7 +41,7 @@ class JointSettings(Trained):
     scale_batch: bool = False
     """Give each process `batch_size` rows, and raise the rate by the root of their number."""
     monitor_labels: int = Field(0, ge=0, le=5000)
-    """Training labels for a nearest-neighbour score after each epoch. They count as used."""
+    """Training labels for a nearest-neighbour score after each epoch. They change no weight."""
 
     @model_validator(mode="before")
     @classmethod

@@ -4,7 +4,7 @@ from typing import Literal
 
 import torch
 from pydantic import PositiveFloat
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
 from pretextlab.encoders.networks.backbones.base import FeatureNet
@@ -20,9 +20,14 @@ class SimClr(Objective):
     """The widths of the projector's layers. The last one's output is what the loss sees."""
     temperature: PositiveFloat = 0.2
     """What the cosines are divided by."""
+    standardise: bool = True
+    """End the projector with a batch norm, as the paper's code does."""
 
     def build(self, backbone: FeatureNet) -> Heads:
-        return {"projector": Projector(backbone.width, *self.projector)}
+        projector, width = Projector(backbone.width, *self.projector), self.projector[-1]
+        if self.standardise:
+            projector.append(nn.BatchNorm1d(width, affine=False, track_running_stats=False))
+        return {"projector": projector}
 
     def loss(self, net: Network, left: Tensor, right: Tensor) -> Loss:
         both = normalize(torch.cat([left, right]))
