@@ -41,7 +41,7 @@ class Hog(SmallImageEncoder):
         roots = np.sqrt(histograms(images))
         found = handedness(roots - _of_mirror_images(roots))
         mirror = self._mirrors(found)
-        facts = {"mirror": float(mirror), "handedness": found}
+        facts: dict[str, float | str] = {"mirror": float(mirror), "handedness": found}
         return State({"shape": shape, "side": side, "mirror": mirror}, facts=facts)
 
     def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:

@@ -68,7 +68,7 @@ class VisionTransformer(FeatureNet):
                 f"`vit` cannot cut {images.shape[2]} x {images.shape[3]} pixels into patches of "
                 f"{self.patch}. Make each side of a view a multiple of `backbone.patch`."
             )
-        grid = images.unflatten(3, (-1, self.patch)).unflatten(2, (-1, self.patch))
+        grid: Tensor = images.unflatten(3, (-1, self.patch)).unflatten(2, (-1, self.patch))
         return grid.permute(0, 2, 4, 3, 5, 1).flatten(3).flatten(1, 2)
 
     def positions(self, images: Tensor, width: int) -> Tensor:

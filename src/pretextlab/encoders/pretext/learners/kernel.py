@@ -85,11 +85,11 @@ class Rbf(_KernelLearner):
     """Ridge on Nystroem features of a Gaussian kernel."""
 
     kind: Literal["rbf"] = "rbf"
-    landmarks: int = Field(1000, ge=1)
+    landmarks: int = Field(default=1000, ge=1)
     """How many points the features are built on."""
     pooled: bool = False
     """Whether each landmark is the mean of five distinct rows. If not, the model holds rows."""
-    max_rows: int | None = Field(None, ge=10)
+    max_rows: int | None = Field(default=None, ge=10)
     """A larger training set is sampled down to this many rows. By default all rows are used."""
 
     @property
@@ -147,7 +147,7 @@ class KernelRidge(_KernelLearner):
     """Exact ridge with a Gaussian kernel. The model holds the rows. Time grows as their cube."""
 
     kind: Literal["kernel_ridge"] = "kernel_ridge"
-    max_rows: int = Field(4000, ge=10)
+    max_rows: int = Field(default=4000, ge=10)
     """A larger training set is sampled down to this many rows."""
 
     @property
