@@ -2,7 +2,7 @@
 
     PYTHONPATH=src python benchmarks/training_speed.py [--only NAME ...] [--steps N] [--compile]
 
-It needs only torch, NumPy, SciPy, pydantic, psutil and platformdirs. It covers every
+It needs only torch, NumPy, SciPy, pydantic, psutil, platformdirs and cloudpickle. It covers every
 built-in objective and backbone, and the other models of the loop. For each, on generated rows:
 
 - the device must give the CPU's loss and gradient on one batch, in float32;

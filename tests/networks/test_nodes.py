@@ -102,13 +102,8 @@ def test_a_loopback_cluster_listens_there_alone_and_a_cancelled_run_leaves_no_pr
     assert not list(gate.parent.glob("driver/store/.drafts/*/*.npy"))
 
 
-def kill(host):
-    for pid in host.processes():
-        os.kill(pid, signal.SIGKILL)
-
-
 def test_two_hosts_train_as_one_process_does_although_the_first_is_killed(
-    gate, monkeypatch, caplog, lose=kill, lost_rank=0
+    gate, monkeypatch, caplog
 ):
     """The hosts share no folder with the driver, and the store is a bucket."""
     caplog.set_level("INFO", "pretextlab")
@@ -136,7 +131,8 @@ def test_two_hosts_train_as_one_process_does_although_the_first_is_killed(
         assert not shared.done(), shared.result()
         places = [next(h for h in machines if pid in h.processes()) for pid in paused_ranks(gate)]
         assert set(places) == set(machines)
-        lose(places[lost_rank])
+        for pid in places[0].processes():
+            os.kill(pid, signal.SIGKILL)
         eventually(lambda: "was lost" in caplog.text or shared.done())
         (gate / "open").touch()
         weights, shared_losses = shared.result(PATIENCE)

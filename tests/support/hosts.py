@@ -24,10 +24,6 @@ class Host:
     def processes(self):
         return list(map(int, ip("netns", "pids", self.name).split()))
 
-    def unplug(self):
-        """From now on its packets are lost, and nobody is told."""
-        ip("link", "set", self.name, "nomaster")
-
 
 def ip(*words):
     return subprocess.run([IP, *words], check=True, capture_output=True, text=True).stdout

@@ -81,9 +81,9 @@ def _locks(device: str, processes: int | None, *, cores: bool = True) -> Iterato
 
 
 def _train_here(job: Job, store: Store | None) -> Outcome:
-    hardware = report_hardware(job.settings, job.label)
     if not job.settings.epochs:
-        return train(job), hardware
+        return train(job), Hardware.for_training(job.settings)
+    hardware = report_hardware(job.settings, job.label)
     with _scratch(store) if is_worth_staging(job.data) else nullcontext() as folder:
         # Trainings on several cards would hold each other up in one interpreter.
         is_apart = len(gpus_for("auto")) > 1 and job.settings.device != "cpu"
