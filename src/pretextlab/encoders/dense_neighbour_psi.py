@@ -5,22 +5,21 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from pretextlab.encoders.base import AnyEncoder, Encoder, Training, Transform, memory_to_read
+from pretextlab.encoders.base import AnyEncoder, Encoder
 from pretextlab.encoders.patches import Patches
 from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.encoders.pretext.learners.kernel import Rbf
 from pretextlab.encoders.pretext.learners.nearest_means import NearestMeans
 from pretextlab.encoders.pretext.pairing.neighbours import Neighbours
 from pretextlab.encoders.pretext.views.features import FeatureViews
+from pretextlab.encoders.recipe import Recipe
 from pretextlab.encoders.side_by_side import SideBySide
 from pretextlab.encoders.svd import Svd
-from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
-from pretextlab.store.state import State
 
 WALK = Neighbours(k=10, normalise=True)
 
 
-class DenseNeighbourPsi(Encoder):
+class DenseNeighbourPsi(Recipe):
     """Predicts the features of a row's neighbours, which several encoders find together.
 
     Encoders that err in different ways find more neighbours of the right class than any one does.
@@ -48,21 +47,6 @@ class DenseNeighbourPsi(Encoder):
         psi = [Pretext(views=FeatureViews(x1=given), pairing=WALK, learner=it) for it in learners]
         # The features themselves bring back some of the detail that means of five rows lose.
         return [_unit_pca(SideBySide(of=[*psi, given], weights=[1, 1, 0.5]))]
-
-    def forwarded_inputs(self) -> Sequence[int]:
-        return [0]
-
-    def output_width(self, sizes: Sizes) -> Width:
-        return sizes.inputs[0]
-
-    def memory(self, sizes: Sizes) -> MemoryNeed:
-        return memory_to_read(sizes)
-
-    def fit(self, training: Training) -> State:
-        return State()
-
-    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
-        return inputs[0]
 
 
 def _half_whitened(encoder: Encoder) -> Encoder:

@@ -5,16 +5,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from pretextlab.encoders.base import AnyEncoder, Encoder, Training, Transform, memory_to_read
+from pretextlab.encoders.base import AnyEncoder, Encoder
 from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.encoders.pretext.learners.linear import Ridge
 from pretextlab.encoders.pretext.pairing.neighbours import Neighbours
 from pretextlab.encoders.pretext.views.features import FeatureViews
+from pretextlab.encoders.recipe import Recipe
 from pretextlab.encoders.side_by_side import SideBySide
 from pretextlab.encoders.svd import Svd
 from pretextlab.encoders.tfidf import Tfidf
-from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
-from pretextlab.store.state import State
 
 # Neighbours in psi are already close in topic, so the second walk is short, and coarser targets
 # do as well in a third of the time.
@@ -22,7 +21,7 @@ SECOND_WALK = Neighbours(steps=4, stop=0.1, normalise=True)
 SECOND_COMPONENTS = 96
 
 
-class NeighbourPsi(Encoder):
+class NeighbourPsi(Recipe):
     """Predicts, from a text's TF-IDF, the SVD features of its neighbours. It uses no label.
 
     A second round does the same with the neighbours that the first round's psi finds.
@@ -49,21 +48,6 @@ class NeighbourPsi(Encoder):
         coarse = self._unit_pca(first, min(self.components, SECOND_COMPONENTS))
         second = self._round(coarse, SECOND_WALK.model_copy(update={"features": coarse}))
         return [SideBySide(of=[psi, self._unit_pca(second, coarse.components)])]
-
-    def forwarded_inputs(self) -> Sequence[int]:
-        return [0]
-
-    def output_width(self, sizes: Sizes) -> Width:
-        return sizes.inputs[0]
-
-    def memory(self, sizes: Sizes) -> MemoryNeed:
-        return memory_to_read(sizes)
-
-    def fit(self, training: Training) -> State:
-        return State()
-
-    def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
-        return inputs[0]
 
     def _round(self, targets: Encoder, pairing: Neighbours) -> Pretext:
         """Ridge from the features `of` a row to the `targets` of its neighbours."""
