@@ -133,9 +133,10 @@ def test_monitored_labels_give_a_score_and_leave_the_weights_alone(tmp_path):
     )
 
 
-def test_collapsed_features_are_a_warning_of_the_result(tmp_path):
-    _, state = fit(joint(), images_of(tmp_path, 0 * IMAGES))
-    assert "have collapsed" in state.warnings[0]
+@pytest.mark.parametrize("epochs", [0, 2])
+def test_collapsed_features_are_a_warning_of_a_trained_network(epochs, tmp_path):
+    _, state = fit(joint(epochs=epochs), images_of(tmp_path, 0 * IMAGES))
+    assert ("have collapsed" in "".join(state.warnings)) == bool(epochs)
 
 
 def test_a_resumed_run_is_the_same_run_with_partners_and_dropout(tmp_path, caplog):

@@ -168,7 +168,7 @@ class JointEmbedding(JointSettings, Encoder):
         trained = restored(partial(build_backbone, self, inputs), _at(weights, None), device)
         found = replace(monitor, warned=True).measure(trained.features, device)
         warnings = list(hardware.warnings)
-        if found.pop("collapsed"):
+        if found.pop("collapsed") and self.epochs:
             warnings.append(COLLAPSE.format(found["effective_rank"]))
         return State(asdict(inputs), weights, {**found, **hardware.facts}, warnings)
 
