@@ -21,7 +21,7 @@ import pytest
 # Importing these changes some of the state. That is their doing, so it comes before any look.
 LIBRARIES = (
     *("dask.array", "distributed", "matplotlib.figure", "numba", "pandas", "pooch"),
-    *("pyarrow.dataset", "ruamel.yaml", "scipy.stats", "sklearn.ensemble"),
+    *("pyarrow.dataset", "ruamel.yaml", "scipy.stats", "sklearn.ensemble", "torch"),
 )
 SPEC = """
 source: {kind: digits}

@@ -22,6 +22,8 @@ print(cold, faults_of_a_step())
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Other allocators differ.")
-def test_a_step_reuses_the_pages_of_the_one_before():
+def test_a_step_reuses_the_pages_of_the_one_before(monkeypatch):
+    # An earlier test's Dask nanny leaves this set, and glibc then adapts to nothing.
+    monkeypatch.delenv("MALLOC_TRIM_THRESHOLD_", raising=False)
     cold, warm = map(int, subprocess.check_output([sys.executable, "-c", STEPS]).split())
     assert warm < cold / 10

@@ -5,6 +5,7 @@ from joint_jobs import OBJECTIVES
 from PIL import Image
 
 import pretextlab
+from pretextlab.errors import InputError
 from pretextlab.spec.loading import load_spec
 
 CONTROLS = ("untrained", "untrained_vit", "untrained_context_encoder")
@@ -43,3 +44,13 @@ def test_each_objective_is_a_method_whose_short_keys_win(name):
         assert kind == "mae" or network.objective.projector == (24, 12)
         control = "untrained_vit" if network.backbone.kind == "vit" else "untrained"
         assert network.backbone == methods[control].encoder.backbone
+
+
+def test_a_number_in_a_key_changes_one_item_of_a_list():
+    key = "methods.neighbours.encoder.of"
+    spec = load_spec("images-small", data="photos", overrides=[f"{key}.0.epochs=7"])
+    network, *others = spec.methods["neighbours"].encoder.of
+    assert (network.epochs, network.objective.kind) == (7, "vicreg")
+    assert [other.kind for other in others] == ["patches", "hog"]
+    with pytest.raises(InputError, match=f"at {key}"):
+        load_spec("images-small", data="photos", overrides=[f"{key}.3.epochs=7"])

@@ -58,7 +58,11 @@ def _open_to_changes(
 
 
 def overlay_value(old: JsonValue, new: JsonValue) -> JsonValue:
-    """`overlay`, for two values that need not be mappings."""
+    """`overlay`, for two values that need not be mappings. Keys from 0 change a list's items."""
+    if isinstance(old, list) and isinstance(new, dict):
+        changes, places = {str(key): new[key] for key in new}, list(map(str, range(len(old))))
+        if changes and changes.keys() <= set(places):
+            return [*overlay(dict(zip(places, old, strict=True)), changes).values()]
     return overlay(old, new) if isinstance(old, dict) and isinstance(new, dict) else new
 
 

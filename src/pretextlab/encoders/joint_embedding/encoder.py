@@ -18,7 +18,12 @@ from pydantic import (
 
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import FOR_A_MODEL, Encoder, FittedOnRows, Role, Training, Transform
-from pretextlab.encoders.joint_embedding.inputs import MAX_TRAINING_TERMS, NetworkInputs, inputs_for
+from pretextlab.encoders.joint_embedding.inputs import (
+    MAX_TRAINING_TERMS,
+    NetworkInputs,
+    inputs_for,
+    stored_inputs,
+)
 from pretextlab.encoders.joint_embedding.networks import (
     build_backbone,
     check_method,
@@ -176,13 +181,13 @@ class JointEmbedding(JointSettings, Encoder):
         return replace(state, arrays=_at(state.arrays, epoch))
 
     def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
-        form, device = NetworkInputs(**state.settings), device_for_inference(self.device)
+        form, device = stored_inputs(self, state), device_for_inference(self.device)
         model = restored(partial(build_backbone, self, form), state.arrays, device)
         read = form.reader(inputs)
         return lambda rows: apply(model.features, read(rows), device)
 
     def restore_network(self, state: State, inputs: Sequence[Transform]) -> TrainedNetwork:
-        form = NetworkInputs(**state.settings)
+        form = stored_inputs(self, state)
         build = partial(TunableBackbone, partial(build_backbone, self, form), state.arrays)
         readers = form.reader(inputs), form.reader(inputs, MAX_TRAINING_TERMS)
         return TrainedNetwork(build, *readers, reads_images=form.form == "images")

@@ -1,8 +1,9 @@
 """Stored rows as one array, in the form that a backbone and its augmentation take."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -23,6 +24,7 @@ from pretextlab.encoders.pretrained.files import (
 )
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
+from pretextlab.store.state import State
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -91,6 +93,14 @@ def inputs_for(spec: JointSettings, training: Training) -> NetworkInputs:
         f"{info.title} has no images, so `joint_embedding` needs to be told its input. "
         f"Give it {remedy}."
     )
+
+
+def stored_inputs(spec: JointSettings, state: State) -> NetworkInputs:
+    """Those that `state` was trained on. A model's folder that has moved is found by the spec."""
+    inputs = NetworkInputs(**state.settings)
+    if not spec.model or inputs.model[1] or Path(str(inputs.model[0])).is_dir():
+        return inputs
+    return replace(inputs, model=[spec.model, None]) if Path(spec.model).is_dir() else inputs
 
 
 def terms_of(features: Matrix, most: int | None = None) -> Array:
