@@ -17,7 +17,7 @@ from pretextlab.nn.inpainting import Inpainting
 from pretextlab.nn.masks import make_mask
 from pretextlab.nn.perceptron import Regression
 from pretextlab.nn.resnet import resnet_features
-from pretextlab.nn.supervised import Supervision
+from pretextlab.nn.supervised import OnVisiblePixels, SupervisedNetwork, Supervision
 
 FAMILIES = ("objective", "augmentation", "backbone", "optimizer")
 COLUMNS, WORDS = 64, 5000
@@ -101,13 +101,14 @@ def cases(size):
     shape = (128, 128, 3) if large else (64, 64, 1)
     mask = make_mask("center", shape, size=0.5)
     inpainting, portraits = partial(Inpainting, mask, SIZES[size]), partial(images, shape=shape)
+    resnet = partial(OnVisiblePixels, mask, lambda: resnet_features()[0])
     zeros, ones = np.zeros(COLUMNS), np.ones(COLUMNS)
     scaling = {"x1_mean": zeros, "x1_scale": ones, "x2_mean": zeros, "x2_scale": [1]}
     found = {
         "context encoder": Case(inpainting, portraits, 64),
         "adversarial": Case(partial(inpainting, 0.001, True), portraits, 64),
         "supervised resnet18": Case(
-            partial(Supervision, mask, resnet_features, 4, True),
+            partial(Supervision, partial(SupervisedNetwork, resnet, *portraits(1), 4), True),
             partial(labelled_images, shape=shape),
             24,
         ),
