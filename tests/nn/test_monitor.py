@@ -15,6 +15,10 @@ def test_the_effective_rank_counts_equal_singular_values():
     assert effective_rank(basis[:, :3] * [2, 1, 1]) == pytest.approx(2**1.5)
 
 
+def test_a_share_too_small_for_float32_counts_as_none():
+    assert effective_rank(np.diag([1e10, 1e-40]).astype(np.float32)) == 1
+
+
 def test_neighbour_scores_are_scikit_learns_leave_one_out():
     centred, numbers = FEATURES - FEATURES.mean(axis=0), FEATURES[:, 0]
     classes = (numbers > 0).astype(int)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.special import entr
 from torch import Tensor
 
 from pretextlab.arrays import Array
@@ -50,8 +51,7 @@ def effective_rank(features: Array) -> float:
     if not np.isfinite(features).all() or not features.any():
         return 0.0
     values = np.linalg.svd(features, compute_uv=False)
-    shares = values[values > 0] / values.sum()
-    return float(np.exp(-(shares * np.log(shares)).sum()))
+    return float(np.exp(entr(values / values.sum()).sum()))
 
 
 def neighbour_score(features: Array, labels: Array) -> dict[str, float]:
