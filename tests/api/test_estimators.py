@@ -107,6 +107,7 @@ def skewed(count, seed):
     return random.normal(size=(count, 4)) + 0.8 * labels[:, None], labels
 
 
+@pytest.mark.slow
 def test_each_metric_gets_its_own_decisions_from_the_same_probabilities(tmp_path):
     (X, y), (new, truth) = skewed(900, 0), skewed(5000, 1)
     names = ["balanced_accuracy", "accuracy", "f1"]

@@ -58,6 +58,7 @@ def fitted(rows):
     return pretextlab.FewLabelClassifier().fit(rows.drop(columns="label"), rows["label"])
 
 
+@pytest.mark.slow
 def test_a_fit_on_copies_of_noise_promises_what_one_on_the_rows_alone_does():
     five = noise(60, 5)
     found, once = fitted(five).estimate_, fitted(five.drop_duplicates()).estimate_
@@ -132,6 +133,7 @@ def test_own_test_rows_that_repeat_training_rows_are_not_scored(tmp_path):
     assert check.rows == 30 and check.interval[0] < 0.5
 
 
+@pytest.mark.slow
 def test_advice_finds_nothing_in_copies_of_noise(tmp_path):
     written(noise(60, 5), path := tmp_path / "rows.csv")
     ranking = ranking_of(path, budget=40)

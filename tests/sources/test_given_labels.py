@@ -28,6 +28,7 @@ def home(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_minus_one_is_no_label_unless_it_is_said_to_be_a_class(home):
     y = np.where(KNOWN, TRUTH, -1)
     with pytest.warns(match="-1 counts as no label"):

@@ -93,6 +93,7 @@ def test_the_fit_is_the_one_made_in_memory(client, corpus, solver, monkeypatch):
     assert [e.done for e in events if e.label == "Reading partitions"] == list(range(7))
 
 
+@pytest.mark.slow
 def test_hashed_features_too_many_for_sums(client, corpus):
     task = task_of(client, corpus, SentenceHalves(hashing=2**18, target=WordVectors(dimensions=2)))
     state = fit(task, [1e3])
