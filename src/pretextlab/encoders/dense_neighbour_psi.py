@@ -13,7 +13,7 @@ from pretextlab.encoders.pretext.learners.nearest_means import NearestMeans
 from pretextlab.encoders.pretext.pairing.neighbours import Neighbours
 from pretextlab.encoders.pretext.views.features import FeatureViews
 from pretextlab.encoders.recipe import Recipe
-from pretextlab.encoders.side_by_side import SideBySide
+from pretextlab.encoders.side_by_side import SideBySide, require_one_weight_each
 from pretextlab.encoders.svd import Svd
 
 WALK = Neighbours(k=10, normalise=True)
@@ -34,8 +34,7 @@ class DenseNeighbourPsi(Recipe):
 
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:
-        if self.weights is not None and len(self.weights) != len(self.of):
-            raise ValueError(f"there are {len(self.of)} encoders. Give as many weights")
+        require_one_weight_each(self.of, self.weights)
         return self
 
     def inputs(self) -> Sequence[Encoder]:

@@ -19,6 +19,11 @@ from pretextlab.store.state import State
 SCALE_ROWS = 2048
 
 
+def require_one_weight_each(encoders: Sequence[Encoder], weights: Sequence[float] | None) -> None:
+    if weights is not None and len(weights) != len(encoders):
+        raise ValueError(f"there are {len(encoders)} encoders. Give as many weights")
+
+
 class SideBySide(Encoder):
     """Several encoders, each scaled to the same variance. A list of encoders is short for it."""
 
@@ -30,8 +35,7 @@ class SideBySide(Encoder):
 
     @model_validator(mode="after")
     def _one_weight_each(self) -> Self:
-        if self.weights is not None and len(self.weights) != len(self.of):
-            raise ValueError(f"there are {len(self.of)} encoders. Give as many weights")
+        require_one_weight_each(self.of, self.weights)
         return self
 
     def inputs(self) -> Sequence[Encoder]:
