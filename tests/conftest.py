@@ -5,6 +5,7 @@ from pathlib import Path
 
 import dask
 import pytest
+import torch
 from hypothesis import HealthCheck, settings
 from lab import lab  # noqa: F401
 from remote_files import s3, s3_variables, url  # noqa: F401
@@ -21,6 +22,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Seed before any fixture, so that no test's weights depend on the tests that ran earlier."""
+    torch.default_generator.manual_seed(0)
 
 
 @pytest.fixture(scope="session", autouse=True)

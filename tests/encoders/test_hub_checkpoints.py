@@ -35,7 +35,6 @@ def models(tmp_path_factory):
     library = pytest.importorskip("sentence_transformers")
     import transformers as hf
 
-    torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("checkpoints")
     bert = hf.BertConfig(vocab_size=len(WORDS), **TINY)
     for name, network in {"bert": hf.BertModel(bert), "mlm": hf.BertForMaskedLM(bert)}.items():

@@ -27,10 +27,8 @@ IMAGES = np.random.default_rng(0).integers(256, size=(3, 32, 32, 3), dtype=np.ui
 def models(tmp_path_factory):
     """Tiny models with random weights, saved as their libraries save them."""
     library = pytest.importorskip("sentence_transformers")
-    import torch
     import transformers as hf
 
-    torch.manual_seed(0)
     folder = tmp_path_factory.mktemp("models")
     hf.BertModel(hf.BertConfig(vocab_size=len(WORDS), **TINY)).save_pretrained(folder / "bert")
     (folder / "bert/vocab.txt").write_text("\n".join(WORDS))

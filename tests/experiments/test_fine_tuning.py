@@ -140,7 +140,7 @@ def test_text_is_fine_tuned_from_its_terms_and_from_a_hub_model(tmp_path):
     rows, hub = reviews(), network(model=hub_model(tmp_path / "hub", "text"), epochs=0)
     methods = {
         "terms": {"encoder": network(of={"kind": "tfidf"}, widths=[16]), "head": TUNING},
-        "hub": {"encoder": hub, "head": TUNING | {"learning_rates": [0.1]}},
+        "hub": {"encoder": hub, "head": TUNING | {"epochs": 15, "learning_rates": [0.03]}},
     }
     summary = run(table_source(tmp_path / "t.csv", rows, text="text"), methods, ["all"])
     for name in methods:
