@@ -1,5 +1,6 @@
 """The work that a fit does for each of its methods. Generated data."""
 
+import logging
 from typing import Literal
 
 import numpy as np
@@ -16,8 +17,6 @@ from pretextlab.sources.tables.source import Table
 from pretextlab.spec.method import Method
 from pretextlab.store.store import Store
 
-FITS = []
-
 
 class Counting(Head):
     """Predicts the mean target, and notes how many labelled and other rows each fit was given."""
@@ -27,14 +26,16 @@ class Counting(Head):
     sees_unlabelled = True
 
     def fit(self, examples):
-        FITS.append((self.name, len(examples.labels), len(examples.unlabelled)))
+        # Not in a global, which is replaced when an edit to any test makes this module reload.
+        sizes = len(examples.labels), len(examples.unlabelled)
+        logging.getLogger(self.name).warning("%d labelled, %d unlabelled", *sizes)
         return State(arrays={"mean": examples.targets().mean(axis=0)})
 
     def predict(self, state, features):
         return np.tile(state.arrays["mean"], (len(features), 1))
 
 
-def fits_of(tmp_path, labels, rows):
+def fits_of(tmp_path, caplog, labels, rows):
     """The sizes of all fits of a blended method and of one that is only compared, sorted."""
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 2)), columns=[*"ab"])
     frame.assign(label=pd.Series(labels)).to_csv(path := tmp_path / "rows.csv", index=False)
@@ -44,10 +45,9 @@ def fits_of(tmp_path, labels, rows):
         name: Candidate(Method(encoder={"kind": "columns"}, head=Counting(name=name)), prior)
         for name, prior in {"blended": 1, "compared": 0}.items()
     }
-    FITS.clear()
     fit = fit_model(run, data, candidates, 0)
     assert [member.name for member in fit.predictor.members] == ["blended"]
-    return [sorted(sizes[1:] for sizes in FITS if sizes[0] == name) for name in candidates]
+    return [sorted(one.args for one in caplog.records if one.name == name) for name in candidates]
 
 
 CLASSES, NUMBERS = ["up", "down"] * 25, np.random.default_rng(1).normal(size=50)
@@ -58,17 +58,19 @@ CLASSES, NUMBERS = ["up", "down"] * 25, np.random.default_rng(1).normal(size=50)
     [(NUMBERS, 200, []), (CLASSES, 120, []), (CLASSES, 200, [(50, 150)])],
 )
 def test_a_compared_method_is_fitted_on_all_labels_only_to_estimate_base_rates(
-    tmp_path, labels, rows, for_base_rates
+    tmp_path, caplog, labels, rows, for_base_rates
 ):
-    blended, compared = fits_of(tmp_path, labels, rows)
+    blended, compared = fits_of(tmp_path, caplog, labels, rows)
     # A fold's ten rows are neither fitted on nor shown. With half the labels, two folds are shown.
     folds, halves = [(40, rows - 50)] * 5, [(20, rows - 30)] * 5
     assert blended == [*halves, *folds, (50, rows - 50)]
     assert compared == folds + for_base_rates
 
 
-def test_of_many_labels_a_sample_is_cross_validated_and_the_model_gets_all(tmp_path, monkeypatch):
+def test_of_many_labels_a_sample_is_cross_validated_and_the_model_gets_all(
+    tmp_path, caplog, monkeypatch
+):
     monkeypatch.setattr(trials, "MAX_CROSS_VALIDATED", 25)
-    blended, compared = fits_of(tmp_path, CLASSES, 200)
+    blended, compared = fits_of(tmp_path, caplog, CLASSES, 200)
     assert [labels for labels, _ in blended[-6:]] == [20] * 5 + [50]
     assert [labels for labels, _ in compared] == [20] * 5 + [25]
