@@ -11,7 +11,10 @@ from pretextlab.encoders.networks.augmentations.standard.columns import (
     ColumnCorruption,
     source_columns,
 )
-from pretextlab.encoders.networks.augmentations.standard.images import ImageAugmentation
+from pretextlab.encoders.networks.augmentations.standard.images import (
+    ImageAugmentation,
+    random_crops,
+)
 from pretextlab.encoders.networks.augmentations.standard.words import WordDropout
 from pretextlab.nn.masking import centred
 from pretextlab.nn.trainable import RandomNumbers
@@ -37,17 +40,42 @@ def test_a_whole_crop_is_torchs_antialiased_resize_or_its_mirror_image(size):
     assert 70 < same.sum() < 130
 
 
-def test_crops_keep_between_the_least_and_the_whole_area():
-    ramp = torch.arange(64, dtype=torch.uint8) * 4
-    image = torch.stack([*torch.meshgrid(ramp, ramp, indexing="ij"), torch.zeros(64, 64).byte()], 2)
-    views = ImageAugmentation((16, 16), 0.3, False, 0)(
-        centred(image.expand(300, -1, -1, -1)), draws()
-    )
-    height, width = ((views[:, :2, 12, 12] - views[:, :2, 4, 4]) * 127.5 / 128).T
-    area, aspect = height * width, width / height
-    assert 0.28 < area.min() < 0.33
-    assert 0.95 < area.max() < 1.02
-    assert 0.73 < aspect.min() < aspect.max() < 1.36
+def crop_boxes(side, areas, count=2000):
+    """(4, count): top, left, height and width in pixels, read off crops of an image of ramps."""
+    ramp = torch.arange(side) + 0.5
+    image = torch.stack(torch.meshgrid(ramp, ramp, indexing="ij")).expand(count, -1, -1, -1)
+    # Enlarging keeps a ramp exact, away from the image's edge.
+    views = random_crops(image, (side, side), areas, draws().uniform(count, 5))
+    near, far = views[:, :, side // 4, side // 4], views[:, :, -side // 4, -side // 4]
+    lengths = 2 * (far - near)
+    return torch.cat([near - (side // 4 + 0.5) * lengths / side, lengths], dim=1).T.numpy()
+
+
+def rejected_until_they_fit(side, areas, count=20_000):
+    """The same by the procedure of Szegedy et al. 2015, which SimCLR uses."""
+    random = np.random.default_rng(0)
+    area, aspect = random.uniform(*areas, count), (4 / 3) ** random.uniform(-1, 1, count)
+    lengths = np.round(side * np.sqrt([area / aspect, area * aspect])).astype(int)
+    lengths = lengths[:, lengths.max(axis=0) <= side]
+    return np.vstack([random.integers(side - lengths + 1), lengths])
+
+
+@pytest.mark.parametrize("areas", [(0.3, 1), (0.08, 1), (0.6, 1), (0.05, 0.4)])
+def test_crops_are_whole_pixels_and_about_as_large_and_as_far_apart_as_the_papers(areas):
+    found, expected = crop_boxes(32, areas), rejected_until_they_fit(32, areas)
+    np.testing.assert_allclose(found, found.round(), atol=1e-3)
+    # Rejection also makes wide crops a little rarer, which moves the means by up to half a pixel.
+    np.testing.assert_allclose(found.mean(axis=1), expected.mean(axis=1), atol=0.02 * 32)
+    np.testing.assert_allclose(found.std(axis=1), expected.std(axis=1), atol=0.3)
+
+
+@pytest.mark.parametrize("areas", [(0, 0.5), (0.3, 1), (0.9, 1), (0.5, 0.5)])
+def test_crops_lie_within_the_image_and_keep_their_share_of_it_up_to_a_pixel(areas):
+    top, left, height, width = crop_boxes(32, areas).round()
+    assert min(top.min(), left.min()) == 0
+    assert (top + height).max() == (left + width).max() == 32
+    assert ((height + 0.5) * (width + 0.5)).min() >= areas[0] * 32**2
+    assert ((height - 0.5) * (width - 0.5)).max() <= areas[1] * 32**2
 
 
 @pytest.mark.parametrize("channels", [1, 3])

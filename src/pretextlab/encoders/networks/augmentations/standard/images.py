@@ -67,12 +67,12 @@ def random_crops(
     `chance` (n, 5) holds uniform random numbers. With `flip`, half of the crops are mirrored.
     """
     area, aspect, down, across, mirror = chance.unbind(1)
-    area = areas[0] + (areas[1] - areas[0]) * area
-    # The aspect is held to what fits, so that the area stays as it was drawn.
-    aspect = (WIDEST_CROP ** (2 * aspect - 1)).clamp(area, 1 / area)
-    height, width = (area / aspect).sqrt(), (area * aspect).sqrt()
-    rows = _resampling(images.shape[2], size[0], down * (1 - height), height)
-    columns = _resampling(images.shape[3], size[1], across * (1 - width), width)
+    least, most = areas
+    # A crop that is not square cannot be as large. Favouring large crops instead costs accuracy.
+    aspect = max(least, 1 / WIDEST_CROP) ** (1 - 2 * aspect)
+    area = least + (torch.minimum(aspect, 1 / aspect).clamp(max=most) - least) * area
+    rows = _resampling(images.shape[2], size[0], (area / aspect).sqrt(), down)
+    columns = _resampling(images.shape[3], size[1], (area * aspect).sqrt(), across)
     if flip:
         columns = torch.where(mirror[:, None, None] < 0.5, columns.flip(1), columns)
     pixels = images.permute(0, 2, 3, 1)
@@ -81,13 +81,15 @@ def random_crops(
     return (lines @ columns.mT).view(len(images), -1, *size)
 
 
-def _resampling(old: int, new: int, start: Tensor, length: Tensor) -> Tensor:
-    """Matrices (n, new, old) that crop one side and resize it, bilinear and antialiased.
+def _resampling(old: int, new: int, share: Tensor, place: Tensor) -> Tensor:
+    """Matrices (n, new, old) that crop one side to whole pixels and resize it, antialiased.
 
-    `start` and `length` (n,) give each crop, as shares of the side.
+    Each crop keeps `share` (n,) of the side. `place` (n,), from 0 to below 1, says where.
     """
-    step = (length * old / new)[:, None, None]
-    places = torch.arange(max(old, new), device=start.device) + 0.5
-    centres = start[:, None, None] * old + step * places[:new, None]
+    length = (share * old).round().clamp(min=1)
+    start = (place * (old - length + 1)).floor()
+    step = (length / new)[:, None, None]
+    places = torch.arange(max(old, new), device=share.device) + 0.5
+    centres = start[:, None, None] + step * places[:new, None]
     weights = (places[:old] - centres).abs_().div_(-step.clamp(min=1)).add_(1).relu_()
     return weights.div_(weights.sum(2, keepdim=True))
