@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from typer.testing import CliRunner
 
 import pretextlab
@@ -168,10 +169,31 @@ def test_an_mlflow_model_answers_as_it_did(folder):
         np.testing.assert_allclose(found["confidence"], confidence, atol=1e-4)
 
 
+def crops_of_0_2(images, size, areas, chance, *, flip):
+    """They lay between pixels, and their area was drawn before their aspect."""
+
+    def resampling(old, new, share, place):
+        step, start = (share * old / new)[:, None, None], (place * (1 - share) * old)[:, None, None]
+        centres = start + step * (torch.arange(new)[:, None] + 0.5)
+        weights = (1 - (torch.arange(old) + 0.5 - centres).abs() / step.clamp(min=1)).relu()
+        return weights / weights.sum(2, keepdim=True)
+
+    area, aspect, down, across, mirror = chance.unbind(1)
+    area = areas[0] + (areas[1] - areas[0]) * area
+    aspect = ((4 / 3) ** (2 * aspect - 1)).clamp(area, 1 / area)
+    rows = resampling(images.shape[2], size[0], (area / aspect).sqrt(), down)
+    columns = resampling(images.shape[3], size[1], (area * aspect).sqrt(), across)
+    views = rows[:, None] @ images @ columns[:, None].mT
+    return torch.where(flip & (mirror[:, None, None, None] < 0.5), views.flip(3), views)
+
+
 @pytest.mark.slow
 def test_a_joint_embedding_resumes_to_the_same_features(tmp_path, monkeypatch, caplog):
     from pretextlab.encoders.joint_embedding import encoder
+    from pretextlab.encoders.networks.augmentations.standard import images
 
+    # Only on the same views can the remaining steps show that the whole state was restored.
+    monkeypatch.setattr(images, "random_crops", crops_of_0_2)
     checkpoint = Path(shutil.copy("checkpoint/joint-embedding.safetensors", tmp_path))
     train = encoder.train_network
     monkeypatch.setattr(
