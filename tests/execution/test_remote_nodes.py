@@ -118,5 +118,8 @@ def test_the_work_goes_on_without_a_silent_worker_and_grows_with_a_new_one(tmp_p
             client.cluster.scale(3)
             found = result.result(PATIENCE)
         finally:
+            for count in "12":  # Or after a failure the pool would wait for the work for ever.
+                (tmp_path / count).mkdir(exist_ok=True)
+                (tmp_path / count / "open").touch()
             os.kill(silent, signal.SIGCONT)
     assert len(set(found)) == 2 and silent not in found
