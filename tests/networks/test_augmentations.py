@@ -40,6 +40,19 @@ def test_a_whole_crop_is_torchs_antialiased_resize_or_its_mirror_image(size):
     assert 70 < same.sum() < 130
 
 
+def test_crops_keep_between_the_least_and_the_whole_area():
+    ramp = torch.arange(64, dtype=torch.uint8) * 4
+    image = torch.stack([*torch.meshgrid(ramp, ramp, indexing="ij"), torch.zeros(64, 64).byte()], 2)
+    views = ImageAugmentation((16, 16), 0.3, False, 0)(
+        centred(image.expand(300, -1, -1, -1)), draws()
+    )
+    height, width = ((views[:, :2, 12, 12] - views[:, :2, 4, 4]) * 127.5 / 128).T
+    area, aspect = height * width, width / height
+    assert 0.28 < area.min() < 0.33
+    assert 0.95 < area.max() < 1.02
+    assert 0.73 < aspect.min() < aspect.max() < 1.36
+
+
 def crop_boxes(side, areas, count=2000):
     """(4, count): top, left, height and width in pixels, read off crops of an image of ramps."""
     ramp = torch.arange(side) + 0.5
