@@ -8,7 +8,8 @@ import pickle
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, nullcontext
+from threading import Event
 from typing import Generic
 from uuid import uuid4
 
@@ -24,6 +25,7 @@ from pretextlab.execution.workers import RESOURCE, Workers, noticing_loss
 
 MAX_STARTS = 4
 EVENT_SECONDS = 1.0
+LONGEST_PAUSE_SECONDS = 5.0
 logger = logging.getLogger(__name__)
 
 
@@ -80,24 +82,23 @@ class RemoteStep(Generic[Result]):
         self._workers.prepare(client)
         with closing(Queue(key, client=client)) as events:
             future: Future[Result] = client.submit(_run_step, self._work, key, key=key, **where)
+            # Waiting on the future itself would wake the client's event loop each time.
+            done, started = Event(), time.monotonic()
+            future.add_done_callback(lambda _: done.set())
             try:
-                finished, heard = False, time.monotonic()
+                finished = False
                 while not finished:
                     check_stops()
                     if gpu_worker and gpu_worker not in self._workers.threads(client):
                         future.release()
                         return None
                     self._workers.has_worker(client, gpu=False)
-                    with suppress(TimeoutError):
-                        future.exception(timeout=POLL_SECONDS)
+                    _wait(done, client, _pause_after(time.monotonic() - started))
+                    finished = done.is_set()
                     if future.cancelled():
                         raise ConnectionError("The scheduler dropped the task.")
-                    finished = future.done()
-                    # Each question costs the driver and the scheduler, for every step in hand.
-                    if finished or time.monotonic() > heard + EVENT_SECONDS:
-                        for event in events.get(batch=True):
-                            self._hear(pickle.loads(event))
-                        heard = time.monotonic()
+                    for event in events.get(batch=True):
+                        self._hear(pickle.loads(event))
             except BaseException:
                 future.release()
                 raise
@@ -111,6 +112,20 @@ class RemoteStep(Generic[Result]):
         if self._events.starts > 1:
             logger.info("A worker was lost, so the step %s starts again.", self._name)
         return None
+
+
+def _pause_after(seconds: float) -> float:
+    """Each question costs the driver and the scheduler, so a long step is asked less often."""
+    return min(max(seconds / 5, EVENT_SECONDS), LONGEST_PAUSE_SECONDS)
+
+
+def _wait(done: Event, client: Client, seconds: float) -> None:
+    """Wait for `done`, but no longer than `seconds` or than the client runs."""
+    deadline = time.monotonic() + seconds
+    while not done.wait(POLL_SECONDS) and client.status == "running":
+        check_stops()
+        if time.monotonic() > deadline:
+            return
 
 
 def forwarding(send: progress.Listener) -> progress.Listener:
