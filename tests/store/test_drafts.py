@@ -17,7 +17,7 @@ KILLING = Path(__file__).parents[1] / "support" / "killing.py"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("work", ["save", "predict", "run"])
+@pytest.mark.parametrize("work", ["save", "predict", "folder", "run"])
 def test_twenty_kills_leave_whole_results_and_no_drafts(work, tmp_path):
     # A fork has none of its parent's threads, so the libraries are to start none.
     variables = environment(tmp_path, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")

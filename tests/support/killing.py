@@ -23,7 +23,7 @@ from pathlib import Path
 import pandas as pd
 
 import pretextlab
-from pretextlab.model import prediction
+from pretextlab.model import prediction, result_parts
 from pretextlab.store.runs import read_summary
 
 KILLS = 20
@@ -34,6 +34,7 @@ PACKAGE = str(Path(pretextlab.__file__).parent)
 WRITERS = (
     *("drafts.py", "outputs.py", "runs.py", "state.py", "store.py", "manifest.py", "saving.py"),
     *("parts.py", "predictor.py", "prediction.py", "publishing.py", "writer.py"),
+    "output_folder.py",
 )
 
 
@@ -110,6 +111,15 @@ class Predict:
     use_again = prepare
 
 
+class PredictFolder(Predict):
+    def work(self, data=RELEASED / "data/table.csv"):
+        prediction.PIECE_ROWS, result_parts.PART_BYTES = 40, 1
+        prediction.predict_file(self.predictor, data, "out/")
+
+    def result(self):
+        return {path.name: path.read_bytes().hex() for path in Path("out").iterdir()}
+
+
 class Run:
     def prepare(self):
         """The figure would take most of the time."""
@@ -172,7 +182,7 @@ def main(name, folder):
         forked(case.prepare)
 
     tempfile.tempdir = "tmp"
-    case = {"save": Save, "predict": Predict, "run": Run}[name]()
+    case = {"save": Save, "predict": Predict, "folder": PredictFolder, "run": Run}[name]()
     enter(folder / "first")
     (old, new, modules), _ = forked(unbroken)
     for module in modules:

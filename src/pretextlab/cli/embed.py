@@ -21,7 +21,9 @@ AllowShift = Annotated[
 def embed(
     run: Annotated[str, typer.Argument(help="A run's id or folder, or its spec's name.")],
     path: Annotated[str, typer.Argument(help="New data, in any form that the run could read.")],
-    out: Annotated[str, typer.Option(metavar="FILE.parquet", help="Where to write.")],
+    out: Annotated[
+        str, typer.Option(metavar="PLACE", help="FILE.parquet, or FOLDER/ for Parquet parts.")
+    ],
     method: Annotated[
         str | None, typer.Option(help="Which psi. By default the spec's export.")
     ] = None,

@@ -14,7 +14,10 @@ def predict(
         str, typer.Argument(help="The id, folder or name of a fit, or of a run that fine-tuned.")
     ],
     path: Annotated[str, typer.Argument(help="New data, in any form that the fit could read.")],
-    out: Annotated[str, typer.Option(metavar="FILE", help="Where to write: .csv or .parquet.")],
+    out: Annotated[
+        str,
+        typer.Option(metavar="PLACE", help="FILE.csv, FILE.parquet, or FOLDER/ for Parquet parts."),
+    ],
     method: Annotated[
         str | None, typer.Option(help="For a run: which of its fine-tuned methods.")
     ] = None,

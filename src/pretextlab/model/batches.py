@@ -1,8 +1,9 @@
 """Applies a function to new data in batches: on this machine's cores, or on a cluster's workers."""
 
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
@@ -15,8 +16,7 @@ from pretextlab.execution.backend import Backend
 from pretextlab.execution.imports import importing
 from pretextlab.sources.dataset import NAME, DatasetInfo
 from pretextlab.sources.new_data import NewFile, table_files_of
-from pretextlab.sources.schema import Schema
-from pretextlab.sources.shift import CellCounts, require_no_shift
+from pretextlab.sources.shift import CellCounts
 from pretextlab.sources.visibility import FileIdentity, identity_of
 from pretextlab.store.copies import Copies
 from pretextlab.store.store import Store
@@ -28,9 +28,13 @@ RowFunction = Callable[[pa.Table], pa.Table]
 
 
 @dataclass(frozen=True)
-class _BatchResult:
+class BatchResult:
+    """The results of one batch, and the counts by which its rows are checked for a shift."""
+
     rows: pa.Table
     counts: CellCounts
+    file: str = ""
+    """The table that the batch is from."""
 
 
 @dataclass(frozen=True)
@@ -39,93 +43,93 @@ class _WholeFile:
 
     file: NewFile
     identity: FileIdentity
+
+
+@dataclass(frozen=True)
+class RowJob:
+    """`function` of each batch of new rows, in their order and whatever the workers."""
+
+    function: RowFunction
+    info: DatasetInfo
     batch_rows: int
 
-
-def map_new_rows(
-    function: RowFunction,
-    place: str | Path,
-    info: DatasetInfo,
-    backend: Backend,
-    *,
-    batch_rows: int,
-    allow_shift: bool,
-) -> Iterator[pa.Table]:
-    """`function` of each batch of the rows at a path or URL, in order and whatever the workers.
-
-    After the last batch it raises InputError if the rows are unlike the training data.
-    """
-    with Copies(Store()) as copies:
-        path = copies.path(place)
-        if copies.origins:
-            function = partial(_named_by_url, function, copies.origins)
-        if info.modality == "image":
+    def at(self, place: str | Path, backend: Backend) -> Iterator[BatchResult]:
+        """The results of the rows at a path or URL."""
+        with Copies(Store()) as copies:
+            path, job = copies.path(place), self
+            for start, origin in copies.origins.items():
+                job = self.renaming(re.escape(start), origin)
+            if self.info.modality != "image":
+                yield from job._of_tables(table_files_of(path, self.info), backend)
+                return
             with importing:
                 from pretextlab.sources.images.new_images import read_new_images
 
-            yield from read_new_images(path, info, function, backend)
-            return
-        files, counts = table_files_of(path, info), CellCounts()
-        for result in _of_tables(function, info.schema, files, backend, batch_rows):
-            counts.merge(result.counts)
-            yield result.rows
-    require_no_shift(counts, info.schema, place, allowed=allow_shift, setting="--allow-shift")
+            for rows in read_new_images(path, self.info, job.function, backend):
+                yield BatchResult(rows, CellCounts())
 
+    def renaming(self, pattern: str, replacement: str) -> "RowJob":
+        """The same job, for rows whose names hold a path other than the one that the user gave."""
+        return replace(self, function=partial(_renamed, self.function, pattern, replacement))
 
-def _named_by_url(function: RowFunction, origins: dict[str, str], rows: pa.Table) -> pa.Table:
-    """`function` of rows whose names hold their URL, and not the path of its local copy."""
-    ((start, origin),) = origins.items()
-    names = pc.replace_substring(rows[NAME], start, origin)
-    return function(rows.set_column(rows.column_names.index(NAME), NAME, names))
+    def of_files(
+        self, files: Iterable[NewFile], backend: Backend, skipped: int = 0
+    ) -> Iterator[BatchResult]:
+        """This process reads the files, and `backend` gets their batches, but for the first few."""
+        batches = ((file.place, it) for file in files for it in _batches(file, self.batch_rows))
+        return backend.map(self._result, islice(batches, skipped, None))
 
+    def of_file(self, file: NewFile) -> Iterator[BatchResult]:
+        """All in this thread."""
+        return (self._result((file.place, batch)) for batch in _batches(file, self.batch_rows))
 
-def _of_tables(
-    function: RowFunction, schema: Schema, files: list[NewFile], backend: Backend, batch_rows: int
-) -> Iterator[_BatchResult]:
-    """Workers read whole files while they see them. Otherwise this process sends them batches."""
-    work, done = partial(_results, function, schema), 0
+    def _result(self, batch: tuple[str, pa.Table]) -> BatchResult:
+        file, rows = batch
+        return BatchResult(self.function(rows), CellCounts.of(rows, self.info.schema), file)
 
-    def read_here(files: Iterable[NewFile], skipped: int = 0) -> Iterator[_BatchResult]:
-        batches = (batch for file in files for batch in _batches(file, batch_rows))
-        for results, _ in backend.map(work, islice(batches, skipped, None)):
-            yield from results
+    def _of_tables(self, files: list[NewFile], backend: Backend) -> Iterator[BatchResult]:
+        """Workers read whole files while they see them. Otherwise they are sent batches."""
+        done = 0
+        if keep_all_busy(files, backend):
+            unseen: list[NewFile] = []
+            whole = (_WholeFile(file, identity_of(Path(file.place))) for file in files)
+            pieces = takewhile(lambda _: not unseen, whole)
+            for results, is_all in backend.map(self._first_results, pieces):
+                yield from results
+                if not is_all:
+                    if not results:
+                        unseen.append(files[done])
+                    yield from self.of_files([files[done]], backend, len(results))
+                done += 1
+        yield from self.of_files(files[done:], backend)
 
-    # With fewer files, some threads would have none.
-    if backend.is_cluster and len(files) >= max(2, backend.threads()):
-        unseen: list[NewFile] = []
-        whole = (_WholeFile(file, identity_of(file.path), batch_rows) for file in files)
-        for results, is_all in backend.map(work, takewhile(lambda _: not unseen, whole)):
-            yield from results
-            if not is_all:
-                if not results:
-                    unseen.append(files[done])
-                yield from read_here([files[done]], len(results))
-            done += 1
-    yield from read_here(files[done:])
+    def _first_results(self, piece: _WholeFile) -> tuple[list[BatchResult], bool]:
+        """The results of the file's first batches, and whether those are all of its batches.
 
-
-def _results(
-    function: RowFunction, schema: Schema, piece: pa.Table | _WholeFile
-) -> tuple[list[_BatchResult], bool]:
-    """The results of the piece's first batches, and whether those are all of its batches.
-
-    There are none for a file that this machine does not see.
-    """
-    batches: Iterable[pa.Table] = [piece]
-    if isinstance(piece, _WholeFile):
+        There are none for a file that this machine does not see.
+        """
         is_seen = False
         with suppress(OSError):
-            is_seen = identity_of(piece.file.path) == piece.identity
+            is_seen = identity_of(Path(piece.file.place)) == piece.identity
         if not is_seen:
             return [], False
-        batches = _batches(piece.file, piece.batch_rows)
-    results, size = list[_BatchResult](), 0
-    for batch in batches:
-        if size > MOST_OUTPUT_BYTES:
-            return results, False
-        results.append(_BatchResult(function(batch), CellCounts.of(batch, schema)))
-        size += results[-1].rows.nbytes
-    return results, True
+        results, size = list[BatchResult](), 0
+        for batch in _batches(piece.file, self.batch_rows):
+            if size > MOST_OUTPUT_BYTES:
+                return results, False
+            results.append(self._result((piece.file.place, batch)))
+            size += results[-1].rows.nbytes
+        return results, True
+
+
+def keep_all_busy(files: Sequence[NewFile], backend: Backend) -> bool:
+    """Whether it is a cluster, and each of its threads can have a file of its own."""
+    return backend.is_cluster and len(files) >= max(2, backend.threads())
+
+
+def _renamed(function: RowFunction, pattern: str, replacement: str, rows: pa.Table) -> pa.Table:
+    names = pc.replace_substring_regex(rows[NAME], pattern, replacement)
+    return function(rows.set_column(rows.column_names.index(NAME), NAME, names))
 
 
 def _batches(file: NewFile, batch_rows: int) -> Iterator[pa.Table]:

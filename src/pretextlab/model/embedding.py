@@ -1,4 +1,4 @@
-"""`embed`: the features that a finished psi gives new data, as a Parquet file."""
+"""`embed`: the features that a finished psi gives new data, as a Parquet file or folder."""
 
 import json
 from functools import partial
@@ -10,8 +10,9 @@ from pretextlab.encoders.base import BATCH_ROWS
 from pretextlab.errors import InputError
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
-from pretextlab.model.result_file import ResultFile, parquet_schema_of
+from pretextlab.model.results import Results, parquet_schema_of
 from pretextlab.model.saving import Model
+from pretextlab.store.output_folder import OutputFolder, names_a_folder
 from pretextlab.store.outputs import Output
 
 FORMAT = 1
@@ -26,14 +27,16 @@ def embed_file(
     allow_shift: bool = False,
 ) -> int:
     """Write `name` and `embedding` for each row of `path`, in order, and return how many."""
-    output = Output(out)
-    if output.size and b"pretextlab" not in (parquet_schema_of(output).metadata or {}):
-        raise InputError(f"{out} exists and holds no embeddings. Give --out another name.")
     header = json.dumps({"format": FORMAT, "method": model.method})
     vector = pa.list_(pa.float32(), model.width)
     fields = pa.schema([("name", pa.string()), ("embedding", vector)], {"pretextlab": header})
-    results = ResultFile(partial(_embeddings, model), fields, model.info, "Embedding", BATCH_ROWS)
-    return results.write(path, output, backend, allow_shift)
+    results = Results(partial(_embeddings, model), fields, model.info, "Embedding", BATCH_ROWS)
+    if names_a_folder(out):
+        return results.to_folder(path, OutputFolder(out, "embeddings", path), backend, allow_shift)
+    output = Output(out)
+    if output.size and b"pretextlab" not in (parquet_schema_of(output).metadata or {}):
+        raise InputError(f"{out} exists and holds no embeddings. Give --out another name.")
+    return results.to_file(path, output, backend, allow_shift)
 
 
 def _embeddings(model: Model, rows: pa.Table) -> list[pa.Array]:

@@ -1,4 +1,4 @@
-"""`predict`: a fitted model's answers for new data, as a CSV or Parquet file."""
+"""`predict`: a fitted model's answers for new data, as a CSV file, or a Parquet file or folder."""
 
 import json
 from functools import partial
@@ -11,7 +11,8 @@ from pretextlab.errors import InputError
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
 from pretextlab.model.predictor import Predictor
-from pretextlab.model.result_file import ResultFile, parquet_schema_of
+from pretextlab.model.results import Results, parquet_schema_of
+from pretextlab.store.output_folder import OutputFolder, names_a_folder
 from pretextlab.store.outputs import Output
 
 FORMAT = 1
@@ -29,17 +30,20 @@ def predict_file(
     allow_shift: bool = False,
 ) -> int:
     """Write COLUMNS for each row of `path`, in order, and return how many."""
-    output = Output(out, (".csv", ".parquet"))
-    if output.size and _columns_of(output) not in (COLUMNS, COLUMNS[:2]):
-        raise InputError(f"{out} exists and holds no predictions. Give --out another name.")
     types = [pa.string(), pa.float64()]
     if predictor.classes is not None:
         types.insert(1, pa.array(predictor.classes).type)
     metadata = {"pretextlab.predictions": json.dumps({"format": FORMAT})}
     fields = pa.schema(zip(COLUMNS, types, strict=False), metadata)
-    columns_of, as_csv = partial(_predictions, predictor), output.suffix == ".csv"
-    results = ResultFile(columns_of, fields, predictor.info, "Predicting", PIECE_ROWS, as_csv)
-    return results.write(path, output, backend, allow_shift)
+    results = Results(
+        partial(_predictions, predictor), fields, predictor.info, "Predicting", PIECE_ROWS
+    )
+    if names_a_folder(out):
+        return results.to_folder(path, OutputFolder(out, "predictions", path), backend, allow_shift)
+    output = Output(out, (".csv", ".parquet"))
+    if output.size and _columns_of(output) not in (COLUMNS, COLUMNS[:2]):
+        raise InputError(f"{out} exists and holds no predictions. Give --out another name.")
+    return results.to_file(path, output, backend, allow_shift, as_csv=output.suffix == ".csv")
 
 
 def _predictions(predictor: Predictor, rows: pa.Table) -> list[pa.ChunkedArray]:

@@ -3,42 +3,86 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from glob import has_magic
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from pretextlab.arrays import Array
+from pretextlab.execution.backend import Backend
 from pretextlab.execution.imports import importing
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import PIXELS, DatasetInfo
 from pretextlab.sources.shift import CellCounts, require_no_shift
-from pretextlab.sources.tables.files import shown_name, table_files
-from pretextlab.sources.tables.new_rows import open_new_tables, read_new_rows, read_new_table
+from pretextlab.sources.tables.files import is_side_file, shown_name, table_files
+from pretextlab.sources.tables.new_rows import (
+    array_rows,
+    open_new_tables,
+    read_new_rows,
+    read_new_table,
+)
 from pretextlab.sources.tables.objects import GIVEN, GivenData, table_rows
+from pretextlab.store.copies import Copies, listing
+from pretextlab.store.drafts import draft_folder
+from pretextlab.store.store import Store
+from pretextlab.urls import file_system
 
 
 @dataclass(frozen=True)
 class NewFile:
     """A file of new rows, which any machine that sees it can read."""
 
-    path: Path
+    place: str
+    """An absolute path, since a worker has another working folder, or a URL."""
     rows: Callable[[], Iterator[pa.Table]]
     """Gives the input columns and NAME, a batch at a time."""
 
 
-def table_files_of(path: Path, info: DatasetInfo) -> list[NewFile]:
-    """The new rows at `path`: one entry for each file that is a table, or else one for all."""
-    if info.modality != "arrays" and len(given := table_files(path)) > 1:
-        # A worker has another working folder.
-        shown = {file.absolute(): file for file in given}
-        files = open_new_tables(path.expanduser().absolute(), list(shown), info)
-        if len(files) > 1:
-            names = [shown_name(shown[file.path], given) for file in files]
-            return [
-                NewFile(file.path, partial(read_new_table, file, name, info))
-                for file, name in zip(files, names, strict=True)
-            ]
-    return [NewFile(path, partial(read_new_rows, path, info))]
+def table_files_of(path: Path, info: DatasetInfo, backend: Backend = LOCAL) -> list[NewFile]:
+    """The new rows at `path`: one entry for each file that is a table, or else one for all.
+
+    `backend` opens them, which may read each to its end. So its workers must see them.
+    """
+    given, whole = table_files(path), path.absolute()
+    names = {file.absolute(): shown_name(file, given) for file in given}
+    if info.modality == "arrays":
+        return [NewFile(str(at), partial(array_rows, at, name, info)) for at, name in names.items()]
+    if len(given) == 1:
+        return [NewFile(str(whole), partial(read_new_rows, whole, info))]
+    files = backend.run(partial(open_new_tables, whole, list(names), info), name="open")
+    if len(files) == 1:
+        names = {files[0].path: files[0].path.name}
+    return [
+        NewFile(str(it.path), partial(read_new_table, it, names[it.path], info)) for it in files
+    ]
+
+
+def parquet_files_at(url: str, info: DatasetInfo) -> list[NewFile]:
+    """The tables at `url` if all are Parquet, which is read without a look at the other files.
+
+    Each is downloaded by the machine that reads it, and kept only for so long.
+    """
+    urls = {} if info.modality in ("image", "arrays") else parquet_urls(url)
+    return [NewFile(one, partial(_rows_at, one, info)) for one in urls]
+
+
+def parquet_urls(url: str) -> dict[str, int]:
+    """The bytes of each file at `url`, in order, if there are several and all are Parquet."""
+    found = listing(url)[1]
+    below = [name for name in sorted(map(Path, found)) if has_magic(url) or not is_side_file(name)]
+    if len(below) < 2 or any(name.suffix != ".parquet" for name in below):
+        return {}
+    # A back end's own names may lack the URL's host.
+    start = url.rstrip("/").removesuffix(file_system(url)[1].lstrip("/"))
+    details = (found[name.as_posix()] for name in below)
+    return {start + one["name"].lstrip("/"): one["size"] for one in details}
+
+
+def _rows_at(url: str, info: DatasetInfo) -> Iterator[pa.Table]:
+    with draft_folder() as scratch, Copies(Store(str(scratch))) as copies:
+        path = copies.path(url)
+        yield from read_new_table(open_new_tables(path.parent, [path], info)[0], url, info)
 
 
 def rows_of_objects(

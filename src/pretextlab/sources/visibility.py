@@ -1,6 +1,6 @@
 """Checks whether another machine sees a source's files as this one does."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -30,19 +30,26 @@ class Fingerprint:
 def fingerprints(reader: Reader) -> list[Fingerprint]:
     """The fingerprints of a few of the source's files. To see those is to share its file system."""
     places = reader.places()
+    return fingerprints_at(places, None if any(map(is_url, places)) else reader.files())
+
+
+def fingerprints_at(
+    places: Sequence[str], files: Sequence[Path] | None = None
+) -> list[Fingerprint]:
+    """Those of the URLs among `places`, and of a few `files`: by default, the other places."""
     urls = list(filter(is_url, places))
     looks: dict[str, Callable[[], object]] = {
         url: partial(_remote_size, url, next(iter(listing(url)[1].values()))["name"])
         for url in urls
     }
     matches = (match for place in places for match in glob(place) or [place])  # noqa: PTH207
-    files = list(filter(Path.exists, map(Path, matches))) if urls else reader.files()
+    files = list(filter(Path.exists, map(Path, matches))) if files is None else files
     for file in [*files[:: len(files) // FILES_COMPARED + 1], *files[-1:]]:
         looks[str(file)] = partial(identity_of, file)
     return [Fingerprint(place, look, look()) for place, look in looks.items()]
 
 
-def first_unseen(given: list[Fingerprint]) -> str | None:
+def first_unseen(given: Sequence[Fingerprint]) -> str | None:
     """The first of these files that this machine lacks, or has only a copy of."""
     for file in given:
         with suppress(OSError, InputError, RunError):

@@ -1,7 +1,10 @@
 """Folders for unfinished work, which a killed process does not leave behind for long."""
 
+import ctypes
+import os
 import shutil
 import socket
+import sys
 import time
 import zlib
 from collections.abc import Iterator
@@ -50,6 +53,32 @@ def new_folder(folder: Path, drafts: Path | None = None) -> Iterator[Path]:
         (draft := scratch / folder.name).mkdir()
         yield draft
         draft.rename(folder)
+
+
+def replace_folder(draft: Path, folder: Path) -> None:
+    """Put `draft` in the place of `folder`, whose earlier content is then at `draft`."""
+    if not folder.exists():
+        draft.rename(folder)
+        return
+    shutil.copymode(folder, draft)
+    if _exchanged(draft, folder):
+        return
+    # In plain sight, where a kill between the two steps would leave it.
+    earlier = folder.with_name(f"{folder.name}-earlier-{token_hex(3)}")
+    try:
+        folder.rename(earlier)
+        draft.rename(folder)
+    finally:
+        if earlier.exists():
+            earlier.rename(draft if folder.exists() else folder)
+
+
+def _exchanged(one: Path, other: Path) -> bool:
+    """Swap two folders in one step, as Linux can on most file systems, but not on NFS."""
+    if sys.platform != "linux" or not (rename := getattr(ctypes.CDLL(None), "renameat2", None)):
+        return False
+    here, exchange = -100, 2  # AT_FDCWD and RENAME_EXCHANGE
+    return bool(rename(here, os.fsencode(one), here, os.fsencode(other), exchange) == 0)
 
 
 def replace_text(path: Path, text: str, drafts: Path) -> None:

@@ -70,9 +70,14 @@ def in_pieces(files: Sequence[Path]) -> list[range]:
 
 
 def _may_be_data(file: Path, folder: Path) -> bool:
+    return file.is_file() and not is_side_file(file.relative_to(folder))
+
+
+def is_side_file(name: Path) -> bool:
+    """Whether a file of this name within a folder is no part of its data."""
     # Spark, Hadoop and editors leave side files that start with these.
-    hidden = any(part.startswith((".", "_", "~$")) for part in file.relative_to(folder).parts)
-    return file.is_file() and not (hidden or file.name.lower().startswith(("readme", "license")))
+    hidden = any(part.startswith((".", "_", "~$")) for part in name.parts)
+    return hidden or name.name.lower().startswith(("readme", "license"))
 
 
 def suffix_of(file: Path) -> str:

@@ -8,6 +8,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from pretextlab.errors import InputError
+from pretextlab.execution.backend import Backend
+from pretextlab.execution.local import LOCAL
 from pretextlab.sources.columns.notation import Notation
 from pretextlab.sources.dataset import NAME, DatasetInfo
 from pretextlab.sources.schema import CategoryColumn, Schema, VectorColumn
@@ -26,13 +28,15 @@ def read_new_rows(path: str | Path, info: DatasetInfo) -> Iterator[pa.Table]:
     """The dataset's input columns and NAME for every row, empty ones too, in the files' order."""
     paths = table_files(path)
     if info.modality == "arrays":
-        return chain.from_iterable(_array_rows(it, shown_name(it, paths), info) for it in paths)
+        return chain.from_iterable(array_rows(it, shown_name(it, paths), info) for it in paths)
     files = open_new_tables(path, paths, info)
     paths = [file.path for file in files]
     return chain.from_iterable(read_new_table(it, shown_name(it.path, paths), info) for it in files)
 
 
-def open_new_tables(given: str | Path, paths: list[Path], info: DatasetInfo) -> list[TableFile]:
+def open_new_tables(
+    given: str | Path, paths: list[Path], info: DatasetInfo, backend: Backend = LOCAL
+) -> list[TableFile]:
     """Open `paths`, the files behind `given`. The training file's dialect only breaks ties."""
     schema, dialect = info.schema, info.dialect
     known = (it for column in schema if isinstance(column, CategoryColumn) for it in column.known)
@@ -44,7 +48,8 @@ def open_new_tables(given: str | Path, paths: list[Path], info: DatasetInfo) -> 
         usual_separator=dialect.separator,
         likely_text=LikelyText(dialect.encoding, letters),
     )
-    return open_tables(given, paths, hints, None if "text" in info.inputs.values() else "table")
+    layout = None if "text" in info.inputs.values() else "table"
+    return open_tables(given, paths, hints, layout, backend)
 
 
 def read_new_table(file: TableFile, file_name: str, info: DatasetInfo) -> Iterator[pa.Table]:
@@ -118,7 +123,8 @@ def _as_lines_if_prose(file: TableFile, info: DatasetInfo) -> TableFile:
     return Delimited(file.text, Layout(LINES, 1, None, names))
 
 
-def _array_rows(path: Path, file_name: str, info: DatasetInfo) -> Iterator[pa.Table]:
+def array_rows(path: Path, file_name: str, info: DatasetInfo) -> Iterator[pa.Table]:
+    """As `read_new_table`, for an .npz file."""
     names = array_names(path)
     views = {
         view.name: find_column(view.array or view.name, names, path, f"source.{view.name}")

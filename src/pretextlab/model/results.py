@@ -13,43 +13,67 @@ import pyarrow.parquet as pq
 
 from pretextlab import progress
 from pretextlab.execution.backend import Backend
-from pretextlab.model.batches import map_new_rows
+from pretextlab.model.batches import RowJob
+from pretextlab.model.result_parts import PartsWriter
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.dataset import NAME, DatasetInfo
+from pretextlab.sources.shift import CellCounts, require_no_shift
 from pretextlab.sources.tables.spreadsheet import as_spreadsheet_text
+from pretextlab.store.output_folder import OutputFolder
 from pretextlab.store.outputs import Output
 
 
 @dataclass(frozen=True)
-class ResultFile:
+class Results:
     """What to write for each new row: its name, and the columns that a model gives for it."""
 
     columns_of: Callable[[pa.Table], Sequence[Cells]]
     """The columns after the name, for a batch of rows. It is sent to the workers."""
     fields: pa.Schema
-    """Of the whole file, the name first."""
+    """Of the whole output, the name first."""
     info: DatasetInfo
     label: str
     """Names the work in the progress display."""
     batch_rows: int
-    as_csv: bool = False
 
-    def write(self, path: str | Path, output: Output, backend: Backend, allow_shift: bool) -> int:
+    def to_file(
+        self,
+        path: str | Path,
+        output: Output,
+        backend: Backend,
+        allow_shift: bool,
+        as_csv: bool = False,
+    ) -> int:
         """Write the results of the rows at `path`, all or nothing, and return how many."""
         output.require_unchanged()
-        function, count = self._csv_lines if self.as_csv else self._rows, 0
-        batches = map_new_rows(
-            function, path, self.info, backend, batch_rows=self.batch_rows, allow_shift=allow_shift
-        )
-        with (
-            progress.working_on(self.label),
-            output.drafting() as draft,
-            self._writer(draft) as write,
-        ):
-            for batch in batches:
-                write(batch)
-                progress.advance(self.label, count := count + len(batch), 0)
+        job = RowJob(self._csv_lines if as_csv else self._rows, self.info, self.batch_rows)
+        count, cells = 0, CellCounts()
+        with progress.working_on(self.label), output.drafting() as draft:
+            with self._writer(draft, as_csv) as write:
+                for result in job.at(path, backend):
+                    write(result.rows)
+                    cells.merge(result.counts)
+                    progress.advance(self.label, count := count + len(result.rows), 0)
+            self._require_no_shift(cells, path, allow_shift)
         return count
+
+    def to_folder(
+        self, path: str | Path, output: OutputFolder, backend: Backend, allow_shift: bool
+    ) -> int:
+        """As `to_file`, for a folder of Parquet parts."""
+        with progress.working_on(self.label):
+            output.require_unchanged(backend)
+            with output.drafting() as (draft, publish):
+                job = RowJob(self._rows, self.info, self.batch_rows)
+                writer = PartsWriter(job, draft, self.label)
+                written = writer.write(path, backend)
+                self._require_no_shift(written.counts, path, allow_shift)
+                # Without any part, a reader would find no columns.
+                publish(written.parts or [writer.add(self.fields.empty_table())])
+        return written.rows
+
+    def _require_no_shift(self, cells: CellCounts, path: str | Path, allowed: bool) -> None:
+        require_no_shift(cells, self.info.schema, path, allowed=allowed, setting="--allow-shift")
 
     def _rows(self, rows: pa.Table) -> pa.Table:
         return pa.table([rows[NAME], *self.columns_of(rows)], schema=self.fields)
@@ -64,8 +88,8 @@ class ResultFile:
         return pa.table({"line": [lines[start:end] for start, end in pairwise(ends)]})
 
     @contextmanager
-    def _writer(self, path: Path) -> Iterator[Callable[[pa.Table], object]]:
-        if self.as_csv:
+    def _writer(self, path: Path, as_csv: bool) -> Iterator[Callable[[pa.Table], object]]:
+        if as_csv:
             with path.open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerow(self.fields.names)
                 yield lambda batch: file.write("".join(batch["line"].to_pylist()))
