@@ -179,8 +179,11 @@ class Dataset:
         """The positions of the rows that have a label."""
         if column not in self.schema.names:
             return np.zeros(0, np.int64)
-        present = [rows[column].is_valid().to_numpy() for rows in self.batches(split, [column])]
-        return np.flatnonzero(np.concatenate([np.zeros(0, bool), *present]))
+        found, start = [np.zeros(0, np.int64)], 0
+        for rows in self.batches(split, [column]):
+            found.append(start + np.flatnonzero(rows[column].is_valid()))
+            start += len(rows)
+        return np.concatenate(found)
 
     def batches(self, split: Split, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """The split's rows, one part at a time. By default with all columns."""
