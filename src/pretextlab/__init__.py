@@ -2,7 +2,8 @@
 
 `FewLabelClassifier` and `FewLabelRegressor` predict from few labels, and `suggest` chooses the
 rows to label. `advise` says whether self-supervision will help on some data, `run` measures how
-much it does, and `load` opens what a run or a fit has learned.
+much it does, and `load` opens what a run or a fit has learned. `predict` and `embed` apply
+that to files of any size.
 """
 
 from importlib import import_module
@@ -20,6 +21,8 @@ _MODULE_OF = {
     "suggest": "pretextlab.api.estimators",
     "advise": "pretextlab.api.advise",
     "load": "pretextlab.api.load",
+    "predict": "pretextlab.api.stream",
+    "embed": "pretextlab.api.stream",
     "InputError": "pretextlab.errors",
     "PretextRidge": "pretextlab.ridge.estimator",
     "conditional_dependence": "pretextlab.diagnostics.dependence",
@@ -52,6 +55,8 @@ if TYPE_CHECKING:
     from pretextlab.api.load import load as load
     from pretextlab.api.run import RunResult as RunResult
     from pretextlab.api.run import run as run
+    from pretextlab.api.stream import embed as embed
+    from pretextlab.api.stream import predict as predict
     from pretextlab.diagnostics.dependence import conditional_dependence as conditional_dependence
     from pretextlab.encoders.base import Encoder as Encoder
     from pretextlab.encoders.base import Training as Training
