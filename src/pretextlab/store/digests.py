@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+# `map`, or one that works in parallel.
+Each = Callable[[Callable[[Path], str], Sequence[Path]], Iterable[str]]
+
 
 def digest_of_json(value: object) -> str:
     """32 hex digits for anything that JSON can hold. The order of keys makes no difference."""
@@ -25,10 +28,10 @@ def _read_digest(path: Path, version: tuple[int, int, int]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def digest_of_files(paths: Sequence[Path], each: Callable[..., Iterable[str]] = map) -> str:
+def digest_of_files(paths: Sequence[Path], each: Each = map) -> str:
     """One digest of the files' contents and relative names, which may hold labels.
 
-    Moving them all together does not change it. `each` may be a `map` that works in parallel.
+    Moving them all together does not change it.
     """
     if not paths:
         return digest_of_json([])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
 
 from pretextlab.formats import require_format
-from pretextlab.store.digests import digest_of_file, digest_of_json
+from pretextlab.store.digests import Each, digest_of_file, digest_of_json
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -34,14 +34,12 @@ class DamagedError(Exception):
 
 
 def write_manifest(
-    folder: Path, recipe: Mapping[str, object], facts: Mapping[str, object]
+    folder: Path, recipe: Mapping[str, object], facts: Mapping[str, object], each: Each = map
 ) -> Manifest:
     """List the files that are in `folder` now, and so declare it whole."""
-    files = {
-        path.relative_to(folder).as_posix(): digest_of_file(path)
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-    }
+    paths = sorted(filter(Path.is_file, folder.rglob("*")))
+    names = [path.relative_to(folder).as_posix() for path in paths]
+    files = dict(zip(names, each(digest_of_file, paths), strict=True))
     stored = json.loads(json.dumps(facts))  # as a later reader will get them
     digest = digest_of_json([files, stored])
     manifest = Manifest(format=FORMAT, recipe=recipe, files=files, facts=stored, digest=digest)
@@ -49,15 +47,15 @@ def write_manifest(
     return manifest
 
 
-def read_whole_manifest(folder: Path) -> Manifest | None:
+def read_whole_manifest(folder: Path, each: Each = map) -> Manifest | None:
     """The manifest, or None when it or any file that it lists is missing or changed."""
     try:
-        return checked_manifest(folder)
+        return checked_manifest(folder, each)
     except DamagedError:
         return None
 
 
-def checked_manifest(folder: Path) -> Manifest:
+def checked_manifest(folder: Path, each: Each = map) -> Manifest:
     """The manifest. Raises DamagedError if it or any file that it lists is missing or changed."""
     try:
         manifest: Manifest = json.loads((folder / MANIFEST).read_text())
@@ -71,7 +69,13 @@ def checked_manifest(folder: Path) -> Manifest:
         require_format(manifest, FORMAT, folder)
     if not whole:
         raise DamagedError(MANIFEST)
-    for name, digest in manifest["files"].items():
-        if not (folder / name).is_file() or digest_of_file(folder / name) != digest:
+    files = manifest["files"]
+    for name in files:
+        if not (folder / name).is_file():
+            raise DamagedError(name)
+    for name, digest in zip(
+        files, each(digest_of_file, [folder / it for it in files]), strict=True
+    ):
+        if digest != files[name]:
             raise DamagedError(name)
     return manifest

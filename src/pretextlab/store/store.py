@@ -16,7 +16,7 @@ from pretextlab.errors import RunError
 from pretextlab.execution.imports import importing
 from pretextlab.execution.threads import this_thread
 from pretextlab.home import home, store_url
-from pretextlab.store.digests import digest_of_json
+from pretextlab.store.digests import Each, digest_of_json
 from pretextlab.store.drafts import DRAFTS, draft_folder, remove_abandoned_drafts
 from pretextlab.store.manifest import (
     MANIFEST,
@@ -94,6 +94,7 @@ class Store:
         kind: str,
         recipe: Mapping[str, object],
         build: Callable[[Draft], Mapping[str, object]],
+        each: Each = map,
     ) -> Ref:
         """Find an entry, or else make it. Of several processes that want it, only one makes it.
 
@@ -101,16 +102,18 @@ class Store:
             kind: Names the step, and the folder of its entries.
             recipe: JSON of everything that decides the result.
             build: Writes the files into the draft, and returns the facts, as JSON.
+            each: Hashes the entry's files, when it is made and when it is found.
         """
         key = digest_of_json([kind, recipe])
         name = f"{kind}/{key}"
         with self._making(name):
-            manifest = self._find(name)
+            manifest = self._find(name, each)
             computed = manifest is None
             if manifest is None:
                 checkpoints = self.root / CHECKPOINTS / name
                 with self._staging(name) as folder:
-                    manifest = write_manifest(folder, recipe, build(Draft(folder, checkpoints)))
+                    facts = build(Draft(folder, checkpoints))
+                    manifest = write_manifest(folder, recipe, facts, each)
                     self._publish(folder, name)
                 shutil.rmtree(checkpoints, ignore_errors=True)
             remote = self.remote
@@ -179,10 +182,10 @@ class Store:
             _making_in.reset(token)
             lock.release()
 
-    def _find(self, name: str) -> Manifest | None:
+    def _find(self, name: str, each: Each = map) -> Manifest | None:
         """The manifest of a whole entry, here or remote. A damaged local one is removed."""
         folder = self.root / name
-        manifest = read_whole_manifest(folder)
+        manifest = read_whole_manifest(folder, each)
         if manifest is not None:
             return manifest
         if folder.exists():

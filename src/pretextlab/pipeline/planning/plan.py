@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from filelock import Timeout
 
@@ -11,12 +12,14 @@ from pretextlab.errors import InputError
 from pretextlab.execution.memory import VARIABLE, in_bytes, machine_memory, stated_memory
 from pretextlab.pipeline.planning.estimates import measure
 from pretextlab.pipeline.planning.steps import Planner, Step
+from pretextlab.pipeline.steps.data import look_at
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.protocols import LearningCurves
 from pretextlab.pipeline.steps.results import CurveLabels, Data
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
+from pretextlab.store.digests import Each
 from pretextlab.store.store import Draft, Ref, Store
 
 logger = logging.getLogger(__name__)
@@ -98,7 +101,7 @@ def _plan(run: Executor, data: Data, seed: int, steps: Callable[[Planner], Itera
     if workspace.backend.is_cluster:
         workers = workspace.backend.memory()
         memory, all_memory = stated_memory() or min(workers), sum(workers)
-    planner = Planner(data, measure(workspace.dataset(data), memory), seed)
+    planner = Planner(data, look_at(workspace, data, partial(measure, memory_limit=memory)), seed)
     lookup = Executor(Workspace(_Lookup(workspace.store.url)))
     return Plan(list(steps(planner)), memory, all_memory, lookup)
 
@@ -115,11 +118,12 @@ class _Lookup(Store):
         kind: str,
         recipe: Mapping[str, object],
         build: Callable[[Draft], Mapping[str, object]],
+        each: Each = map,
     ) -> Ref:
         def refuse(draft: Draft) -> Mapping[str, object]:
             raise _NotStoredError
 
-        return super().make(kind, recipe, refuse)
+        return super().make(kind, recipe, refuse, each)
 
     @contextmanager
     def _making(self, name: str) -> Iterator[None]:

@@ -1,9 +1,10 @@
 """The step that reads a source's files into a stored dataset."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import JsonValue
 
@@ -21,6 +22,7 @@ from pretextlab.store.digests import digest_of_files
 from pretextlab.store.store import Draft
 
 logger = logging.getLogger(__name__)
+Answer = TypeVar("Answer")
 
 
 def read_source(run: Executor, source: SourcePart, seed: int) -> Data:
@@ -29,6 +31,17 @@ def read_source(run: Executor, source: SourcePart, seed: int) -> Data:
         return run.here(ingest, source, seed)
     reader, is_seen = run.here(locate, source, run.workspace.backend)
     return run(ingest, reader, seed) if is_seen else run.here(ingest, reader, seed)
+
+
+def look_at(workspace: Workspace, data: Data, question: Callable[[Dataset], Answer]) -> Answer:
+    """Answer a quick question about a dataset, such as for its `info`.
+
+    With a store at a URL a worker answers, since the driver would have to download every row.
+    """
+    store = workspace.store
+    if "://" not in store.url:
+        return question(workspace.dataset(data))
+    return workspace.backend.run(lambda _: question(Workspace(store).dataset(data)), name="look")
 
 
 def locate(workspace: Workspace, source: SourcePart, cluster: Backend) -> tuple[Reader, bool]:
@@ -75,9 +88,10 @@ def _ingested(workspace: Workspace, reader: Reader, seed: int) -> Data:
             "test_inputs": dataset.digest_of_inputs("test"),
         }
 
-    digest = digest_of_files(files, partial(offload_if_slow, sharing, label="Hashing the files"))
+    hashing = partial(offload_if_slow, sharing, label="Hashing the files")
+    digest = digest_of_files(files, hashing)
     recipe |= {"version": 3, "files": digest, "seed": seed if reader.seeded else 0}
-    ref = workspace.store.make("dataset", recipe, build)
+    ref = workspace.store.make("dataset", recipe, build, hashing)
     return Data(ref, **ref.facts)
 
 
