@@ -13,18 +13,19 @@ from pydantic import JsonValue
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.parts.overlay import Document, nested, overlay
-from pretextlab.pipeline.steps.data import read_source
+from pretextlab.pipeline.steps.data import look_at, read_source
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.sources.base import PATH_KEYS, SourcePart
 from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.images.source import Images
+from pretextlab.sources.new_data import parquet_urls
 from pretextlab.sources.tables.source import Arrays, Table
 from pretextlab.spec.loading import parse_setting, validated
 from pretextlab.spec.recipes import image_side
 from pretextlab.store.copies import Copies
 from pretextlab.store.store import Store
-from pretextlab.urls import absolute
+from pretextlab.urls import absolute, is_url
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +97,7 @@ def read_all_kinds(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSour
     A table that has text beside other columns is read with `mixed: true`, unless the user set that.
     """
     data = read_source(run, source, seed)
-    if may_be_mixed(source, run.workspace.dataset(data).info):
+    if may_be_mixed(source, look_at(run.workspace, data, lambda dataset: dataset.info)):
         source = source.model_copy(update={"mixed": True})
         data = read_source(run, source, seed)
     return source, data
@@ -134,4 +135,9 @@ def _detect_kind(place: str, has_text: bool) -> str:
 
     if place.lower().endswith(".npz"):
         return "arrays"
-    return "images" if not has_text and is_image_source(Copies(Store()).path(place)) else "table"
+    if has_text:
+        return "table"
+    # One Parquet file tells as much as all, which a cluster's driver need not download.
+    if is_url(place) and (sizes := parquet_urls(place)):
+        place = max(sizes, key=sizes.__getitem__)
+    return "images" if is_image_source(Copies(Store()).path(place)) else "table"
