@@ -2,6 +2,7 @@
 
 import logging
 import os
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,11 @@ from servers import worker_processes
 from pretextlab import progress
 from pretextlab.execution import offloading
 from pretextlab.execution.cluster import DaskBackend
+from pretextlab.execution.local import LOCAL
 from pretextlab.pipeline.experiment.methods import run_methods
 from pretextlab.pipeline.fit.fitting import fit_model
 from pretextlab.pipeline.fit.request import Request, prepare
+from pretextlab.pipeline.fit.run import run_fit
 from pretextlab.pipeline.steps import data as reading
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
@@ -132,6 +135,45 @@ def test_with_a_store_at_a_url_the_pieces_that_share_files_keep_to_one_worker(cl
     spread = "Hashing the files, on the workers"
     assert spread in labels_of(str(tmp_path / "store"))
     assert spread not in labels_of(f"local://{tmp_path}/bucket")
+
+
+@pytest.mark.slow
+def test_the_driver_of_a_fit_downloads_no_row(client, tmp_path, monkeypatch):
+    def summary_of(store, backend):
+        request = Request.of_files(f"{url}/parts", "label", (), (), (), None, 0)
+        run = Executor(Workspace(Store(store), backend))
+        summary = run_fit(run, request, Mock(), [f"{url}/more.csv"])
+        return summary.estimate, summary.check
+
+    url, rows = f"local://{tmp_path}/bucket", ROWS.assign(id=[f"r{n}" for n in range(90)])
+    put(url, {"more.csv": rows[::3][["id", "label"]].to_csv(index=False)})
+    rows.loc[::3, "label"] = None
+    put(url, {f"parts/{n}.parquet": rows[30 * n :][:30].to_parquet(index=False) for n in range(3)})
+    client.run(lambda: os.environ.update(PRETEXTLAB_HOME=str(tmp_path / "workers")))
+    monkeypatch.setenv("PRETEXTLAB_HOME", str(home := tmp_path / "driver"))
+    found = summary_of(f"{url}/store", DaskBackend(lambda: client))
+    # One file tells a table from images.
+    assert [path.parent.name for path in home.rglob("*.parquet")] == ["parts"]
+    assert found == summary_of(str(tmp_path / "here"), LOCAL) and found[1].rows == 30
+
+
+@pytest.mark.slow
+def test_workers_hash_a_dataset_when_it_is_made_and_when_it_is_found(there, here, tmp_path):
+    def read():
+        events = []
+        with progress.listening(events.append):
+            data = read_source(Executor(there.workspace), source, 0)
+        spread = [it for it in events if getattr(it, "label", "").endswith("files, on the workers")]
+        # The one file of the source is hashed in place.
+        assert spread and data.digest == expected.digest
+        return data.ref
+
+    ROWS.assign(split=["train", "test"] * 45).to_csv(path := tmp_path / "rows.csv", index=False)
+    expected = read_source(here, source := Table(path=str(path), split="split"), 0)
+    made, found = read(), read()
+    assert made.computed and not found.computed
+    next(there.workspace.store.folder(made).glob("train/*")).write_bytes(b"damaged")
+    assert read().computed
 
 
 def test_a_copy_at_the_same_path_is_not_the_file(tmp_path):

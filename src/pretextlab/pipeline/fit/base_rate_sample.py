@@ -9,6 +9,7 @@ from pretextlab.pipeline.steps.features import encode_training_rows
 from pretextlab.pipeline.steps.results import Data, Features, LabelledRows, Stored
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.seeds import sample_rows
+from pretextlab.sources.dataset import LABEL
 from pretextlab.store.state import State
 from pretextlab.store.store import Draft
 
@@ -18,8 +19,8 @@ SAMPLE_ROWS, FEWEST_UNLABELLED = 2000, 100
 
 def unlabelled_in_sample(workspace: Workspace, data: Data, seed: int) -> list[int]:
     """Return the positions within the sample of its rows without a label, if there are enough."""
-    has_label = np.isin(_sample(data, seed), workspace.dataset(data).labelled_rows("train"))
-    positions = np.flatnonzero(~has_label)
+    labels = workspace.dataset(data).take("train", _sample(data, seed), [LABEL])[LABEL]
+    positions = np.flatnonzero(labels.is_null())
     return positions.tolist() if len(positions) >= FEWEST_UNLABELLED else []
 
 

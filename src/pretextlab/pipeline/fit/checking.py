@@ -13,7 +13,7 @@ from pretextlab.evaluation.metrics import METRICS
 from pretextlab.pipeline.fit.fitting import Fit
 from pretextlab.pipeline.steps.labelled_rows import KeyedRows
 from pretextlab.sources.classes import group_codes
-from pretextlab.sources.dataset import LABEL, ROW, Dataset
+from pretextlab.sources.dataset import LABEL, ROW, Dataset, Split
 from pretextlab.sources.repeats import without_copies
 
 
@@ -73,17 +73,25 @@ def _unseen_rows(
 
 def _further_labels(dataset: Dataset, with_sample: Dataset) -> tuple[Array, pa.ChunkedArray]:
     """Return the training rows that only `with_sample` has labels for (n,), and those labels."""
-    further, own = np.zeros(0, np.int64), dataset.read("train", [ROW, LABEL])
-    if own.schema.field(LABEL) in with_sample.schema:
+    further, labels, start = [np.zeros(0, np.int64)], [], 0
+    if dataset.schema.field(LABEL) in with_sample.schema:
         # Matched by their place in the source, since other labels may give another split.
-        both = [with_sample.read(split, [ROW, LABEL]) for split in ("train", "test")]
-        given = pa.concat_tables(both).drop_null()
-        labels = given[LABEL].take(pc.index_in(own[ROW], given[ROW]))
-        further = np.flatnonzero(pc.and_(labels.is_valid(), own[LABEL].is_null()))
-    if not len(further):
+        splits: tuple[Split, ...] = "train", "test"
+        given = pa.concat_tables(
+            rows.drop_null()
+            for split in splits
+            for rows in with_sample.batches(split, [ROW, LABEL])
+        )
+        for own in dataset.batches("train", [ROW, LABEL]):
+            found = given[LABEL].take(pc.index_in(own[ROW], given[ROW]))
+            new = np.flatnonzero(pc.and_(found.is_valid(), own[LABEL].is_null()))
+            further.append(start + new)
+            labels += found.take(new).chunks
+            start += len(own)
+    if not any(map(len, further)):
         raise InputError(
             "--check holds no label of the fit's kind that the fit has not used. "
             "Give it the filled file of `pretextlab suggest --random`, and leave that out of "
             "--labels."
         )
-    return further, labels.take(further)
+    return np.concatenate(further), pa.chunked_array(labels)

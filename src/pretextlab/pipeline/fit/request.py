@@ -9,6 +9,7 @@ from pretextlab.errors import InputError
 from pretextlab.model.decision import metric_to_maximise
 from pretextlab.parts.overlay import Document, overlay
 from pretextlab.pipeline.fit.fitting import Candidate
+from pretextlab.pipeline.steps.data import look_at
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.pipeline.user_source import OwnSource, name_of, read_all_kinds, source_for
@@ -88,9 +89,9 @@ def with_defaults(source: OwnSource, encoder: str | None) -> OwnSource:
 def prepare(run: Executor, request: Request) -> Prepared:
     """Read the request's data, and choose the methods that suit it."""
     source, data = read_all_kinds(run, request.source, request.seed)
-    dataset = run.workspace.dataset(data)
-    classes = not data.has_labels or dataset.schema.field(LABEL).type != "double"
-    modality = dataset.info.modality
+    info, stored = look_at(run.workspace, data, lambda dataset: (dataset.info, dataset.schema))
+    classes = not data.has_labels or stored.field(LABEL).type != "double"
+    modality = info.modality
     if request.encoder and modality not in ("text", "mixed", "image"):
         raise InputError(f"{data.title} holds neither text nor images. Leave out the encoder.")
     usual = recipes_for(
@@ -98,7 +99,7 @@ def prepare(run: Executor, request: Request) -> Prepared:
         request.encoder,
         classes=classes,
         rows=data.train,
-        kinds=dataset.info.inputs.values(),
+        kinds=info.inputs.values(),
     )
     usual = for_a_fit(usual, classes=classes)
     # Heads weigh all classes alike. The blend restores the shares that the labels support.

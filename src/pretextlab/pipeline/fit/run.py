@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from pretextlab.errors import InputError
+from pretextlab.evaluation.expected_score import Check
 from pretextlab.evaluation.labels import Labels
 from pretextlab.pipeline.fit.checking import check_model
 from pretextlab.pipeline.fit.fitting import fit_model
 from pretextlab.pipeline.fit.request import Request, prepare
 from pretextlab.pipeline.fit.suggestion import Suggestion, suggest_rows
 from pretextlab.pipeline.fit.trials import MAX_CROSS_VALIDATED
-from pretextlab.pipeline.steps.data import read_source
+from pretextlab.pipeline.steps.data import look_at, read_source
 from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.pipeline.user_source import with_other_labels
 from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.fit import FitData, FitSummary, fit_answer
@@ -38,17 +41,23 @@ def run_fit(
 ) -> FitSummary:
     """Fit a model and write its folder. `check` are files of further labels to score it on."""
     prepared = prepare(run, request)
-    data, spec = prepared.data, prepared.spec
+    data, spec, seed = prepared.data, prepared.spec, request.seed
     with_sample = None
     if check:
         files = list(map(absolute, check))
-        source = with_other_labels(spec.source, files, run.workspace.dataset(data))
-        with_sample = run.workspace.dataset(read_source(run, source, request.seed))
+        source = look_at(run.workspace, data, partial(with_other_labels, spec.source, files))
+        with_sample = read_source(run, source, seed)
     settings = spec.model_dump(mode="json", include={"name", "seed", "source"})
     writer = RunWriter(run, spec.name, recorder, settings, data)
 
-    fit = fit_model(run, data, prepared.candidates, request.seed, request.metric)
-    checked = check_model(fit, run.workspace.dataset(data), with_sample, request.seed)
+    fit = fit_model(run, data, prepared.candidates, seed, request.metric)
+
+    def check_fit(workspace: Workspace, run_id: str) -> Check | None:
+        further = workspace.dataset(with_sample) if with_sample else None
+        return check_model(fit, workspace.dataset(data), further, seed)
+
+    # The executor tells steps apart by their arguments.
+    checked = run(check_fit, writer.identity["id"]) if data.test or with_sample else None
     info, labels = fit.predictor.info, fit.labels
     answer = fit_answer(fit.estimate, len(labels.train), checked)
     from_sheets = bool(getattr(request.source, "labels", None)) and not checked

@@ -59,7 +59,7 @@ class Trials:
         if rows.train > MAX_CROSS_VALIDATED:
             sample = sample_rows(rows.train, MAX_CROSS_VALIDATED, seed, "cross-validated")
             some = store_labels(run.workspace, labels.take(sample))
-        unlabelled = unlabelled_in_sample(run.workspace, data, seed) if labels.classes else []
+        unlabelled = run(unlabelled_in_sample, data, seed) if labels.classes else []
         return cls(run, data, rows, some, unlabelled, seed)
 
     def of_method(self, name: str, method: Method, *, is_blended: bool) -> Trial:
