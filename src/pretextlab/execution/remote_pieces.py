@@ -1,6 +1,5 @@
 """The pieces of one `Backend.map` as Dask tasks. Dask does a lost worker's pieces again."""
 
-import warnings
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -81,7 +80,6 @@ class DaskPool(Generic[Piece, Result]):
         if self._sent_function is None or self._sent_function.client is not client:
             self._workers.prepare(client)
             # Unlike scattered data, what travels with a task outlives a worker.
-            warnings.filterwarnings("ignore", "Sending large graph")
             self._sent_function = client.submit(_identity, self._function, pure=False)
             for one in self._pending:
                 one.future = None

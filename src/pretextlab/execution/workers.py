@@ -4,6 +4,7 @@ import logging
 import os
 import random
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -67,6 +68,8 @@ class Workers:
 
     def prepare(self, client: Client) -> None:
         """Gives its workers, and those that join later, what our tasks need."""
+        # A model travels with its task on purpose.
+        warnings.filterwarnings("ignore", "Sending large graph")
         with self._lock:
             if client is not self._prepared:
                 client.register_plugin(Cancellations())
