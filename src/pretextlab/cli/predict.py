@@ -26,15 +26,12 @@ def predict(
     cluster: Cluster = None,
 ) -> None:
     """Stream new data through a fitted model: one prediction for each row."""
-    from pretextlab.api import stream
+    from pretextlab.execution.opening import open_backend
+    from pretextlab.model.prediction import predict_file
+    from pretextlab.model.predictor import Predictor
+    from pretextlab.store.runs import model_folder
 
-    count = stream.predict(
-        run,
-        path,
-        out,
-        method=method,
-        cluster=named_cluster(cluster),
-        allow_code=allow_code,
-        allow_shift=allow_shift,
-    )
+    predictor = Predictor.open(model_folder(run, "estimate"), method, allow_code=allow_code)
+    with open_backend(named_cluster(cluster)) as backend:
+        count = predict_file(predictor, path, out, backend, allow_shift=allow_shift)
     print(plain(f"Wrote {count:,} predictions to {out}"))
