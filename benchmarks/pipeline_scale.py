@@ -215,7 +215,10 @@ def run(folder, kind, n_rows, n_workers, cap):
         if "predict" not in done:
             watch.run("predict", data.name, data, "--out", out, *on_cluster)
     finally:
-        stop_processes(family(psutil.Process(cluster.pid)), grace_seconds=0)
+        members = family(psutil.Process(cluster.pid))
+        ours.close()
+        cluster.join(30)
+        stop_processes(members, grace_seconds=0)
     return totals(read_log(log)) | {"accuracy": accuracy(out, kind, n_rows)}
 
 

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import fsspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -17,7 +16,7 @@ import pytest
 from gated import visitors, wait_at
 from image_files import ingested, pack, png
 from lab import eventually
-from remote_files import put
+from remote_files import files_in, put
 from servers import worker_processes
 
 from pretextlab import FewLabelClassifier
@@ -152,12 +151,6 @@ def test_images_are_embedded_by_workers_with_a_released_model(client, tmp_path, 
     assert embed_file(model, images, tmp_path / "there.parquet", DaskBackend(lambda: client)) == 41
     embed_file(model, images, tmp_path / "here.parquet")
     assert (tmp_path / "there.parquet").read_bytes() == (tmp_path / "here.parquet").read_bytes()
-
-
-def files_in(folder):
-    files, path = fsspec.url_to_fs(str(folder))
-    files.invalidate_cache()
-    return {Path(name).name: files.cat_file(name) for name in files.find(path)}
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from remote_files import content_of, put
+from remote_files import content_of, files_in, put
 from typer.testing import CliRunner
 
 import pretextlab
@@ -36,12 +36,6 @@ def predictor():
 @pytest.fixture(params=["path", "url"])
 def parent(request, tmp_path):
     return str(tmp_path) if request.param == "path" else f"local://{tmp_path}"
-
-
-def files_in(folder):
-    files, path = fsspec.url_to_fs(str(folder))
-    files.invalidate_cache()
-    return {name.removeprefix(f"{path}/"): files.cat_file(name) for name in files.find(path)}
 
 
 def table_in(folder):

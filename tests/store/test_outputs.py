@@ -3,14 +3,13 @@
 import io
 from pathlib import Path
 
-import fsspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.implementations.memory import MemoryFileSystem
-from remote_files import content_of, put
+from remote_files import content_of, files_in, put
 
 import pretextlab
 from pretextlab.errors import InputError
@@ -43,12 +42,6 @@ def corrected(content, name):
     cells[0] = cells[3]
     pq.write_table(table.set_column(1, table.field(1), pa.array(cells, table.field(1).type)), file)
     return file.getvalue()
-
-
-def files_in(folder):
-    files, path = fsspec.url_to_fs(folder)
-    files.invalidate_cache()
-    return {Path(name).name: files.cat_file(name) for name in files.find(path)}
 
 
 def assert_corrections_are_kept(predictor, folder, name):

@@ -44,3 +44,10 @@ def put(url, files):
 def content_of(url):
     files, path = fsspec.url_to_fs(url)
     return files.cat_file(path)
+
+
+def files_in(folder):
+    """The content of each file, by its name below the folder."""
+    files, path = fsspec.url_to_fs(str(folder))
+    files.invalidate_cache()
+    return {name.removeprefix(f"{path}/"): files.cat_file(name) for name in files.find(path)}
