@@ -12,7 +12,8 @@ from ridge_cases import distance, ignore_edges, noisy_linear, reference, threade
 from sklearn.base import clone
 
 from pretextlab.errors import InputError, RunError
-from pretextlab.ridge.distributed import remote_products
+from pretextlab.ridge.distributed import partitions, remote_products
+from pretextlab.ridge.distributed.rows_on_disk import RowsOnDisk
 from pretextlab.ridge.estimator import PretextRidge
 from pretextlab.words.tokens import tokenise
 from pretextlab.words.vocabulary import hash_words
@@ -56,6 +57,25 @@ def test_dask_arrays_give_the_fit_of_their_values(client, solver, monkeypatch):
     psi = ridge.transform(lazy)
     assert isinstance(psi, da.Array)
     assert distance(psi.compute(scheduler="sync"), local.transform(X)) < 1e-4
+
+
+def test_rows_on_disk_give_the_same_fit_also_after_a_move(client, monkeypatch):
+    def fitted():
+        lazy = da.from_array(X, (500, 12)), da.from_array(Y, 500)
+        return PretextRidge(ALPHAS, solver="partitions", client=client).fit(*lazy).coef_
+
+    def moved(*arguments):
+        found = summed(*arguments)
+        kept.extend(found.rows)
+        return found._replace(rows=pickle.loads(pickle.dumps(found.rows)))
+
+    X, Y = noisy_linear(2000, 12, 3, noise=3)
+    in_memory, summed, kept = fitted(), partitions._Pass, []
+    monkeypatch.setattr(partitions, "MOST_SHARE_IN_MEMORY", 0)
+    monkeypatch.setattr(partitions, "_Pass", moved)
+    np.testing.assert_allclose(fitted(), in_memory, rtol=1e-9)
+    assert {type(one) for one in kept} == {RowsOnDisk}
+    assert sum(len(rows.order) for one in kept for rows in one) == 2000
 
 
 def test_threads_started_for_a_fit_have_no_profiler_to_freeze_them(profiler_on):

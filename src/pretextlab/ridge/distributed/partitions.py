@@ -19,6 +19,7 @@ from pretextlab.arrays import Array, dense
 from pretextlab.errors import InputError
 from pretextlab.ridge.distributed.cluster import Cluster, tree_reduce
 from pretextlab.ridge.distributed.remote_products import HELD, TRAINING, KeptRows, fit_remote_rows
+from pretextlab.ridge.distributed.rows_on_disk import RowsOnDisk
 from pretextlab.ridge.problem import Problem
 from pretextlab.ridge.settings import RidgeSettings
 from pretextlab.ridge.solvers import auto, cross_validation
@@ -27,6 +28,8 @@ from pretextlab.ridge.solvers.cross_validation import RidgeSolution
 from pretextlab.ridge.solvers.moments import Moments, merge_folds
 from pretextlab.ridge.solvers.normal_equations import fit_from_sums
 
+# Of the workers' memory. Rows that need more are kept on their disks.
+MOST_SHARE_IN_MEMORY = 0.25
 # Reads one partition on a worker. An empty one gives nothing.
 Partition: TypeAlias = Callable[[], Iterable[Problem]]
 
@@ -89,7 +92,10 @@ def _fit_from_one_pass(
     if affordable < memory.threads_per_worker:
         n_tasks = affordable * int(memory.all_workers / memory.one_worker)
     n_tasks = min(n_tasks, len(partitions))
-    read = delayed(partial(_sum_partitions, shape, gram, settings.seed))
+    weight = None
+    if not gram and auto.rows_kept(shape) > MOST_SHARE_IN_MEMORY * memory.all_workers:
+        weight = int(MOST_SHARE_IN_MEMORY * memory.all_workers / (4 * n_tasks))
+    read = delayed(partial(_sum_partitions, shape, gram, settings.seed, weight))
     passes = [read(list(partitions[start::n_tasks])) for start in range(n_tasks)]
     total = tree_reduce(merge_folds, [delayed(_sums_of)(one) for one in passes])
     rows = [delayed(_rows_of)(one) for one in passes]
@@ -125,9 +131,12 @@ def _gather_and_solve(
     return replace(fit, coef=fit.coef.astype(dtype, copy=False))
 
 
-def _sum_partitions(shape: auto.Shape, gram: bool, seed: int, partitions: list[Partition]) -> _Pass:
+def _sum_partitions(
+    shape: auto.Shape, gram: bool, seed: int, weight: int | None, partitions: list[Partition]
+) -> _Pass:
+    """With a `weight`, the rows are kept as `RowsOnDisk`."""
     sums = [Moments(shape.n_features, shape.n_targets, gram) for _ in (TRAINING, HELD)]
-    kept: KeptRows = ([], [])
+    kept: KeptRows = [[] if weight is None else RowsOnDisk(weight) for _ in sums]
     for problem in chain.from_iterable(partition() for partition in partitions):
         held = cross_validation.first_fold(problem.groups, seed)
         for fold, mask in ((TRAINING, ~held), (HELD, held)):

@@ -11,6 +11,7 @@ from distributed import Future
 from pretextlab.arrays import Array
 from pretextlab.progress import advance
 from pretextlab.ridge.distributed.cluster import Cluster
+from pretextlab.ridge.distributed.rows_on_disk import RowsOnDisk
 from pretextlab.ridge.kernels.layout import (
     aligned,
     aligned_zeros,
@@ -33,7 +34,7 @@ MAX_STEPS_PAST_THE_BEST = 150
 VALUES_IN_A_STEP = 2**23
 
 # The rows of X1 that one task has left on its worker, by fold.
-KeptRows: TypeAlias = tuple[list[SparseRows], list[SparseRows]]
+KeptRows: TypeAlias = list[list[SparseRows] | RowsOnDisk]
 
 
 class _RemoteGram:
