@@ -1,7 +1,6 @@
 """What the figures are made of: curves, gains, bands and legends."""
 
 import textwrap
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
@@ -18,6 +17,7 @@ from pretextlab.evaluation.comparison import CONSTANT
 from pretextlab.evaluation.gains import Gain
 from pretextlab.evaluation.metrics import METRICS, Metric
 from pretextlab.reporting.curve_tables import USES_LABELS, Points
+from pretextlab.store.figure_files import write_figure
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7B3294", "#8C510A")
 GREYS = ("#7A7A7A", "#A89468", "#66779A")
@@ -41,9 +41,8 @@ Styles = Mapping[str, LineStyle]
 
 
 def save(figure: Figure, path: Path) -> None:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(path, dpi=120)
+    """Write the PNG `path`, and a PDF and an SVG of its name."""
+    write_figure(figure, path, dpi=120)
 
 
 def titled_figure(title: str, width: float, height: float) -> Figure:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
+from pretextlab.store.figure_files import write_figure
 from pretextlab.studies.repeats import Repeats
 
 # The legend, colour and marker of each kind of features.
@@ -50,7 +51,7 @@ def draw_panels(results: Repeats, panels: Sequence[Panel], title: str, path: Pat
     figure.suptitle(title)
     for position, panel in enumerate(panels, 1):
         _draw(figure.add_subplot(rows, columns, position), results, panel)
-    figure.savefig(path, dpi=110)
+    write_figure(figure, path, dpi=110)
     return path.name
 
 
@@ -66,7 +67,7 @@ def draw_beta_bound(results: Repeats, path: Path) -> str:
     axes.axline((0, 0), slope=1, color="#555555", linestyle="--", label="equality")
     axes.set(xlabel=r"$\kappa\,\|w\|\,/\,p$", ylabel=r"$1/\beta$", xlim=(0, None), ylim=(0, None))
     axes.legend(frameon=False)
-    figure.savefig(path, dpi=110)
+    write_figure(figure, path, dpi=110)
     return path.name
 
 

@@ -75,7 +75,7 @@ def draw_figures(workspace: Workspace, results: ExperimentResults) -> Figures:
         return {"figures": [*draw_experiment(results, draft.folder)]}
 
     drawn = digest_of_json(results.model_dump(mode="json", exclude={"name"}))
-    ref = workspace.store.make("figures", {"version": 3, "shown": drawn}, build)
+    ref = workspace.store.make("figures", {"version": 4, "shown": drawn}, build)
     return Figures(ref, ref.facts["figures"])
 
 

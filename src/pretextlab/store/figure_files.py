@@ -1,0 +1,31 @@
+"""A figure as files: PNG for pages, and PDF and SVG for papers."""
+
+import io
+import re
+import warnings
+from pathlib import Path
+from threading import Lock
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+# Matplotlib reads these only from its global settings, which two threads must not swap at once.
+_SETTINGS = {
+    "pdf.fonttype": 42,  # TrueType: many publishers refuse the default, Type 3.
+    "svg.fonttype": "none",  # Text stays text, which an editor can change.
+    "svg.hashsalt": "pretextlab",
+}
+_one_at_a_time = Lock()
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_figure(figure: Figure, png: Path, dpi: int) -> None:
+    """Write `png`, and a PDF and an SVG of its name. Equal figures give equal bytes."""
+    with _one_at_a_time, rc_context(_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(png, dpi=dpi)
+        # The layout is settled. With an engine, each further file is drawn twice.
+        figure.set_layout_engine(None)
+        figure.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
+        figure.savefig(svg := io.StringIO(), format="svg", metadata={"Date": None})
+    png.with_suffix(".svg").write_text(_NOT_IN_XML.sub(" ", svg.getvalue()), encoding="utf-8")
