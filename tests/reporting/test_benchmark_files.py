@@ -4,9 +4,10 @@ import re
 import pytest
 from benchmark_results import result
 
-from pretextlab.reporting.benchmark import BenchmarkSummary, as_latex, as_markdown, write_tables
+from pretextlab.reporting.benchmark import BenchmarkSummary, as_markdown, write_tables
 from pretextlab.reporting.benchmark_figure import gains_figure
-from pretextlab.reporting.benchmark_tables import block_sentences
+from pretextlab.reporting.benchmark_tables import block_sentences, table_blocks
+from pretextlab.reporting.latex import latex_tables
 from pretextlab.reporting.page import write_report
 from pretextlab.reporting.panels import save
 from pretextlab.store.runs import new_run
@@ -59,7 +60,8 @@ def test_a_name_stays_text_in_markdown():
 
 
 def test_a_name_stays_text_in_latex():
-    (line,) = [line for line in as_latex(two_sets(NAME)).splitlines() if "1+1" in line]
+    text = latex_tables([block.full_table() for block in table_blocks(two_sets(NAME))])
+    (line,) = [line for line in text.splitlines() if "1+1" in line]
     assert line.split("} & {")[0] == (
         r"{=1+1 \textless{}b\textgreater{}\textbar{}x\textbar{}\textless{}/b\textgreater{} "
         r"\$\textbackslash{}frac\$ \& 50\% \textbackslash{}input\{f\}\_\#"

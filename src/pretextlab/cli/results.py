@@ -22,7 +22,7 @@ LABEL_WIDTH = 9
 def print_run(folder: Path, as_json: bool) -> "Summary":
     """Print a finished run of any kind: its answer, its table and where to look."""
     from pretextlab.reporting.opening import open_summary
-    from pretextlab.store.runs import REPORT, read_summary
+    from pretextlab.store.runs import REPORT, TABLE, read_summary
     from pretextlab.tracking.links import mlflow_link
 
     summary = open_summary(folder)
@@ -35,8 +35,9 @@ def print_run(folder: Path, as_json: bool) -> "Summary":
     if overview.warnings and sys.stdout.isatty():
         print()
     print_overview(overview)
-    if (folder / REPORT).exists():
-        _print_place("Report", str(folder / REPORT))
+    for label, name in (("Report", REPORT), ("Table", TABLE)):
+        if (folder / name).exists():
+            _print_place(label, str(folder / name))
     for name in summary.figures:
         _print_place("Figure", str(folder / name))
     _print_place("Run", str(folder))

@@ -9,9 +9,10 @@ from pydantic import JsonValue
 from pretextlab import progress
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.reporting.latex import latex_tables
 from pretextlab.reporting.page import ViewExamples, write_report
 from pretextlab.reporting.summary import Summary
-from pretextlab.store.runs import new_run, writing_run
+from pretextlab.store.runs import TABLE, new_run, writing_run
 from pretextlab.tracking.recorder import DataId, Recorder
 
 AnySummary = TypeVar("AnySummary", bound=Summary)
@@ -53,8 +54,9 @@ class RunWriter:
     ) -> AnySummary:
         """Write the run's folder, whole or not at all, and then close its record in MLflow.
 
-        The folder always has summary.json, report.html and `settings_file`. It needs nothing from
-        the store afterwards. A run with `failures` is FAILED in MLflow.
+        The folder always has summary.json, report.html and `settings_file`, and table.tex if
+        anything was scored. It needs nothing from the store afterwards. A run with `failures` is
+        FAILED in MLflow.
 
         Args:
             settings_file: Such as "spec.yaml".
@@ -73,6 +75,8 @@ class RunWriter:
                 (draft / settings_file).write_text(settings_text, encoding="utf-8")
                 if write_files:
                     write_files(draft)
+                if tables := summary.paper_tables():
+                    (draft / TABLE).write_text(latex_tables(tables), encoding="utf-8")
                 write_report(draft, summary, settings_text, examples)
 
         # The executor tells steps apart by their arguments.

@@ -48,6 +48,13 @@ class BenchmarkSummary(Summary):
         remarks = [USES_LABELS] if any(one.uses_labels for one in self.results) else []
         return Overview(self.answer, tables, self.data.title, self.notes, self.warnings, remarks)
 
+    def paper_tables(self) -> list[TextTable]:
+        tables = [block.full_table() for block in table_blocks(self.results)]
+        if tables:
+            caption = f"{tables[0].caption} {legend(self.results)} The best score is bold."
+            tables[0] = replace(tables[0], caption=caption)
+        return tables
+
     def sections(self) -> list[Section]:
         if not self.results:
             return []
@@ -74,23 +81,15 @@ class BenchmarkSummary(Summary):
 
 
 def write_tables(folder: Path, results: Sequence[SetScore]) -> None:
-    """Write table.csv, table.md and table.tex. The CSV's last rows are over all sets."""
+    """Write table.csv and table.md. The CSV's last rows are over all sets."""
     rows: list[SetScore | Standing] = [*results, *standings(results)]
     write_csv(folder / "table.csv", list(map(_csv_row, rows)))
     (folder / "table.md").write_text(as_markdown(results), encoding="utf-8")
-    (folder / "table.tex").write_text(as_latex(results), encoding="utf-8")
 
 
 def as_markdown(results: Sequence[SetScore]) -> str:
     tables = [block.full_table().markdown() for block in table_blocks(results)]
     return "\n\n".join([*tables, markdown_text(legend(results))]) + "\n"
-
-
-def as_latex(results: Sequence[SetScore]) -> str:
-    head = "% Needs \\usepackage{booktabs,adjustbox}, and XeLaTeX for names in other scripts.\n"
-    first, *others = (block.full_table() for block in table_blocks(results))
-    first = replace(first, caption=f"{first.caption} {legend(results)}")
-    return head + "\n".join(table.latex() for table in (first, *others))
 
 
 def _csv_row(result: SetScore | Standing) -> dict[str, object]:

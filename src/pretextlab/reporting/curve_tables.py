@@ -1,11 +1,12 @@
 """Learning curves as tables, with a row for each method and a column for each number of labels."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from pretextlab.evaluation.comparison import CONSTANT, CurvePoint
-from pretextlab.evaluation.metrics import METRICS
-from pretextlab.reporting.tables import TextTable
+from pretextlab.evaluation.metrics import METRICS, Metric
+from pretextlab.reporting.tables import CellStyle, TextTable
 
 USES_LABELS = (
     "* The pretext was built from all the training labels, so it does not show that few suffice."
@@ -75,7 +76,10 @@ def curve_table(
     cross_validated: bool = False,
     errors: bool = False,
 ) -> TextTable:
-    """The mean scores. `constant` is that of the constant guess; `errors` adds standard errors."""
+    """The mean scores, with the best of each budget marked, and their intervals.
+
+    `constant` is the score of the constant guess. `errors` adds standard errors.
+    """
     metric = METRICS[metric_name]
 
     def cell(point: CurvePoint) -> str:
@@ -89,7 +93,23 @@ def curve_table(
         cells[CONSTANT] = {n: metric.shown(constant) for own in cells.values() for n in own}
     title = f"{scored_on(cross_validated)} {metric.title} by number of labels"
     caption = USES_LABELS if any(points[0].uses_labels for points in shown.values()) else ""
-    return budget_table(curves, title, "method", cells, caption)
+    table = budget_table(curves, title, "method", cells, caption)
+    return _with_best_and_intervals(table, list(shown.values()), metric)
+
+
+def _with_best_and_intervals(table: TextTable, rows: Sequence[Points], metric: Metric) -> TextTable:
+    styles: dict[tuple[int, int], CellStyle] = {}
+    intervals = {}
+    for column, n_labels in enumerate(sorted({one.n_labels for own in rows for one in own}), 1):
+        there = {at: one for at, own in enumerate(rows) for one in own if one.n_labels == n_labels}
+        best = max(metric.direction * point.mean for point in there.values())
+        for row, point in there.items():
+            if len(there) > 1 and metric.direction * point.mean == best:
+                styles[row, column] = "best"
+            if point.low is not None and point.high is not None:
+                low, high = (metric.shown(end).rstrip("%") for end in (point.low, point.high))
+                intervals[row, column] = f"[{low}, {high}]"
+    return replace(table, styles=styles, intervals=intervals)
 
 
 def scored_on(cross_validated: bool) -> str:

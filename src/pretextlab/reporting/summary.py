@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
@@ -94,7 +94,10 @@ class Summary(JsonModel):
     failures: list[str] = Field(default_factory=list)
     """The points of a sweep or the sets of a benchmark that failed, each with its message."""
     figures: list[str] = Field(default_factory=list)
-    """The names of PNG files in the folder. The first shows the answer."""
+    """The names of PNG files in the folder. The first shows the answer.
+
+    Each has a PDF and an SVG of its name.
+    """
 
     @abstractmethod
     def overview(self) -> Overview: ...
@@ -102,6 +105,14 @@ class Summary(JsonModel):
     def sections(self) -> list[Section]:
         """What the report shows beyond the overview and the figures."""
         return []
+
+    def paper_tables(self) -> list[TextTable]:
+        """Those of table.tex. By default the overview's, of which the first names the data."""
+        overview = self.overview()
+        tables = [table for table in overview.tables if table.rows]
+        if tables:
+            tables[0] = replace(tables[0], caption=f"{tables[0].caption} Data: {overview.data}.")
+        return tables
 
     def as_json(self) -> dict[str, JsonValue]:
         kind: dict[str, JsonValue] = {"kind": self.kind}

@@ -1,9 +1,8 @@
-"""A table of text, as Markdown, HTML and LaTeX, and rows as CSV. Users' text stays text in each."""
+"""A table of text, as Markdown and HTML, and rows as CSV. Users' text stays text in each."""
 
 import csv
 import re
-import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
@@ -12,20 +11,6 @@ from typing import Literal
 # "minor" and "total" stand on a row's first cell and describe the row: one that belongs to the
 # row above, and the first row of totals.
 CellStyle = Literal["best", "win", "loss", "minor", "total"]
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        "±": r"$\pm$",
-        "²": r"\textsuperscript{2}",
-    }
-)
 
 
 @dataclass(frozen=True)
@@ -38,12 +23,18 @@ class TextTable:
     caption: str = ""
     styles: Mapping[tuple[int, int], CellStyle] = field(default_factory=dict)
     """By the positions of a cell's row and column."""
+    intervals: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    """The 95% interval of a cell, by the same positions. Only LaTeX has room for them."""
 
     def markdown(self) -> str:
+        def styled(row: int, column: int) -> str:
+            marks = {"best": "**", "minor": "*"}.get(self.styles.get((row, column), ""), "")
+            return f"{marks}{markdown_text(self.rows[row][column])}{marks}"
+
         lines = [
             list(map(markdown_text, self.header)),
             ["---", *["---:"] * (len(self.header) - 1)],
-            *self._styled_rows(markdown_text, {"best": "**{}**", "minor": "*{}*"}),
+            *([styled(row, at) for at in range(len(own))] for row, own in enumerate(self.rows)),
         ]
         table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
         parts = [f"**{markdown_text(self.title)}**", table, markdown_text(self.caption)]
@@ -62,51 +53,10 @@ class TextTable:
         caption = f'\n<p class="small">{escape(self.caption)}</p>' if self.caption else ""
         return f'<div class="scroll">{table}</div>{caption}'
 
-    def latex(self) -> str:
-        """It needs the packages booktabs and adjustbox."""
-
-        def line(cells: list[str]) -> str:
-            # Braces keep a leading [ or * from being read as an argument of the line break above.
-            return " & ".join(f"{{{cell}}}" for cell in cells) + r" \\"
-
-        body = [line(list(map(latex_text, self.header)))]
-        rows = self._styled_rows(latex_text, {"best": r"\textbf{{{}}}", "minor": r"\quad {}"})
-        for row, cells in enumerate(rows):
-            if row == 0 or self.styles.get((row, 0)) == "total":
-                body.append(r"\midrule")
-            body.append(line(cells))
-        return "\n".join(
-            [
-                r"\begin{table}\centering",
-                rf"\caption{{{latex_text(f'{self.title}. {self.caption}')}}}",
-                r"\begin{adjustbox}{max width=\linewidth}",
-                rf"\begin{{tabular}}{{l{'r' * (len(self.header) - 1)}}}\toprule",
-                *body,
-                r"\bottomrule\end{tabular}",
-                r"\end{adjustbox}",
-                "\\end{table}\n",
-            ]
-        )
-
-    def _styled_rows(
-        self, escaped: Callable[[str], str], templates: Mapping[CellStyle | None, str]
-    ) -> Iterator[list[str]]:
-        for row, cells in enumerate(self.rows):
-            yield [
-                templates.get(self.styles.get((row, column)), "{}").format(escaped(cell))
-                for column, cell in enumerate(cells)
-            ]
-
 
 def markdown_text(text: str) -> str:
     """`text` on one line, with no character that Markdown would read as markup."""
     return re.sub(r"([\\`*_\[\]<>|&!#$~])", r"\\\1", " ".join(text.split()))
-
-
-def latex_text(text: str) -> str:
-    """`text` on one line, with no character that LaTeX would read as a command."""
-    printable = "".join(" " if unicodedata.category(one) == "Cc" else one for one in text)
-    return " ".join(printable.split()).translate(_LATEX).replace("--", "-{}-")
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:

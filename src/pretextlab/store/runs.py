@@ -21,6 +21,7 @@ from pretextlab.store.released_summaries import JsonObject, upgraded
 FORMAT = 1
 SUMMARY = "summary.json"
 REPORT = "report.html"
+TABLE = "table.tex"
 MODEL_INDEX = "model.json"
 
 

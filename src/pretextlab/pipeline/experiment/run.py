@@ -27,7 +27,7 @@ from pretextlab.reporting.summary import Summary
 from pretextlab.spec.experiment import Experiment, Spec, Study
 from pretextlab.spec.loading import spec_yaml
 from pretextlab.store.digests import digest_of_json
-from pretextlab.store.released_summaries import with_all_keys
+from pretextlab.store.released_summaries import JsonObject, with_all_keys
 from pretextlab.store.runs import run_with_fingerprint
 from pretextlab.store.store import Draft
 from pretextlab.tracking.recorder import Recorder
@@ -72,7 +72,7 @@ def simulate(workspace: Workspace, spec: Study) -> Figures:
 
         return run_study(spec.study, spec.seed, draft.folder, workspace.backend)
 
-    recipe = {"version": 1, "study": spec.study.model_dump(mode="json"), "seed": spec.seed}
+    recipe = {"version": 2, "study": spec.study.model_dump(mode="json"), "seed": spec.seed}
     ref = workspace.store.make("study", recipe, build)
     return Figures(ref, ref.facts["figures"])
 
@@ -93,7 +93,7 @@ def _run_study(
             "notes": [],
             "warnings": [],
             "data": {"title": "Generated data", "digest": figures.ref.key, **facts["data"]},
-            "curves": [with_all_keys(point, spec.study.repeats) for point in facts["curves"]],
+            "curves": [_with_interval(point, spec.study.repeats) for point in facts["curves"]],
         }
     )
     if recorder:
@@ -101,6 +101,18 @@ def _run_study(
         save_curves_view(recorder, summary.curves)
     write_files = partial(write_curves, run.workspace, figures, summary.curves)
     return writer.finish(summary, SPEC_FILE, spec_yaml(spec), write_files)
+
+
+def _with_interval(point: JsonObject, repeats: int) -> JsonObject:
+    """A study's repeats share no row, so Student's interval holds for their mean."""
+    point = with_all_keys(point, repeats)
+    if repeats < 2:
+        return point
+    with importing:
+        from scipy.special import stdtrit
+
+    margin = float(stdtrit(repeats - 1, 0.975)) * point["stderr"]
+    return point | {"low": point["mean"] - margin, "high": point["mean"] + margin}
 
 
 def _fingerprint(spec: Spec, data: Data | None) -> str:
