@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from prefect.artifacts import create_markdown_artifact
@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from pretextlab.endpoints.addresses import dask_address
 from pretextlab.errors import GridFailedError
+from pretextlab.pipeline.provenance import as_deployment
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import open_workspace
 from pretextlab.reporting.summary import Summary
@@ -40,7 +41,10 @@ def running(
     """
     name_current_run(name)
     cluster = cluster or (dask_address() if many else os.environ.get("DASK_SCHEDULER_ADDRESS"))
+    context = FlowRunContext.get()
+    is_deployed = context and context.flow_run and context.flow_run.deployment_id
     with (
+        as_deployment() if is_deployed else nullcontext(),
         recording() as recorder,
         shown_in_prefect(),
         open_workspace(cluster, dask=not many) as workspace,

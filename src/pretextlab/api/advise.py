@@ -27,6 +27,8 @@ class AdviceDict(TypedDict):
     started: str
     folder: str
     mlflow_run_id: None
+    repeat: list[str]
+    provenance: dict[str, JsonValue]
     verdict: AdviceVerdict
     answer: str
     conclusion: str

@@ -43,6 +43,7 @@ class RunSummary(TypedDict):
     notes: list[str]
     warnings: list[str]
     figures: list[str]
+    provenance: dict[str, Any]
     data: dict[str, Any]
     curves: Rows
     diagnostics: Rows

@@ -9,7 +9,7 @@ import importlib
 import site
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -20,6 +20,7 @@ from uuid import uuid4
 
 import psutil
 
+from pretextlab.parts.kept_code import SourceFile, folders_with_code
 from pretextlab.parts.named_files import digests_of_named
 from pretextlab.store.digests import digest_of_file, digest_of_json
 
@@ -43,9 +44,29 @@ _importing = RLock()
 
 
 def search_in(folders: Iterable[str | Path]) -> None:
-    """Look for modules in these folders too. A spec may name those that lie beside it."""
+    """Look for modules in these folders too. A spec may name those that lie beside it.
+
+    A run's folder also stands for the code that it has kept.
+    """
     with _importing:
-        _folders.extend(name for name in map(str, folders) if name not in _folders)
+        found = [
+            one for folder in map(Path, folders) for one in (folder, *folders_with_code(folder))
+        ]
+        _folders.extend(name for name in map(str, found) if name not in _folders)
+
+
+def known_folders() -> list[Path]:
+    """Those of `search_in`, in order. The first is that of the first file that was read."""
+    return list(map(Path, _folders))
+
+
+def own_code() -> dict[str, list[SourceFile]]:
+    """The files of each module outside site-packages that a part was imported from, as they are.
+
+    They include those of the local modules that it imports.
+    """
+    with _importing:
+        return {top: list(_source_files(top)) for top in _imported if _is_local(top)}
 
 
 def search_folders() -> list[str]:
@@ -114,6 +135,19 @@ def module_identity(module: str) -> str:
 def folder_of(part: type) -> Path:
     """The folder of the class's module. For a notebook's class, the current folder."""
     return Path(getattr(sys.modules.get(part.__module__), "__file__", None) or "").parent
+
+
+def _source_files(top: str) -> Iterator[SourceFile]:
+    for name, paths in _own_files(top).items():
+        spec = _find_spec(name)
+        package = [Path(one) for one in (spec and spec.submodule_search_locations) or ()]
+        for path in paths:
+            # An editable install may give a package another name than its folder's.
+            start = next((folder for folder in package if path.is_relative_to(folder)), None)
+            within = Path(name, path.relative_to(start)) if start else Path(path.name)
+            yield SourceFile(
+                (start or path).parent.absolute(), within.as_posix(), path.read_bytes()
+            )
 
 
 def _digests(path: Path) -> list[str]:

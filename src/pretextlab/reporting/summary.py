@@ -7,6 +7,7 @@ from html import escape
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from pretextlab.reporting.provenance import Provenance
 from pretextlab.reporting.tables import TextTable, markdown_text
 
 
@@ -85,7 +86,7 @@ class Summary(JsonModel):
     mlflow_view: str | None = None
     """The path of the run's view in MLflow's UI. It is empty while the record waits for MLflow."""
     repeat: list[str] = Field(default_factory=list)
-    """The arguments of `pretextlab` that repeat the run."""
+    """The arguments of `pretextlab` that repeat the run, from any folder."""
     answer: str
     """The result in two sentences."""
     conclusion: str
@@ -98,6 +99,8 @@ class Summary(JsonModel):
 
     Each has a PDF and an SVG of its name.
     """
+    provenance: Provenance | None = None
+    """`RunWriter` fills it in. The summaries of releases 0.1 and 0.2 have none."""
 
     @abstractmethod
     def overview(self) -> Overview: ...

@@ -42,6 +42,12 @@ class StartRun(NamedTuple):
     data: LoggedData
 
 
+class LogTags(NamedTuple):
+    """Tags of the parent run."""
+
+    tags: dict[str, str]
+
+
 class LogLosses(NamedTuple):
     """The losses of one step of a training. A child run is created when it is first named."""
 
@@ -105,6 +111,7 @@ class CloseRun(NamedTuple):
 
 Entry: TypeAlias = (
     StartRun
+    | LogTags
     | LogLosses
     | LogPicture
     | LogFacts
@@ -116,6 +123,7 @@ Entry: TypeAlias = (
 )
 _KINDS: dict[str, type[Entry]] = {
     "start": StartRun,
+    "log_tags": LogTags,
     "log_losses": LogLosses,
     "log_picture": LogPicture,
     "log_facts": LogFacts,

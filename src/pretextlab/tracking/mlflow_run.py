@@ -8,7 +8,7 @@ from typing import assert_never
 
 import numpy as np
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 
 from pretextlab.parts.overlay import flattened
 from pretextlab.store.runs import SUMMARY, runs_folder
@@ -22,6 +22,7 @@ RUN_TAG = "pretextlab.run"
 PARENT_TAG = "mlflow.parentRunId"
 DESCRIPTION_TAG = "mlflow.note.content"
 MAX_PARAMETER = 6000
+MAX_TAG = 8000
 
 
 class RecordSender:
@@ -61,14 +62,15 @@ class RecordSender:
         match entry:
             case entries.StartRun():
                 self._start(entry)
+            case entries.LogTags(tags):
+                client.log_batch(self._parent, tags=_tags(tags))
             case entries.LogLosses(child, step, values):
                 client.log_batch(self._child(child), self._metrics(values, step))
             case entries.LogPicture(child, name, step, pixels):
                 image = np.array(pixels, np.uint8)
                 client.log_image(self._child(child), image, f"{name}/{step:07d}.png")
             case entries.LogFacts(child, facts):
-                for key, value in facts.items():
-                    client.set_tag(self._child(child), key, value)
+                client.log_batch(self._child(child), tags=_tags(facts))
             case entries.LogChild():
                 self._log_child(entry)
             case entries.LogCompared(child, settings, curves):
@@ -163,7 +165,13 @@ class RecordSender:
 
 def _key(name: str) -> str:
     """The name with only the characters, and the length, that MLflow allows."""
-    return re.sub(r"[^\w./ -]", "_", name)[:250]
+    steps = re.sub(r"[^\w./ -]", "_", name)[:249].split("/")
+    # It must also be a plain relative path.
+    return "/".join("_" if re.match(r"\.?$|\.\.", step) else step for step in steps)[:250]
+
+
+def _tags(values: Mapping[str, float | str]) -> list[RunTag]:
+    return [RunTag(_key(key), str(value)[:MAX_TAG]) for key, value in values.items()]
 
 
 def _parameters(settings: entries.Parameters) -> list[Param]:

@@ -18,7 +18,7 @@ from pretextlab.store.digests import digest_of_json
 from pretextlab.tracking.entries import CloseRun, TimedEntry
 from pretextlab.urls import without_password
 
-FORMAT = 1
+FORMAT = 2
 PACKAGES = (
     *("pretextlab", "numpy", "scipy", "scikit-learn", "numba"),
     *("torch", "dask", "prefect", "mlflow"),

@@ -71,6 +71,10 @@ class Recorder:
         logged: entries.LoggedData = {"title": data.title, "digest": data.digest} if data else {}
         self.add(entries.StartRun(name, run_id, settings, logged))
 
+    def log_tags(self, tags: dict[str, str]) -> None:
+        """Set tags of the parent run."""
+        self.add(entries.LogTags(tags))
+
     def log_child(
         self,
         name: str,
