@@ -4,7 +4,7 @@ from prefect import flow
 from pydantic import JsonValue
 
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
-from pretextlab.flows.running import command_line, finish_flow, running
+from pretextlab.flows.running import finish_flow, running
 from pretextlab.pipeline.grid.benchmark import run_benchmark
 from pretextlab.spec.benchmark import load_benchmark
 from pretextlab.tasks.policy import timeout_seconds
@@ -30,7 +30,6 @@ def benchmark(
     claim_current_run()
     close_abandoned_runs()
     settings = load_benchmark(file, data, only or (), overrides or ())
-    repeat = command_line("benchmark", file, data, only or [], overrides or [])
     with running(settings.name, cluster, many=True) as (run, recorder):
-        summary = run_benchmark(run, settings, recorder, repeat)
+        summary = run_benchmark(run, settings, recorder)
     return finish_flow(summary, f"{len(settings.sets)} sets")

@@ -140,7 +140,7 @@ def test_a_benchmark_whose_sets_all_failed_still_says_why(tmp_path):
     (tmp_path / "sets.yaml").write_text("sets: {wine: {source: {path: sour.csv, label: taste}}}")
     benchmark = load_benchmark(str(tmp_path / "sets.yaml"))
     with open_workspace() as workspace:
-        folder = Path(run_benchmark(Executor(workspace), benchmark, None, []).folder)
+        folder = Path(run_benchmark(Executor(workspace), benchmark, None).folder)
     summary = open_summary(folder)
     (failure,) = summary.failures
     assert failure.startswith("wine: ") and "has no column 'taste'" in failure

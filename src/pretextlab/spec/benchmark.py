@@ -15,6 +15,7 @@ from pretextlab.parts.overlay import Document, Unchecked, nested, overlay
 from pretextlab.parts.settings import Settings
 from pretextlab.sources.base import SourcePart
 from pretextlab.sources.dataset import Modality
+from pretextlab.spec.anchoring import anchored_model
 from pretextlab.spec.evaluation import Evaluation
 from pretextlab.spec.experiment import Experiment, Name
 from pretextlab.spec.loading import (
@@ -104,13 +105,20 @@ class Benchmark(Settings):
         return self._experiment(name, keys)
 
     def resolved(self, specs: dict[str, Experiment]) -> Self:
-        """This benchmark with only the sets in `specs`, and every default written out."""
-        keys = set(BenchmarkSet.model_fields)
-        sets = {
-            name: BenchmarkSet(**spec.model_dump(mode="json", include=keys))
-            for name, spec in specs.items()
-        }
-        return self.model_copy(update={"sets": sets, "methods": {}, "defaults": "none"})
+        """This benchmark with every default written out for the sets in `specs`.
+
+        Any other set has failed, so its defaults are not known. It stays as it was given.
+        """
+        sets, is_whole = dict(self.sets), specs.keys() == self.sets.keys()
+        for name, spec in specs.items():
+            keys = spec.model_dump(mode="json", include=set(BenchmarkSet.model_fields))
+            if not is_whole:
+                own = sets[name].methods
+                keys["methods"] |= {method: None for method in own if own[method] is None}
+            sets[name] = BenchmarkSet(**keys)
+        encoders = {kind: anchored_model(model) for kind, model in self.encoders.items()}
+        shared = {"methods": {}, "defaults": "none"} if is_whole else {}
+        return self.model_copy(update={"sets": sets, "encoders": encoders, **shared})
 
     def _experiment(self, name: str, keys: Document) -> Experiment:
         own = self.sets[name]

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from pretextlab.errors import InputError
@@ -13,9 +12,10 @@ from pretextlab.execution.gpu import has_workstation_gpu
 from pretextlab.parts import code
 from pretextlab.parts.overlay import Document, nested, overlay
 from pretextlab.sources.base import PATH_KEYS
+from pretextlab.spec.anchoring import anchored
 from pretextlab.spec.experiment import Experiment, Spec, Study
 from pretextlab.spec.migration import migrated
-from pretextlab.spec.yaml_text import parse_yaml, read_mapping
+from pretextlab.spec.yaml_text import parse_yaml, read_mapping, to_yaml
 from pretextlab.urls import absolute
 
 BUILTIN = Path(__file__).parent / "builtin"
@@ -90,8 +90,17 @@ def validate_spec(document: Document, place: str, folder: Path | str) -> Spec:
 
 
 def spec_yaml(spec: BaseModel) -> str:
-    """A spec, sweep or benchmark as YAML, with every default written out. It loads as itself."""
-    return yaml.safe_dump(spec.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+    """A spec, sweep or benchmark as YAML, with every default written out.
+
+    It loads as itself, from any working folder.
+    """
+    return to_yaml(anchored(spec.model_dump(mode="json")))
+
+
+def setting_option(key: str, value: JsonValue) -> list[str]:
+    """The words of a `--set` that gives this value, from any working folder."""
+    # Within a list, so that a single word gets no end mark.
+    return ["--set", f"{key}={to_yaml([anchored(value)], one_line=True).strip()[1:-1]}"]
 
 
 def parse_setting(text: str) -> tuple[str, JsonValue]:

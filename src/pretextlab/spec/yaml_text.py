@@ -1,8 +1,10 @@
 """YAML 1.2: 1e6 is a number, `no` is a word, and a repeated key is an error."""
 
 import re
+import sys
 from pathlib import Path
 
+import yaml
 from pydantic import JsonValue
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
@@ -19,6 +21,29 @@ class _Constructor(SafeConstructor):
 
 
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+class _Dumper(yaml.SafeDumper):
+    """It quotes whatever text either version of YAML reads as something else, such as 1e6 or no."""
+
+
+_Dumper.add_implicit_resolver(  # type: ignore[no-untyped-call]
+    "tag:yaml.org,2002:float",
+    re.compile(r"[-+]?(0o[0-7_]+|[\d_.]+([eE][-+]?\d+)?)$"),
+    "+-.0123456789",
+)
+
+
+def to_yaml(value: JsonValue, *, one_line: bool = False) -> str:
+    """The text that `parse_yaml` reads as `value`."""
+    return yaml.dump(
+        value,
+        Dumper=_Dumper,
+        sort_keys=False,
+        allow_unicode=True,
+        default_flow_style=one_line,
+        width=sys.maxsize if one_line else None,
+    )
 
 
 def parse_yaml(text: str | bytes, place: str) -> JsonValue:

@@ -46,7 +46,7 @@ def publish_experiment(
             **results.as_json(),
             "fingerprint": fingerprint,
             "figures": figures.names,
-            "repeat": repeat_command(writer),
+            "repeat": ["run", writer.path_of(SPEC_FILE)],
         }
     )
 
@@ -57,10 +57,6 @@ def publish_experiment(
 
     examples = run.here(sample_views, data, found.outcomes)
     return writer.finish(summary, SPEC_FILE, spec_yaml(spec), write_files, examples)
-
-
-def repeat_command(writer: RunWriter) -> list[str]:
-    return ["run", str(Path(writer.identity["folder"], SPEC_FILE))]
 
 
 def draw_figures(workspace: Workspace, results: ExperimentResults) -> Figures:

@@ -9,12 +9,7 @@ from pydantic import JsonValue
 
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.methods import run_methods
-from pretextlab.pipeline.experiment.publishing import (
-    SPEC_FILE,
-    publish_experiment,
-    repeat_command,
-    write_curves,
-)
+from pretextlab.pipeline.experiment.publishing import SPEC_FILE, publish_experiment, write_curves
 from pretextlab.pipeline.experiment.tracking import log_methods, log_study, save_curves_view
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor, current_method
@@ -87,7 +82,7 @@ def _run_study(
             **writer.identity,
             **facts,
             "fingerprint": fingerprint,
-            "repeat": repeat_command(writer),
+            "repeat": ["run", writer.path_of(SPEC_FILE)],
             "answer": facts["conclusion"],
             "note": spec.note,
             "notes": [],

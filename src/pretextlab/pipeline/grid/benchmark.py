@@ -30,6 +30,8 @@ from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.loading import spec_yaml
 from pretextlab.tracking.recorder import Recorder
 
+SETTINGS_FILE = "benchmark.yaml"
+
 
 @dataclass(frozen=True)
 class FinishedSet:
@@ -42,7 +44,7 @@ class FinishedSet:
 
 
 def run_benchmark(
-    run: Executor, benchmark: Benchmark, recorder: Recorder | None, repeat: list[str]
+    run: Executor, benchmark: Benchmark, recorder: Recorder | None
 ) -> BenchmarkSummary:
     """Run the sets and write the benchmark's folder. Sets that fail are in its `failures`."""
     writer = RunWriter(run, benchmark.name, recorder, benchmark.model_dump(mode="json"))
@@ -60,7 +62,7 @@ def run_benchmark(
         sentences.append(f"{counted}.")
     summary = BenchmarkSummary(
         **writer.identity,
-        repeat=repeat,
+        repeat=["benchmark", writer.path_of(SETTINGS_FILE)],
         answer=sentences[0],
         conclusion=" ".join(sentences + block_sentences(results)),
         note=None,
@@ -82,7 +84,7 @@ def run_benchmark(
     if recorder:
         save_curves_view(recorder, summary.curves, ["set", "kind", "seed"])
     resolved = spec_yaml(benchmark.resolved({one.name: one.runs[0][0] for one in done}))
-    return writer.finish(summary, "benchmark.yaml", resolved, partial(_write_files, summary))
+    return writer.finish(summary, SETTINGS_FILE, resolved, partial(_write_files, summary))
 
 
 def run_set(run: Executor, benchmark: Benchmark, name: str) -> FinishedSet:
