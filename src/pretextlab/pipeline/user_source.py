@@ -20,7 +20,8 @@ from pretextlab.sources.base import PATH_KEYS, SourcePart
 from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.images.source import Images
 from pretextlab.sources.tables.source import Arrays, Table
-from pretextlab.spec.loading import parse_setting, validated
+from pretextlab.spec.anchoring import anchored_model
+from pretextlab.spec.loading import parse_setting, setting_option, validated
 from pretextlab.spec.recipes import image_side
 from pretextlab.store.copies import Copies
 from pretextlab.store.store import Store
@@ -78,6 +79,15 @@ def source_for(
     if kind == "table":
         return validated(Table, document, f"The settings for {path}")
     raise InputError(f"source.kind is {kind!r}. Use table, arrays or images.")
+
+
+def source_arguments(source: OwnSource, encoder: str | None, seed: int) -> list[str]:
+    """The arguments of `fit` or `advise` that give this source again, from any folder."""
+    settings = source.model_dump(mode="json", exclude_unset=True)
+    words = [settings.pop("path"), "--seed", str(seed)]
+    for key, value in settings.items():
+        words += setting_option(f"source.{key}", value)
+    return [*words, "--encoder", anchored_model(encoder)] if encoder else words
 
 
 def name_of(source: OwnSource) -> str:

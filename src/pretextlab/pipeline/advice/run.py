@@ -11,7 +11,7 @@ from pretextlab.pipeline.advice.reading import is_large_table, main_metric, read
 from pretextlab.pipeline.advice.spec_text import spec_text
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import open_workspace
-from pretextlab.pipeline.user_source import OwnSource, name_of
+from pretextlab.pipeline.user_source import OwnSource, name_of, source_arguments
 from pretextlab.progress import working_on
 from pretextlab.reporting.advice import AdviceSummary
 from pretextlab.sources.dataset import DatasetInfo
@@ -65,6 +65,9 @@ def run_advice(
         run = Executor(workspace)
         # A name of its own, so that the data's name still finds its latest run with a model.
         writer = RunWriter(run, f"{name_of(source)}-advice")
+        repeat = ["advise", *source_arguments(source, encoder, seed)]
+        for flag, number in (("--budget", budget), ("--max-labels", max_labels)):
+            repeat += [] if number is None else [flag, str(number)]
         source, data = read_own(run, source, seed)
         dataset = workspace.dataset(data)
         methods = _methods(dataset.info, main_metric(dataset), data.train, encoder)
@@ -75,7 +78,7 @@ def run_advice(
         text = spec_text(source, methods.baselines, [winner], seed, remarks, note)
         saved = save_spec(text, source, folder, out)
         summary = summarise_advice(writer.identity, ranking, data, dataset.info, saved)
-        return writer.finish(summary, SPEC_FILE, text)
+        return writer.finish(summary.model_copy(update={"repeat": repeat}), SPEC_FILE, text)
 
 
 def _methods(info: DatasetInfo, metric: Metric, rows: int, encoder: str | None) -> PilotMethods:

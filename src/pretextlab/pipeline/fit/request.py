@@ -7,16 +7,24 @@ from dataclasses import dataclass
 
 from pretextlab.errors import InputError
 from pretextlab.model.decision import metric_to_maximise
-from pretextlab.parts.overlay import Document, overlay
+from pretextlab.parts import code
+from pretextlab.parts.overlay import Document, mapping_at, nested, overlay
 from pretextlab.pipeline.fit.fitting import Candidate
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
-from pretextlab.pipeline.user_source import OwnSource, name_of, read_all_kinds, source_for
+from pretextlab.pipeline.user_source import (
+    OwnSource,
+    name_of,
+    read_all_kinds,
+    source_arguments,
+    source_for,
+)
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.source import Images
 from pretextlab.spec.experiment import Experiment
-from pretextlab.spec.loading import load_spec
+from pretextlab.spec.loading import load_spec, parse_setting, setting_option
 from pretextlab.spec.recipes import for_a_fit, image_side, recipes_for
+from pretextlab.urls import absolute
 
 # The prior weight of a method that the user adds. Those of the usual ones sum to 1.
 ADDED_PRIOR = 0.5
@@ -53,8 +61,12 @@ class Request:
         """Build the request from the options of the command line or of a deployment.
 
         `labels` are files of labels. `settings` are KEY=VALUE, and belong to the source unless
-        their key starts with `name` or `methods`.
+        their key starts with `name` or `methods`. `code=FOLDER` names a folder with modules of
+        the user's, or that of a run which has kept them.
         """
+        folders = [one for one in settings if re.match(r"\s*code\s*=", one)]
+        code.search_in(absolute(str(parse_setting(one)[1])) for one in folders)
+        settings = [one for one in settings if one not in folders]
         of_spec = [one for one in settings if re.match(r"\s*(name|methods)\b", one)]
         listed = [f"labels={json.dumps(list(labels))}"] if labels else []
         own = [*listed, *(one for one in settings if one not in of_spec)]
@@ -65,6 +77,23 @@ class Request:
             of_spec,
             metric,
         )
+
+    def arguments(self, spec: Experiment, run_folder: str) -> list[str]:
+        """Those of `fit` that ask for the same again, from any folder. `spec` is `prepare`'s."""
+        words = source_arguments(self.source, self.encoder, self.seed)
+        words += ["--metric", self.metric] if self.metric else []
+        changes: Document = {}
+        for key, value in map(parse_setting, self.overrides):
+            changes = overlay(changes, nested(key, value))
+        if "name" in changes:
+            words += setting_option("name", spec.name)
+        if changed := mapping_at(changes, "methods"):
+            # As they were resolved, with absolute paths. A method that was removed is null.
+            resolved = spec.model_dump(mode="json")["methods"]
+            words += setting_option("methods", {name: resolved.get(name) for name in changed})
+            if code.own_code():
+                words += setting_option("code", run_folder)
+        return words
 
 
 @dataclass(frozen=True)

@@ -52,8 +52,10 @@ def run_fit(
     info, labels = fit.predictor.info, fit.labels
     answer = fit_answer(fit.estimate, len(labels.train), checked)
     from_sheets = bool(getattr(request.source, "labels", None)) and not checked
+    checks = [word for file in check for word in ("--check", absolute(file))]
     summary = FitSummary(
         **writer.identity,
+        repeat=["fit", *request.arguments(spec, writer.identity["folder"]), *checks],
         answer=answer,
         conclusion=answer,
         note=CHOSEN_ROWS if from_sheets else None,
