@@ -71,15 +71,6 @@ def finish_flow(summary: Summary, grid: str = "") -> dict[str, JsonValue]:
     return summary.as_json()
 
 
-def command_line(
-    command: str, file: str, data: str | None, only: list[str], overrides: list[str]
-) -> list[str]:
-    """The arguments of `pretextlab` that repeat a sweep or a benchmark."""
-    given = {"--data": [data] if data else [], "--only": only, "--set": overrides}
-    options = [word for flag, values in given.items() for value in values for word in (flag, value)]
-    return [command, file, *options]
-
-
 def _place_in_mlflow(summary: Summary) -> str:
     if not (summary.mlflow_run_id and summary.mlflow_view):
         return "MLflow did not answer. It gets the record of this run when it is back."

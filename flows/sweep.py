@@ -1,10 +1,10 @@
-"""The `sweep` flow: every point of a grid at once on Dask, and one comparison of them."""
+"""The `sweep` flow: the points of a grid or a search side by side on Dask, and one choice."""
 
 from prefect import flow
 from pydantic import JsonValue
 
 from pretextlab.flows.abandoned import claim_current_run, close_abandoned_runs
-from pretextlab.flows.running import command_line, finish_flow, running
+from pretextlab.flows.running import finish_flow, running
 from pretextlab.pipeline.grid.sweep import run_sweep
 from pretextlab.spec.sweep import load_sweep
 from pretextlab.tasks.policy import timeout_seconds
@@ -17,7 +17,7 @@ def sweep(
     overrides: list[str] | None = None,
     cluster: str | None = None,
 ) -> dict[str, JsonValue]:
-    """Run a spec at every point of a grid, and compare the points.
+    """Run a spec at every point of a grid or a search, and choose the best.
 
     Args:
         file: The path of a sweep's YAML file, or the built-in sst-pairs.
@@ -28,7 +28,6 @@ def sweep(
     claim_current_run()
     close_abandoned_runs()
     settings, points = load_sweep(file, data, overrides)
-    repeat = command_line("sweep", file, data, [], overrides or [])
     with running(settings.name, cluster, many=True) as (run, recorder):
-        summary = run_sweep(run, settings, points, recorder, repeat)
-    return finish_flow(summary, f"{len(points)} points")
+        summary = run_sweep(run, settings, points, recorder)
+    return finish_flow(summary, f"{len(summary.points)} points")

@@ -57,6 +57,15 @@ def profiler_on(monkeypatch):
         yield
 
 
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes longer than a small run does."""
+    from pretextlab.reporting import figures, panels
+
+    for module in (figures, panels):
+        monkeypatch.setattr(module, "save", lambda figure, path: path.write_bytes(b""))
+
+
 @pytest.fixture(autouse=True)
 def plain_library_log():
     """A test that quiets the log, or turns it into events, must not do so for the next one."""

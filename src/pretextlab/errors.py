@@ -24,6 +24,10 @@ class RunError(RuntimeError):
     """A failure with a known cause outside the input, such as an unreachable server."""
 
 
+class DivergedError(RunError):
+    """A training's loss became NaN or infinite."""
+
+
 class TransientError(RunError):
     """A failure that may pass, and so is worth a retry."""
 

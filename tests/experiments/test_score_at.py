@@ -90,7 +90,7 @@ def test_a_sweep_and_a_benchmark_show_the_curves_and_pick_none_of_them(source, t
     for name, content in files.items():
         (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(content))
     with open_workspace() as workspace:
-        sweep = run_sweep(Executor(workspace), *load_sweep(str(tmp_path / "sweep.yaml")), None, [])
+        sweep = run_sweep(Executor(workspace), *load_sweep(str(tmp_path / "sweep.yaml")), None)
         sets = run_benchmark(Executor(workspace), load_benchmark(str(tmp_path / "sets.yaml")), None)
     assert {one.method for one in sweep.compared} == {"m", "m at epoch 1"}
     assert {one.method: one.role for one in sets.results}["m at epoch 1"] == "control"

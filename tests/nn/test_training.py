@@ -12,9 +12,9 @@ import training_jobs
 from training_jobs import FailsInSecondRank, inpainting_job, regression_job
 
 from pretextlab import progress
-from pretextlab.errors import InputError, RunError
+from pretextlab.errors import DivergedError, InputError, RunError
 from pretextlab.nn import checkpoints
-from pretextlab.nn.training import DivergedError, train
+from pretextlab.nn.training import train
 
 
 def watched(job):

@@ -127,7 +127,7 @@ def test_a_sweep_over_sources_keeps_their_titles_and_scores_apart(tmp_path):
     (tmp_path / "spec.yaml").write_text(str(SPEC))
     (tmp_path / "both.yaml").write_text(str({"spec": "spec.yaml", "grid": {"source.path": paths}}))
     with open_workspace() as workspace:
-        summary = run_sweep(Executor(workspace), *load_sweep(str(tmp_path / "both.yaml")), None, [])
+        summary = run_sweep(Executor(workspace), *load_sweep(str(tmp_path / "both.yaml")), None)
     assert summary.data.title == "both" and "on any of 2 sets" in summary.answer
     easy, rare = summary.conclusion.split("On ")[1:]
     assert easy.startswith("easy.csv, with 90 labels") and "against 100.0% for whole" in easy

@@ -64,7 +64,7 @@ def sweep(
     cluster: Cluster = None,
     as_json: Json = False,
 ) -> None:
-    """Run a spec at every point of a grid, in parallel, and compare the points."""
+    """Run a spec over a grid or a search, in parallel, and choose on validation rows."""
     from pretextlab.spec.sweep import load_sweep
 
     # A bad file should fail before any server starts.

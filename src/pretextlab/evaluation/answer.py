@@ -217,8 +217,8 @@ def _how_far_behind(own: Sequence[Gain], every: Sequence[Gain], names: BudgetNam
         )
     if with_labels := _winners(every):
         clauses.append(
-            f"only a pretext that used all the training labels, such as that of "
-            f"{next(iter(with_labels))}, gives a clear gain"
+            f"a pretext that used all the training labels, such as that of "
+            f"{next(iter(with_labels))}, does give a clear gain"
         )
     if clauses:
         return "; ".join(clauses)

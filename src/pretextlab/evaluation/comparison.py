@@ -44,6 +44,10 @@ class CurvePoint:
     """With `high`, the 95% interval over draws and test rows, for the metrics that have one."""
     high: float | None
 
+    @property
+    def interval(self) -> Interval:
+        return None if self.low is None or self.high is None else (self.low, self.high)
+
 
 @dataclass(frozen=True)
 class Difference:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from pretextlab.evaluation.answer import difference_with_interval, improvement, listed
-from pretextlab.evaluation.comparison import CONSTANT, MethodComparison
+from pretextlab.evaluation.comparison import CONSTANT, CurvePoint, MethodComparison
 from pretextlab.evaluation.gains import Gain
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.evaluation.standings import labels_a_class
@@ -27,6 +27,18 @@ def conclude(comparison: MethodComparison, gains: Sequence[Gain]) -> list[str]:
         )
         paragraphs.append(" ".join([*claims, caveat]))
     return [*(paragraphs or [_only_baselines(comparison)]), *_stopped_early(comparison, gains)]
+
+
+def best_and_baseline(best: CurvePoint, others: Sequence[CurvePoint]) -> str:
+    """A clause on a sweep's choice, beside the strongest baseline among `others`."""
+    metric = METRICS[best.metric]
+    built = ", from a pretext that used all the training labels," if best.uses_labels else ""
+    text = f"{best.features}{built} has {metric.title} {metric.shown(best.mean)}"
+    baselines = [point for point in others if point.role == "baseline"]
+    if best in baselines or not baselines:
+        return text
+    rival = max(baselines, key=lambda point: metric.direction * point.mean)
+    return f"{text} against {metric.shown(rival.mean)} for {rival.features}, the strongest baseline"
 
 
 def _claims(comparison: MethodComparison, gains: list[Gain], how: str) -> list[str]:

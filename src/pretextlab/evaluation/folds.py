@@ -1,4 +1,4 @@
-"""Folds for cross-validation, in which classes are spread evenly and groups stay whole."""
+"""Folds and validation rows, in which classes are spread evenly and groups stay whole."""
 
 from functools import lru_cache
 
@@ -32,11 +32,7 @@ def assign_folds(
     """
     strata = np.zeros(len(labels), np.int64) if n_classes is None else labels.astype(np.int64)
     units = np.arange(len(labels)) if groups is None else np.unique_inverse(groups)[1]
-    if not units.any():
-        raise InputError(
-            "All labelled rows are in one group, so none can be held out. "
-            "Label rows of other groups, or remove `source.group`."
-        )
+    _require_two_groups(units)
     if groups is not None:
         both = np.stack([strata, units], dtype=np.int64)
         return _assign_groups(both.tobytes(), folds, seed, repeat).copy()
@@ -44,6 +40,28 @@ def assign_folds(
     assigned = np.empty(len(order), np.int64)
     assigned[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(order)) % folds
     return assigned
+
+
+def held_out_share(strata: Array, units: Array, fraction: float, seed: int) -> Array:
+    """Return a mask (n,) of about `fraction` of the rows, and neither none nor all of them.
+
+    Args:
+        strata: (n,) class codes. The classes come in proportion, and each keeps a row back.
+        units: (n,) rows that share a value stay together.
+    """
+    _, firsts, unit_of, sizes = np.unique_all(units)
+    _require_two_groups(unit_of)
+    random = generator(seed, "validation rows")
+    order = random.permutation(len(firsts))
+    order = order[np.argsort(strata[firsts][order], kind="stable")]
+    classes = strata[firsts][order]
+    counts = np.bincount(classes)
+    rank = np.arange(len(order)) - (np.cumsum(counts) - counts)[classes]
+    # A class of few rows gives its first one early, so that it is scored, and its last one late.
+    turn = np.where(rank == counts[classes] - 1, 1, rank / counts[classes])
+    order = order[np.lexsort((random.random(len(order)), turn))]
+    taken = 1 + np.argmin(np.abs(np.cumsum(sizes[order])[:-1] - fraction * len(units)))
+    return np.isin(unit_of, order[:taken])
 
 
 def folds_with_known_classes(labels: Labels, folds: int, seed: int) -> Array:
@@ -61,6 +79,14 @@ def folds_with_known_classes(labels: Labels, folds: int, seed: int) -> Array:
     pairs = np.unique(np.column_stack([labels.train, assigned]), axis=0)
     folds_of_class = np.bincount(pairs[:, 0])
     return np.where(folds_of_class[labels.train] > 1, assigned, never)
+
+
+def _require_two_groups(codes: Array) -> None:
+    if not codes.any():
+        raise InputError(
+            "All labelled rows are in one group, so none can be held out. "
+            "Label rows of other groups, or remove `source.group`."
+        )
 
 
 # Every method asks for the same folds, and this loop is slow where there are many groups.

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from pretextlab.evaluation.comparison import CONSTANT, MethodComparison
-from pretextlab.evaluation.standings import Pooled, SetScore, budget_name, over_seeds
+from pretextlab.evaluation.standings import Pooled, SetScore, named_budgets, over_seeds
 
 CONSTANT_NAME = "constant guess"
 
 
 def results_of(name: str, kind: str, by_seed: Sequence[MethodComparison]) -> list[SetScore]:
     """The results of the set `name`. Each of `by_seed` has the same methods and metric."""
-    named = [_named_budgets(comparison) for comparison in by_seed]
+    named = [named_budgets(comparison) for comparison in by_seed]
     return [
         result
         for budget in named[0]
@@ -24,15 +24,6 @@ def results_of(name: str, kind: str, by_seed: Sequence[MethodComparison]) -> lis
             [(one, own[budget]) for one, own in zip(by_seed, named, strict=True)],
         )
     ]
-
-
-def _named_budgets(comparison: MethodComparison) -> dict[str, int]:
-    """The numbers of labels, by the names that sets and seeds share."""
-    named = {}
-    for n_labels in comparison.budgets:
-        per_class = next(iter(comparison.at(n_labels).values())).budget.per_class
-        named[budget_name(n_labels, per_class, len(comparison.scorer.labels.train))] = n_labels
-    return named
 
 
 def _at_budget(
@@ -54,7 +45,8 @@ def _at_budget(
                     metric, [comparison.replicates(method, metric.name, n)]
                 )[0]
                 for comparison, n in runs
-            ]
+            ],
+            metric.name,
         )
 
     strongest = max(baselines, key=signed_mean)

@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import NormalDist
+from statistics import NormalDist, mode
 
 import numpy as np
+from scipy import special
 
 from pretextlab.arrays import Array
-from pretextlab.evaluation.comparison import CurvePoint
+from pretextlab.evaluation.comparison import MethodComparison
 from pretextlab.evaluation.gains import VERDICTS, Gain
 from pretextlab.evaluation.intervals import LEVEL, Estimate
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.execution.imports import importing
 
-NORMAL_QUANTILE = 1.96
+NORMAL_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
 ALL_KINDS = "all"
 
 
@@ -99,6 +100,15 @@ def budget_name(n_labels: int, per_class: int | None, labelled: int) -> str:
     return "all labels" if n_labels == labelled else f"{n_labels} labels"
 
 
+def named_budgets(comparison: MethodComparison) -> dict[str, int]:
+    """The numbers of labels, by their `budget_name`."""
+    named = {}
+    for n_labels in comparison.budgets:
+        per_class = next(iter(comparison.at(n_labels).values())).budget.per_class
+        named[budget_name(n_labels, per_class, len(comparison.scorer.labels.train))] = n_labels
+    return named
+
+
 def labels_a_class(count: int) -> str:
     return "1 label a class" if count == 1 else f"{count} labels a class"
 
@@ -109,44 +119,45 @@ def budget_order(budget: str) -> tuple[float, str]:
     return (int(first) if first.isdigit() else np.inf, budget)
 
 
-def over_seeds(estimates: Sequence[Estimate | Pooled]) -> Pooled:
-    """The mean over seeds. They may share their test rows, so more never narrow the interval."""
-    values = np.array([one.value for one in estimates])
-    between = NORMAL_QUANTILE**2 * values.var(ddof=1) / len(values) if len(values) > 1 else 0.0
-    margins = _margins(estimates)
-    return _around(values.mean(), np.sqrt(margins.mean(axis=0) ** 2 + between))
+def over_seeds(estimates: Sequence[Estimate | Pooled], metric: str | None = None) -> Pooled:
+    """The mean over seeds. They may share their test rows, so more never narrow the interval.
+
+    With the `metric` of which they are scores, the interval stays within its possible values.
+    """
+    values, margins = np.array([one.value for one in estimates]), _margins(estimates).mean(axis=0)
+    if len(values) > 1 and (between := values.var(ddof=1) / len(values)) > 0:
+        # Satterthwaite: few seeds tell their own variance badly, which matters as it dominates.
+        total = (margins / NORMAL_QUANTILE) ** 2 + between
+        freedom = (len(values) - 1) * (total / between) ** 2
+        margins = special.stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(total)
+    found = _around(values.mean(), margins)
+    if not (metric and found.interval):
+        return found
+    is_share, is_error = METRICS[metric].is_share, METRICS[metric].direction < 0
+    low, high = np.clip(
+        found.interval, 0 if is_share or is_error else None, np.inf if is_error else 1
+    )
+    return Pooled(found.value, (float(low), float(high)))
 
 
-def gain_in_sweep(
-    name: str, by_seed: Sequence[Gain], baselines: Sequence[CurvePoint], settings: int
-) -> Gain:
-    """The gain of one method at one setting and budget of a sweep, over its seeds.
+def gain_over_seeds(by_seed: Sequence[Gain], looks: int = 1) -> Gain:
+    """One method's gain at one budget, against the strongest baseline of each seed.
 
     Args:
-        name: Of the method at this setting.
-        by_seed: Its gains, each against the strongest baseline of its own point.
-        baselines: The sweep's baselines at this budget, at every setting. If one of them is
-            stronger than the point's own, the gain and its interval shrink by as much.
-        settings: How many were tried. The interval is widened by Bonferroni's correction, so that
-            the best setting may be named.
+        looks: Among how many it was picked on the very rows that scored it. The interval is
+            widened by Bonferroni's correction.
     """
-    first, direction = by_seed[0], METRICS[by_seed[0].metric].direction
-    own = float(np.mean([gain.baseline for gain in by_seed]))
-    rivals = [(point.mean, point.features) for point in baselines] + [(own, first.against)]
-    baseline, against = max(rivals, key=lambda rival: round(direction * rival[0], 12))
     pooled = over_seeds([Pooled(gain.difference, gain.interval) for gain in by_seed])
     quantile, tail = NormalDist().inv_cdf, (1 - LEVEL) / 2
-    margins = _margins([pooled])[0] * quantile(tail / settings) / quantile(tail)
-    found = _around(pooled.value + own - baseline, margins)
+    found = _around(pooled.value, _margins([pooled])[0] * quantile(tail / looks) / quantile(tail))
     return replace(
-        first,
-        features=name,
-        against=against,
-        score=baseline + found.value,
-        baseline=baseline,
+        by_seed[0],
+        against=mode(gain.against for gain in by_seed),
+        score=float(np.mean([gain.score for gain in by_seed])),
+        baseline=float(np.mean([gain.baseline for gain in by_seed])),
         difference=found.value,
         interval=found.interval,
-        verdict=VERDICTS[direction * found.sign()],
+        verdict=VERDICTS[METRICS[by_seed[0].metric].direction * found.sign()],
     )
 
 

@@ -18,6 +18,7 @@ from pretextlab.encoders.networks.data import Selection, parquet_parts, training
 from pretextlab.encoders.networks.settings import Count, Rate, Trained, memory_to_train
 from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.trained_network import RowReader, TrainedNetwork
+from pretextlab.errors import DivergedError
 from pretextlab.heads.base import LAYER, NETWORK, EndToEndHead, RowExamples
 from pretextlab.nn.batches import InMemory, Shards
 from pretextlab.nn.devices import device_for_inference
@@ -25,7 +26,7 @@ from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.supervised import SupervisedNetwork, Supervision
 from pretextlab.nn.trainable import weights_of
 from pretextlab.nn.trainer import TrainingSettings
-from pretextlab.nn.training import DivergedError, Job, report_hardware, train
+from pretextlab.nn.training import Job, report_hardware, train
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import PIXELS

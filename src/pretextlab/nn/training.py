@@ -13,7 +13,7 @@ from torch import Tensor
 
 from pretextlab import progress
 from pretextlab.arrays import Array
-from pretextlab.errors import RunError
+from pretextlab.errors import DivergedError, RunError
 from pretextlab.execution.global_generators import global_stream
 from pretextlab.nn.batches import ALONE, Batch, Batches, Rank, Shards
 from pretextlab.nn.checkpoints import CheckpointHeader, Place, load_checkpoint, save_checkpoint
@@ -30,10 +30,6 @@ from pretextlab.nn.trainer import Trainer, TrainingSettings
 PICTURES = 10
 SNAPSHOT = "at_epoch."
 log = logging.getLogger(__name__)
-
-
-class DivergedError(RunError):
-    """The loss became NaN or infinite."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.parts.overlay import Document, nested, overlay
-from pretextlab.pipeline.steps.data import read_source
+from pretextlab.pipeline.steps.data import read_for_fit
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.sources.base import PATH_KEYS, SourcePart
@@ -105,10 +105,10 @@ def read_all_kinds(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSour
 
     A table that has text beside other columns is read with `mixed: true`, unless the user set that.
     """
-    data = read_source(run, source, seed)
+    data = read_for_fit(run, source, seed)
     if may_be_mixed(source, run.workspace.dataset(data).info):
         source = source.model_copy(update={"mixed": True})
-        data = read_source(run, source, seed)
+        data = read_for_fit(run, source, seed)
     return source, data
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
+from pretextlab.evaluation.choice import Choice
 from pretextlab.evaluation.comparison import CONSTANT, CurvePoint
 from pretextlab.evaluation.metrics import METRICS, Metric
 from pretextlab.reporting.tables import CellStyle, TextTable
@@ -56,14 +57,17 @@ def distinct_curves(curves: Points, metric: str) -> dict[str, list[CurvePoint]]:
     return {name: points for name, points in found.items() if points}
 
 
-def leaders(curves: Points, n_labels: int | None) -> list[CurvePoint]:
+def leaders(curves: Points, n_labels: int | None, best: Choice | None = None) -> list[CurvePoint]:
     """Among one metric's points at `n_labels`: the strongest baseline and the best learned one.
 
-    A method that was built from the training labels leads only where there is no other.
+    That is `best` where one was chosen. A method that was built from the training labels leads
+    only where there is no other.
     """
-    sign = METRICS[curves[0].metric].direction
+    sign, chosen = METRICS[curves[0].metric].direction, best and best.method
     there = [point for point in curves if point.n_labels == n_labels]
-    ranked = sorted(there, key=lambda point: (point.uses_labels, -sign * point.mean))
+    ranked = sorted(
+        there, key=lambda one: (one.features != chosen, one.uses_labels, -sign * one.mean)
+    )
     by_role = ([one for one in ranked if one.role == role] for role in ("baseline", "learned"))
     return [points[0] for points in by_role if points]
 
@@ -73,12 +77,13 @@ def curve_table(
     metric_name: str,
     *,
     constant: float | None = None,
-    cross_validated: bool = False,
+    rows: str = "Test",
     errors: bool = False,
 ) -> TextTable:
     """The mean scores, with the best of each budget marked, and their intervals.
 
-    `constant` is the score of the constant guess. `errors` adds standard errors.
+    `constant` is the score of the constant guess. `rows` says what was scored.
+    `errors` adds standard errors.
     """
     metric = METRICS[metric_name]
 
@@ -91,7 +96,7 @@ def curve_table(
     cells = {name: {one.n_labels: cell(one) for one in points} for name, points in shown.items()}
     if constant is not None:
         cells[CONSTANT] = {n: metric.shown(constant) for own in cells.values() for n in own}
-    title = f"{scored_on(cross_validated)} {metric.title} by number of labels"
+    title = f"{rows} {metric.title} by number of labels"
     caption = USES_LABELS if any(points[0].uses_labels for points in shown.values()) else ""
     table = budget_table(curves, title, "method", cells, caption)
     return _with_best_and_intervals(table, list(shown.values()), metric)

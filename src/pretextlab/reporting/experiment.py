@@ -14,6 +14,7 @@ from pretextlab.reporting.curve_tables import (
     distinct_curves,
     leaders,
     metrics_of,
+    scored_on,
     shown_name,
 )
 from pretextlab.reporting.diagnostic_tables import diagnostics_section
@@ -35,7 +36,9 @@ class ExperimentSummary(ExperimentResults, Summary):
         tables = [self._curve_table(metric) for metric in metrics_of(self.curves)[:1]]
         tables += pairing_tables(self.pairings)
         data = self.data.described()
-        return Overview(self.answer, tables, data, self.notes, self.warnings, self.remarks)
+        choices = filter(None, [self.best, *self.best_epochs.values()])
+        remarks = [*(one.sentence() for one in choices), *self.remarks]
+        return Overview(self.answer, tables, data, self.notes, self.warnings, remarks)
 
     def sections(self) -> list[Section]:
         if not self.metric:
@@ -58,7 +61,7 @@ class ExperimentSummary(ExperimentResults, Summary):
             self.curves,
             metric,
             constant=self.constant.get(metric),
-            cross_validated=self.data.cross_validated,
+            rows=scored_on(self.data.cross_validated),
             errors=errors,
         )
 
@@ -157,7 +160,7 @@ def _metric_table(results: ExperimentResults) -> TextTable:
 def _class_table(results: ExperimentResults, metric: Metric) -> TextTable:
     """Each class's rows, and the recall of the strongest baseline and the best learned method."""
     main = [point for point in results.curves if point.metric == metric.name]
-    methods, classes = leaders(main, results.n_labels), results.classes
+    methods, classes = leaders(main, results.n_labels, results.best), results.classes
     total, has_test_rows = sum(one.train for one in classes), not results.data.cross_validated
     if len(classes) > MAX_CLASSES:
         classes = sorted(classes, key=lambda one: -one.train)

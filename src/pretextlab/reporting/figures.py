@@ -1,4 +1,4 @@
-"""The figures of an experiment and of a sweep."""
+"""The figures of an experiment."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,7 +22,6 @@ from pretextlab.reporting.panels import (
     titled_figure,
 )
 from pretextlab.reporting.results import ExperimentResults, LabelCurve
-from pretextlab.reporting.sweep import SweepSummary, by_data_set
 from pretextlab.reporting.walk_figure import walk_figure
 
 
@@ -38,22 +37,6 @@ def draw_experiment(results: ExperimentResults, folder: Path) -> list[str]:
     return list(figures)
 
 
-def sweep_figure(summary: SweepSummary) -> Figure:
-    """A panel for each data set. The bands are one standard error."""
-    data_sets, scored = by_data_set(summary.curves), scored_on(summary.cross_validated)
-    figure = Figure(figsize=(11, 4.4 * len(data_sets)), layout="constrained")
-    panels = figure.subplots(len(data_sets), squeeze=False)[:, 0]
-    for panel, (title, points) in zip(panels, data_sets.items(), strict=True):
-        shown = distinct_curves(points, points[0].metric)
-        styles = line_styles(shown)
-        draw_curves(panel, shown, styles, f"{scored} {METRICS[points[0].metric].title}")
-        draw_standard_errors(panel, shown, styles)
-        panel.set_title(title, parse_math=False)
-        add_legend(panel, panel)
-    add_footnote(figure, summary.curves, summary.note)
-    return figure
-
-
 def _answer_figure(results: ExperimentResults) -> Figure:
     """The main metric and the gains. Only the leaders are bold and have bands, to keep it clear.
 
@@ -62,7 +45,8 @@ def _answer_figure(results: ExperimentResults) -> Figure:
     curves, gains = results.curves, results.gains
     metric = METRICS[curves[0].metric]
     shown = distinct_curves(curves, metric.name)
-    leading = leaders([point for own in shown.values() for point in own], results.n_labels)
+    points = [point for own in shown.values() for point in own]
+    leading = leaders(points, results.n_labels, results.best)
     styles = line_styles(shown, [point.features for point in leading])
     with_mse = metric.name != "mse" and any(point.uses_labels for point in curves)
     count = 1 + bool(gains) + with_mse

@@ -2,6 +2,7 @@
 
 from pydantic import ConfigDict, Field
 
+from pretextlab.evaluation.choice import Choice
 from pretextlab.evaluation.comparison import ClassResult, CurvePoint, Difference
 from pretextlab.evaluation.efficiency import Efficiency
 from pretextlab.evaluation.gains import Gain
@@ -135,4 +136,8 @@ class ExperimentResults(JsonModel):
     classes: list[ClassResult] = Field(default_factory=list)
     diagnostics: list[PretextDiagnosis]
     pairings: list[PairingQuality] = Field(default_factory=list)
+    best: Choice | None = None
+    """Of several learned methods, the one that the validation rows chose."""
+    best_epochs: dict[str, Choice] = Field(default_factory=dict)
+    """The same among the epochs of each method that has a `score_at`."""
     label_comparison: list[LabelCurve] = Field(default_factory=list)

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from pathlib import Path
 from typing import Literal
@@ -24,7 +24,15 @@ class TextTable:
     styles: Mapping[tuple[int, int], CellStyle] = field(default_factory=dict)
     """By the positions of a cell's row and column."""
     intervals: Mapping[tuple[int, int], str] = field(default_factory=dict)
-    """The 95% interval of a cell, by the same positions. Only LaTeX has room for them."""
+    """The 95% interval of a cell, by the same positions. Only LaTeX shows it by itself."""
+
+    def with_intervals(self) -> "TextTable":
+        """The table with each interval written after its cell's value."""
+        rows = [
+            [f"{cell} {self.intervals.get((row, at), '')}".strip() for at, cell in enumerate(own)]
+            for row, own in enumerate(self.rows)
+        ]
+        return replace(self, rows=rows, intervals={})
 
     def markdown(self) -> str:
         def styled(row: int, column: int) -> str:

@@ -42,7 +42,7 @@ VALUES_IN_A_PIECE = 2**26
 MAX_ROWS_IN_MEMORY = 200_000
 MAX_BYTES_IN_MEMORY = 4 * 2**30
 
-Split = Literal["train", "test"]
+Split = Literal["train", "validation", "test"]
 # `mixed` is text beside other columns, and `vectors` is a table with a column of vectors.
 Modality = Literal["text", "table", "image", "arrays", "mixed", "vectors"]
 
@@ -114,8 +114,17 @@ def _json_adapter() -> TypeAdapter[DatasetInfo]:
 
 def write_part(folder: Path, split: Split, number: int, rows: pa.Table) -> None:
     """Write one part. All parts of a dataset share one schema, and one part fits in memory."""
+    pq.write_table(rows, part_path(folder, split, number), ROW_GROUP)
+
+
+def part_path(folder: Path, split: Split, number: int) -> Path:
+    """Where a new part goes. Its split's folder is made if need be."""
     (folder / split).mkdir(parents=True, exist_ok=True)
-    pq.write_table(rows, folder / split / f"part-{number:06d}.parquet", ROW_GROUP)
+    return folder / split / f"part-{number:06d}.parquet"
+
+
+def part_number(part: Path) -> int:
+    return int(part.stem.removeprefix("part-"))
 
 
 class Dataset:

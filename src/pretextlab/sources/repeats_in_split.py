@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from pretextlab.arrays import Array
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
-from pretextlab.sources.dataset import GROUP, LABEL, ROW, Dataset, Split, write_part
+from pretextlab.sources.dataset import GROUP, LABEL, ROW, Dataset, Split, part_number, write_part
 from pretextlab.sources.repeats import hash_inputs, repeats_by_chance
 
 _KEY, _PART, _INDEX = "key", "part", "index"
@@ -79,7 +79,7 @@ def _in_part(dataset: Dataset, among: pa.Array | None, part: tuple[int, Path]) -
 
 def _move(folder: Path, parts: list[Path], places: pa.Table, target: Split) -> None:
     """Move the rows at `places` out of `parts`, into new parts after those that `target` has."""
-    number = max((_number(part) for part in Dataset(folder).parts(target)), default=0)
+    number = max((part_number(part) for part in Dataset(folder).parts(target)), default=0)
     in_part, index = places[_PART].to_numpy(), places[_INDEX].to_numpy()
     for position in np.unique(in_part):
         part, number = parts[position], number + 1
@@ -89,8 +89,4 @@ def _move(folder: Path, parts: list[Path], places: pa.Table, target: Split) -> N
         part.unlink()
         if not leaves.all():
             source: Split = "test" if target == "train" else "train"
-            write_part(folder, source, _number(part), rows.filter(~leaves))
-
-
-def _number(part: Path) -> int:
-    return int(part.stem.removeprefix("part-"))
+            write_part(folder, source, part_number(part), rows.filter(~leaves))

@@ -22,7 +22,8 @@ SST = RemoteFile(
     file_name="trainDevTestTrees_PTB.zip",
     checksum="sha256:5c613a4f673fc74097d523a2c83f38e0cc462984d847b82c7aaf36b01cbbbfcc",
 )
-SPLITS: tuple[Split, Split] = ("train", "test")
+# What the treebank calls each split. The development set may be missing.
+SPLITS: dict[Split, str] = {"train": "train", "test": "test", "validation": "dev"}
 RATINGS = {"0": "very negative", "1": "negative", "3": "positive", "4": "very positive"}
 NEUTRAL = "2"
 MAX_MEMBER_BYTES = 256 * 2**20
@@ -55,16 +56,18 @@ class Sst(Reader):
 
 
 def input_files(path: Path) -> list[Path]:
-    """The files to read at `path`: the zip, or the training file and the test file."""
+    """The files to read at `path`: the zip, or the file of each split."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Pass the SST zip or its folder with --data.")
     if path.is_file() and not re.fullmatch(r"(train|dev|test)\.txt|stsa\.fine\.\w+", path.name):
         return [path]
     folder = path if path.is_dir() else path.parent
-    for layout in (*_LAYOUTS, None):
-        files = [folder / layout.format(split) for split in SPLITS] if layout else []
-        if all(file.is_file() for file in files or [folder / SST.file_name]):
-            return files or [folder / SST.file_name]
+    for layout in _LAYOUTS:
+        train, test, dev = (folder / layout.format(name) for name in SPLITS.values())
+        if train.is_file() and test.is_file():
+            return [train, test, dev] if dev.is_file() else [train, test]
+    if (folder / SST.file_name).is_file():
+        return [folder / SST.file_name]
     raise InputError(
         f"{folder} holds no SST files. Pass {SST.file_name}, a folder with train.txt and "
         "test.txt, or a folder with stsa.fine.train and stsa.fine.test."
@@ -74,7 +77,7 @@ def input_files(path: Path) -> list[Path]:
 def ingest_sst(path: Path, folder: Path) -> None:
     """Write the binary task to `folder`, without neutral sentences. The rating is the latent."""
     notes, start = [], 0
-    for split, (place, content) in zip(SPLITS, _contents(path), strict=True):
+    for split, (place, content) in zip(SPLITS, _contents(path), strict=False):
         sentences = _read_sentences(place, content)
         lines, rated = list(sentences), list(sentences.values())
         # Sorted by a hash, so that the zip, the trees and the stsa files give the same dataset.
@@ -107,27 +110,30 @@ def ingest_sst(path: Path, folder: Path) -> None:
 def _contents(path: Path) -> list[tuple[str, bytes]]:
     """For each split: what to call its file in a message, and the content."""
     files = input_files(path)
-    if len(files) == len(SPLITS):
+    if len(files) > 1:
         return [(str(file), file.read_bytes()) for file in files]
     try:
         with zipfile.ZipFile(files[0]) as archive:
-            return [_member(archive, split) for split in SPLITS]
+            train, test, dev = (_member(archive, name) for name in SPLITS.values())
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(
             f"{files[0]} is truncated or is not a zip archive ({error}). "
             f"Download it again from {SST.url}."
         ) from None
+    if not (train and test):
+        raise InputError(
+            f"{files[0]} holds no {'test' if train else 'train'}.txt of at most "
+            f"{MAX_MEMBER_BYTES >> 20} MiB. Download SST from {SST.url}."
+        )
+    return [train, test, dev] if dev else [train, test]
 
 
-def _member(archive: zipfile.ZipFile, split: Split) -> tuple[str, bytes]:
+def _member(archive: zipfile.ZipFile, split: str) -> tuple[str, bytes] | None:
     for member in archive.infolist():
         wanted = member.filename.rpartition("/")[2] in (f"{split}.txt", f"stsa.fine.{split}")
         if wanted and member.file_size <= MAX_MEMBER_BYTES:
             return f"{archive.filename}:{member.filename}", archive.read(member)
-    raise InputError(
-        f"{archive.filename} holds no {split}.txt of at most {MAX_MEMBER_BYTES >> 20} MiB. "
-        f"Download SST from {SST.url}."
-    )
+    return None
 
 
 def _read_sentences(place: str, content: bytes) -> dict[int, tuple[str, str]]:

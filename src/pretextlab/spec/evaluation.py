@@ -35,6 +35,9 @@ class Evaluation(Settings):
     """Random draws of each budget. Every method gets the same ones."""
     folds: int = Field(default=5, ge=2)
     """The folds of the cross-validation that scores data without labelled test rows."""
+    validation_fraction: float | None = Field(default=None, ge=0, lt=1)
+    """The share of the training labels on which methods and settings are chosen, unless the data
+    has validation rows. 0 cross-validates. By default 0.2, or 0 for fewer than 200 labels."""
     target: float | None = None
     """The score for "labels needed". By default the strongest baseline's, just short of `all`."""
     max_rows: int = Field(default=100_000, ge=2)

@@ -105,6 +105,12 @@ class Experiment(Header):
         """Those of `exportable` that are not fine-tuned, and so need no labels."""
         return [name for name in self.exportable if isinstance(self.methods[name].head, Head)]
 
+    def with_only(self, methods: dict[str, Method]) -> Self:
+        """The experiment that finds the curves of these methods, and nothing else."""
+        nothing = {"export": None, "label_comparison": None}
+        plain = Diagnostics(enabled=False)
+        return self.model_copy(update={"methods": methods, "diagnostics": plain, **nothing})
+
     def with_snapshots(self) -> Self:
         """This experiment with a method for each curve: `score_at` adds "NAME at epoch 10"."""
         methods: dict[str, Method] = {}

@@ -1,7 +1,7 @@
 """From a built-in name or a YAML file, and overrides, to a validated spec."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -41,8 +41,6 @@ def load_spec(
     seed: int | None = None,
     overrides: Sequence[str] = (),
     before: Mapping[str, JsonValue] | None = None,
-    after: Mapping[str, JsonValue] | None = None,
-    folder: Path | None = None,
 ) -> Spec:
     """Read a spec, apply changes to it, and validate it.
 
@@ -52,18 +50,35 @@ def load_spec(
         data: Takes the place of `source.path`.
         seed: Takes the place of the spec's.
         overrides: Settings of the form KEY=VALUE, as for `--set`.
-        before: Values by dotted key, applied before those three: a sweep's `set`.
-        after: The same, applied last: a point of a sweep's grid.
-        folder: Where the relative paths in `before` and `after` start. By default, here.
+        before: Values by dotted key, applied before those three.
 
     Raises:
         InputError: With one line that names the file, the key and the remedy.
     """
+    document = spec_document(name, data, seed, overrides, before=before)
+    return _validated_spec(document, name if isinstance(name, str) else "The spec")
+
+
+def spec_document(
+    name: str | Mapping[str, Any],
+    data: str | None,
+    seed: int | None,
+    overrides: Sequence[str],
+    *,
+    before: Mapping[str, JsonValue] | None = None,
+    folder: Path | None = None,
+) -> Document:
+    """The keys that `load_spec` validates. They extend no file, and their paths are absolute.
+
+    Args:
+        folder: Where the relative paths of `before` and of a mapping start. By default, here.
+    """
     here = Path.cwd()
+    folder = folder or here
     if isinstance(name, str):
         document = _read(name, here, ())
     else:
-        document, name = _extended({"name": "custom", **name}, "The spec", here, ()), "The spec"
+        document, name = _extended({"name": "custom", **name}, "The spec", folder, ()), "The spec"
     given = list(map(parse_setting, overrides))
     if seed is not None:
         given.append(("seed", seed))
@@ -76,12 +91,27 @@ def load_spec(
         given.append(("source.path", data))
         if "kind" not in source:
             given.append(("source.kind", "table"))
-    layers = [((before or {}).items(), folder), (given, here), ((after or {}).items(), folder)]
-    for settings, start in layers:
-        # A change of kind replaces a part, so it must come before the keys that refine it.
-        for key, value in sorted(settings, key=lambda setting: not setting[0].endswith(".kind")):
-            document = _changed(document, nested(key, value), name, start or here)
-    return _validated_spec(document, name)
+    document = with_settings(document, (before or {}).items(), name, folder)
+    return with_settings(document, given, name, here)
+
+
+def with_settings(
+    document: Document, settings: Iterable[tuple[str, JsonValue]], place: str, folder: Path
+) -> Document:
+    """Lay values over a spec's keys, each at its dotted key. Paths start from `folder`."""
+    # A change of kind replaces a part, so it must come before the keys that refine it.
+    for key, value in sorted(settings, key=lambda setting: not setting[0].endswith(".kind")):
+        document = _changed(document, nested(key, value), place, folder)
+    return document
+
+
+def absolute_setting(key: str, value: JsonValue, folder: Path) -> JsonValue:
+    """The `value` of a dotted key, with the paths that `with_settings` would give it."""
+    found: JsonValue = anchored(_absolute_keys(nested(key, value), folder))
+    for step in key.split("."):
+        assert isinstance(found, dict)
+        found = found[step]
+    return found
 
 
 def validate_spec(document: Document, place: str, folder: Path | str) -> Spec:
@@ -199,11 +229,14 @@ def _extended(
 
 def _changed(base: Document, changes: Document, place: str, folder: Path | str) -> Document:
     """Every key that a user wrote enters a spec here, whether from a file, a dict or a setting."""
-    changes = {
+    return overlay(base, _absolute_keys(migrated(changes, base, place), folder))
+
+
+def _absolute_keys(document: Document, folder: Path | str) -> Document:
+    return {
         key: _with_absolute_paths(value, PATH_KEYS if key == "source" else ["path"], folder)
-        for key, value in migrated(changes, base, place).items()
+        for key, value in document.items()
     }
-    return overlay(base, changes)
 
 
 def _with_absolute_paths(value: JsonValue, keys: Sequence[str], folder: Path | str) -> JsonValue:

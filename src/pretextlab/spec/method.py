@@ -89,6 +89,11 @@ class Method(Settings):
         return self.features.uses_labels
 
     @property
+    def can_cross_validate(self) -> bool:
+        """False if its encoder has seen every label, or if each fit trains a network."""
+        return isinstance(self.head, Head) and not self.uses_labels
+
+    @property
     def exportable(self) -> bool:
         """Whether a run saves its encoder as a model, for `embed` and `load`."""
         is_psi = self.effective_role == "learned" and isinstance(self.head, Head)
@@ -103,7 +108,7 @@ class Method(Settings):
     def snapshots(self) -> list[Self]:
         """This method at each epoch of its network's `score_at`.
 
-        They are controls. As learned methods, the test rows would get to choose the best epoch.
+        They are controls, since a run's model holds only the last epoch.
         """
         found = []
         for epoch in next(iter(self._scored_epochs()), ()) if self.epoch is None else ():

@@ -10,7 +10,7 @@ from pretextlab.encoders.saved import Saved
 from pretextlab.heads.base import EndToEndHead, Head, TuningHead
 from pretextlab.pipeline.experiment.summary import summarise, summarise_unlabelled
 from pretextlab.pipeline.planning.plan import plan_experiment
-from pretextlab.pipeline.steps.curve_labels import labels_for_curves, require_test_rows
+from pretextlab.pipeline.steps.curve_labels import checked_labels, labels_for_curves
 from pretextlab.pipeline.steps.diagnosis import diagnose
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.features import embed
@@ -21,7 +21,7 @@ from pretextlab.pipeline.steps.results import CurveLabels, Data, Features, Fitte
 from pretextlab.pipeline.steps.scoring import evaluate
 from pretextlab.pipeline.steps.transfer import copy_saved
 from pretextlab.reporting.results import ExperimentResults
-from pretextlab.sources.dataset import LABEL, SECOND_LABEL
+from pretextlab.sources.dataset import SECOND_LABEL
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
 from pretextlab.store.digests import digest_of_json
@@ -35,8 +35,14 @@ class Findings:
     summary: ExperimentResults
 
 
-def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:
-    """Fit and score the spec's methods. Without labels, only fit those that can be exported."""
+def run_methods(
+    run: Executor, spec: Experiment, data: Data, labels: CurveLabels | None = None
+) -> Findings:
+    """Fit and score the spec's methods. Without labels, only fit those that can be exported.
+
+    Args:
+        labels: Those of `data`, if the caller has selected them and checked the spec.
+    """
     spec = spec.with_snapshots()
     if not data.has_labels:
         plan_experiment(run, spec, data, None).enforce(run)
@@ -51,14 +57,12 @@ def run_methods(run: Executor, spec: Experiment, data: Data) -> Findings:
         return Findings(learned, run(summarise_unlabelled, spec, data, learned))
 
     # Labels and pairs come first: what is wrong with them should show before any psi is learned.
-    labels = run(labels_for_curves, data, LABEL, spec.evaluation, spec.seed)
+    labels = labels or checked_labels(run, spec, data)
     plan_experiment(run, spec, data, labels).enforce(run)
     compared = spec.label_comparison
     second = (
         run(labels_for_curves, data, SECOND_LABEL, spec.evaluation, spec.seed) if compared else None
     )
-    for name, method in spec.methods.items():
-        require_test_rows(name, method, labels)
     _open_saved_models(run, spec, data, list(spec.methods))
     for name, method in spec.methods.items():
         with run.for_method(name):

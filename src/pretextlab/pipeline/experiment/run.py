@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from pretextlab.execution.imports import importing
+from pretextlab.pipeline.experiment.choosing import with_choices
 from pretextlab.pipeline.experiment.methods import run_methods
 from pretextlab.pipeline.experiment.publishing import SPEC_FILE, publish_experiment, write_curves
 from pretextlab.pipeline.experiment.tracking import log_methods, log_study, save_curves_view
@@ -52,6 +53,7 @@ def run_spec(
     assert data
     with recorder.following(current_method) if recorder else nullcontext():
         found = run_methods(run, spec, data)
+    found = with_choices(run, spec, data, found)
     if recorder:
         log_methods(recorder, spec, found.summary)
         save_curves_view(recorder, found.summary.curves)

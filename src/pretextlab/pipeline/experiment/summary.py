@@ -7,11 +7,12 @@ from pydantic import JsonValue
 
 from pretextlab.errors import InputError
 from pretextlab.evaluation.answer import answer
+from pretextlab.evaluation.choice import Choice
 from pretextlab.evaluation.comparison import MethodComparison, ScoredMethod
 from pretextlab.evaluation.conclusion import conclude
 from pretextlab.evaluation.curves import Scorer, restore_curve
 from pretextlab.evaluation.efficiency import label_efficiency
-from pretextlab.evaluation.gains import gains
+from pretextlab.evaluation.gains import Gain, gains
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.pipeline.steps.pairings import measure_pairings
 from pretextlab.pipeline.steps.results import Data, Outcome, Stored
@@ -58,10 +59,8 @@ def summarise(
 ) -> ExperimentResults:
     """`second` is the outcome of the method `spec.label_comparison` for the second label."""
     comparison = comparison_of(workspace, spec, outcomes)
-    labels, gained, curves = comparison.scorer.labels, gains(comparison), comparison.points()
-    paragraphs = conclude(comparison, gained)
-    if gained:
-        paragraphs.insert(0, answer(gained, curves, len(labels.train)))
+    labels, gained = comparison.scorer.labels, gains(comparison)
+    said = in_words(comparison, gained)
     unscored = _without_scores(workspace, spec, data, outcomes)
     sizes = {
         "labelled": len(labels.train),
@@ -72,8 +71,8 @@ def summarise(
     diagnoses = _facts_of_pretexts(outcomes, lambda outcome: outcome.diagnoses)
     results = ExperimentResults(
         name=spec.name,
-        answer=paragraphs[0],
-        conclusion=" ".join(paragraphs),
+        answer=said["answer"],
+        conclusion=said["conclusion"],
         note=spec.note,
         data=unscored.data.model_copy(update=sizes),
         notes=unscored.notes + _notes(spec, comparison),
@@ -82,7 +81,7 @@ def summarise(
         metric=comparison.scorer.main.name,
         n_labels=comparison.headline,
         constant=comparison.constant_scores(),
-        curves=curves,
+        curves=comparison.points(),
         gains=gained,
         differences=comparison.differences(),
         efficiency=label_efficiency(comparison, spec.evaluation.target),
@@ -94,6 +93,22 @@ def summarise(
         both = [_label_curve(workspace, spec, data, name, one) for one in (outcomes[name], second)]
         return results.model_copy(update={"label_comparison": both})
     return results
+
+
+def in_words(
+    comparison: MethodComparison, gained: Sequence[Gain], best: Choice | None = None
+) -> dict[str, str]:
+    """The `answer` and the `conclusion`. With `best`, they leave out the methods that it beat."""
+    if best:
+        rank = comparison.methods[best.method].uses_labels
+        gained = [one for one in gained if one.features == best.method or one.uses_labels != rank]
+    paragraphs = conclude(comparison, gained)
+    if gained:
+        labelled = len(comparison.scorer.labels.train)
+        paragraphs.insert(0, answer(gained, comparison.points(), labelled))
+    if best:
+        paragraphs.append(best.sentence())
+    return {"answer": paragraphs[0], "conclusion": " ".join(paragraphs)}
 
 
 def summarise_unlabelled(

@@ -13,7 +13,7 @@ from pretextlab.pipeline.fit.fitting import fit_model
 from pretextlab.pipeline.fit.request import Request, prepare
 from pretextlab.pipeline.fit.suggestion import Suggestion, suggest_rows
 from pretextlab.pipeline.fit.trials import MAX_CROSS_VALIDATED
-from pretextlab.pipeline.steps.data import read_source
+from pretextlab.pipeline.steps.data import read_for_fit
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.user_source import with_other_labels
 from pretextlab.pipeline.writer import RunWriter
@@ -43,7 +43,7 @@ def run_fit(
     if check:
         files = list(map(absolute, check))
         source = with_other_labels(spec.source, files, run.workspace.dataset(data))
-        with_sample = run.workspace.dataset(read_source(run, source, request.seed))
+        with_sample = run.workspace.dataset(read_for_fit(run, source, request.seed))
     settings = spec.model_dump(mode="json", include={"name", "seed", "source"})
     writer = RunWriter(run, spec.name, recorder, settings, data)
 

@@ -55,7 +55,8 @@ def run_grid(
         nonlocal ended
         result: Found | JobFailure
         try:
-            result = job.work()
+            with run.for_job(job.name):
+                result = job.work()
         except StoppedError:
             raise
         except Exception as error:

@@ -5,11 +5,10 @@ from typing import TypedDict
 from pretextlab.errors import InputError
 from pretextlab.execution.memory import in_bytes
 from pretextlab.pipeline.planning.plan import Plan, plan_experiment
-from pretextlab.pipeline.steps.curve_labels import labels_for_curves, require_test_rows
+from pretextlab.pipeline.steps.curve_labels import checked_labels
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.reporting.tables import TextTable
-from pretextlab.sources.dataset import LABEL
 from pretextlab.spec.experiment import Experiment, Spec
 
 FORMAT = 1
@@ -37,11 +36,8 @@ def plan_spec(run: Executor, spec: Spec) -> Plan:
     """Read the spec's data and labels, and plan its steps."""
     if not isinstance(spec, Experiment):
         raise InputError(f"{spec.name} is a study of one small step. Run it without --dry-run.")
-    data, labels = read_source(run, spec.source, spec.seed), None
-    if data.has_labels:
-        labels = run(labels_for_curves, data, LABEL, spec.evaluation, spec.seed)
-        for name, method in spec.methods.items():
-            require_test_rows(name, method, labels)
+    data = read_source(run, spec.source, spec.seed)
+    labels = checked_labels(run, spec, data) if data.has_labels else None
     return plan_experiment(run, spec, data, labels)
 
 

@@ -3,18 +3,21 @@
 The checks come before any encoder is fitted, so that a wrong request costs nothing.
 """
 
+from collections.abc import Sequence
 from math import isfinite
 
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import METRICS, constant_guess, default_metric, metrics_for
 from pretextlab.heads.base import EndToEndHead
+from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows
 from pretextlab.pipeline.steps.protocols import LearningCurves
 from pretextlab.pipeline.steps.results import CurveLabels, Data, LabelledRows
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.sources.dataset import LABEL, SECOND_LABEL
-from pretextlab.spec.evaluation import Evaluation
+from pretextlab.spec.evaluation import Budget, Evaluation
+from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
 
 
@@ -38,9 +41,41 @@ def labels_for_curves(
     return CurveLabels(**vars(rows), variance=labels.variance, column=column, metric=metric)
 
 
-def require_test_rows(name: str, method: Method, labels: LabelledRows) -> None:
-    """Refuse a method that cannot be cross-validated, unless there are test rows."""
-    if labels.test or not (method.uses_labels or isinstance(method.head, EndToEndHead)):
+def checked_labels(run: Executor, spec: Experiment, data: Data) -> CurveLabels:
+    """The labels of the spec's curves, once every method is known to suit them."""
+    labels = run(labels_for_curves, data, LABEL, spec.evaluation, spec.seed)
+    for name, method in spec.methods.items():
+        _require_test_rows(name, method, labels)
+        own = method.head.budgets if isinstance(method.head, EndToEndHead) else None
+        if (largest := _largest(own)) > labels.train:
+            raise InputError(
+                f"A network's budgets ask for {largest} labels, but there are {labels.train} "
+                "labelled training rows. Lower that budget, or write all."
+            )
+    return labels
+
+
+def labels_for_choosing(
+    workspace: Workspace, data: Data, evaluation: Evaluation, metric: str, seed: int
+) -> CurveLabels:
+    """The same for the data of a `Validation`. A budget that it cannot fill takes all labels."""
+    rows = select_labelled_rows(
+        workspace, data, LABEL, with_test_rows=True, max_rows=evaluation.max_rows, seed=seed
+    )
+    labels = workspace.labels(rows)
+    # Validation rows that all repeat training rows are left out, and leave none.
+    is_scored = rows.test if data.test else rows.train >= 4
+    if not (is_scored and labels.is_varied and _is_defined(metric, labels)):
+        raise InputError(
+            f"{data.title} has {rows.test} validation labels and {rows.train} other training "
+            f"labels, which are too few or too alike to compare by {METRICS[metric].title}. "
+            "Label more rows, or change evaluation.validation_fraction or the split."
+        )
+    return CurveLabels(**vars(rows), variance=labels.variance, column=LABEL, metric=metric)
+
+
+def _require_test_rows(name: str, method: Method, labels: LabelledRows) -> None:
+    if labels.test or method.can_cross_validate:
         return
     cause = (
         "is built from all the training labels, so cross-validating on them would flatter it"
@@ -73,7 +108,7 @@ def _check_budgets(labels: Labels, curves: LearningCurves) -> None:
     draws.of(draws.budgets(evaluation.budgets, evaluation.per_class)[0])
     # A budget that only copies would fill is allowed, and takes all the other labels.
     given = len(labels.train) + labels.copies
-    largest = max((size for size in evaluation.budgets or () if size != "all"), default=0)
+    largest = _largest(evaluation.budgets)
     if largest > given and not evaluation.per_class:
         raise InputError(
             f"evaluation.budgets asks for {largest} labels, but there are {given} "
@@ -81,22 +116,27 @@ def _check_budgets(labels: Labels, curves: LearningCurves) -> None:
         )
 
 
-def _main_metric(labels: Labels, evaluation: Evaluation, title: str) -> str:
-    def is_defined(name: str) -> bool:
-        guess = constant_guess(METRICS[name], labels.train, labels.n_classes, len(labels.scored))
-        return isfinite(METRICS[name].score(labels.scored, guess))
+def _largest(budgets: Sequence[Budget] | None) -> int:
+    return max((size for size in budgets or () if size != "all"), default=0)
 
+
+def _is_defined(metric: str, labels: Labels) -> bool:
+    guess = constant_guess(METRICS[metric], labels.train, labels.n_classes, len(labels.scored))
+    return isfinite(METRICS[metric].score(labels.scored, guess))
+
+
+def _main_metric(labels: Labels, evaluation: Evaluation, title: str) -> str:
     usable = metrics_for(labels.n_classes)
     if evaluation.metric is None:
         # A target that names no metric is an accuracy, whatever the class balance.
         suited = default_metric(labels.train, labels.n_classes).name
-        return suited if evaluation.target is None and is_defined(suited) else usable[0]
+        return suited if evaluation.target is None and _is_defined(suited, labels) else usable[0]
     if evaluation.metric not in usable:
         raise InputError(
             f"evaluation.metric is {evaluation.metric}, but the label of {title} is "
             f"{'a class' if labels.classes else 'a number'}. Use one of {', '.join(usable)}."
         )
-    if not is_defined(evaluation.metric):
+    if not _is_defined(evaluation.metric, labels):
         raise InputError(
             f"evaluation.metric is {evaluation.metric}, but all test rows of {title} have the "
             f"same label. Change the split, or use {usable[0]}."

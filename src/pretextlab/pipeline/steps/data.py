@@ -1,6 +1,7 @@
 """The step that reads a source's files into a stored dataset."""
 
 import logging
+import shutil
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -15,9 +16,11 @@ from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.sources.base import PATH_KEYS, Reader, SourcePart
 from pretextlab.sources.dataset import LABEL, Dataset
 from pretextlab.sources.repeats_in_split import separate_repeats
+from pretextlab.sources.validation_rows import leave_labels_to_train_on, train_on_validation_rows
 from pretextlab.sources.visibility import fingerprints, first_unseen
 from pretextlab.store.copies import Copies
 from pretextlab.store.digests import digest_of_files
+from pretextlab.store.manifest import MANIFEST
 from pretextlab.store.store import Draft
 
 logger = logging.getLogger(__name__)
@@ -29,6 +32,25 @@ def read_source(run: Executor, source: SourcePart, seed: int) -> Data:
         return run.here(ingest, source, seed)
     reader, is_seen = run.here(locate, source, run.workspace.backend)
     return run(ingest, reader, seed) if is_seen else run.here(ingest, reader, seed)
+
+
+def read_for_fit(run: Executor, source: SourcePart, seed: int) -> Data:
+    """`read_source`, with any validation rows among the training rows."""
+    data = read_source(run, source, seed)
+    return run(join_validation, data) if run.workspace.dataset(data).parts("validation") else data
+
+
+def join_validation(workspace: Workspace, data: Data) -> Data:
+    def build(draft: Draft) -> dict[str, JsonValue]:
+        skip = shutil.ignore_patterns(MANIFEST)
+        shutil.copytree(
+            workspace.dataset(data).folder, draft.folder, ignore=skip, dirs_exist_ok=True
+        )
+        train_on_validation_rows(draft.folder, "the methods are cross-validated")
+        return facts_of(Dataset(draft.folder))
+
+    ref = workspace.store.make("dataset", {"version": 1, "joined": data.digest}, build)
+    return Data(ref, **ref.facts)
 
 
 def locate(workspace: Workspace, source: SourcePart, cluster: Backend) -> tuple[Reader, bool]:
@@ -64,21 +86,26 @@ def _ingested(workspace: Workspace, reader: Reader, seed: int) -> Data:
 
     def build(draft: Draft) -> dict[str, JsonValue]:
         reader.write(draft.folder, seed, sharing if reader.pieces_share_files else backend)
+        leave_labels_to_train_on(draft.folder)
         separate_repeats(draft.folder, sharing)
-        dataset = Dataset(draft.folder)
-        return {
-            "title": dataset.info.title,
-            "train": dataset.count("train"),
-            "test": dataset.count("test"),
-            "has_labels": LABEL in dataset.schema.names,
-            "train_inputs": dataset.digest_of_inputs("train"),
-            "test_inputs": dataset.digest_of_inputs("test"),
-        }
+        return facts_of(Dataset(draft.folder))
 
     digest = digest_of_files(files, partial(offload_if_slow, sharing, label="Hashing the files"))
-    recipe |= {"version": 3, "files": digest, "seed": seed if reader.seeded else 0}
+    recipe |= {"version": 4, "files": digest, "seed": seed if reader.seeded else 0}
     ref = workspace.store.make("dataset", recipe, build)
     return Data(ref, **ref.facts)
+
+
+def facts_of(dataset: Dataset) -> dict[str, JsonValue]:
+    """The facts of a dataset's store entry, which are the fields of `Data`."""
+    return {
+        "title": dataset.info.title,
+        "train": dataset.count("train"),
+        "test": dataset.count("test"),
+        "has_labels": LABEL in dataset.schema.names,
+        "train_inputs": dataset.digest_of_inputs("train"),
+        "test_inputs": dataset.digest_of_inputs("test"),
+    }
 
 
 def _without_paths(settings: JsonValue, files: Sequence[Path]) -> JsonValue:

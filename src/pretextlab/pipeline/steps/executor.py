@@ -6,7 +6,7 @@ executor runs one step, here or on a Dask worker, inside whatever the caller wra
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -32,6 +32,7 @@ Positional = Sequence[object]
 Named = Mapping[str, object]
 
 _method = ContextVar("method", default="")
+_job = ContextVar("job", default="")
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,12 @@ class StepCall(Generic[Result]):
     inputs: Sequence[Stored]
     """The results of earlier steps among its arguments."""
     work: Callable[[], Result]
+    job: str = ""
+    """The point of a sweep or the set of a benchmark that asked for it first."""
 
     @property
     def title(self) -> str:
-        return f"{self.step} {self.method}".strip()
+        return " ".join(filter(None, [self.step, self.method, self.job and f"({self.job})"]))
 
 
 class Wrapper(Protocol):
@@ -78,7 +81,7 @@ class Executor:
         self.workspace, self.wrapper = workspace, wrapper
         self._results: dict[str, Future[Any]] = {}
         self._guard, self._cores = Lock(), Semaphore(cores())
-        self._memory, self._needs = MemoryBudget(), dict[str, float]()
+        self._memory, self._needs = MemoryBudget(), dict[tuple[str, str, str], float]()
 
     def __call__(
         self,
@@ -99,17 +102,16 @@ class Executor:
 
     def expect(self, step: str, method: str, size: float) -> None:
         """Declare that a step needs `size` bytes. On this machine it waits until they are free."""
-        title = f"{step} {method}"
-        self._needs[title] = max(self._needs.get(title, 0), size)
+        key = step, method, _job.get()
+        self._needs[key] = max(self._needs.get(key, 0), size)
 
-    @contextmanager
-    def for_method(self, name: str) -> Iterator[None]:
+    def for_method(self, name: str) -> AbstractContextManager[None]:
         """Show and log the steps within under the method `name`."""
-        token = _method.set(name)
-        try:
-            yield
-        finally:
-            _method.reset(token)
+        return _named(_method, name)
+
+    def for_job(self, name: str) -> AbstractContextManager[None]:
+        """Show the steps within under the point or the set `name`."""
+        return _named(_job, name)
 
     def each(self, branch: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Call `branch` on all items at once. The first failure stops the others, and is raised."""
@@ -137,7 +139,9 @@ class Executor:
                 return future.result()
         try:
             call = self._call(step, arguments, named, backend)
-            need = 0 if backend.is_cluster else self._needs.get(call.title, 0)
+            need = (
+                0 if backend.is_cluster else self._needs.get((call.step, call.method, call.job), 0)
+            )
             with self._memory.taking(need), nullcontext() if backend.is_cluster else self._cores:
                 check_stops()
                 with progress.working_on(call.title):
@@ -166,7 +170,16 @@ class Executor:
                 return backend.run(work, name=name, gpu=needs_gpu)
 
         inputs = [one for one in given if isinstance(one, Stored)]
-        return StepCall(name, _method.get(), inputs, stoppable)
+        return StepCall(name, _method.get(), inputs, stoppable, _job.get())
+
+
+@contextmanager
+def _named(variable: ContextVar[str], name: str) -> Iterator[None]:
+    token = variable.set(name)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 def _with_workspace(

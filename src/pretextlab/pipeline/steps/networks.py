@@ -7,7 +7,6 @@ from pydantic import JsonValue
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder, FittedOnRows
 from pretextlab.encoders.network_path import network_at, path_to_network
-from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.splits import Split
 from pretextlab.execution.local import LOCAL
@@ -38,12 +37,6 @@ def evaluate_network(
         The scores, and for a `TuningHead` the training that holds its network: the first one of
         the largest budget.
     """
-    largest = max((size for size in head.budgets or () if size != "all"), default=0)
-    if largest > labels.train:
-        raise InputError(
-            f"A network's budgets ask for {largest} labels, but there are {labels.train} labelled "
-            "training rows. Lower that budget, or write all."
-        )
     shared = curves.evaluation
     draws = min(head.draws or shared.draws, shared.draws)
     own = shared.model_copy(update={"budgets": head.budgets or shared.budgets, "draws": draws})

@@ -34,6 +34,10 @@ class Data(Stored):
     """A digest of the training rows without their labels."""
     test_inputs: str
     """The same for the test rows."""
+    same_inputs: "Data | None" = None
+    """Data with the same training inputs, whose stored features of costly encoders serve it too."""
+    same_labels: "Data | None" = None
+    """Data with the same training labels too, whose parts that read labels serve it too."""
 
 
 @dataclass(frozen=True)

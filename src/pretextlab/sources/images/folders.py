@@ -34,12 +34,12 @@ def settings_for_folders(spec: ImageSettings) -> ImageSettings:
     return spec.model_copy(update=changes)
 
 
-def in_test_folders(names: Sequence[str]) -> set[str]:
-    """The images under `test/`, where that stands beside `train/`."""
+def in_side_folders(names: Sequence[str], side: tuple[str, ...]) -> set[str]:
+    """The images under a folder with one of the names `side`, where that stands beside `train/`."""
     folders = _below_the_root(names)
     if not _is_split(folders):
         return set()
-    return {name for name, path in folders.items() if path and path[0].lower().startswith("test")}
+    return {name for name, path in folders.items() if path and path[0].lower() in side}
 
 
 def _below_the_root(names: Sequence[str]) -> dict[str, list[str]]:

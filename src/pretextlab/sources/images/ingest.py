@@ -56,7 +56,7 @@ def _write_parts(
     folder: Path,
     backend: Backend,
 ) -> None:
-    """Decode and write both sides. Unreadable images are left out, with a warning."""
+    """Decode and write every side. Unreadable images are left out, with a warning."""
     unreadable: dict[str, str] = {}
     done, total = 0, sum(map(len, split.rows.values()))
     columns = pa.table({ROW: pa.array(range(len(images.names)), pa.int64())} | labels.values)
@@ -74,7 +74,7 @@ def _write_parts(
             unreadable |= failed
             start, done = start + len(some), done + len(some)
             progress.advance("Reading images", done, total)
-        if not written and (side == "train" or len(rows)):
+        if not written and (len(rows) or (side == "train" and not len(split.rows["validation"]))):
             cause = f"Unreadable: {describe_unreadable(unreadable, 5)}. Repair or replace them."
             raise InputError(
                 f"{images.files.path} leaves no image for the {side} set. "

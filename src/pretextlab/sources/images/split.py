@@ -1,4 +1,4 @@
-"""Which images train and which are tested, and the order in which they are stored."""
+"""Which images train, validate and test, and the order in which they are stored."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,12 +14,12 @@ from pretextlab.seeds import generator
 from pretextlab.sources.classes import group_codes
 from pretextlab.sources.dataset import GROUP, LABEL, Split
 from pretextlab.sources.images.files import is_image
-from pretextlab.sources.images.folders import in_test_folders
+from pretextlab.sources.images.folders import in_side_folders
 from pretextlab.sources.images.labels import ImageLabels, role_columns
 from pretextlab.sources.images.names import NameIndex
 from pretextlab.sources.images.table import ImageTable
 from pretextlab.sources.tables.names import listing
-from pretextlab.sources.tables.split import SPLIT, RandomSplit, named_test_rows
+from pretextlab.sources.tables.split import SPLIT, TEST, VALIDATION, RandomSplit, named_sides
 from pretextlab.sources.tables.text import Text
 
 
@@ -40,13 +40,17 @@ def split_images(images: ImageTable, labels: ImageLabels, seed: int) -> ImageSpl
     if LABEL in labels.values:
         labelled = np.asarray(labels.values[LABEL].is_valid())
     kept, tested = _listed_sides(images)
-    is_drawn = False
+    validated, is_drawn = np.zeros(len(rows), bool), False
     if tested.any():
         images.notes.append("The split is that of the list files.")
-    elif (tested := _marked(images, labelled)).any() or images.spec.split is not None:
-        images.notes.append("The test images are those that the data marks as `test`.")
     else:
-        tested, is_drawn = _drawn(images, labels, rows[labelled[rows]], seed), True
+        validated, tested = _marked(images, labelled)
+        if tested.any() or images.spec.split is not None:
+            images.notes.append("The test images are those that the data marks as `test`.")
+        else:
+            # Where only the validation images have labels, the test images must be among them.
+            others = labelled & ~validated if (labelled & ~validated).any() else labelled
+            tested, is_drawn = _drawn(images, labels, rows[others[rows]], seed), True
     if GROUP in labels.values:
         groups = labels.values[GROUP]
         train, test = (
@@ -58,24 +62,30 @@ def split_images(images: ImageTable, labels: ImageLabels, seed: int) -> ImageSpl
                 "which may flatter the scores."
             )
     order = generator(seed, "order").permutation(rows[kept[rows]])
-    sides: dict[Split, Array] = {"train": ~tested, "test": tested & labelled}
+    sides: dict[Split, Array] = {
+        "train": ~tested & ~validated,
+        "validation": ~tested & validated,
+        "test": tested & labelled,
+    }
     return ImageSplit({side: order[chosen[order]] for side, chosen in sides.items()}, is_drawn)
 
 
-def _marked(images: ImageTable, labelled: Array) -> Array:
-    """(n,), true for the rows that a split column or a `test/` folder marks for testing."""
-    marked = np.zeros(len(labelled), bool)
+def _marked(images: ImageTable, labelled: Array) -> tuple[Array, Array]:
+    """Two masks (n,): the rows that a split column or a folder marks for validation and testing."""
+    validated = tested = np.zeros(len(labelled), bool)
     if column := role_columns(images).get(SPLIT):
         cells = images.join(*column)
-        marked = named_test_rows(
+        validated, tested = named_sides(
             cells, column.name, images.batch({SPLIT: cells}, column.table.path)
         )
         # With a column that was asked for, or in Parquet, even unlabelled test images never train.
         if images.spec.split is not None or column.table.key is None:
-            return marked
-    if not marked.any() and images.spec.test_fraction > 0:
-        marked = _among(images, in_test_folders(images.names))
-    return np.asarray(marked & labelled)
+            return validated, tested
+    if not validated.any():
+        validated = _among(images, in_side_folders(images.names, VALIDATION))
+    if not tested.any() and images.spec.test_fraction > 0:
+        tested = _among(images, in_side_folders(images.names, TEST))
+    return validated, tested & labelled
 
 
 def _drawn(images: ImageTable, labels: ImageLabels, labelled: Array, seed: int) -> Array:

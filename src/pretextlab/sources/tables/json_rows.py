@@ -13,6 +13,7 @@ from pretextlab.sources.tables.limits import MAX_COLUMNS, MAX_DOCUMENT, require_
 from pretextlab.sources.tables.names import canonical, unique_names
 from pretextlab.sources.tables.read import TableFile
 from pretextlab.sources.tables.records import Record
+from pretextlab.sources.tables.split import VALIDATION
 from pretextlab.sources.tables.text import Text
 
 _COMMENT = re.compile(r"^(//|#|```).*", re.MULTILINE)
@@ -107,7 +108,7 @@ class JsonTable(TableFile):
         if any("train" in key.lower() for key in tables) and len(tables) > 1:
             self.declared["split"] = "split"
             return [
-                {**_as_object(row), "split": "test" if "test" in key.lower() else "train"}
+                {**_as_object(row), "split": _side(key)}
                 for key, rows in tables.items()
                 for row in rows
             ]
@@ -148,3 +149,10 @@ def _flattened(row: dict[str, JsonValue], prefix: str, depth: int = 8) -> Iterat
             (prefix + key).encode(errors="replace").decode(),
             value.encode(errors="replace").decode(),
         )
+
+
+def _side(key: str) -> str:
+    """The side of the split that a list called `key` is, such as `oos_val`."""
+    if "test" in key.lower():
+        return "test"
+    return "train" if set(re.findall("[a-z]+", key.lower())).isdisjoint(VALIDATION) else "val"

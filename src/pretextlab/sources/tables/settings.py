@@ -20,7 +20,7 @@ class _Labelled(Reader):
     """The data. A table may be a file, a folder or a glob."""
     label: Column | None
     split: Column | None = None
-    """The column that says `train` or `test`. Without it, test rows are drawn at random."""
+    """The column that says `train`, `validation` or `test`. By default test rows are drawn."""
     group: Column | None = None
     """The column whose rows stay on one side of the split, such as an author or a patient."""
     latent: Column | None = None

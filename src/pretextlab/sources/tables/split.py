@@ -1,4 +1,4 @@
-"""Assigns rows to training or testing, without holding the rows."""
+"""Assigns rows to training, validation or testing, without holding the rows."""
 
 import hashlib
 from collections.abc import Iterable
@@ -15,29 +15,31 @@ from pretextlab.sources.tables.read import Batch
 MAX_TEST_ROWS = 50_000
 # The role of a column that says each row's side. It is not stored in the dataset.
 SPLIT = "@split"
-# What folders may be called that hold one side of a split, or rows without a label.
-SIDE_FOLDERS = ("train", "training", "val", "valid", "validation", "dev", "test", "testing")
+# What one side of a split may be called, and a folder of rows without a label.
+TEST = ("test", "testing")
+VALIDATION = ("validation", "valid", "val", "dev")
+SIDE_FOLDERS = ("train", "training", *VALIDATION, *TEST)
 UNLABELLED_FOLDERS = ("unlabelled", "unlabeled", "unsup")
-_TEST = ["test", "testing"]
-_TRAIN = ["train", "training", "val", "valid", "validation", "dev", "unlabelled", "unlabeled", ""]
+_SIDES = [*SIDE_FOLDERS, "unlabelled", "unlabeled", ""]
 
 
-def named_test_rows(cells: pa.ChunkedArray, name: str, batch: Batch) -> Array:
-    """(n,), true where the split column `name` says test. Validation rows count as training."""
+def named_sides(cells: pa.ChunkedArray, name: str, batch: Batch) -> tuple[Array, Array]:
+    """Two masks (n,): where the split column `name` says validation, and where it says test."""
     words = pc.utf8_lower(cells)
-    row = pc.index(pc.is_in(words, pa.array(_TEST + _TRAIN)), False).as_py()
+    row = pc.index(pc.is_in(words, pa.array(_SIDES)), False).as_py()
     if row >= 0:
         raise InputError(
             f"{batch.place(row)}: the split column {name!r} holds {cells[row].as_py()[:40]!r}. "
             "Write train, validation or test."
         )
-    return np.asarray(pc.is_in(words, pa.array(_TEST)))
+    validated, tested = (pc.is_in(words, pa.array(side)) for side in (VALIDATION, TEST))
+    return np.asarray(validated), np.asarray(tested)
 
 
 def names_sides(cells: Iterable[str]) -> bool:
     """Whether the cells are words such as train and test, as in a split column."""
     words = {cell.lower() for cell in cells}
-    return bool(words) and words <= {*_TEST, *_TRAIN} and not words.isdisjoint([*_TEST, "train"])
+    return bool(words) and words <= set(_SIDES) and not words.isdisjoint([*TEST, "train"])
 
 
 class RandomSplit:

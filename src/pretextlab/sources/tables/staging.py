@@ -29,10 +29,10 @@ from pretextlab.sources.tables.missing_labels import label_marks
 from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
-from pretextlab.sources.tables.split import SPLIT, RandomSplit, named_test_rows
+from pretextlab.sources.tables.split import SPLIT, RandomSplit, named_sides
 
 _SORT_KEY, _NUMBER = "@sort_key", "@number"
-_ALWAYS_TESTED, _NEVER_TESTED = -1.0, 2.0
+_ALWAYS_TESTED, _NEVER_TESTED, _VALIDATED = -1.0, 2.0, 3.0
 
 # Gives a batch's input columns and row names.
 Convert = Callable[[Batch], tuple[pa.Table, Cells]]
@@ -127,10 +127,11 @@ class Staging:
         if self.drawn:
             keys = self._random_split.group_keys(len(batch.cells), columns.get(GROUP))
         else:
-            tested = np.full(len(batch.cells), is_test)
+            validated = tested = np.zeros(len(batch.cells), bool)
             if SPLIT in columns:
-                tested |= named_test_rows(columns[SPLIT], self._roles[SPLIT], batch)
-            keys = np.where(tested, _ALWAYS_TESTED, _NEVER_TESTED)
+                validated, tested = named_sides(columns[SPLIT], self._roles[SPLIT], batch)
+            sides = [tested | is_test, validated]
+            keys = np.select(sides, [_ALWAYS_TESTED, _VALIDATED], _NEVER_TESTED)
         if self._scratch is not None:
             if self.drawn:
                 self._random_split.add(rows_before, keys, labelled)
@@ -180,7 +181,7 @@ class Staging:
         """The second pass: convert and split the rows, and write the dataset's parts."""
         spec, counts = self._spec, Counter[str]()
         cut = self._random_split.cut(spec.test_fraction, spec.path) if self.drawn else 0.0
-        groups: dict[Split, set[str]] = {"train": set(), "test": set()}
+        groups: dict[Split, set[str]] = {"train": set(), "validation": set(), "test": set()}
         write = partial(self._write_batch, folder, convert, sample, cut)
         samples = []
         for number, written in enumerate(backend.map(write, range(len(self._kept)), "Storing")):
@@ -192,7 +193,7 @@ class Staging:
             for split, found in written.groups.items():
                 groups[split] |= found
         notes, warnings = self._account(counts)
-        if shared := groups["train"] & groups["test"]:
+        if shared := (groups["train"] | groups["validation"]) & groups["test"]:
             warnings.append(f"{len(shared):,} groups have both training and test rows.")
         return WrittenRows(notes, warnings, samples)
 
@@ -210,39 +211,41 @@ class Staging:
         if GROUP in self._roles:
             rows = rows.append_column(GROUP, cells[GROUP])
         filled, labelled = _has_input(inputs), _has(LABEL, rows)
-        tested = self._random_split.keys(kept.rows_before, cells[_SORT_KEY].to_numpy()) <= cut
+        keys = self._random_split.keys(kept.rows_before, cells[_SORT_KEY].to_numpy())
+        tested, validated = keys <= cut, keys == _VALIDATED
         # An unlabelled row with a low key can train, unless its group is being tested.
         held_out = tested & (labelled | _has(GROUP, rows) | (not self.drawn))
         sides: dict[Split, Array] = {
-            "train": filled & ~held_out,
+            "train": filled & ~held_out & ~validated,
+            "validation": filled & validated,
             "test": filled & held_out & labelled,
         }
         counts = Counter[str]()
         counts["no input"] = int((~filled).sum())
         counts["no label"] = int((filled & held_out & ~labelled).sum())
         counts["labelled"] = int((sides["train"] & labelled).sum())
-        groups, sampled = {}, None
+        groups, untested = {}, rows.filter(filled & ~held_out)
+        sampled = sample(untested) if sample and len(untested) else None
         for split, chosen in sides.items():
             if len(part := rows.filter(chosen)):
                 write_part(folder, split, number, part)
                 counts[split] = len(part)
-                if sample and split == "train":
-                    sampled = sample(part)
                 if GROUP in self._roles and not self.drawn:
                     groups[split] = set(pc.unique(part[GROUP].drop_null()).to_pylist())
         return _WrittenBatch(counts, groups, sampled)
 
     def _account(self, counts: Counter[str]) -> tuple[list[str], list[str]]:
         """A note on the rows of each side, and warnings on those that were dropped."""
-        if not counts["train"]:
+        if not counts["train"] + counts["validation"]:
             raise InputError(
                 f"{self._spec.path} leaves no training row: {counts['no input']:,} rows have no "
                 "input, and the rest are for testing. Check the columns and the split."
             )
         drawn = ", drawn at random" if self.drawn and counts["test"] else ""
+        validation = f"{counts['validation']:,} validation rows, " if counts["validation"] else ""
         note = (
-            f"{counts['train']:,} training rows, {counts['labelled']:,} of them labelled, and "
-            f"{counts['test']:,} test rows{drawn}."
+            f"{counts['train']:,} training rows, {counts['labelled']:,} of them labelled, "
+            f"{validation}and {counts['test']:,} test rows{drawn}."
         )
         lost = {
             "Rows without any input dropped": counts["no input"],

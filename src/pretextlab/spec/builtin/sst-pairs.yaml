@@ -7,3 +7,4 @@ grid:
   pairing.given: [label, latent]
   pairing.pairs: [6920, 30000, 100000, 1000000]
 seeds: [0, 1, 2]
+score_on_test: all
