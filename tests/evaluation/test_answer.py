@@ -11,7 +11,7 @@ from pretextlab.evaluation.comparison import CONSTANT, CurvePoint
 from pretextlab.evaluation.expected_score import Check, ExpectedScore, MethodScore, Score
 from pretextlab.evaluation.gains import Gain
 from pretextlab.evaluation.metrics import METRICS
-from pretextlab.evaluation.standings import SetGain, gain_in_sweep
+from pretextlab.evaluation.standings import SetGain, gain_over_seeds
 from pretextlab.reporting.fit import fit_answer
 
 BUDGETS = (10, 50, 100, 500, 2000)
@@ -126,7 +126,7 @@ def test_a_pretext_that_used_labels_is_never_passed_off_as_free_of_them():
     assert "psi_ci (whose pretext used all the training labels)" in alone
     assert "without labels" not in alone
     assert beside.endswith(
-        "Only a pretext that used all the training labels, such as that of psi_ci, gives a clear "
+        "A pretext that used all the training labels, such as that of psi_ci, does give a clear "
         "gain."
     )
 
@@ -149,16 +149,11 @@ def test_it_is_always_two_sentences_and_claims_only_what_is_clear(methods):
     assert "clearly worse" not in second or any(-5 in points for points in methods)
 
 
-def test_the_best_setting_of_a_sweep_must_beat_every_baseline_and_allow_for_being_the_best():
-    def verdict(baselines=(), settings=1):
-        return gain_in_sweep("psi k=1", [gain("psi", 10, 2.5)], baselines, settings).verdict
-
-    assert verdict() == verdict([point(10, mean=0.4)]) == "ahead"
-    assert verdict(settings=10) == verdict([point(10, mean=0.51)]) == "unclear"
-    found = gain_in_sweep("psi", [gain("psi", 10, 2.5)], [point(10, mean=0.6, name="svm")], 10)
-    assert (found.against, found.verdict) == ("svm", "behind")
+def test_a_setting_that_was_picked_on_the_scored_rows_must_allow_for_being_the_best():
+    found = [gain_over_seeds([gain("psi", 10, 2.5)], looks) for looks in (1, 10)]
+    assert [one.verdict for one in found] == ["ahead", "unclear"]
     # The normal quantiles of 0.25% and 2.5% are 2.807 and 1.960.
-    assert found.interval == pytest.approx((-0.075 - 0.02864, -0.075 + 0.02864), abs=1e-5)
+    assert found[1].interval == pytest.approx((0.025 - 0.02864, 0.025 + 0.02864), abs=1e-5)
 
 
 def over_sets(**sets):

@@ -3,7 +3,7 @@ import pytest
 from benchmark_results import result
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import rankdata
+from scipy.stats import rankdata, ttest_1samp
 
 from pretextlab.evaluation.standings import (
     Pooled,
@@ -58,6 +58,16 @@ def test_sets_narrow_an_interval_and_seeds_never_do():
     low, high = over_seeds([Pooled(0.0, (-0.01, 0.01)), Pooled(1.0, (0.99, 1.01))]).interval
     assert low < 0 and high > 1
     assert over_seeds([same[0], Pooled(0.5, None)]).interval is None
+
+
+def test_where_the_seeds_are_all_the_noise_the_interval_is_students():
+    values = [0.1, 0.5, 0.6]
+    exact = [Pooled(value, (value, value)) for value in values]
+    expected = ttest_1samp(values, 0).confidence_interval()
+    assert over_seeds(exact).interval == pytest.approx(tuple(expected))
+    assert over_seeds(exact, "accuracy").interval == (0, 1)
+    assert over_seeds(exact, "mae").interval == pytest.approx((0, expected.high))
+    assert over_seeds(exact, "r2").interval == pytest.approx((expected.low, 1))
 
 
 def test_the_critical_difference_is_that_of_demsars_example():

@@ -157,6 +157,7 @@ def test_a_notebooks_method_reaches_mlflow_and_its_model_needs_none_of_its_code(
     methods = {"mine": {"encoder": own, "head": TUNING}, "nested": {"encoder": [own]}}
     summary, trainings = trainings_in(lambda: run(source, methods, mlflow=True))
     assert trainings == 1
+    assert summary["best_epochs"]["nested"]["method"] in ("nested", "nested at epoch 1")
 
     client = mlflow.MlflowClient(tracking_uri())
     parent = client.get_run(summary["mlflow_run_id"])

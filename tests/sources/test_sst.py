@@ -20,8 +20,8 @@ def test_the_three_forms_of_the_real_treebank_give_one_dataset(real_data, tmp_pa
     zipfile.ZipFile(archive).extractall(tmp_path / "unpacked")
     forms = [archive, tmp_path / "unpacked", real_data / "sst" / "stsa"]
     first, *others = (read(path, tmp_path / str(n)) for n, path in enumerate(forms))
-    assert (first.count("train"), first.count("test")) == (6920, 1821)
-    for split in ("train", "test"):
+    for split, count in {"train": 6920, "validation": 872, "test": 1821}.items():
+        assert first.count(split) == count
         columns = ["text", LABEL, LATENT]
         assert all(other.read(split, columns) == first.read(split, columns) for other in others)
     x1, x2 = fit_text_view(Sentences(), first, 0).split(first.read("train"))

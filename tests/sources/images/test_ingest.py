@@ -56,6 +56,15 @@ def test_train_and_test_folders_give_the_split(read):
     dataset = read(files | {"unlabelled/1.png": png()})
     assert column_of(dataset, LABEL, ["test"]) == {n: n[5] for n in files if n.startswith("test")}
     assert column_of(dataset, LABEL, ["train"])["unlabelled/1.png"] is None
+    assert column_of(dataset, LABEL, ["validation"]) == {n: n[4] for n in files if n[0] == "v"}
+
+
+def test_test_images_are_not_drawn_from_a_validation_folder(read):
+    dataset = read(
+        {f"{s}/{c}/{n}.png": png() for s in ("train", "dev") for c in "ab" for n in "12"}
+    )
+    assert {name[:3] for name in column_of(dataset, LABEL, ["validation"])} == {"dev"}
+    assert dataset.count("validation") == dataset.count("train") + dataset.count("test") == 4
 
 
 @pytest.mark.parametrize(("files", "options"), [(FLAT, {}), (PETS, {"task": "none"})])

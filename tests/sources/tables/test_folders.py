@@ -92,6 +92,7 @@ def test_json_lists_by_split(tmp_path):
     content = json.dumps({"train": rows[:12], "val": rows[12:20], "test": rows[20:]})
     dataset = ingested(saved(tmp_path, content, "data.json"), label=-1)
     assert dataset.read("test")["0"].to_pylist() == [text for text, _ in rows[20:]]
+    assert dataset.read("validation")["0"].to_pylist() == [text for text, _ in rows[12:20]]
 
 
 def test_arff_knows_its_categories_and_sparse_rows(tmp_path):

@@ -39,7 +39,7 @@ def test_one_group_cannot_be_split(tmp_path):
 def test_a_split_column_is_obeyed_and_a_leaking_group_reported(tmp_path):
     path = saved(tmp_path, with_column("part", lambda n: ["train", "Dev", " TEST"][n // 40]))
     dataset = ingested(path, split="part", group="city")
-    assert (dataset.count("train"), dataset.count("test")) == (80, 30)
+    assert [dataset.count(side) for side in ("train", "validation", "test")] == [40, 40, 30]
     assert "3 groups have both training and test rows." in dataset.info.warnings
 
 

@@ -36,6 +36,7 @@ def fit_with_inputs(
 
     With `epoch`, the outermost networks that have a `score_at` are taken as they were then.
     """
+    data = (data.same_labels if part.reads_labels else data.same_inputs) or data
     if isinstance(part, Saved):
         copied = run.here(copy_saved, data, part, seed)
         return cast("Fitted[P]", run(store_features, data, copied))
@@ -66,7 +67,7 @@ def fit(
     own = part.recipe()
     if (content := part.content_for(training)) is not None:
         own["content"] = content
-    rows = (data.same_labels or data).digest if part.reads_labels else data.train_inputs
+    rows = data.digest if part.reads_labels else data.train_inputs
     recipe = {"part": own, "data": rows, "inputs": [one.digest for one in inputs], "seed": seed}
     ref = workspace.store.make(part.family, recipe | {"blocks": count}, build)
     kept, others = tuple(inputs[: len(part.inputs())]), tuple(inputs[len(part.inputs()) :])
@@ -104,7 +105,7 @@ def store_features(workspace: Workspace, data: Data, fitted: Fitted[P]) -> Fitte
     """If it is a costly encoder, store its features of all rows, for everything that it feeds."""
     # A larger set's features are stored block by block, when something asks for all of them.
     if fitted.costly and count_blocks(workspace.dataset(data)) == 1:
-        return replace(fitted, encoded=_encode_all(workspace, data.same_inputs or data, fitted))
+        return replace(fitted, encoded=_encode_all(workspace, data, fitted))
     return fitted
 
 

@@ -35,9 +35,9 @@ class Data(Stored):
     test_inputs: str
     """The same for the test rows."""
     same_inputs: "Data | None" = None
-    """Data with the same training inputs, whose stored features of costly encoders serve it too."""
+    """Data with the same training inputs, whose fitted parts serve it too unless they read labels."""
     same_labels: "Data | None" = None
-    """Data with the same training labels too, whose parts that read labels serve it too."""
+    """Data with the same training labels too, all of whose fitted parts serve it."""
 
 
 @dataclass(frozen=True)
