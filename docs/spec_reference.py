@@ -11,6 +11,7 @@ from pretextlab.spec.benchmark import Benchmark, BenchmarkSet
 from pretextlab.spec.evaluation import Diagnostics, Evaluation
 from pretextlab.spec.experiment import SHARED, Experiment, Study
 from pretextlab.spec.method import Method
+from pretextlab.spec.search import Search
 from pretextlab.spec.sweep import Sweep
 
 
@@ -38,6 +39,7 @@ SECTIONS = {
     "`diagnostics`": [Diagnostics],
     "`study`": get_args(Study.model_fields["study"].annotation),
     "A sweep": [Sweep],
+    "`search`": [Search],
     "A benchmark": [Benchmark, BenchmarkSet],
 }
 

@@ -28,6 +28,14 @@ def test_the_examples_of_the_spec_page_load(tmp_path):
     assert len(load_sweep(str(tmp_path / "sweep.yaml"))[1]) == 12
 
 
+def test_the_examples_of_the_sweep_page_load(tmp_path):
+    examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/how-to/sweep.md").read_text(), re.S)
+    for example, count in zip(examples, (12, 6), strict=True):
+        (tmp_path / "sweep.yaml").write_text(example)
+        points = load_sweep(str(tmp_path / "sweep.yaml"))[1]
+        assert [point.spec.source.kind for point in points] == ["digits"] * count
+
+
 def test_the_command_line_page_has_every_command_and_option():
     page = (ROOT / "docs/reference/commands.md").read_text()
     for name, command in get_command(app).commands.items():

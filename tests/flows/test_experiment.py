@@ -183,6 +183,25 @@ def test_a_sweep_without_seeds_shows_each_curve_once(lab, trees, tmp_path):
     assert len(names) == len(set(names))
 
 
+def test_each_trial_of_a_search_is_a_named_run_with_named_tasks(lab, trees, tmp_path):
+    (tmp_path / "found.yaml").write_text(
+        "spec: sst\nsearch: {trials: 3, parallel: 2, space: {pairing.pairs: {log: [300, 5000]}}}\n"
+        "set: {methods: {psi_latent: null, psi_neighbours: null}, diagnostics.enabled: false, "
+        "evaluation.budgets: [10]}\n"
+    )
+    done = lab.run("sweep", tmp_path / "found.yaml", "--data", trees, "--json")
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    names, best = [point["name"] for point in summary["points"]], summary["best"]
+    shown = runs_in_view(lab, summary)
+    assert set(shown) == {"raw", *(f"psi_exact {name}" for name in names)} and len(names) == 3
+    assert shown[best["features"]]["params"]["pairing.pairs"] == str(*best["settings"].values())
+    (choice,) = (run for run in mlflow_runs(lab, "found") if "the choice" in run["run_name"])
+    assert choice["metrics"]["best/test_mean"] == pytest.approx(best["test"]["mean"])
+    wanted = {"task_runs": {"name": {"like_": f"evaluate psi_exact ({names[2]})"}}}
+    assert eventually(lambda: lab.api("POST", "/task_runs/filter", wanted))
+
+
 def runs_in_view(lab, summary):
     """What the filter of the run's saved view finds, by name."""
     name, run_id = summary["name"], summary["mlflow_run_id"]

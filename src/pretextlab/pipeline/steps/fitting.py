@@ -36,7 +36,7 @@ def fit_with_inputs(
 
     With `epoch`, the outermost networks that have a `score_at` are taken as they were then.
     """
-    data = (data.same_labels if part.reads_labels else data.same_inputs) or data
+    data = (data.same_labels if part.uses_labels else data.same_inputs) or data
     if isinstance(part, Saved):
         copied = run.here(copy_saved, data, part, seed)
         return cast("Fitted[P]", run(store_features, data, copied))
