@@ -146,11 +146,9 @@ def test_a_sweep_shares_steps_and_names_the_points_that_failed(lab, trees, tmp_p
     assert done.returncode == 1 and "4 of 8 points failed" in done.stderr, done.stderr
     assert "pairs=500 budgets=[9999] seed=1: evaluation.budgets asks for 9999" in done.stderr
     summary = json.loads(done.stdout)
-    assert [len(list((store / kind).iterdir())) for kind in ("dataset", "view", "pairing")] == [
-        1,
-        2,
-        4,
-    ]
+    # For each seed on the validation rows, and again for the choice on the test rows.
+    counts = [len(list((store / kind).iterdir())) for kind in ("dataset", "view", "pairing")]
+    assert counts == [1 + 1, 2 + 2, 4 + 2]
     seeds = [p["summary"] for p in summary["points"] if "pairs=500 budgets=[10]" in p["name"]]
     expected = np.mean([mean_of(one, "psi_exact", 10) for one in seeds])
     assert mean_of(summary, "psi_exact pairs=500 budgets=[10]", 10) == pytest.approx(expected)

@@ -120,10 +120,10 @@ def with_choices(run: Executor, spec: Experiment, data: Data, found: Findings) -
         trying = prepare_trying(
             run, tried, data, tried.methods.values(), spec.seed, keep_inputs=True
         )
+        _, validated = try_methods(run, tried, trying)
     except InputError as error:
         warnings = [*results.warnings, f"No method or epoch was chosen. {error}"]
         return replace(found, summary=results.model_copy(update={"warnings": warnings}))
-    _, validated = try_methods(run, tried, trying)
     tested = comparison_of(run.workspace, spec.with_snapshots(), found.outcomes)
 
     def chosen(names: Sequence[str]) -> Choice:

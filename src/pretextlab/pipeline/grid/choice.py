@@ -61,6 +61,8 @@ def choose_and_test(runner: PointRunner, rows: Sequence[Row], data: str) -> Test
     specs = [point.spec for row in rows for point in row.seeds]
     contenders = runner.contenders(list({id(spec): spec for spec in specs}.values()))
     rivals = [row for row in rows if row.method in contenders]
+    # A setting that failed or diverged with one seed has only its luckier ones left.
+    rivals = [row for row in rivals if len(row.seeds) == max(len(one.seeds) for one in rivals)]
     position, best, left_out = choice_among([row.candidate for row in rivals], validation)
     winner = rivals[position]
     methods: dict[str, Method] = {}
