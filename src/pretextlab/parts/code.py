@@ -6,6 +6,7 @@ site-packages. Files of weights whose path is a string in that code count as cod
 
 import ast
 import importlib
+import logging
 import site
 import sys
 import sysconfig
@@ -20,7 +21,7 @@ from uuid import uuid4
 
 import psutil
 
-from pretextlab.parts.kept_code import SourceFile, folders_with_code
+from pretextlab.parts.kept_code import INDEX, SourceFile, folders_with_code
 from pretextlab.parts.named_files import digests_of_named
 from pretextlab.store.digests import digest_of_file, digest_of_json
 
@@ -38,25 +39,26 @@ _WEIGHT_SUFFIXES = (
 )
 # Reading all the files of a library such as torch or timm would take longer than most runs.
 _MOST_LIBRARY_FILES = 150
+logger = logging.getLogger(__name__)
 _folders: list[str] = []
+_added: set[str] = set()  # those of them that this module has put on sys.path
 _imported: dict[str, str] = {}  # top-level name -> the digest of the code that this process runs
 _importing = RLock()
 
 
 def search_in(folders: Iterable[str | Path]) -> None:
-    """Look for modules in these folders too. A spec may name those that lie beside it.
+    """Look for modules in these folders, before earlier ones. A spec may name those beside it.
 
     A run's folder also stands for the code that it has kept.
     """
     with _importing:
-        found = [
-            one for folder in map(Path, folders) for one in (folder, *folders_with_code(folder))
-        ]
-        _folders.extend(name for name in map(str, found) if name not in _folders)
+        for folder in map(Path, folders):
+            names = list(map(str, dict.fromkeys([folder, *folders_with_code(folder)])))
+            _folders[:] = [name for name in _folders if name not in names] + names
 
 
 def known_folders() -> list[Path]:
-    """Those of `search_in`, in order. The first is that of the first file that was read."""
+    """Those of `search_in`, with the latest last."""
     return list(map(Path, _folders))
 
 
@@ -164,16 +166,42 @@ def _extend_path(top: str) -> None:
     """Make a module beside the spec or in the current folder importable, unless it is installed.
 
     Its folder goes to the end of `sys.path` and stays there, as a script's folder does: the
-    module's own late imports and unpickling need it for as long as the process lives.
+    module's own late imports and unpickling need it for as long as the process lives. Among such
+    folders the latest comes first, since a worker serves one project after another.
     """
     for folder in (*reversed(_folders), str(Path.cwd())):
-        if (Path(folder, f"{top}.py").is_file() or Path(folder, top).is_dir()) and (
-            folder in sys.path or not _files_of(top)
-        ):
-            search_in([folder])
+        if not (Path(folder, f"{top}.py").is_file() or Path(folder, top).is_dir()):
+            continue
+        if folder in sys.path or not _is_importable_without_added(top):
+            if folder not in _folders:
+                _folders.append(folder)
             if folder not in sys.path:
+                _added.add(folder)
                 sys.path.append(folder)
+            places = [at for at, entry in enumerate(sys.path) if entry in _added]
+            latest_first = (one for one in reversed(_folders) if one in _added and one in sys.path)
+            for at, entry in zip(places, list(latest_first), strict=False):
+                sys.path[at] = entry
             return
+        if Path(folder, INDEX).is_file():
+            _warn_of_other_code(top, folder)
+
+
+def _is_importable_without_added(top: str) -> bool:
+    """Whether the module is installed, or on a path that the user has set."""
+    files = _files_of(top)
+    places = (Path(folder, name) for folder in _added for name in (top, f"{top}.py"))
+    return bool(files) and not any(map(files[0].is_relative_to, places))
+
+
+@cache
+def _warn_of_other_code(top: str, kept: str) -> None:
+    logger.warning(
+        "The run's code has changed, and the module %s is taken as it is now, since it is "
+        "installed or on Python's path. For the code as it was, put %s first in PYTHONPATH.",
+        top,
+        kept,
+    )
 
 
 def _find_spec(top: str) -> ModuleSpec | None:
