@@ -139,6 +139,19 @@ def muted() -> Iterator[None]:
         _listeners.reset(token)
 
 
+@contextmanager
+def withholding(kind: type[Event]) -> Iterator[None]:
+    """Keep this block's events of one kind from the listeners outside it."""
+    outside = _listeners.get()
+
+    def pass_on(event: Event) -> None:
+        for listener in () if isinstance(event, kind) else outside:
+            listener(event)
+
+    with muted(), listening(pass_on):
+        yield
+
+
 class _LogAsEvents(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         emit(Logged(record.levelno, record.getMessage(), record.name))

@@ -127,7 +127,7 @@ class _Fit:
         rates = self.spec.learning_rates
         report_hardware(self._settings(rates[0]), f"Training {self.spec.kind}")
         rate = min(rates, key=partial(self._error, *split)) if split else rates[0]
-        return self._trained(budget, rate)
+        return self._trained(budget, rate, reports=True)
 
     def _error(self, training: Shards, validation: Shards, rate: float) -> float:
         """The log loss or squared error on `validation`. Infinite if the training diverges."""
@@ -146,7 +146,7 @@ class _Fit:
         spec = self.spec
         return training_settings(spec, spec.epochs, spec.batch_size, rate, self.seed, WEIGHT_DECAY)
 
-    def _trained(self, rows: Shards, rate: float) -> dict[str, Array]:
+    def _trained(self, rows: Shards, rate: float, *, reports: bool = False) -> dict[str, Array]:
         count = sum(rows.sizes)
         job = Job(
             partial(Supervision, self.build, self.spec.augment),
@@ -155,7 +155,7 @@ class _Fit:
             f"Training {self.spec.kind} on {count} labels",
             self.checkpoints / f"{self.spec.kind}-{count}-{rate}.safetensors",
             self.spec.checkpoint_seconds,
-            reports=False,
+            reports=reports,
         )
         return train(job)
 
