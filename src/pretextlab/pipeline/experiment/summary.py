@@ -16,6 +16,7 @@ from pretextlab.evaluation.metrics import METRICS
 from pretextlab.pipeline.steps.pairings import measure_pairings
 from pretextlab.pipeline.steps.results import Data, Outcome, Stored
 from pretextlab.pipeline.steps.samples import describe_view
+from pretextlab.pipeline.steps.training_log import LOSSES
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.reporting.results import (
     BoundEstimates,
@@ -170,7 +171,11 @@ def _facts_of_pretexts(
         pretexts = zip(outcome.encoder.pretexts(), entries(outcome), strict=False)
         for part, (pretext, entry) in enumerate(pretexts):
             yield {
-                **{key: value for key, value in entry.ref.facts.items() if key != "warnings"},
+                **{
+                    key: it
+                    for key, it in entry.ref.facts.items()
+                    if key not in ("warnings", LOSSES)
+                },
                 "features": name,
                 "part": part,
                 "views": pretext.part.views.kind,

@@ -15,6 +15,7 @@ from pretextlab.errors import InputError
 from pretextlab.execution.lazy import PerProcess
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import BlockLayout, Data, Fitted
+from pretextlab.pipeline.steps.training_log import training_log
 from pretextlab.pipeline.steps.transfer import copy_saved
 from pretextlab.pipeline.steps.workspace import (
     BlockWorkspace,
@@ -55,13 +56,14 @@ def fit(
     training = partial(workspace.training, data, inputs, seed, labels=part.reads_labels)
 
     def build(draft: Draft) -> dict[str, JsonValue]:
-        if layout:
-            state = _fit_each_block(workspace, layout, part, inputs)
-        else:
-            state = part.fit(replace(training(), checkpoints=draft.checkpoints))
+        with training_log() as reported:
+            if layout:
+                state = _fit_each_block(workspace, layout, part, inputs)
+            else:
+                state = part.fit(replace(training(), checkpoints=draft.checkpoints))
         if not isinstance(state, State):
             raise InputError(f"`fit` of {type(part).__name__} must return a pretextlab.State.")
-        return save_with_facts(state, draft)
+        return reported | save_with_facts(state, draft)
 
     own = part.recipe()
     if (content := part.content_for(training)) is not None:

@@ -1,9 +1,12 @@
 """The learning curves of a network that trains on the rows themselves, and not on features."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import JsonValue
 
+from pretextlab import progress
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder, FittedOnRows
 from pretextlab.encoders.network_path import network_at, path_to_network
@@ -16,10 +19,15 @@ from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.protocols import LearningCurves
 from pretextlab.pipeline.steps.results import Data, Fitted, LabelledRows, Scored, Stored
 from pretextlab.pipeline.steps.scoring import VERSION
+from pretextlab.pipeline.steps.training_log import LOSSES, training_log
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.store.digests import digest_of_json
+from pretextlab.store.manifest import StoredFacts
 from pretextlab.store.state import State
 from pretextlab.store.store import Draft
+
+TRAININGS = "trainings"
+"""Among the facts of a network's scores: what its trainings reported."""
 
 
 def evaluate_network(
@@ -104,8 +112,10 @@ def train_network(
             workspace.backend,
             draft.folder if keep else None,
         )
-        State(arrays={"test": head.fit_and_predict(examples)}).save(draft.folder)
-        return {}
+        # A curve has many trainings, whose losses a listener could not tell from the encoder's.
+        with progress.withholding(progress.Losses), training_log() as reported:
+            State(arrays={"test": head.fit_and_predict(examples)}).save(draft.folder)
+        return reported
 
     inputs = [data.digest, labels.digest, encoder.digest]
     recipe = {"version": 4, "inputs": inputs, "head": head.recipe(), "seed": seed, "keep": keep}
@@ -121,7 +131,8 @@ def score_trainings(
     labelled = workspace.labels(labels)
 
     def build(draft: Draft) -> dict[str, JsonValue]:
-        keys = [split.train.tobytes() for split in _splits(curves, labelled)]
+        splits = _splits(curves, labelled)
+        keys = [split.train.tobytes() for split in splits]
         training_on = dict(zip(keys, trainings, strict=True))
 
         def predict(split: Split) -> tuple[Array, None]:
@@ -129,11 +140,23 @@ def score_trainings(
             return stored[labelled.test_rows].reshape(labels.test, -1), None
 
         curves.apply(predict, labelled, LOCAL).save(draft.folder)
-        return {}
+        return {TRAININGS: _first_draws(splits, trainings)}
 
     inputs = [labels.digest, *(one.digest for one in trainings)]
     recipe = {"version": VERSION, "inputs": inputs, **curves.recipe(labelled)}
     return Scored(workspace.store.make("scores", recipe, build))
+
+
+def _first_draws(splits: Sequence[Split], trainings: Sequence[Stored]) -> StoredFacts:
+    """The facts of one training, with the losses of each budget's first draw as NAME_at/LABELS."""
+    firsts: dict[int, StoredFacts] = {}
+    for split, training in zip(splits, trainings, strict=True):
+        firsts.setdefault(len(split.train), training.ref.facts)
+    epochs: dict[int, dict[str, float]] = defaultdict(dict)
+    for n_labels, facts in firsts.items():
+        for epoch, losses in enumerate(facts.get(LOSSES, ())):
+            epochs[epoch] |= {f"{name}_at/{n_labels}": value for name, value in losses.items()}
+    return trainings[0].ref.facts | {LOSSES: list(epochs.values())}
 
 
 def _splits(curves: LearningCurves, labels: Labels) -> list[Split]:
