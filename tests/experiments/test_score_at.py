@@ -171,7 +171,7 @@ def test_a_notebooks_method_reaches_mlflow_and_its_model_needs_none_of_its_code(
         )
 
     for key in ("distance", "training/accuracy"):
-        assert (steps("mine", key), steps("nested", key)) == ([1, 2], [])
+        assert (steps("mine", key), steps("nested", key)) == ([1, 2], [1, 2])
     assert steps("mine", "accuracy") == steps("mine at epoch 1", "accuracy") == [10, 90]
     logged = {
         "encoder.objective.kind": "__main__:InNotebook",

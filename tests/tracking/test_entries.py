@@ -11,6 +11,7 @@ from pretextlab.tracking.entries import TimedEntry
 POINT = {"metric": "accuracy", "n_labels": 20, "mean": 0.5, "stderr": None}
 STORED = [
     ("start", entries.StartRun(experiment="sst", run_id="sst-1", settings={"seed": 0}, data={})),
+    ("log_tags", entries.LogTags(tags={"provenance.dirty": "true"})),
     ("log_losses", entries.LogLosses(child="psi", step=3, values={"loss": 0.5})),
     ("log_picture", entries.LogPicture(child="psi", name="seen", step=3, pixels=[[[0, 0, 9]]])),
     ("log_facts", entries.LogFacts(child="psi", facts={"device": "cpu"})),
@@ -22,6 +23,7 @@ STORED = [
 ]
 FIELDS = [
     ["sst", "sst-1", {"seed": 0}, {}],
+    [{"provenance.dirty": "true"}],
     ["psi", 3, {"loss": 0.5}],
     ["psi", "seen", 3, [[[0, 0, 9]]]],
     ["psi", {"device": "cpu"}],

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import assert_never
 
 import numpy as np
@@ -39,12 +40,18 @@ class RecordSender:
         self._client, self._record, self.sent = client, record, 0
         self._children: dict[str, str] = {}  # from a child's name to MLflow's id
         self._ended: set[str] = set()
+        self._losses: dict[str, list[Metric]] = {}  # not sent yet, by MLflow's id
 
     def send_new_entries(self) -> None:
-        for timed in self._record.entries[self.sent :]:
+        new = self._record.entries[self.sent :]
+        for timed, after in zip_longest(new, new[1:]):
             self._now = timed.milliseconds
             self._send(timed.entry)
             self.sent += 1
+            # A stored training's epochs come all at once, and a request for each would be slow.
+            if not (after and isinstance(after.entry, entries.LogLosses)):
+                while self._losses:
+                    self._client.log_batch(*self._losses.popitem())
 
     def close(self, status: entries.RunStatus) -> None:
         """End the parent run, and the children that are still open."""
@@ -65,7 +72,7 @@ class RecordSender:
             case entries.LogTags(tags):
                 client.log_batch(self._parent, tags=_tags(tags))
             case entries.LogLosses(child, step, values):
-                client.log_batch(self._child(child), self._metrics(values, step))
+                self._losses.setdefault(self._child(child), []).extend(self._metrics(values, step))
             case entries.LogPicture(child, name, step, pixels):
                 image = np.array(pixels, np.uint8)
                 client.log_image(self._child(child), image, f"{name}/{step:07d}.png")

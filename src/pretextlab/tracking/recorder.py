@@ -8,8 +8,8 @@ waits in the home (see `pending`).
 import logging
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -63,6 +63,7 @@ class Recorder:
         )
         self.process = self._child.process
         self._is_stopped = False
+        self._losses: set[tuple[str, int, frozenset[str]]] = set()
 
     def start(
         self, name: str, run_id: str, settings: Parameters, data: DataId | None = None
@@ -119,23 +120,33 @@ class Recorder:
         columns += [f"metrics.`{name}`" for name in metrics_shown]
         self.add(entries.SaveView(list(metrics), columns, is_sweep))
 
-    @contextmanager
-    def following(self, child: Callable[[], str]) -> Iterator[None]:
-        """Log a training's losses and pictures as it runs, under the run that `child` names."""
+    def log_event(self, child: str, event: progress.Event) -> None:
+        """Log a training's losses, picture or facts. Losses that the child has are left out."""
+        if isinstance(event, progress.Losses):
+            # A figure such as `accuracy` would land in the learning curve of that name.
+            figures = event.values.items()
+            named = {f"training/{key}" if key in METRICS else key: it for key, it in figures}
+            if (logged := (child, event.step, frozenset(named))) not in self._losses:
+                self._losses.add(logged)
+                self.add(entries.LogLosses(child, event.step, named))
+        elif isinstance(event, progress.Picture):
+            self.add(entries.LogPicture(child, event.name, event.step, event.pixels.tolist()))
+        elif isinstance(event, progress.Facts):
+            self.add(entries.LogFacts(child, event.values))
+
+    def following(
+        self, child: Callable[[], str], without_losses: Container[str] = ()
+    ) -> AbstractContextManager[None]:
+        """Log the events of the block as they happen, under the run that `child` names.
+
+        `without_losses` names the runs whose losses are not logged yet.
+        """
 
         def forward(event: progress.Event) -> None:
-            if isinstance(event, progress.Losses):
-                # A figure such as `accuracy` would land in the learning curve of that name.
-                figures = event.values.items()
-                named = {f"training/{key}" if key in METRICS else key: it for key, it in figures}
-                self.add(entries.LogLosses(child(), event.step, named))
-            elif isinstance(event, progress.Picture):
-                self.add(entries.LogPicture(child(), event.name, event.step, event.pixels.tolist()))
-            elif isinstance(event, progress.Facts):
-                self.add(entries.LogFacts(child(), event.values))
+            if not (isinstance(event, progress.Losses) and child() in without_losses):
+                self.log_event(child(), event)
 
-        with progress.listening(forward):
-            yield
+        return progress.listening(forward)
 
     def close(self, folder: Path, description: str, *, failed: bool = False) -> MlflowLocation:
         """Log the run's finished folder, end the run, and wait until MLflow has it all.

@@ -1,7 +1,6 @@
 """One spec from start to end: its results, its folder, and its record in MLflow."""
 
 import logging
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +9,14 @@ from pydantic import JsonValue
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.methods import run_methods
 from pretextlab.pipeline.experiment.publishing import SPEC_FILE, publish_experiment, write_curves
-from pretextlab.pipeline.experiment.tracking import log_methods, log_study, save_curves_view
+from pretextlab.pipeline.experiment.tracking import (
+    following_trainings,
+    log_methods,
+    log_study,
+    save_curves_view,
+)
 from pretextlab.pipeline.steps.data import read_source
-from pretextlab.pipeline.steps.executor import Executor, current_method
+from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data, Figures
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.pipeline.writer import RunWriter
@@ -50,10 +54,10 @@ def run_spec(
     if isinstance(spec, Study):
         return _run_study(run, spec, writer, recorder, fingerprint)
     assert data
-    with recorder.following(current_method) if recorder else nullcontext():
+    with following_trainings(recorder, spec):
         found = run_methods(run, spec, data)
     if recorder:
-        log_methods(recorder, spec, found.summary)
+        log_methods(recorder, spec, found)
         save_curves_view(recorder, found.summary.curves)
     return publish_experiment(run, writer, spec, data, found, fingerprint)
 

@@ -1,10 +1,15 @@
 """The child runs that learning curves become in MLflow, and the view that overlays them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from pydantic import JsonValue
 
 from pretextlab.evaluation.comparison import CurvePoint
+from pretextlab.pipeline.experiment.methods import Findings
+from pretextlab.pipeline.steps.executor import current_method
+from pretextlab.pipeline.steps.networks import TRAININGS
+from pretextlab.pipeline.steps.part_facts import has_several_trainings, log_parts
 from pretextlab.reporting.curve_tables import metrics_of
 from pretextlab.reporting.experiment import StudySummary
 from pretextlab.reporting.results import (
@@ -20,17 +25,33 @@ MAX_VARIED_COLUMNS = 8
 Numbers = dict[str, float | None]
 
 
+def following_trainings(
+    recorder: Recorder | None, spec: Experiment, point: str = ""
+) -> AbstractContextManager[None]:
+    """Around `run_methods`, so that a long training shows in MLflow before `log_methods`."""
+    if not recorder:
+        return nullcontext()
+    several = [name for name, one in spec.methods.items() if has_several_trainings(one.features)]
+    return recorder.following(
+        lambda: _child(current_method(), point), [_child(name, point) for name in several]
+    )
+
+
 def log_methods(
     recorder: Recorder,
     spec: Experiment,
-    results: ExperimentResults,
+    found: Findings,
     point: str = "",
     point_settings: Mapping[str, JsonValue] | None = None,
 ) -> None:
-    """Log a child run for each method. In a grid, `point` names the experiment."""
-    methods = spec.with_snapshots().methods
-    for name, curves in _by_method(results.curves).items():
-        method = methods[name]
+    """Log a child run for each method, with its losses and the facts of its parts.
+
+    In a grid, `point` names the experiment.
+    """
+    methods, results = spec.with_snapshots().methods, found.summary
+    curves = _by_method(results.curves)
+    for name, outcome in found.outcomes.items():
+        method, child = methods[name], _child(name, point)
         own = method.model_dump(mode="json", exclude_none=True)
         if len(own.get("views", ())) == 1:
             (own["views"],) = own["views"]
@@ -44,12 +65,12 @@ def log_methods(
         }
         if method.epoch is not None:
             settings["epoch"] = method.epoch
-        numbers = _pretext_numbers("diagnostics", results.diagnostics, name)
-        numbers |= _pretext_numbers("pretext", results.pretexts, name)
+        head = outcome.scores.ref.facts.get(TRAININGS) if outcome.scores else None
+        numbers = log_parts(recorder, child, outcome.encoder, head)
+        numbers |= _pretext_numbers("diagnostics", results.diagnostics, name)
         numbers |= _pretext_numbers("pairs", results.pairings, name)
         numbers |= _gain_numbers(results, name)
-        child = f"{name} {point}" if point else name
-        recorder.log_child(child, settings, curves=curves, numbers=numbers)
+        recorder.log_child(child, settings, curves=curves.get(name, ()), numbers=numbers)
 
 
 def log_study(recorder: Recorder, summary: StudySummary, seed: int) -> None:
@@ -77,6 +98,10 @@ def save_curves_view(
         metrics_shown=list(shown),
         is_sweep=is_sweep,
     )
+
+
+def _child(method: str, point: str) -> str:
+    return f"{method} {point}" if point else method
 
 
 def _by_method(curves: Sequence[CurvePoint]) -> dict[str, list[CurvePoint]]:

@@ -13,7 +13,11 @@ from pretextlab.evaluation.standings import SetGain, SetScore, standings
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.methods import Findings, run_methods
 from pretextlab.pipeline.experiment.summary import comparison_of
-from pretextlab.pipeline.experiment.tracking import log_methods, save_curves_view
+from pretextlab.pipeline.experiment.tracking import (
+    following_trainings,
+    log_methods,
+    save_curves_view,
+)
 from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
 from pretextlab.pipeline.steps.curve_labels import labels_for_curves
 from pretextlab.pipeline.steps.data import read_source
@@ -21,7 +25,6 @@ from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.benchmark import BenchmarkSummary, SetData, SetPoint, write_tables
 from pretextlab.reporting.benchmark_tables import block_sentences
-from pretextlab.reporting.results import ExperimentResults
 from pretextlab.reporting.summary import DataTitle
 from pretextlab.reporting.tables import write_csv
 from pretextlab.sources.dataset import LABEL
@@ -37,7 +40,7 @@ SETTINGS_FILE = "benchmark.yaml"
 class FinishedSet:
     name: str
     kind: str
-    runs: list[tuple[Experiment, ExperimentResults]]
+    runs: list[tuple[Experiment, Findings]]
     """Each seed's spec and results."""
     results: list[SetScore]
     """Over the seeds."""
@@ -49,7 +52,7 @@ def run_benchmark(
     """Run the sets and write the benchmark's folder. Sets that fail are in its `failures`."""
     writer = RunWriter(run, benchmark.name, recorder, benchmark.model_dump(mode="json"))
     jobs = [
-        GridJob(name, {"set": name}, partial(run_set, run, benchmark, name))
+        GridJob(name, {"set": name}, partial(run_set, run, benchmark, name, recorder))
         for name in benchmark.sets
     ]
     ended = run_grid(run, "Sets", jobs, recorder, _log_set)
@@ -78,7 +81,7 @@ def run_benchmark(
             SetPoint(**vars(point), set=one.name, seed=spec.seed)
             for one in done
             for spec, found in one.runs
-            for point in found.curves
+            for point in found.summary.curves
         ],
     )
     if recorder:
@@ -87,7 +90,9 @@ def run_benchmark(
     return writer.finish(summary, SETTINGS_FILE, resolved, partial(_write_files, summary))
 
 
-def run_set(run: Executor, benchmark: Benchmark, name: str) -> FinishedSet:
+def run_set(
+    run: Executor, benchmark: Benchmark, name: str, recorder: Recorder | None = None
+) -> FinishedSet:
     """Run one set with every seed. The first seed's data decides the methods and the metric."""
     first = benchmark.seeds[0]
     source, evaluation = benchmark.source(name), benchmark.evaluation_of(name)
@@ -101,24 +106,28 @@ def run_set(run: Executor, benchmark: Benchmark, name: str) -> FinishedSet:
         spec = benchmark.experiment(
             name, kind, seed, classes=classes, rows=data.train, metric=labels.metric
         )
-        return spec, run_methods(run, spec, read_source(run, source, seed))
+        with following_trainings(recorder, spec, _point(name, spec, len(benchmark.seeds))):
+            return spec, run_methods(run, spec, read_source(run, source, seed))
 
     runs = run.each(one_seed, benchmark.seeds)
     by_seed = [
         comparison_of(run.workspace, spec.with_snapshots(), found.outcomes) for spec, found in runs
     ]
-    summaries = [(spec, found.summary) for spec, found in runs]
-    return FinishedSet(name, kind, summaries, results_of(name, kind, by_seed))
+    return FinishedSet(name, kind, runs, results_of(name, kind, by_seed))
 
 
 def _log_set(recorder: Recorder, job: GridJob[FinishedSet], found: FinishedSet) -> None:
-    for spec, results in found.runs:
-        name = f"{job.name} seed={spec.seed}" if len(found.runs) > 1 else job.name
-        log_methods(recorder, spec, results, name, job.settings | {"kind": found.kind})
+    for spec, findings in found.runs:
+        name = _point(job.name, spec, len(found.runs))
+        log_methods(recorder, spec, findings, name, job.settings | {"kind": found.kind})
+
+
+def _point(name: str, spec: Experiment, seeds: int) -> str:
+    return f"{name} seed={spec.seed}" if seeds > 1 else name
 
 
 def _set_data(finished: FinishedSet) -> SetData:
-    by_seed = [results for _, results in finished.runs]
+    by_seed = [found.summary for _, found in finished.runs]
     return SetData(
         **dict(by_seed[0].data),
         name=finished.name,
