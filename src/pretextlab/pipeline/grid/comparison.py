@@ -12,6 +12,7 @@ from pretextlab.evaluation.curves import standard_error
 from pretextlab.evaluation.gains import Gain
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.evaluation.standings import Pooled, SetGain, budget_name, gain_in_sweep
+from pretextlab.pipeline.experiment.methods import Findings
 from pretextlab.reporting.results import ExperimentResults
 from pretextlab.reporting.sweep import AveragedPoint, ComparedCurve
 from pretextlab.spec.experiment import Experiment
@@ -23,7 +24,11 @@ class FinishedPoint:
     settings: dict[str, JsonValue]
     """The values of the grid's keys, with the seed."""
     spec: Experiment
-    results: ExperimentResults
+    found: Findings
+
+    @property
+    def results(self) -> ExperimentResults:
+        return self.found.summary
 
 
 @dataclass(frozen=True)

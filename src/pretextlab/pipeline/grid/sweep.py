@@ -68,7 +68,7 @@ def _run_point(run: Executor, point: Point) -> FinishedPoint:
     if isinstance(point.spec, InputError):
         raise point.spec
     data = read_source(run, point.spec.source, point.spec.seed)
-    return FinishedPoint(point.settings, point.spec, run_methods(run, point.spec, data).summary)
+    return FinishedPoint(point.settings, point.spec, run_methods(run, point.spec, data))
 
 
 def _outcome(point: Point, result: FinishedPoint | JobFailure) -> PointOutcome:
@@ -77,8 +77,8 @@ def _outcome(point: Point, result: FinishedPoint | JobFailure) -> PointOutcome:
     return PointOutcome(name=point.name, settings=point.settings, summary=result.results)
 
 
-def _log_point(recorder: Recorder, job: GridJob[FinishedPoint], found: FinishedPoint) -> None:
-    log_methods(recorder, found.spec, found.results, job.name, job.settings)
+def _log_point(recorder: Recorder, job: GridJob[FinishedPoint], point: FinishedPoint) -> None:
+    log_methods(recorder, point.spec, point.found, job.name, job.settings)
 
 
 def _log_comparison(recorder: Recorder, summary: SweepSummary) -> None:
