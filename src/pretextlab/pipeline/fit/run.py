@@ -9,12 +9,13 @@ import numpy as np
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Labels
 from pretextlab.pipeline.fit.checking import check_model
-from pretextlab.pipeline.fit.fitting import fit_model
+from pretextlab.pipeline.fit.fitting import Fit, fit_model
 from pretextlab.pipeline.fit.request import Request, prepare
 from pretextlab.pipeline.fit.suggestion import Suggestion, suggest_rows
 from pretextlab.pipeline.fit.trials import MAX_CROSS_VALIDATED
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.part_facts import log_parts
 from pretextlab.pipeline.user_source import with_other_labels
 from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.fit import FitData, FitSummary, fit_answer
@@ -71,7 +72,7 @@ def run_fit(
         check=checked,
         methods=fit.methods,
     )
-    _log_methods(recorder, summary)
+    _log_methods(recorder, summary, fit)
     return writer.finish(
         summary, "spec.yaml", spec_yaml(spec), lambda folder: fit.predictor.save(folder / "model")
     )
@@ -119,11 +120,13 @@ def _notes_on(labels: Labels) -> list[str]:
     return notes
 
 
-def _log_methods(recorder: Recorder, summary: FitSummary) -> None:
+def _log_methods(recorder: Recorder, summary: FitSummary, fit: Fit) -> None:
     """Log a child run for each method, and one for their blend."""
     estimate, metric = summary.estimate, summary.estimate.metric
+    encoders = dict(zip((one.name for one in fit.predictor.members), fit.encoders, strict=True))
     for one in summary.methods:
-        numbers = {metric: one.value, "weight": one.weight}
+        numbers = log_parts(recorder, one.name, encoders[one.name]) if one.name in encoders else {}
+        numbers |= {metric: one.value, "weight": one.weight}
         recorder.log_child(one.name, {"method": one.name, "role": one.role}, numbers=numbers)
     low, high = estimate.interval or (None, None)
     numbers = {metric: estimate.value, f"{metric}_low": low, f"{metric}_high": high}
