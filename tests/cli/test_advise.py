@@ -40,6 +40,10 @@ def test_advise_on_text_prints_one_object_and_writes_the_winner(tmp_path):
     assert (folder / "spec.yaml").read_text() == Path(advice["spec"]).read_text()
     assert best["name"] in (folder / "report.html").read_text()
 
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    again = Lab(tmp_path / "home").run(*advice["repeat"], "--json", cwd=elsewhere)
+    assert json.loads(again.stdout)["candidates"] == advice["candidates"]
+
 
 def test_bad_input_exits_with_2_and_one_message(tmp_path):
     path = saved(tmp_path, numeric_table(*noisy_classes(40, 2)))

@@ -1,5 +1,6 @@
 import inspect
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from lab import TINY_SPEC, eventually
+from repositories import committed
 
 from pretextlab.flows.deployments import load_deployments
 from pretextlab.spec.loading import BUILTIN_NAMES, load_spec
@@ -91,6 +93,7 @@ def test_the_nightly_schedule_is_off_and_fires_once_it_is_on(lab, tmp_path):
         return lab.api("POST", "/flow_runs/filter", query)
 
     (tmp_path / "mine.yaml").write_text(TINY_SPEC)
+    commit = committed(tmp_path) if shutil.which("git") else None
     assert lab.run("up", "--nightly", "mine.yaml", cwd=tmp_path).returncode == 0
     assert f"experiment {tmp_path / 'mine.yaml'}" in lab.run("status").stdout
     (schedule,) = registered(lab, "experiment/nightly")["schedules"]
@@ -105,6 +108,8 @@ def test_the_nightly_schedule_is_off_and_fires_once_it_is_on(lab, tmp_path):
     fired = runs_in("COMPLETED", "FAILED", "CRASHED")
     assert {(run["state_type"], run["auto_scheduled"]) for run in fired} == {("COMPLETED", True)}
     assert fired[0]["parameters"] == {"spec": str(tmp_path / "mine.yaml"), "only_if_changed": True}
+    # The worker's process stands in a temporary folder.
+    assert json.loads(lab.run("runs", "tiny", "--json").stdout)["provenance"]["commit"] == commit
     assert not registered(lab, "experiment/nightly")["schedules"][0]["active"]
 
 

@@ -83,7 +83,7 @@ def _spelled(character: str) -> str:
     if "\N{GREEK SMALL LETTER ALPHA}" <= character <= "ω" and character not in "ςο":
         name = unicodedata.name(character).split()[-1].lower().replace("lamda", "lambda")
         return f"$\\{name}$"
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if not (letter.isascii() and letter.isalpha() and set(marks) <= set(_ACCENTS)):
         return ""
     for mark in marks:

@@ -40,5 +40,5 @@ def _with_files(value: JsonValue, folders: list[Path]) -> JsonValue:
         return {key: _with_files(item, folders) for key, item in value.items()}
     if isinstance(value, str) and value.strip("./") and {".", "/"} & set(value):
         paths = (folder.absolute() / value for folder in folders)
-        return next((str(path) for path in paths if os.access(path, os.F_OK)), value)
+        return next((str(path) for path in paths if os.path.exists(path)), value)  # noqa: PTH110
     return value

@@ -27,7 +27,7 @@ class _Dumper(yaml.SafeDumper):
     """It quotes whatever text either version of YAML reads as something else, such as 1e6 or no."""
 
 
-_Dumper.add_implicit_resolver(  # type: ignore[no-untyped-call]
+_Dumper.add_implicit_resolver(
     "tag:yaml.org,2002:float",
     re.compile(r"[-+]?(0o[0-7_]+|[\d_.]+([eE][-+]?\d+)?)$"),
     "+-.0123456789",
