@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from lab import environment
+from scipy import stats
 
 import pretextlab
 from pretextlab.api.run import RunSummary
@@ -60,4 +61,10 @@ def test_a_study_has_the_same_shape_and_opens_again():
     assert set(result.summary) <= RunSummary.__annotations__.keys()
     assert set(result.summary) >= RunSummary.__required_keys__
     assert set(result.curves.query("role == 'baseline'")["features"]) == {"raw"}
+    last = result.summary["curves"][-1]
+    ends = stats.t.interval(0.95, 1, last["mean"], last["stderr"])
+    assert [last["low"], last["high"]] == pytest.approx(np.maximum(ends, 0))
+    files = {path.name for path in Path(result.summary["folder"]).iterdir()}
+    assert files >= {"table.tex", "topics.pdf", "beta.svg"}
+    assert result.summary["provenance"]["packages"]["numpy"] == np.__version__
     assert open_summary(Path(result.summary["folder"])).as_json() == result.summary

@@ -156,7 +156,7 @@ def test_a_notebooks_method_reaches_mlflow_and_its_model_needs_none_of_its_code(
     own = on_columns(objective=InNotebook(spread=2), augmentation=Louder(), epochs=2, score_at=[1])
     methods = {"mine": {"encoder": own, "head": TUNING}, "nested": {"encoder": [own]}}
     summary, trainings = trainings_in(lambda: run(source, methods, mlflow=True))
-    assert trainings == 1
+    assert trainings == 1 and summary["repeat"] == []
 
     client = mlflow.MlflowClient(tracking_uri())
     parent = client.get_run(summary["mlflow_run_id"])

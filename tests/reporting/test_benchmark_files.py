@@ -63,8 +63,9 @@ def test_a_name_stays_text_in_latex():
     text = latex_tables([block.full_table() for block in table_blocks(two_sets(NAME))])
     (line,) = [line for line in text.splitlines() if "1+1" in line]
     assert line.split("} & {")[0] == (
-        r"{=1+1 \textless{}b\textgreater{}\textbar{}x\textbar{}\textless{}/b\textgreater{} "
-        r"\$\textbackslash{}frac\$ \& 50\% \textbackslash{}input\{f\}\_\#"
+        r"{\parbox[b]{20em}{\raggedright\strut "
+        r"=1+1 \textless{}b\textgreater{}\textbar{}x\textbar{}\textless{}/b\textgreater{} "
+        r"\$\textbackslash{}frac\$ \& 50\% \textbackslash{}input\{f\}\_\#}"
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from math import ceil
 
-from pretextlab.reporting.tables import TextTable
+from pretextlab.reporting.tables import CellStyle, TextTable
 
 HEAD = "% Needs \\usepackage{booktabs}. With graphicx too, a table that is too wide shrinks.\n"
 INTERVALS = "Brackets hold 95% intervals, and the best score of a column is bold."
@@ -86,53 +86,64 @@ def _spelled(character: str) -> str:
     letter, *marks = list(unicodedata.normalize("NFD", character))
     if not (letter.isascii() and letter.isalpha() and set(marks) <= set(_ACCENTS)):
         return ""
-    for mark in marks:
+    # Those above the letter first, or TeX misplaces them.
+    for mark in sorted(marks, key=unicodedata.combining, reverse=True):
         letter = f"\\{_ACCENTS[mark]}{{{letter}}}"
     return letter
 
 
 def _floats(table: TextTable) -> Iterator[str]:
-    caption = [f"{table.title}.", INTERVALS if table.intervals else "", table.caption]
-    for columns in _column_groups(table):
-        for rows in _row_groups(table):
-            yield _float(table, rows, columns, " ".join(caption))
-            caption = [f"{table.title}, continued."]
+    """Columns that do not fit side by side stand in blocks, one below the other."""
+    blocks = [(rows, columns) for rows in _row_groups(table) for columns in _column_groups(table)]
+    height = max(2 + sum(_lines(table, row) for row in rows) for rows, _ in blocks)
+    caption = " ".join([f"{table.title}.", INTERVALS if table.intervals else "", table.caption])
+    for start in range(0, len(blocks), size := max(1, PAGE_LINES // height)):
+        lines = [
+            r"\begin{table}[htbp]\centering",
+            rf"\caption{{{latex_text(caption)}}}",
+            r"\providecommand{\resizebox}[3]{#3}",
+            *(_tabular(table, *block) for block in blocks[start : start + size]),
+            r"\end{table}",
+        ]
+        yield "\n".join(lines) + "\n"
+        caption = f"{table.title}, continued."
 
 
-def _float(table: TextTable, rows: Sequence[int], columns: Sequence[int], caption: str) -> str:
+def _tabular(table: TextTable, rows: Sequence[int], columns: Sequence[int]) -> str:
     def line(cells: list[str]) -> str:
         # Braces keep a leading [ or * from being read as an argument of the line break above.
         return " & ".join(f"{{{cell}}}" for cell in cells) + r" \\"
 
-    def styled(row: int, column: int) -> str:
-        text, style = latex_text(table.rows[row][column]), table.styles.get((row, column))
-        return {"best": rf"\textbf{{{text}}}", "minor": rf"\quad {text}"}.get(style or "", text)
-
-    body = [line([latex_text(table.header[column]) for column in columns])]
+    body = [line([_cell(table.header[column]) for column in columns])]
     for row in rows:
         if row == rows[0] or table.styles.get((row, 0)) == "total":
             body.append(r"\midrule")
-        body.append(line([styled(row, column) for column in columns]))
+        body.append(
+            line([_cell(table.rows[row][at], table.styles.get((row, at))) for at in columns])
+        )
         intervals = [latex_text(table.intervals.get((row, column), "")) for column in columns]
         if any(intervals):
             body[-1] += "[-3pt]"
             body.append(line([one and rf"\scriptsize {one}" for one in intervals]))
-    alignments = [
-        f"p{{{LONGEST_CELL // 2}em}}" if _longest(table, at) > LONGEST_CELL else "r" if at else "l"
-        for at in columns
-    ]
     return "\n".join(
         [
-            r"\begin{table}[htbp]\centering",
-            rf"\caption{{{latex_text(caption)}}}\smallskip",
-            r"\providecommand{\resizebox}[3]{#3}%",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{''.join(alignments)}}}\toprule",
+            r"\par\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{l{'r' * (len(columns) - 1)}}}\toprule",
             *body,
             r"\bottomrule\end{tabular}}",
-            "\\end{table}\n",
         ]
     )
+
+
+def _cell(text: str, style: CellStyle | None = None) -> str:
+    cell = latex_text(text)
+    if len(text) > LONGEST_CELL:
+        cell = rf"\parbox[b]{{{LONGEST_CELL // 2}em}}{{\raggedright\strut {cell}}}"
+    return {"best": rf"\textbf{{{cell}}}", "minor": rf"\quad {cell}"}.get(style or "", cell)
+
+
+def _lines(table: TextTable, row: int) -> int:
+    return max(1, ceil(max(map(len, table.rows[row])) / LONGEST_CELL)) + bool(table.intervals)
 
 
 def _longest(table: TextTable, column: int) -> int:
@@ -154,10 +165,10 @@ def _row_groups(table: TextTable) -> Iterator[list[int]]:
     """A minor row stays with the row above."""
     group: list[int] = []
     lines = 0
-    for row, cells in enumerate(table.rows):
+    for row in range(len(table.rows)):
         if lines >= PAGE_LINES and table.styles.get((row, 0)) != "minor":
             yield group
             group, lines = [], 0
         group.append(row)
-        lines += max(1, ceil(max(map(len, cells)) / LONGEST_CELL)) + bool(table.intervals)
+        lines += _lines(table, row)
     yield group

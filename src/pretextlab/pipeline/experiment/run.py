@@ -103,7 +103,7 @@ def _run_study(
 
 
 def _with_interval(point: JsonObject, repeats: int) -> JsonObject:
-    """A study's repeats share no row, so Student's interval holds for their mean."""
+    """A study's repeats share no row, so Student's interval holds. No risk is below 0."""
     point = with_all_keys(point, repeats)
     if repeats < 2:
         return point
@@ -111,7 +111,7 @@ def _with_interval(point: JsonObject, repeats: int) -> JsonObject:
         from scipy.special import stdtrit
 
     margin = float(stdtrit(repeats - 1, 0.975)) * point["stderr"]
-    return point | {"low": point["mean"] - margin, "high": point["mean"] + margin}
+    return point | {"low": max(0.0, point["mean"] - margin), "high": point["mean"] + margin}
 
 
 def _fingerprint(spec: Spec, data: Data | None) -> str:
