@@ -156,7 +156,7 @@ def test_a_notebooks_method_reaches_mlflow_and_its_model_needs_none_of_its_code(
     own = on_columns(objective=InNotebook(spread=2), augmentation=Louder(), epochs=2, score_at=[1])
     methods = {"mine": {"encoder": own, "head": TUNING}, "nested": {"encoder": [own]}}
     summary, trainings = trainings_in(lambda: run(source, methods, mlflow=True))
-    assert trainings == 1
+    assert trainings == 1 and summary["repeat"] == []
     assert summary["best_epochs"]["nested"]["method"] in ("nested", "nested at epoch 1")
 
     client = mlflow.MlflowClient(tracking_uri())
@@ -172,7 +172,7 @@ def test_a_notebooks_method_reaches_mlflow_and_its_model_needs_none_of_its_code(
         )
 
     for key in ("distance", "training/accuracy"):
-        assert (steps("mine", key), steps("nested", key)) == ([1, 2], [])
+        assert (steps("mine", key), steps("nested", key)) == ([1, 2], [1, 2])
     assert steps("mine", "accuracy") == steps("mine at epoch 1", "accuracy") == [10, 90]
     logged = {
         "encoder.objective.kind": "__main__:InNotebook",

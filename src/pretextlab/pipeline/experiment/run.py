@@ -1,7 +1,6 @@
 """One spec from start to end: its results, its folder, and its record in MLflow."""
 
 import logging
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +10,14 @@ from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.choosing import with_choices
 from pretextlab.pipeline.experiment.methods import run_methods
 from pretextlab.pipeline.experiment.publishing import SPEC_FILE, publish_experiment, write_curves
-from pretextlab.pipeline.experiment.tracking import log_methods, log_study, save_curves_view
+from pretextlab.pipeline.experiment.tracking import (
+    following_trainings,
+    log_methods,
+    log_study,
+    save_curves_view,
+)
 from pretextlab.pipeline.steps.data import read_source
-from pretextlab.pipeline.steps.executor import Executor, current_method
+from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data, Figures
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.pipeline.writer import RunWriter
@@ -51,11 +55,11 @@ def run_spec(
     if isinstance(spec, Study):
         return _run_study(run, spec, writer, recorder, fingerprint)
     assert data
-    with recorder.following(current_method) if recorder else nullcontext():
+    with following_trainings(recorder, spec):
         found = run_methods(run, spec, data)
     found = with_choices(run, spec, data, found)
     if recorder:
-        log_methods(recorder, spec, found.summary)
+        log_methods(recorder, spec, found)
         save_curves_view(recorder, found.summary.curves)
     return publish_experiment(run, writer, spec, data, found, fingerprint)
 
@@ -101,7 +105,7 @@ def _run_study(
 
 
 def _with_interval(point: JsonObject, repeats: int) -> JsonObject:
-    """A study's repeats share no row, so Student's interval holds for their mean."""
+    """A study's repeats share no row, so Student's interval holds. No risk is below 0."""
     point = with_all_keys(point, repeats)
     if repeats < 2:
         return point
@@ -109,7 +113,7 @@ def _with_interval(point: JsonObject, repeats: int) -> JsonObject:
         from scipy.special import stdtrit
 
     margin = float(stdtrit(repeats - 1, 0.975)) * point["stderr"]
-    return point | {"low": point["mean"] - margin, "high": point["mean"] + margin}
+    return point | {"low": max(0.0, point["mean"] - margin), "high": point["mean"] + margin}
 
 
 def _fingerprint(spec: Spec, data: Data | None) -> str:

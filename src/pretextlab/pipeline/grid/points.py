@@ -10,7 +10,7 @@ from pretextlab.evaluation.comparison import MethodComparison
 from pretextlab.parts.overlay import Document
 from pretextlab.pipeline.experiment.choosing import prepare_trying, try_methods
 from pretextlab.pipeline.experiment.methods import Findings, run_methods
-from pretextlab.pipeline.experiment.tracking import log_methods
+from pretextlab.pipeline.experiment.tracking import following_trainings, log_methods
 from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
@@ -84,7 +84,10 @@ class PointRunner:
 
     def run_all(self, label: str, points: Sequence[Point], *, logged: bool = True) -> list[Ended]:
         """Run the points side by side. Unless they are `logged`, only failures reach MLflow."""
-        jobs = [GridJob(one.name, one.settings, partial(self._run, one)) for one in points]
+        recorder = self.recorder if logged else None
+        jobs = [
+            GridJob(one.name, one.settings, partial(self._run, one, recorder)) for one in points
+        ]
 
         def log(recorder: Recorder, job: GridJob[Ran], found: Ran) -> None:
             if logged:
@@ -92,40 +95,44 @@ class PointRunner:
 
         return run_grid(self.run, label, jobs, self.recorder, log)
 
-    def _run(self, point: Point) -> Ran:
+    def _run(self, point: Point, live: Recorder | None) -> Ran:
         try:
-            return self._finish(point)
+            return self._finish(point, live)
         except DivergedError as error:
             # To find the rates that are too high is what a search is for.
             if self.sweep.search:
                 return StoppedPoint(str(error))
             raise
 
-    def _finish(self, point: Point) -> FinishedPoint:
+    def _finish(self, point: Point, live: Recorder | None) -> FinishedPoint:
         run, spec = self.run, point.spec
         if isinstance(spec, InputError):
             raise spec
         # With a split of its own, one seed would choose on the test rows of another.
         seed = self.specs[0].seed
         data = read_source(run, spec.source, seed)
+        following = following_trainings(live, spec, point.name)
+
+        def on_test_rows() -> Findings:
+            with following:
+                return run_methods(run, spec, data)
+
         if not data.has_labels:
             if self.sweep.search:
                 raise InputError(
                     f"{data.title} has no labels to score trials on. Name them with source.label."
                 )
-            return FinishedPoint(point, spec, data, run_methods(run, spec, data))
+            return FinishedPoint(point, spec, data, on_test_rows())
         rivals = [method for one in self.specs for method in one.methods.values()]
         trying = prepare_trying(
             run, spec, data, rivals, seed, keep_inputs=not self.sweep.varies_methods
         )
         if self.tests_all:
-            tried, shown = run.both(
-                partial(try_methods, run, spec.with_only(spec.methods), trying),
-                partial(run_methods, run, spec, data),
-            )
-            scores = tried[1]
+            shown = on_test_rows()
+            _, scores = try_methods(run, spec.with_only(spec.methods), trying)
         else:
-            shown, scores = try_methods(run, spec, trying)
+            with following:
+                shown, scores = try_methods(run, spec, trying)
         return FinishedPoint(point, spec, data, shown, trying.validation, scores)
 
 
@@ -133,4 +140,4 @@ def log_point(recorder: Recorder, name: str, settings: Document, found: Ran) -> 
     if isinstance(found, StoppedPoint):
         recorder.log_child(name, settings | {"stopped_early": True})
     else:
-        log_methods(recorder, found.spec, found.shown.summary, name, settings)
+        log_methods(recorder, found.spec, found.shown, name, settings)

@@ -64,7 +64,7 @@ def run_sweep(
     has_settings = len({repr(row.settings) for row in listed}) > 1
     summary = SweepSummary(
         **writer.identity,
-        repeat=["sweep", str(Path(writer.identity["folder"], SWEEP_FILE))],
+        repeat=["sweep", writer.path_of(SWEEP_FILE)],
         answer=(said or [f"{counted}."])[0],
         conclusion=" ".join([*said, f"{counted}.", *details_of(tested), *choices]),
         note=done[0].spec.note if done else None,
