@@ -90,10 +90,8 @@ def test_a_sweep_and_a_benchmark_show_the_curves_and_pick_none_of_them(source, t
     for name, content in files.items():
         (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(content))
     with open_workspace() as workspace:
-        sweep = run_sweep(Executor(workspace), *load_sweep(str(tmp_path / "sweep.yaml")), None, [])
-        sets = run_benchmark(
-            Executor(workspace), load_benchmark(str(tmp_path / "sets.yaml")), None, []
-        )
+        sweep = run_sweep(Executor(workspace), *load_sweep(str(tmp_path / "sweep.yaml")), None)
+        sets = run_benchmark(Executor(workspace), load_benchmark(str(tmp_path / "sets.yaml")), None)
     assert {one.method for one in sweep.compared} == {"m", "m at epoch 1"}
     assert {one.method: one.role for one in sets.results}["m at epoch 1"] == "control"
     assert "at epoch" not in sweep.conclusion + sets.conclusion
@@ -158,7 +156,8 @@ def test_a_notebooks_method_reaches_mlflow_and_its_model_needs_none_of_its_code(
     own = on_columns(objective=InNotebook(spread=2), augmentation=Louder(), epochs=2, score_at=[1])
     methods = {"mine": {"encoder": own, "head": TUNING}, "nested": {"encoder": [own]}}
     summary, trainings = trainings_in(lambda: run(source, methods, mlflow=True))
-    assert trainings == 1
+    assert trainings == 1 and summary["repeat"] == []
+    assert summary["best_epochs"]["nested"]["method"] in ("nested", "nested at epoch 1")
 
     client = mlflow.MlflowClient(tracking_uri())
     parent = client.get_run(summary["mlflow_run_id"])
@@ -173,7 +172,7 @@ def test_a_notebooks_method_reaches_mlflow_and_its_model_needs_none_of_its_code(
         )
 
     for key in ("distance", "training/accuracy"):
-        assert (steps("mine", key), steps("nested", key)) == ([1, 2], [])
+        assert (steps("mine", key), steps("nested", key)) == ([1, 2], [1, 2])
     assert steps("mine", "accuracy") == steps("mine at epoch 1", "accuracy") == [10, 90]
     logged = {
         "encoder.objective.kind": "__main__:InNotebook",

@@ -18,6 +18,7 @@ from pretextlab.encoders.networks.data import Selection, parquet_parts, training
 from pretextlab.encoders.networks.settings import Count, Rate, Trained, memory_to_train
 from pretextlab.encoders.networks.workers import run_training
 from pretextlab.encoders.trained_network import RowReader, TrainedNetwork
+from pretextlab.errors import DivergedError
 from pretextlab.heads.base import LAYER, NETWORK, EndToEndHead, RowExamples
 from pretextlab.nn.batches import InMemory, Shards
 from pretextlab.nn.devices import device_for_inference
@@ -25,7 +26,7 @@ from pretextlab.nn.inference import apply, restored
 from pretextlab.nn.supervised import SupervisedNetwork, Supervision
 from pretextlab.nn.trainable import weights_of
 from pretextlab.nn.trainer import TrainingSettings
-from pretextlab.nn.training import DivergedError, Job, report_hardware, train
+from pretextlab.nn.training import Job, report_hardware, train
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator
 from pretextlab.sources.dataset import PIXELS
@@ -127,7 +128,7 @@ class _Fit:
         rates = self.spec.learning_rates
         report_hardware(self._settings(rates[0]), f"Training {self.spec.kind}")
         rate = min(rates, key=partial(self._error, *split)) if split else rates[0]
-        return self._trained(budget, rate)
+        return self._trained(budget, rate, reports=True)
 
     def _error(self, training: Shards, validation: Shards, rate: float) -> float:
         """The log loss or squared error on `validation`. Infinite if the training diverges."""
@@ -146,7 +147,7 @@ class _Fit:
         spec = self.spec
         return training_settings(spec, spec.epochs, spec.batch_size, rate, self.seed, WEIGHT_DECAY)
 
-    def _trained(self, rows: Shards, rate: float) -> dict[str, Array]:
+    def _trained(self, rows: Shards, rate: float, *, reports: bool = False) -> dict[str, Array]:
         count = sum(rows.sizes)
         job = Job(
             partial(Supervision, self.build, self.spec.augment),
@@ -155,7 +156,7 @@ class _Fit:
             f"Training {self.spec.kind} on {count} labels",
             self.checkpoints / f"{self.spec.kind}-{count}-{rate}.safetensors",
             self.spec.checkpoint_seconds,
-            reports=False,
+            reports=reports,
         )
         return train(job)
 

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from pretextlab.reporting.provenance import Provenance
 from pretextlab.reporting.tables import TextTable, markdown_text
 
 
@@ -85,7 +86,7 @@ class Summary(JsonModel):
     mlflow_view: str | None = None
     """The path of the run's view in MLflow's UI. It is empty while the record waits for MLflow."""
     repeat: list[str] = Field(default_factory=list)
-    """The arguments of `pretextlab` that repeat the run."""
+    """The arguments of `pretextlab` that repeat the run, from any folder."""
     answer: str
     """The result in two sentences."""
     conclusion: str
@@ -94,7 +95,12 @@ class Summary(JsonModel):
     failures: list[str] = Field(default_factory=list)
     """The points of a sweep or the sets of a benchmark that failed, each with its message."""
     figures: list[str] = Field(default_factory=list)
-    """The names of PNG files in the folder. The first shows the answer."""
+    """The names of PNG files in the folder. The first shows the answer.
+
+    Each has a PDF and an SVG of its name.
+    """
+    provenance: Provenance | None = None
+    """`RunWriter` fills it in. The summaries of releases 0.1 and 0.2 have none."""
 
     @abstractmethod
     def overview(self) -> Overview: ...
@@ -102,6 +108,14 @@ class Summary(JsonModel):
     def sections(self) -> list[Section]:
         """What the report shows beyond the overview and the figures."""
         return []
+
+    def paper_tables(self) -> list[TextTable]:
+        """Those of table.tex. By default the overview's, of which the first names the data."""
+        overview = self.overview()
+        tables = [table for table in overview.tables if table.rows]
+        if tables:
+            tables[0] = replace(tables[0], caption=f"{tables[0].caption} Data: {overview.data}.")
+        return tables
 
     def as_json(self) -> dict[str, JsonValue]:
         kind: dict[str, JsonValue] = {"kind": self.kind}

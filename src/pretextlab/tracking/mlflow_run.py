@@ -4,11 +4,12 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from typing import assert_never
 
 import numpy as np
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 
 from pretextlab.parts.overlay import flattened
 from pretextlab.store.runs import SUMMARY, runs_folder
@@ -22,6 +23,7 @@ RUN_TAG = "pretextlab.run"
 PARENT_TAG = "mlflow.parentRunId"
 DESCRIPTION_TAG = "mlflow.note.content"
 MAX_PARAMETER = 6000
+MAX_TAG = 8000
 
 
 class RecordSender:
@@ -38,12 +40,18 @@ class RecordSender:
         self._client, self._record, self.sent = client, record, 0
         self._children: dict[str, str] = {}  # from a child's name to MLflow's id
         self._ended: set[str] = set()
+        self._losses: dict[str, list[Metric]] = {}  # not sent yet, by MLflow's id
 
     def send_new_entries(self) -> None:
-        for timed in self._record.entries[self.sent :]:
+        new = self._record.entries[self.sent :]
+        for timed, after in zip_longest(new, new[1:]):
             self._now = timed.milliseconds
             self._send(timed.entry)
             self.sent += 1
+            # A stored training's epochs come all at once, and a request for each would be slow.
+            if not (after and isinstance(after.entry, entries.LogLosses)):
+                while self._losses:
+                    self._client.log_batch(*self._losses.popitem())
 
     def close(self, status: entries.RunStatus) -> None:
         """End the parent run, and the children that are still open."""
@@ -61,14 +69,15 @@ class RecordSender:
         match entry:
             case entries.StartRun():
                 self._start(entry)
+            case entries.LogTags(tags):
+                client.log_batch(self._parent, tags=_tags(tags))
             case entries.LogLosses(child, step, values):
-                client.log_batch(self._child(child), self._metrics(values, step))
+                self._losses.setdefault(self._child(child), []).extend(self._metrics(values, step))
             case entries.LogPicture(child, name, step, pixels):
                 image = np.array(pixels, np.uint8)
                 client.log_image(self._child(child), image, f"{name}/{step:07d}.png")
             case entries.LogFacts(child, facts):
-                for key, value in facts.items():
-                    client.set_tag(self._child(child), key, value)
+                client.log_batch(self._child(child), tags=_tags(facts))
             case entries.LogChild():
                 self._log_child(entry)
             case entries.LogCompared(child, settings, curves):
@@ -163,7 +172,13 @@ class RecordSender:
 
 def _key(name: str) -> str:
     """The name with only the characters, and the length, that MLflow allows."""
-    return re.sub(r"[^\w./ -]", "_", name)[:250]
+    steps = re.sub(r"[^\w./ -]", "_", name)[:249].split("/")
+    # It must also be a plain relative path.
+    return "/".join("_" if re.match(r"\.?$|\.\.", step) else step for step in steps)[:250]
+
+
+def _tags(values: Mapping[str, float | str]) -> list[RunTag]:
+    return [RunTag(_key(key), str(value)[:MAX_TAG]) for key, value in values.items()]
 
 
 def _parameters(settings: entries.Parameters) -> list[Param]:

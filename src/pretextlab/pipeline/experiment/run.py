@@ -1,23 +1,23 @@
 """One spec from start to end: its results, its folder, and its record in MLflow."""
 
 import logging
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 from pydantic import JsonValue
 
 from pretextlab.execution.imports import importing
+from pretextlab.pipeline.experiment.choosing import with_choices
 from pretextlab.pipeline.experiment.methods import run_methods
-from pretextlab.pipeline.experiment.publishing import (
-    SPEC_FILE,
-    publish_experiment,
-    repeat_command,
-    write_curves,
+from pretextlab.pipeline.experiment.publishing import SPEC_FILE, publish_experiment, write_curves
+from pretextlab.pipeline.experiment.tracking import (
+    following_trainings,
+    log_methods,
+    log_study,
+    save_curves_view,
 )
-from pretextlab.pipeline.experiment.tracking import log_methods, log_study, save_curves_view
 from pretextlab.pipeline.steps.data import read_source
-from pretextlab.pipeline.steps.executor import Executor, current_method
+from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data, Figures
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.pipeline.writer import RunWriter
@@ -27,7 +27,7 @@ from pretextlab.reporting.summary import Summary
 from pretextlab.spec.experiment import Experiment, Spec, Study
 from pretextlab.spec.loading import spec_yaml
 from pretextlab.store.digests import digest_of_json
-from pretextlab.store.released_summaries import with_all_keys
+from pretextlab.store.released_summaries import JsonObject, with_all_keys
 from pretextlab.store.runs import run_with_fingerprint
 from pretextlab.store.store import Draft
 from pretextlab.tracking.recorder import Recorder
@@ -55,10 +55,11 @@ def run_spec(
     if isinstance(spec, Study):
         return _run_study(run, spec, writer, recorder, fingerprint)
     assert data
-    with recorder.following(current_method) if recorder else nullcontext():
+    with following_trainings(recorder, spec):
         found = run_methods(run, spec, data)
+    found = with_choices(run, spec, data, found)
     if recorder:
-        log_methods(recorder, spec, found.summary)
+        log_methods(recorder, spec, found)
         save_curves_view(recorder, found.summary.curves)
     return publish_experiment(run, writer, spec, data, found, fingerprint)
 
@@ -72,7 +73,7 @@ def simulate(workspace: Workspace, spec: Study) -> Figures:
 
         return run_study(spec.study, spec.seed, draft.folder, workspace.backend)
 
-    recipe = {"version": 1, "study": spec.study.model_dump(mode="json"), "seed": spec.seed}
+    recipe = {"version": 2, "study": spec.study.model_dump(mode="json"), "seed": spec.seed}
     ref = workspace.store.make("study", recipe, build)
     return Figures(ref, ref.facts["figures"])
 
@@ -87,13 +88,13 @@ def _run_study(
             **writer.identity,
             **facts,
             "fingerprint": fingerprint,
-            "repeat": repeat_command(writer),
+            "repeat": ["run", writer.path_of(SPEC_FILE)],
             "answer": facts["conclusion"],
             "note": spec.note,
             "notes": [],
             "warnings": [],
             "data": {"title": "Generated data", "digest": figures.ref.key, **facts["data"]},
-            "curves": [with_all_keys(point, spec.study.repeats) for point in facts["curves"]],
+            "curves": [_with_interval(point, spec.study.repeats) for point in facts["curves"]],
         }
     )
     if recorder:
@@ -101,6 +102,18 @@ def _run_study(
         save_curves_view(recorder, summary.curves)
     write_files = partial(write_curves, run.workspace, figures, summary.curves)
     return writer.finish(summary, SPEC_FILE, spec_yaml(spec), write_files)
+
+
+def _with_interval(point: JsonObject, repeats: int) -> JsonObject:
+    """A study's repeats share no row, so Student's interval holds. No risk is below 0."""
+    point = with_all_keys(point, repeats)
+    if repeats < 2:
+        return point
+    with importing:
+        from scipy.special import stdtrit
+
+    margin = float(stdtrit(repeats - 1, 0.975)) * point["stderr"]
+    return point | {"low": max(0.0, point["mean"] - margin), "high": point["mean"] + margin}
 
 
 def _fingerprint(spec: Spec, data: Data | None) -> str:

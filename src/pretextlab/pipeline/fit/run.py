@@ -11,12 +11,13 @@ from pretextlab.errors import InputError
 from pretextlab.evaluation.expected_score import Check
 from pretextlab.evaluation.labels import Labels
 from pretextlab.pipeline.fit.checking import check_model
-from pretextlab.pipeline.fit.fitting import fit_model
+from pretextlab.pipeline.fit.fitting import Fit, fit_model
 from pretextlab.pipeline.fit.request import Request, prepare
 from pretextlab.pipeline.fit.suggestion import Suggestion, suggest_rows
 from pretextlab.pipeline.fit.trials import MAX_CROSS_VALIDATED
-from pretextlab.pipeline.steps.data import look_at, read_source
+from pretextlab.pipeline.steps.data import look_at, read_for_fit
 from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.part_facts import log_parts
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.pipeline.user_source import with_other_labels
 from pretextlab.pipeline.writer import RunWriter
@@ -46,7 +47,7 @@ def run_fit(
     if check:
         files = list(map(absolute, check))
         source = look_at(run.workspace, data, partial(with_other_labels, spec.source, files))
-        with_sample = read_source(run, source, seed)
+        with_sample = read_for_fit(run, source, seed)
     settings = spec.model_dump(mode="json", include={"name", "seed", "source"})
     writer = RunWriter(run, spec.name, recorder, settings, data)
 
@@ -61,8 +62,10 @@ def run_fit(
     info, labels = fit.predictor.info, fit.labels
     answer = fit_answer(fit.estimate, len(labels.train), checked)
     from_sheets = bool(getattr(request.source, "labels", None)) and not checked
+    checks = [word for file in check for word in ("--check", absolute(file))]
     summary = FitSummary(
         **writer.identity,
+        repeat=["fit", *request.arguments(spec, writer.identity["folder"]), *checks],
         answer=answer,
         conclusion=answer,
         note=CHOSEN_ROWS if from_sheets else None,
@@ -78,7 +81,7 @@ def run_fit(
         check=checked,
         methods=fit.methods,
     )
-    _log_methods(recorder, summary)
+    _log_methods(recorder, summary, fit)
     return writer.finish(
         summary, "spec.yaml", spec_yaml(spec), lambda folder: fit.predictor.save(folder / "model")
     )
@@ -126,11 +129,13 @@ def _notes_on(labels: Labels) -> list[str]:
     return notes
 
 
-def _log_methods(recorder: Recorder, summary: FitSummary) -> None:
+def _log_methods(recorder: Recorder, summary: FitSummary, fit: Fit) -> None:
     """Log a child run for each method, and one for their blend."""
     estimate, metric = summary.estimate, summary.estimate.metric
+    encoders = dict(zip((one.name for one in fit.predictor.members), fit.encoders, strict=True))
     for one in summary.methods:
-        numbers = {metric: one.value, "weight": one.weight}
+        numbers = log_parts(recorder, one.name, encoders[one.name]) if one.name in encoders else {}
+        numbers |= {metric: one.value, "weight": one.weight}
         recorder.log_child(one.name, {"method": one.name, "role": one.role}, numbers=numbers)
     low, high = estimate.interval or (None, None)
     numbers = {metric: estimate.value, f"{metric}_low": low, f"{metric}_high": high}

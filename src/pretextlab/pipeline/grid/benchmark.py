@@ -13,7 +13,11 @@ from pretextlab.evaluation.standings import SetGain, SetScore, standings
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.methods import Findings, run_methods
 from pretextlab.pipeline.experiment.summary import comparison_of
-from pretextlab.pipeline.experiment.tracking import log_methods, save_curves_view
+from pretextlab.pipeline.experiment.tracking import (
+    following_trainings,
+    log_methods,
+    save_curves_view,
+)
 from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
 from pretextlab.pipeline.steps.curve_labels import labels_for_curves
 from pretextlab.pipeline.steps.data import read_source
@@ -21,7 +25,6 @@ from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.benchmark import BenchmarkSummary, SetData, SetPoint, write_tables
 from pretextlab.reporting.benchmark_tables import block_sentences
-from pretextlab.reporting.results import ExperimentResults
 from pretextlab.reporting.summary import DataTitle
 from pretextlab.reporting.tables import write_csv
 from pretextlab.sources.dataset import LABEL
@@ -30,24 +33,26 @@ from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.loading import spec_yaml
 from pretextlab.tracking.recorder import Recorder
 
+SETTINGS_FILE = "benchmark.yaml"
+
 
 @dataclass(frozen=True)
 class FinishedSet:
     name: str
     kind: str
-    runs: list[tuple[Experiment, ExperimentResults]]
+    runs: list[tuple[Experiment, Findings]]
     """Each seed's spec and results."""
     results: list[SetScore]
     """Over the seeds."""
 
 
 def run_benchmark(
-    run: Executor, benchmark: Benchmark, recorder: Recorder | None, repeat: list[str]
+    run: Executor, benchmark: Benchmark, recorder: Recorder | None
 ) -> BenchmarkSummary:
     """Run the sets and write the benchmark's folder. Sets that fail are in its `failures`."""
     writer = RunWriter(run, benchmark.name, recorder, benchmark.model_dump(mode="json"))
     jobs = [
-        GridJob(name, {"set": name}, partial(run_set, run, benchmark, name))
+        GridJob(name, {"set": name}, partial(run_set, run, benchmark, name, recorder))
         for name in benchmark.sets
     ]
     ended = run_grid(run, "Sets", jobs, recorder, _log_set)
@@ -60,7 +65,7 @@ def run_benchmark(
         sentences.append(f"{counted}.")
     summary = BenchmarkSummary(
         **writer.identity,
-        repeat=repeat,
+        repeat=["benchmark", writer.path_of(SETTINGS_FILE)],
         answer=sentences[0],
         conclusion=" ".join(sentences + block_sentences(results)),
         note=None,
@@ -76,16 +81,18 @@ def run_benchmark(
             SetPoint(**vars(point), set=one.name, seed=spec.seed)
             for one in done
             for spec, found in one.runs
-            for point in found.curves
+            for point in found.summary.curves
         ],
     )
     if recorder:
         save_curves_view(recorder, summary.curves, ["set", "kind", "seed"])
     resolved = spec_yaml(benchmark.resolved({one.name: one.runs[0][0] for one in done}))
-    return writer.finish(summary, "benchmark.yaml", resolved, partial(_write_files, summary))
+    return writer.finish(summary, SETTINGS_FILE, resolved, partial(_write_files, summary))
 
 
-def run_set(run: Executor, benchmark: Benchmark, name: str) -> FinishedSet:
+def run_set(
+    run: Executor, benchmark: Benchmark, name: str, recorder: Recorder | None = None
+) -> FinishedSet:
     """Run one set with every seed. The first seed's data decides the methods and the metric."""
     first = benchmark.seeds[0]
     source, evaluation = benchmark.source(name), benchmark.evaluation_of(name)
@@ -99,24 +106,28 @@ def run_set(run: Executor, benchmark: Benchmark, name: str) -> FinishedSet:
         spec = benchmark.experiment(
             name, kind, seed, classes=classes, rows=data.train, metric=labels.metric
         )
-        return spec, run_methods(run, spec, read_source(run, source, seed))
+        with following_trainings(recorder, spec, _point(name, spec, len(benchmark.seeds))):
+            return spec, run_methods(run, spec, read_source(run, source, seed))
 
     runs = run.each(one_seed, benchmark.seeds)
     by_seed = [
         comparison_of(run.workspace, spec.with_snapshots(), found.outcomes) for spec, found in runs
     ]
-    summaries = [(spec, found.summary) for spec, found in runs]
-    return FinishedSet(name, kind, summaries, results_of(name, kind, by_seed))
+    return FinishedSet(name, kind, runs, results_of(name, kind, by_seed))
 
 
 def _log_set(recorder: Recorder, job: GridJob[FinishedSet], found: FinishedSet) -> None:
-    for spec, results in found.runs:
-        name = f"{job.name} seed={spec.seed}" if len(found.runs) > 1 else job.name
-        log_methods(recorder, spec, results, name, job.settings | {"kind": found.kind})
+    for spec, findings in found.runs:
+        name = _point(job.name, spec, len(found.runs))
+        log_methods(recorder, spec, findings, name, job.settings | {"kind": found.kind})
+
+
+def _point(name: str, spec: Experiment, seeds: int) -> str:
+    return f"{name} seed={spec.seed}" if seeds > 1 else name
 
 
 def _set_data(finished: FinishedSet) -> SetData:
-    by_seed = [results for _, results in finished.runs]
+    by_seed = [found.summary for _, found in finished.runs]
     return SetData(
         **dict(by_seed[0].data),
         name=finished.name,
