@@ -1,9 +1,11 @@
 """The pieces of one `Backend.map` as Dask tasks. Dask does a lost worker's pieces again."""
 
+import time
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from threading import Event
 from typing import Generic
 from uuid import uuid4
 
@@ -14,7 +16,7 @@ from pretextlab.execution.backend import POLL_SECONDS, Piece, Result, as_piece
 from pretextlab.execution.lazy import PerProcess, pickled
 from pretextlab.execution.on_worker import as_dask_task
 from pretextlab.execution.threads import one_blas_thread
-from pretextlab.execution.workers import Workers, noticing_loss
+from pretextlab.execution.workers import LONGEST_PAUSE_SECONDS, Workers, noticing_loss, when_done
 
 
 @dataclass
@@ -22,6 +24,8 @@ class _Submitted(Generic[Piece, Result]):
     piece: PerProcess[Piece]
     future: "Future[Result] | None" = None
     worker: str = ""
+    done: Event | None = None
+    """Set when `future` is done. Only a piece that has been waited for in vain has one."""
 
 
 class DaskPool(Generic[Piece, Result]):
@@ -40,6 +44,7 @@ class DaskPool(Generic[Piece, Result]):
         self._gpu, self._priority, self._threads = gpu, priority, 1
         self._pending: deque[_Submitted[Piece, Result]] = deque()
         self._sent_function: Future[object] | None = None
+        self._next_look = 0.0
 
     def threads(self) -> int:
         return self._threads
@@ -51,11 +56,17 @@ class DaskPool(Generic[Piece, Result]):
             self._send(client)
 
     def poll(self) -> list[Result]:
+        first = self._pending[0]
+        # Waiting on an event costs nothing, where each look at the cluster costs a millisecond.
+        if first.done and time.monotonic() < self._next_look and not first.done.wait(POLL_SECONDS):
+            return []
         client, failure = self._client(), None
         with suppress(TransientError), noticing_loss(client), suppress(TimeoutError):
             self._send(client)
-            future = self._pending[0].future
+            future, self._next_look = first.future, time.monotonic() + LONGEST_PAUSE_SECONDS
             assert future is not None
+            if not (first.done or future.done()):
+                first.done = when_done(future)
             if (failure := future.exception(timeout=POLL_SECONDS)) is None:
                 result = future.result()
                 self._pending.popleft()
@@ -82,7 +93,7 @@ class DaskPool(Generic[Piece, Result]):
             # Unlike scattered data, what travels with a task outlives a worker.
             self._sent_function = client.submit(_identity, self._function, pure=False)
             for one in self._pending:
-                one.future = None
+                one.future = one.done = None
         if not (unsent := [one for one in self._pending if one.future is None]):
             return
         if not (threads := self._workers.threads(client, gpu=self._gpu)):

@@ -21,11 +21,16 @@ from pretextlab.execution.backend import POLL_SECONDS, Result
 from pretextlab.execution.lazy import PerProcess, pickled
 from pretextlab.execution.on_worker import as_dask_task
 from pretextlab.execution.stopping import check_stops
-from pretextlab.execution.workers import RESOURCE, Workers, noticing_loss
+from pretextlab.execution.workers import (
+    LONGEST_PAUSE_SECONDS,
+    RESOURCE,
+    Workers,
+    noticing_loss,
+    when_done,
+)
 
 MAX_STARTS = 4
 EVENT_SECONDS = 1.0
-LONGEST_PAUSE_SECONDS = 5.0
 logger = logging.getLogger(__name__)
 
 
@@ -82,9 +87,7 @@ class RemoteStep(Generic[Result]):
         self._workers.prepare(client)
         with closing(Queue(key, client=client)) as events:
             future: Future[Result] = client.submit(_run_step, self._work, key, key=key, **where)
-            # Waiting on the future itself would wake the client's event loop each time.
-            done, started = Event(), time.monotonic()
-            future.add_done_callback(lambda _: done.set())
+            done, started = when_done(future), time.monotonic()
             try:
                 finished = False
                 while not finished:

@@ -10,12 +10,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import zip_longest
-from threading import RLock
+from threading import Event, RLock
 
-from distributed import Client
+from distributed import Client, Future
 
 from pretextlab.errors import InputError, RunError, TransientError
-from pretextlab.execution.backend import POLL_SECONDS
+from pretextlab.execution.backend import POLL_SECONDS, Result
 from pretextlab.execution.on_worker import Cancellations
 from pretextlab.execution.stopping import StoppedError, check_stops
 
@@ -26,6 +26,8 @@ SCHEDULER_LOST = (
 )
 FRESH_SECONDS = 1.0
 REMINDER_SECONDS = 60.0
+# Between two looks at the cluster, while long work is waited for.
+LONGEST_PAUSE_SECONDS = 5.0
 logger = logging.getLogger(__name__)
 
 
@@ -178,6 +180,13 @@ class Workers:
         finally:
             with self._lock:
                 self._taken.subtract(taken)
+
+
+def when_done(future: "Future[Result]") -> Event:
+    """An event to wait on. Each wait on the future itself wakes the client's event loop."""
+    done = Event()
+    future.add_done_callback(lambda _: done.set())
+    return done
 
 
 @contextmanager
