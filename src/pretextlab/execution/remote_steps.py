@@ -125,7 +125,8 @@ def _pause_after(seconds: float) -> float:
 def _wait(done: Event, client: Client, seconds: float) -> None:
     """Wait for `done`, but no longer than `seconds` or than the client runs."""
     deadline = time.monotonic() + seconds
-    while not done.wait(POLL_SECONDS) and client.status == "running":
+    nap = max(seconds / 10, POLL_SECONDS)  # The delay with which a stop is noticed.
+    while not done.wait(nap) and client.status == "running":
         check_stops()
         if time.monotonic() > deadline:
             return

@@ -27,7 +27,7 @@ SCHEDULER_LOST = (
 FRESH_SECONDS = 1.0
 REMINDER_SECONDS = 60.0
 # Between two looks at the cluster, while long work is waited for.
-LONGEST_PAUSE_SECONDS = 5.0
+LONGEST_PAUSE_SECONDS = 10.0
 logger = logging.getLogger(__name__)
 
 
