@@ -35,7 +35,7 @@ class Data(Stored):
     test_inputs: str
     """The same for the test rows."""
     same_inputs: "Data | None" = None
-    """Data with the same training inputs, whose fitted parts serve it too unless they use labels."""
+    """Data with the same training inputs, whose fitted parts serve it unless they use labels."""
     same_labels: "Data | None" = None
     """Data with the same training labels too, all of whose fitted parts serve it."""
 
