@@ -9,12 +9,12 @@ from scipy import special
 
 from pretextlab.arrays import Array
 from pretextlab.evaluation.comparison import MethodComparison
+from pretextlab.evaluation.curves import standard_error
 from pretextlab.evaluation.gains import VERDICTS, Gain
 from pretextlab.evaluation.intervals import LEVEL, Estimate
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.execution.imports import importing
 
-NORMAL_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
 ALL_KINDS = "all"
 
 
@@ -125,11 +125,10 @@ def over_seeds(estimates: Sequence[Estimate | Pooled], metric: str | None = None
     With the `metric` of which they are scores, the interval stays within its possible values.
     """
     values, margins = np.array([one.value for one in estimates]), _margins(estimates).mean(axis=0)
-    if len(values) > 1 and (between := values.var(ddof=1) / len(values)) > 0:
-        # Satterthwaite: few seeds tell their own variance badly, which matters as it dominates.
-        total = (margins / NORMAL_QUANTILE) ** 2 + between
-        freedom = (len(values) - 1) * (total / between) ** 2
-        margins = special.stdtrit(freedom, (1 + LEVEL) / 2) * np.sqrt(total)
+    if len(values) > 1:
+        # Banerjee's interval. Satterthwaite's is narrower, but with two seeds it misses too often.
+        quantile = special.stdtrit(len(values) - 1, (1 + LEVEL) / 2)
+        margins = np.hypot(margins, quantile * standard_error(values))
     found = _around(values.mean(), margins)
     if not (metric and found.interval):
         return found
