@@ -7,12 +7,14 @@ import hashlib
 import sys
 from contextlib import suppress
 from importlib import import_module, resources
+from typing import Any
 
 import yaml
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import (
     DeploymentScheduleCreate,
+    DeploymentUpdate,
     WorkPoolCreate,
     WorkPoolUpdate,
 )
@@ -25,8 +27,6 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from pretextlab.errors import RunError
 from pretextlab.services.schedules import WORK_POOL
-
-_SCHEDULE_FIELDS = ("schedule", "active", "slug", "parameters")
 
 
 class _Entry(BaseModel):
@@ -105,7 +105,27 @@ def _create_work_pool(client: SyncPrefectClient, command: str | None) -> None:
 def _register(client: SyncPrefectClient, deployment: Deployment) -> None:
     schema = parameter_schema(deployment.flow).model_dump_for_openapi()
     version = hashlib.sha256(repr((deployment, schema)).encode()).hexdigest()[:12]
-    parameters = deployment.parameters
+    settings: dict[str, Any] = {
+        "version": version,
+        "description": deployment.description,
+        "entrypoint": deployment.entrypoint,
+        "work_pool_name": deployment.work_pool["name"],
+        "parameter_openapi_schema": schema,
+        "enforce_parameter_schema": True,
+        "pull_steps": [],
+    }
+    try:
+        existing = client.read_deployment_by_name(deployment.full_name)
+    except ObjectNotFound:
+        pass
+    else:
+        if existing.version != version:
+            # In place: made anew, its schedules would get new ids, and lose their earlier runs.
+            kept = {k: v for k, v in existing.parameters.items() if k in schema["properties"]}
+            client.update_deployment(
+                existing.id, DeploymentUpdate(**settings, parameters=deployment.parameters | kept)
+            )
+        return
     schedules = [
         DeploymentScheduleCreate(
             schedule=CronSchedule(cron=entry.cron, timezone=entry.timezone),
@@ -114,32 +134,12 @@ def _register(client: SyncPrefectClient, deployment: Deployment) -> None:
         )
         for entry in deployment.schedules
     ]
-    paused, job_variables = False, {}
-    with suppress(ObjectNotFound):
-        existing = client.read_deployment_by_name(deployment.full_name)
-        if existing.version == version:
-            return
-        known = schema["properties"]
-        parameters = parameters | {k: v for k, v in existing.parameters.items() if k in known}
-        schedules = [
-            DeploymentScheduleCreate(**{name: getattr(s, name) for name in _SCHEDULE_FIELDS})
-            for s in existing.schedules
-        ]
-        paused, job_variables = existing.paused, existing.job_variables
     client.create_deployment(
-        flow_id=client.create_flow_from_name(deployment.flow.name),
-        name=deployment.name,
-        version=version,
-        description=deployment.description,
-        entrypoint=deployment.entrypoint,
-        work_pool_name=deployment.work_pool["name"],
-        parameters=parameters,
-        parameter_openapi_schema=schema,
-        enforce_parameter_schema=True,
+        client.create_flow_from_name(deployment.flow.name),
+        deployment.name,
+        parameters=deployment.parameters,
         schedules=schedules,
-        paused=paused,
-        job_variables=job_variables,
-        pull_steps=[],
+        **settings,
     )
 
 

@@ -115,7 +115,7 @@ def test_an_upgrade_keeps_what_the_user_changed(lab):
     changes = {"parameters": {"spec": "/mine.yaml"}, "version": "old", "description": "old"}
     lab.api("PATCH", path, changes)
     mine = {"schedule": {"cron": "0 3 29 2 *"}, "active": True}
-    lab.api("POST", f"{path}/schedules", [mine])
+    (made,) = lab.api("POST", f"{path}/schedules", [mine])
     command = [sys.executable, "-m", "pretextlab.flows.deployments"]
     subprocess.run(command, env=lab.env | lab.prefect_variables, check=True)
 
@@ -127,6 +127,7 @@ def test_an_upgrade_keeps_what_the_user_changed(lab):
     assert [(s["schedule"]["cron"], s["active"]) for s in after["schedules"]] == [
         ("0 3 29 2 *", True)
     ]
+    assert after["schedules"][0]["id"] == made["id"]  # by which its runs are found
 
 
 @pytest.mark.slow
