@@ -187,9 +187,7 @@ class Lab:
 @pytest.fixture(scope="session")
 def lab(tmp_path_factory):
     """A home whose services are up."""
-    # By default, Prefect queues the runs of a new schedule up to a minute later.
-    eager = {"PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "5"}
-    lab = Lab(tmp_path_factory.mktemp("lab") / "home", env=eager)
+    lab = Lab(tmp_path_factory.mktemp("lab") / "home")
     try:
         lab.up()
         lab.keep_empty_databases()
