@@ -4,6 +4,7 @@ import logging
 import os
 from datetime import UTC, datetime, timedelta
 
+import psutil
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas import filters
@@ -20,10 +21,14 @@ LABEL = "pretextlab.process"
 FLOW_NAMES = ["experiment", "sweep", "benchmark", "advise", "fit"]
 # A flow claims its run at once. One still unclaimed after this long died on the way there.
 TIME_TO_CLAIM = timedelta(minutes=10)
+TIME_TO_CLAIM_WITHOUT_PID = timedelta(minutes=1)  # if no process here has the pid it was given
 LONGEST_SILENCE = timedelta(minutes=30)  # ten of Prefect's heartbeats
 
 _OPEN = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
-_MESSAGE = "The process of this run is gone. Start it again: finished steps are kept."
+_MESSAGE = (
+    "The process of this run is gone: it was killed, perhaps for want of memory, or its machine "
+    "stopped. Start it again: finished steps are kept."
+)
 _PAGE = 200
 
 
@@ -62,7 +67,10 @@ def _is_abandoned(client: SyncPrefectClient, run: FlowRun) -> bool:
     if token := str(run.labels.get(LABEL, "")):
         return is_gone(token) if is_local(token) else _has_gone_silent(client, run)
     waited = datetime.now(UTC) - run.state.timestamp if run.state else timedelta(0)
-    return waited > TIME_TO_CLAIM and _server_is_ours()
+    pid = run.infrastructure_pid or ""
+    has_no_pid = pid.isdecimal() and not psutil.pid_exists(int(pid))
+    limit = TIME_TO_CLAIM_WITHOUT_PID if has_no_pid else TIME_TO_CLAIM
+    return waited > limit and _server_is_ours()
 
 
 def _has_gone_silent(client: SyncPrefectClient, run: FlowRun) -> bool:

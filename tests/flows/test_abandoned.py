@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import uuid
@@ -29,6 +30,7 @@ stuck()
 CLOSE = """
 from pretextlab.flows import abandoned
 abandoned.TIME_TO_CLAIM *= {patience}
+abandoned.TIME_TO_CLAIM_WITHOUT_PID *= 0
 abandoned.close_abandoned_runs()
 """
 
@@ -41,12 +43,14 @@ def ago(minutes):
     return (datetime.now(UTC) - timedelta(minutes=minutes)).isoformat()
 
 
-def running(lab, process=None, heartbeat=None, flow="experiment"):
+def running(lab, process=None, heartbeat=None, flow="experiment", pid=None):
     body = {
         "flow_id": lab.api("POST", "/flows/", {"name": flow})["id"],
         "labels": {"pretextlab.process": process} if process else {},
     }
     run = lab.api("POST", "/flow_runs/", body)["id"]
+    if pid:
+        lab.api("PATCH", f"/flow_runs/{run}", {"infrastructure_pid": str(pid)})
     state = {"type": "RUNNING"}
     lab.api("POST", f"/flow_runs/{run}/set_state", {"state": state, "force": True})
     if heartbeat is not None:
@@ -76,6 +80,7 @@ def test_only_the_runs_of_dead_processes_are_closed(lab):
             alive = {
                 "alive here": running(lab, process_token()),
                 "unclaimed": running(lab),
+                "on its way": running(lab, pid=os.getpid()),
                 "beating elsewhere": running(lab, "elsewhere/1/1", heartbeat=1),
                 "no heartbeats elsewhere": running(lab, "elsewhere/1/1"),
                 "not ours": running(lab, flow="theirs"),
@@ -84,6 +89,7 @@ def test_only_the_runs_of_dead_processes_are_closed(lab):
         finally:
             process.kill()
     dead["killed"] = lab.api("POST", "/flow_runs/filter", stuck)[0]["id"]
+    dead["killed on its way"] = running(lab, pid=process.pid)
 
     runs = dead | alive
 
@@ -95,7 +101,7 @@ def test_only_the_runs_of_dead_processes_are_closed(lab):
     try:
         assert crashed_after_closing(patience=1) == set(dead)
         assert task_states() == ["CRASHED"]
-        assert crashed_after_closing(patience=0) == {*dead, "unclaimed"}
+        assert crashed_after_closing(patience=0) == {*dead, "unclaimed", "on its way"}
     finally:
         for run in runs.values():
             lab.api("DELETE", f"/flow_runs/{run}")
