@@ -1,7 +1,9 @@
 """Named schedules. Each is one of Prefect's, with parameters of its own, on a deployment."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from uuid import UUID
 
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
@@ -13,17 +15,33 @@ from prefect.client.schemas.schedules import CronSchedule
 from pydantic import JsonValue
 
 from pretextlab.errors import InputError
+from pretextlab.flows.subscriptions import subscribe, unsubscribe
 from pretextlab.services.schedules import WORK_POOL, subject_of
 
 NIGHTLY = "nightly"
 
 
+@dataclass(frozen=True)
+class Replaced:
+    """What a new schedule took the place of."""
+
+    subject: str | None
+    """The spec, file or data that it ran. None if there was no such schedule, or it was off."""
+    lost_urls: bool
+    """Whether it told of its failures, and the new one does not."""
+
+
 def put(
-    name: str, flow: str, parameters: dict[str, JsonValue], cron: str, timezone: str
-) -> str | None:
+    name: str,
+    flow: str,
+    parameters: dict[str, JsonValue],
+    cron: str,
+    timezone: str,
+    notify: Sequence[str] = (),
+) -> Replaced:
     """Run `flow` with `parameters` at the times of `cron`, in place of any schedule `name`.
 
-    Returns the spec, file or data that the replaced schedule ran, if there was one.
+    Its failures are told to the Apprise URLs in `notify`.
     """
     _check_name(name)
     try:
@@ -34,43 +52,64 @@ def put(
             '"30 4 * * 1" for Mondays at 04:30, and --timezone a name such as Europe/Paris.'
         ) from None
     with get_client(sync_client=True) as client:
-        deployments = _deployments(client)
-        deployment = _deployment_of(flow, deployments)
+        deployment = _deployment_of(flow, _deployments(client))
         known = (deployment.parameter_openapi_schema or {}).get("properties", {})
         if unknown := [f"--{key}" for key in parameters if key not in known]:
             raise InputError(f"The flow {flow} does not take {', '.join(unknown)}. Leave it out.")
-        replaced = None
-        for owner, old in _named(name, deployments):
+        earlier = _named(client, name)
+        lost_urls = _set_urls(client, name, notify, [old.id for _, old in earlier])
+        subject = None
+        for owner, old in earlier:
             client.delete_deployment_schedule(owner.id, old.id)
-            replaced = subject_of(owner.parameters | old.parameters)
+            subject = subject_of(owner.parameters | old.parameters)
         new = DeploymentScheduleCreate(schedule=times, slug=name, parameters=parameters)
         client.create_deployment_schedules(deployment.id, [new])
-    return replaced
+    return Replaced(subject, lost_urls)
 
 
 def remove(name: str) -> None:
     _check_name(name)
     with get_client(sync_client=True) as client:
-        found = list(_named(name, _deployments(client)))
-        if not found:
-            raise InputError(f"No schedule is called {name!r}. `pretextlab status` lists them.")
+        found = _named(client, name)
         for owner, schedule in found:
             client.delete_deployment_schedule(owner.id, schedule.id)
+        if not (unsubscribe(client, name) or found):
+            raise InputError(f"No schedule is called {name!r}. `pretextlab status` lists them.")
 
 
-def set_nightly(spec: str | None) -> str | None:
-    """Turn the nightly schedule on for `spec`, or off for None. Returns its spec until now."""
+def set_nightly(spec: str | None, notify: Sequence[str] = ()) -> Replaced:
+    """Turn the nightly schedule on for `spec`, or off for None."""
     with get_client(sync_client=True) as client:
         nightly = client.read_deployment_by_name(f"experiment/{NIGHTLY}")
         was_on = any(schedule.active for schedule in nightly.schedules)
         before = subject_of(nightly.parameters) if was_on else None
+        lost_urls = _set_urls(client, NIGHTLY, notify)
         if spec:
             parameters = nightly.parameters | {"spec": spec}
             client.update_deployment(nightly.id, DeploymentUpdate(parameters=parameters))
             nightly = client.read_deployment(nightly.id)
         for schedule in nightly.schedules:
             client.update_deployment_schedule(nightly.id, schedule.id, active=spec is not None)
-    return before
+    return Replaced(before, lost_urls)
+
+
+def all_schedules(
+    client: SyncPrefectClient,
+) -> Iterator[tuple[str, DeploymentResponse, DeploymentSchedule]]:
+    """Those of our work pool, on or off, each with its name and its deployment."""
+    for deployment in _deployments(client):
+        for schedule in deployment.schedules:
+            yield schedule.slug or str(schedule.id)[:8], deployment, schedule
+
+
+def _set_urls(
+    client: SyncPrefectClient, name: str, urls: Sequence[str], replaced: Sequence[UUID] = ()
+) -> bool:
+    """Returns whether it had some, and now has none."""
+    if not urls:
+        return unsubscribe(client, name)
+    subscribe(client, name, urls, replaced)
+    return False
 
 
 def _check_name(name: str) -> None:
@@ -100,9 +139,6 @@ def _deployment_of(flow: str, deployments: list[DeploymentResponse]) -> Deployme
 
 
 def _named(
-    name: str, deployments: list[DeploymentResponse]
-) -> Iterator[tuple[DeploymentResponse, DeploymentSchedule]]:
-    for deployment in deployments:
-        for schedule in deployment.schedules:
-            if name == (schedule.slug or str(schedule.id)[:8]):
-                yield deployment, schedule
+    client: SyncPrefectClient, name: str
+) -> list[tuple[DeploymentResponse, DeploymentSchedule]]:
+    return [(owner, one) for its_name, owner, one in all_schedules(client) if its_name == name]

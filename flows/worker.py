@@ -6,15 +6,12 @@ import os
 import shlex
 import signal
 import sys
-import time
 
 import psutil
 
-from pretextlab.endpoints.network import why_unreachable
 from pretextlab.endpoints.started_services import StartedServices
 from pretextlab.execution.processes import descendants, exit_with_parent, gc_paused, stop_processes
-from pretextlab.services.child import announce_ready
-from pretextlab.urls import is_web
+from pretextlab.services.child import announce_ready, wait_for_server
 
 log = logging.getLogger(__name__)
 
@@ -60,11 +57,6 @@ async def work() -> None:
     os._exit(0)
 
 
-def _wait_for(server: str) -> None:
-    while is_web(server) and why_unreachable(server, timeout=30):
-        time.sleep(0.5)
-
-
 def main() -> None:
     exit_with_parent()
     os.environ.setdefault("PREFECT_WORKER_QUERY_SECONDS", "2")
@@ -73,7 +65,7 @@ def main() -> None:
         from pretextlab.tracking import delivery  # noqa: F401 (slow, so while the servers start)
 
         deployments = load_deployments()
-    _wait_for(os.environ["PREFECT_API_URL"])
+    wait_for_server(os.environ["PREFECT_API_URL"])
     # Prefect's default launcher takes two more processes to fetch code that is already here.
     # A pool on the user's server may have workers with another Python, so it keeps that default.
     record = StartedServices.last()

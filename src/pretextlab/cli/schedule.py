@@ -1,12 +1,15 @@
 """The `schedule` command."""
 
+import getpass
 import os
+import sys
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from pretextlab.cli.run import Cluster, Data, Settings
 from pretextlab.cli.terminal import say
@@ -42,6 +45,29 @@ class FlowParameters:
 
 Column = Annotated[str | None, typer.Option(metavar="COLUMN", help="As for `fit`.")]
 
+Notify = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="URL",
+        help="An Apprise URL, told of each failure; or - to read one from standard input. "
+        "Repeatable.",
+    ),
+]
+
+
+class CommandWithSecret(TyperCommand):
+    """A command with --notify. The parser would quote an argument too many, which may be a URL."""
+
+    allow_extra_args = True
+
+    def invoke(self, ctx: Any) -> object:
+        if ctx.args:
+            raise InputError(
+                "The command has more arguments than it takes, which are not shown since they may "
+                "be secret. Put --notify before each URL, and quote what has spaces, like --cron."
+            )
+        return super().invoke(ctx)
+
 
 def schedule(
     name: Annotated[str, typer.Argument(help="The schedule's name, as `status` lists it.")],
@@ -60,11 +86,13 @@ def schedule(
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="The seed.")] = None,
     settings: Settings = None,
     cluster: Cluster = None,
+    notify: Notify = None,
 ) -> None:
     """Repeat a run, sweep, fit or benchmark at set times, while the services are up."""
     from pretextlab.endpoints.started_services import StartedServices
     from pretextlab.services.session import run_services
 
+    urls = notify_urls(notify)
     given = FlowParameters(
         data=data and absolute(data),
         label=label,
@@ -92,9 +120,41 @@ def schedule(
         else:
             flow = "experiment" if job is ScheduledCommand.run else job.value
             parameters = {key: value for key, value in asdict(given).items() if value is not None}
-            replaced = schedules.put(name, flow, parameters, cron, timezone)
-            before = f" It replaces the one for {replaced}." if replaced else ""
+            replaced = schedules.put(name, flow, parameters, cron, timezone, urls)
+            before = f" It replaces the one for {replaced.subject}." if replaced.subject else ""
             say(f"The schedule {name} is on, at {cron} {timezone}.{before}")
+            say_who_is_told(urls, replaced.lost_urls)
+
+
+def notify_urls(given: list[str] | None) -> list[str]:
+    """The URLs of --notify, checked, and each once."""
+    if not given:
+        return []
+    from pretextlab.services.recipients import check_urls
+
+    urls = [(_read_secret() if url == "-" else url).strip() for url in given]
+    check_urls(urls)
+    return list(dict.fromkeys(urls))
+
+
+def say_who_is_told(urls: list[str], lost_urls: bool) -> None:
+    """Call it within `run_services`."""
+    from pretextlab.flows.notifier_duty import is_watched
+
+    if lost_urls:
+        say("Its failures are no longer told to anyone. To keep that, repeat it with --notify.")
+    elif urls and is_watched():
+        say(f"Each failure is told to {'the URL' if len(urls) == 1 else f'{len(urls)} URLs'}.")
+    elif urls:
+        say(
+            "Warning: no notifier watches this Prefect server, and failures are told only once "
+            "one does. Start the services anew with `pretextlab down` and `pretextlab up`, or "
+            "keep `python -m pretextlab.flows.notifier` running."
+        )
+
+
+def _read_secret() -> str:
+    return getpass.getpass("URL to notify: ") if sys.stdin.isatty() else sys.stdin.readline()
 
 
 def found_spec(spec: str, data: str | None = None, overrides: list[str] | None = None) -> str:

@@ -5,19 +5,22 @@ import shlex
 import shutil
 import sysconfig
 from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pretextlab.cli.schedule import found_spec
+from pretextlab.cli.schedule import Notify, found_spec, notify_urls, say_who_is_told
 from pretextlab.cli.terminal import plain, say
+from pretextlab.errors import InputError
 
 if TYPE_CHECKING:
     from pretextlab.services.control import ServiceStatus
-    from pretextlab.services.schedules import Schedule
+    from pretextlab.services.schedules import LastResult, Schedule
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+_LONGEST_CAUSE = 300
 
 
 def _port(service: str, default: str | bool = True) -> object:
@@ -33,6 +36,7 @@ def up(
         str | None,
         typer.Option(metavar="SPEC", help="Run this spec each night if it changed; or `off`."),
     ] = None,
+    notify: Notify = None,
     as_json: AsJson = False,
 ) -> None:
     """Start Prefect, a worker, Dask and MLflow on loopback, and register the deployments."""
@@ -40,11 +44,14 @@ def up(
     from pretextlab.services import control
 
     spec = found_spec(nightly) if nightly and nightly != "off" else None
+    if notify and not spec:
+        raise InputError("--notify tells of a schedule's failures. Give --nightly SPEC with it.")
+    urls = notify_urls(notify)
     if not StartedServices.live():
         typer.echo("Starting Prefect, MLflow and Dask ...", err=True)
     started = control.start(prefect_port, mlflow_port, dask_port)
     if nightly:
-        _schedule_nightly(spec)
+        _schedule_nightly(spec, urls)
     _show("The services are up." if started else "The services were up already.", as_json)
 
 
@@ -56,7 +63,7 @@ def down(as_json: AsJson = False) -> None:
 
 
 def status(as_json: AsJson = False) -> None:
-    """Tell which services are running and where, and which schedules are on."""
+    """Tell which services are running and where, which schedules are on, and their last results."""
     from pretextlab.endpoints.started_services import StartedServices
 
     down_text = "The services are down. Start them with `pretextlab up`."
@@ -71,16 +78,18 @@ def env() -> None:
     typer.echo("\n".join(credentials.export_lines(control.shell_variables())))
 
 
-def _schedule_nightly(spec: str | None) -> None:
+def _schedule_nightly(spec: str | None, urls: list[str]) -> None:
     from pretextlab.services.session import run_services
 
     with run_services():
         from pretextlab.flows.schedules import set_nightly
 
-        before = set_nightly(spec)
-    say(f"The nightly schedule is {f'on, for {spec}' if spec else 'off'}.")
-    if spec and before not in (None, spec):
-        say(f"It replaces the one for {before}. To keep several, use `pretextlab schedule`.")
+        replaced = set_nightly(spec, urls)
+        say(f"The nightly schedule is {f'on, for {spec}' if spec else 'off'}.")
+        if spec and (before := replaced.subject) not in (None, spec):
+            say(f"It replaces the one for {before}. To keep several, use `pretextlab schedule`.")
+        if spec:
+            say_who_is_told(urls, replaced.lost_urls)
 
 
 def _show(headline: str, as_json: bool) -> None:
@@ -92,6 +101,8 @@ def _show(headline: str, as_json: bool) -> None:
         return
     typer.echo(headline)
     if not state.running:
+        if state.schedules:
+            _show_schedules(state.schedules, "Schedules on the server in PREFECT_API_URL:")
         return
     for title, name, address in (
         ("Prefect", "prefect", state.prefect_ui_url),
@@ -100,7 +111,9 @@ def _show(headline: str, as_json: bool) -> None:
         ("Worker", "worker", "work pool pretextlab"),
     ):
         typer.echo(f"  {title:<8} {address:<24} {_condition(state.services.get(name))}")
-    _show_schedules(state.schedules)
+    if notifier := state.services.get("notifier"):
+        typer.echo(f"  Notifier {'for --notify':<24} {_condition(notifier)}")
+    _show_schedules(state.schedules, "Schedules:")
     pretextlab = _command("pretextlab")
     typer.echo(
         f"\nSign in with what `{pretextlab} env` prints. The password is new at each start.\n"
@@ -112,16 +125,32 @@ def _show(headline: str, as_json: bool) -> None:
     )
 
 
-def _show_schedules(schedules: "list[Schedule] | None") -> None:
+def _show_schedules(schedules: "list[Schedule] | None", title: str) -> None:
     from pretextlab.services.schedules import subject_of
 
     if schedules is None:
         typer.echo("\nSchedules: unknown, since Prefect does not answer.")
     elif schedules:
-        typer.echo("\nSchedules:")
+        typer.echo(f"\n{title}")
     for one in schedules or ():
         subject = subject_of(one.parameters)
         typer.echo(plain(f"  {one.name:<16} {one.when:<24} {one.flow} {subject}"))
+        told = "; tells of failures" if one.notifies else ""
+        typer.echo(f"    last result: {_outcome(one.last_result)}{told}")
+        if one.last_result and (cause := " ".join((one.last_result.cause or "").split())):
+            cut = " ..." if cause[_LONGEST_CAUSE:] else ""
+            typer.echo(plain(f"    {cause[:_LONGEST_CAUSE]}{cut}"))
+        if one.last_result and one.last_result.undelivered:
+            typer.echo("    A URL of --notify has not taken its message. Check it, and its server.")
+
+
+def _outcome(result: "LastResult | None") -> str:
+    if result is None:
+        return "none yet"
+    time = f"{datetime.fromisoformat(result.time).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    if result.state == "late":
+        return f"late, waiting for a worker since {time}"
+    return f"{result.state} at {time}"
 
 
 def _condition(service: "ServiceStatus | None") -> str:

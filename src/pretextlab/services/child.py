@@ -3,12 +3,15 @@
 import os
 import socket
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pretextlab.endpoints.network import why_unreachable
 from pretextlab.endpoints.started_services import log_path, services_folder
 from pretextlab.execution.processes import start_detached
 from pretextlab.home import home
+from pretextlab.urls import is_web
 
 _MAX_LOG_BYTES = 10 * 2**20
 _LISTENER_VARIABLE = "PRETEXTLAB_LISTENER"
@@ -71,6 +74,12 @@ def inherited_listener() -> socket.socket:
     # Without this, each reply on a kept connection waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def wait_for_server(url: str) -> None:
+    """In a service's own process, wait for another that starts beside it."""
+    while is_web(url) and why_unreachable(url, timeout=30):
+        time.sleep(0.5)
 
 
 def ready_file(pid: int) -> Path:

@@ -99,7 +99,9 @@ def stop() -> bool:
 
 def describe() -> ServicesStatus:
     if not (record := StartedServices.live()):
-        return ServicesStatus(running=False, home=str(home()), services={})
+        return ServicesStatus(
+            running=False, home=str(home()), services={}, schedules=_schedules_elsewhere()
+        )
     services = {}
     for name, token in record.processes.items():
         pid = process.pid if (process := find_process(token)) else None
@@ -138,6 +140,18 @@ def shell_variables() -> dict[str, str]:
     bypass_proxy_for_loopback()  # or a proxy would be sent the password
     exempt = ("no_proxy", "NO_PROXY")
     return variables | {name: os.environ[name] for name in exempt if name in os.environ}
+
+
+def _schedules_elsewhere() -> list[Schedule] | None:
+    """Those on the user's own server, which `pretextlab schedule` uses without the services."""
+    if not os.environ.get("PREFECT_API_URL"):
+        return None
+    bypass_proxy_for_loopback()
+    try:
+        api_url = users_prefect_server()
+    except RunError:
+        return None
+    return active_schedules(api_url) if api_url else None
 
 
 def _control_lock() -> FileLock:

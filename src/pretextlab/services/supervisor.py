@@ -101,6 +101,7 @@ def plan(
         scheduler = url_of(listener, "tls")
     write_certificate(certificate_path())
     services.append(Service("dask", "pretextlab.services.dask_cluster", [scheduler]))
+    services.append(Service("notifier", "pretextlab.flows.notifier", ["--supervised"], worker))
     services.append(Service("worker", "pretextlab.flows.worker", variables=worker))
     record = StartedServices(process_token(), api_url, tracking, scheduler, password=password)
     if last := StartedServices.last():
