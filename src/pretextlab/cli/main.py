@@ -41,7 +41,8 @@ for command in (
     services.env,
     schedule.schedule,
 ):
-    app.command()(command)
+    has_secret = command in (services.up, schedule.schedule)
+    app.command(cls=schedule.CommandWithSecret if has_secret else None)(command)
 
 
 def _print_version(wanted: bool) -> None:
