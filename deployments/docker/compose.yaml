@@ -1,4 +1,4 @@
-# Prefect and MLflow on PostgreSQL, a Prefect worker and a Dask cluster. In this folder:
+# Prefect and MLflow on PostgreSQL, a Prefect worker, a notifier and a Dask cluster. In this folder:
 #
 #   export POSTGRES_PASSWORD=...     # letters and digits: it becomes part of a URL
 #   export PRETEXTLAB_DATA=/my/data  # seen as /data, read-only, in the containers
@@ -50,6 +50,7 @@ services:
     environment:
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://lab:${POSTGRES_PASSWORD}@postgres:5432/prefect
       PREFECT_SERVER_UI_API_URL: /api
+      PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS: "5"
       PREFECT_SERVER_CORS_ALLOWED_ORIGINS: http://127.0.0.1:4200
     ports: ["127.0.0.1:4200:4200"]
     depends_on: *after-postgres
@@ -94,6 +95,15 @@ services:
       deployments: {condition: service_completed_successfully}
       mlflow: {condition: service_healthy}
       scheduler: {condition: service_started}
+
+  notifier:
+    <<: *image
+    command: [python, -m, pretextlab.flows.notifier]
+    environment:
+      PREFECT_API_URL: http://prefect:4200/api
+      PREFECT_UI_URL: http://127.0.0.1:4200
+    depends_on:
+      deployments: {condition: service_completed_successfully}
 
   scheduler:
     <<: *image
