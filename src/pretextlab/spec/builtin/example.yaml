@@ -10,4 +10,4 @@ methods:
   table:
     prototypes: {encoder: {kind: columns}, head: {kind: prototypes}}
 evaluation: {metric: balanced_accuracy, budgets: [2, 10], per_class: true, draws: 5}
-seeds: [0, 1]
+seeds: [0, 1, 2]
