@@ -60,18 +60,27 @@ def read_whole_manifest(folder: Path) -> Manifest | None:
 def checked_manifest(folder: Path) -> Manifest:
     """The manifest. Raises DamagedError if it or any file that it lists is missing or changed."""
     try:
-        manifest: Manifest = json.loads((folder / MANIFEST).read_text())
+        manifest = parsed_manifest((folder / MANIFEST).read_bytes(), folder)
+    except (FileNotFoundError, NotADirectoryError):
+        raise DamagedError(MANIFEST) from None
+    for name, digest in manifest["files"].items():
+        if not (folder / name).is_file() or digest_of_file(folder / name) != digest:
+            raise DamagedError(name)
+    return manifest
+
+
+def parsed_manifest(text: bytes, folder: Path) -> Manifest:
+    """The manifest of `folder`, whose files are not checked. Raises DamagedError if changed."""
+    try:
+        manifest: Manifest = json.loads(text)
         newer = manifest["format"] > FORMAT
         whole = newer or manifest["digest"] == digest_of_json(
             [manifest["files"], manifest["facts"]]
         )
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError):
         raise DamagedError(MANIFEST) from None
     if newer:
         require_format(manifest, FORMAT, folder)
     if not whole:
         raise DamagedError(MANIFEST)
-    for name, digest in manifest["files"].items():
-        if not (folder / name).is_file() or digest_of_file(folder / name) != digest:
-            raise DamagedError(name)
     return manifest

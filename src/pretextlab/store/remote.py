@@ -1,7 +1,6 @@
 """The copy of a store that lives at an fsspec URL, such as an S3 bucket."""
 
 import errno
-import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +9,13 @@ from pathlib import Path
 import fsspec
 
 from pretextlab.errors import InputError, RunError, TransientError
-from pretextlab.store.manifest import MANIFEST, Manifest, read_whole_manifest
+from pretextlab.store.manifest import (
+    MANIFEST,
+    DamagedError,
+    Manifest,
+    parsed_manifest,
+    read_whole_manifest,
+)
 from pretextlab.urls import is_passing, without_password
 
 logger = logging.getLogger(__name__)
@@ -19,7 +24,9 @@ logger = logging.getLogger(__name__)
 class Remote:
     """Uploads and downloads entries, by their name "kind/key".
 
-    An entry exists once its manifest does.
+    There are no locks, so several machines may make one entry, and their bytes may differ. Each
+    such version has a folder of its own, kind/key/DIGEST. The entry exists once a copy of one
+    version's manifest lies at kind/key, and that version counts.
     """
 
     def __init__(self, url: str) -> None:
@@ -33,44 +40,44 @@ class Remote:
             ) from error
         self.root = root.rstrip("/")
 
-    def download(self, name: str, folder: Path) -> bool:
-        """Copy the entry into `folder`. False if it is absent or damaged."""
+    def download(self, name: str, folder: Path, digest: str = "") -> Manifest | None:
+        """Copy the entry, or its version `digest`, into `folder`. None if absent or damaged."""
         with self._explained():
-            if not self.files.exists(self._path(name, MANIFEST)):
-                return False
-            for file in self._listing(name):
+            if not (digest := digest or self._chosen(name)):
+                return None
+            files, place = self._listing(name), name
+            # Release 0.2 kept the files beside the entry's manifest.
+            if f"{digest}/{MANIFEST}" in files:
+                files, place = _below(digest, files), f"{name}/{digest}"
+            elif self._chosen(name) != digest:
+                return None
+            for file in files:
                 (folder / file).parent.mkdir(parents=True, exist_ok=True)
                 with suppress(FileNotFoundError):  # removed since it was listed
-                    self.files.get_file(self._path(name, file), str(folder / file))
-            if read_whole_manifest(folder) is not None:
-                return True
+                    self.files.get_file(self._path(place, file), str(folder / file))
+            if (manifest := read_whole_manifest(folder)) and manifest["digest"] == digest:
+                return manifest
             # Without its manifest, a machine that still has a good copy uploads it again.
             logger.warning("The entry %s is damaged in %s.", name, self.url)
-            self._withdraw(name)
-            return False
+            self._withdraw(place)
+            return None
 
-    def upload(self, folder: Path, name: str) -> None:
-        """Upload `folder`, its manifest last, so that an upload that is cut short is no entry."""
-        paths = [path for path in folder.rglob("*") if path.is_file()]
-        with self._explained():
-            self._withdraw(name)
-            for path in sorted(paths, key=lambda path: path == folder / MANIFEST):
-                target = self._path(name, path.relative_to(folder).as_posix())
-                # S3 has no folders, and would take this as leave to create a misspelt bucket.
-                if "s3" not in self.files.protocol:
-                    self.files.makedirs(target.rpartition("/")[0], exist_ok=True)
-                self.files.put_file(str(path), target)
+    def share(self, folder: Path, name: str, manifest: Manifest) -> Manifest:
+        """Upload `folder` unless the entry is there. Returns the manifest of the one that counts.
 
-    def has(self, name: str, manifest: Manifest) -> bool:
-        """Whether this very content is there. File contents are checked by `download` alone."""
+        Nothing is deleted or written over with other content, so a machine that comes late, or
+        is lost halfway, harms no reader.
+        """
         with self._explained():
-            if not self._listing(name) >= {MANIFEST, *manifest["files"]}:
-                return False
-            try:
-                there = json.loads(self.files.cat_file(self._path(name, MANIFEST)))
-                return bool(there["digest"] == manifest["digest"])
-            except (FileNotFoundError, ValueError, KeyError, TypeError):
-                return False
+            if first := self._whole(name):
+                return first
+            # The manifest last, so that an upload that is cut short is no version.
+            for file in (*manifest["files"], MANIFEST):
+                self._put(folder / file, self._path(f"{name}/{manifest['digest']}", file))
+            if first := self._whole(name):
+                return first
+            self._put(folder / MANIFEST, self._path(name, MANIFEST))
+            return manifest
 
     def remove(self, name: str) -> None:
         with self._explained(), suppress(FileNotFoundError):
@@ -82,6 +89,31 @@ class Remote:
             manifests = self.files.glob(f"{self.root}/*/*/{MANIFEST}")
         return sorted("/".join(path.split("/")[-3:-1]) for path in manifests)
 
+    def _chosen(self, name: str) -> str:
+        """The digest of the version that counts, or nothing."""
+        manifest = self._manifest(name)
+        return manifest["digest"] if manifest else ""
+
+    def _whole(self, name: str) -> Manifest | None:
+        """Its manifest, if all its files are there. Only `download` checks their content."""
+        if manifest := self._manifest(name):
+            there = _below(manifest["digest"], self._listing(name))
+            return manifest if there >= {MANIFEST, *manifest["files"]} else None
+        return None
+
+    def _manifest(self, name: str) -> Manifest | None:
+        try:
+            text = self.files.cat_file(self._path(name, MANIFEST))
+            return parsed_manifest(text, Path(self.url, name))
+        except (FileNotFoundError, DamagedError):
+            return None
+
+    def _put(self, path: Path, target: str) -> None:
+        # S3 has no folders, and would take this as leave to create a misspelt bucket.
+        if "s3" not in self.files.protocol:
+            self.files.makedirs(target.rpartition("/")[0], exist_ok=True)
+        self.files.put_file(str(path), target)
+
     def _path(self, name: str, file: str) -> str:
         return f"{self.root}/{name}/{file}"
 
@@ -92,7 +124,7 @@ class Remote:
         return {file for file in files if not {"", ".."} & set(file.split("/"))}
 
     def _withdraw(self, name: str) -> None:
-        """Delete the entry's manifest. It looks first, so that adding needs no right to delete."""
+        """Delete its manifest. It looks first, so that adding needs no right to delete."""
         if self.files.exists(manifest := self._path(name, MANIFEST)):
             with suppress(FileNotFoundError):
                 self.files.rm_file(manifest)
@@ -115,6 +147,10 @@ class Remote:
                 raise RunError(
                     f"The store at {self.url} cannot be used ({error}). Check that the bucket "
                     "or folder exists, and that this machine's credentials may list, read and "
-                    "write it. Replacing an entry, and `clean`, also need permission to delete."
+                    "write it. Mending a damaged entry also needs permission to delete."
                 ) from error
             raise
+
+
+def _below(folder: str, files: set[str]) -> set[str]:
+    return {file.partition("/")[2] for file in files if file.startswith(f"{folder}/")}

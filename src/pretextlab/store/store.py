@@ -1,5 +1,6 @@
 """Results named by what they were made from: caching, resume and sharing in one mechanism."""
 
+import json
 import logging
 import os
 import shutil
@@ -105,7 +106,7 @@ class Store:
         key = digest_of_json([kind, recipe])
         name = f"{kind}/{key}"
         with self._making(name):
-            manifest = self._find(name)
+            manifest = self._find(name, name)
             computed = manifest is None
             if manifest is None:
                 checkpoints = self.root / CHECKPOINTS / name
@@ -113,9 +114,8 @@ class Store:
                     manifest = write_manifest(folder, recipe, build(Draft(folder, checkpoints)))
                     self._publish(folder, name)
                 shutil.rmtree(checkpoints, ignore_errors=True)
-            remote = self.remote
-            if remote and (computed or not remote.has(name, manifest)):
-                remote.upload(self.root / name, name)
+            if remote := self.remote:
+                manifest = remote.share(self.root / name, name, manifest)
             if remote and computed:
                 with suppress(RunError):  # It may lack the right to delete.
                     remote.remove(f"{CHECKPOINTS}/{name}")
@@ -126,19 +126,23 @@ class Store:
 
     def folder(self, ref: Ref) -> Path:
         """The local folder of the entry's files, which are downloaded if need be."""
-        folder = self.root / ref.name
-        if not (folder / MANIFEST).exists():
-            with self.lock(ref.name):
-                if self._find(ref.name) is None:
-                    raise RunError(
-                        f"{ref.name} is not in the store at {self.url}. If it was just deleted, "
-                        "run the command again. On a cluster, set PRETEXTLAB_STORE to a path or "
-                        "URL that every worker can reach."
-                    )
-        return folder
+        # This machine may have made a version of its own, which another's came before.
+        for place in (ref.name, f"{ref.kind}/{digest_of_json([ref.key, ref.digest])}"):
+            if not (manifest := self.root / place / MANIFEST).exists():
+                with self.lock(place):
+                    if self._find(ref.name, place, ref.digest) is None:
+                        break
+            if "://" not in self.url or json.loads(manifest.read_text())["digest"] == ref.digest:
+                return manifest.parent
+        raise RunError(
+            f"{ref.name} is not in the store at {self.url}. If it was just deleted, run the "
+            "command again. On a cluster, set PRETEXTLAB_STORE to a path or URL that every worker "
+            "can reach."
+        )
 
     def url_of(self, ref: Ref) -> str:
-        return f"{self.url}/{ref.name}"
+        """Where all machines find the entry's files."""
+        return f"{self.url}/{ref.name}" + (f"/{ref.digest}" if "://" in self.url else "")
 
     def shared_place(self, path: Path) -> Path | str:
         """Where all machines find a file below `root`: at that path, or at its URL."""
@@ -179,9 +183,12 @@ class Store:
             _making_in.reset(token)
             lock.release()
 
-    def _find(self, name: str) -> Manifest | None:
-        """The manifest of a whole entry, here or remote. A damaged local one is removed."""
-        folder = self.root / name
+    def _find(self, name: str, place: str, digest: str = "") -> Manifest | None:
+        """The manifest of a whole entry at `place`, to which a remote one is copied if need be.
+
+        A damaged local one is removed. `digest` names the remote version, if not any will do.
+        """
+        folder = self.root / place
         manifest = read_whole_manifest(folder)
         if manifest is not None:
             return manifest
@@ -190,8 +197,8 @@ class Store:
             shutil.rmtree(folder)
         if remote := self.remote:
             with self._staging(name) as copy:
-                if remote.download(name, copy) and (manifest := read_whole_manifest(copy)):
-                    self._publish(copy, name)
+                if manifest := remote.download(name, copy, digest):
+                    self._publish(copy, place)
         return manifest
 
     @contextmanager
