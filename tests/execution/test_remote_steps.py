@@ -15,7 +15,7 @@ from stepping import SMALL, mean_of, write_treebank
 
 from pretextlab import progress
 from pretextlab.encoders.networks.workers import run_training
-from pretextlab.errors import InputError, RunError
+from pretextlab.errors import InputError, RunError, TransientError
 from pretextlab.execution import remote_steps
 from pretextlab.execution.cluster import DaskBackend
 from pretextlab.execution.gpu import own_cards
@@ -69,6 +69,20 @@ def test_a_lost_worker_costs_the_step_in_hand_unless_that_step_kills_every_worke
         assert backend.run(get_further_and_die) == 3
         with pytest.raises(RunError, match=r"step greedy lost its worker again.*memory"):
             backend.run(lambda _: os._exit(1), name="greedy")
+
+
+def test_a_step_that_loses_a_connection_starts_again_but_not_for_ever(gate):
+    def reach_the_store(at_try, backend):
+        (gate / f"{at_try}-{len(list(gate.glob(f'{at_try}-*')))}").touch()
+        if (tries := len(list(gate.glob(f"{at_try}-*")))) < at_try:
+            raise TransientError("The store does not answer")
+        return tries
+
+    with cluster_of(1, processes=False) as client:
+        backend = DaskBackend(lambda: client)
+        assert backend.run(partial(reach_the_store, 4)) == 4
+        with pytest.raises(TransientError, match="store does not answer"):
+            backend.run(partial(reach_the_store, 5))
 
 
 def test_four_gpu_workers_hold_four_trainings_at_once_and_one_may_be_lost(gate, in_background):

@@ -38,6 +38,7 @@ class DaskBackend(Backend):
         self, step: Callable[[Backend], Result], *, name: str = "work", gpu: bool = False
     ) -> Result:
         gpu = gpu and self.has_gpu_worker()
+        self._with_all_workers(self._workers.prepare)
         remote = RemoteStep(partial(_with_backend, step), name, self._workers)
         return remote.result(self._client(), gpu=gpu)
 
@@ -97,8 +98,8 @@ class DaskBackend(Backend):
         return self._client()
 
     def on_every_worker(self, question: Callable[[], Result]) -> list[Result]:
-        with noticing_loss(client := self._client()):
-            return list(client.run(_in_a_thread, question).values())
+        answers = self._with_all_workers(lambda client: client.run(_in_a_thread, question))
+        return list(answers.values())
 
     @contextmanager
     def _pool(
@@ -109,6 +110,13 @@ class DaskBackend(Backend):
             yield pool
         finally:
             pool.cancel()
+
+    def _with_all_workers(self, call: Callable[[Client], Result]) -> Result:
+        """A worker that is cut off fails the first try, and is then no longer among them."""
+        with suppress(TransientError), noticing_loss(client := self._client()):
+            return call(client)
+        with noticing_loss(client := self._client()):
+            return call(client)
 
     def _ask(self, question: Callable[[Client], Result]) -> Result:
         """Until a scheduler answers. `client` sets the limit of that wait."""

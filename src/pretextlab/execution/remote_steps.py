@@ -13,9 +13,10 @@ from typing import Generic
 from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker, Queue, get_client
+from distributed.comm import CommClosedError
 
 from pretextlab import progress
-from pretextlab.errors import RunError
+from pretextlab.errors import RunError, TransientError
 from pretextlab.execution.backend import POLL_SECONDS, Result
 from pretextlab.execution.lazy import PerProcess, pickled
 from pretextlab.execution.on_worker import as_dask_task
@@ -68,10 +69,15 @@ class RemoteStep(Generic[Result]):
                 if (failure := future.exception()) is None:
                     result: Result = future.result()
                     return result
-            if not isinstance(failure, KilledWorker):
+            is_cut_short = isinstance(failure, TransientError | CommClosedError)
+            if isinstance(failure, KilledWorker):
+                # Dask also counts the workers on which it only queued, or got further.
+                self._events.refuse_endless_starts(MAX_STARTS - 1)
+            elif is_cut_short and self._events.starts < MAX_STARTS:
+                # A worker can be cut off long enough to fail a request, and yet not be given up.
+                logger.info("The step %s lost a connection: %s", self._name, failure)
+            else:
                 raise failure.with_traceback(future.traceback())
-            # Dask also counts the workers on which it only queued, or got further.
-            self._events.refuse_endless_starts(MAX_STARTS - 1)
 
     def _finished(self, client: Client, gpu_worker: str | None) -> "Future[Result] | None":
         """The task's future, once it is done. None if the GPU worker has left."""
@@ -109,7 +115,7 @@ class RemoteStep(Generic[Result]):
             return self._events.hear(event)
         self._events.count_start()
         if self._events.starts > 1:
-            logger.info("A worker was lost, so the step %s starts again.", self._name)
+            logger.info("A worker or a connection was lost, so %s starts again.", self._name)
         return None
 
 
