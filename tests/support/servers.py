@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -80,10 +81,13 @@ def dask_pages(port):
 
 
 @contextmanager
-def s3_server(folder, host="127.0.0.1"):
-    """moto with a bucket `lab`. Yields variables that point every S3 client at it, and only it."""
+def s3_server(folder, host="127.0.0.1", certificate=None):
+    """moto with a bucket `lab`. Yields variables that point every S3 client at it, and only it.
+
+    With the file of a `certificate` and its key, it speaks TLS.
+    """
     port, log = free_port(), folder / "moto.log"
-    endpoint = f"http://{host}:{port}"
+    endpoint = f"{'https' if certificate else 'http'}://{host}:{port}"
     variables = {
         "AWS_ENDPOINT_URL": endpoint,
         "AWS_ENDPOINT_URL_S3": endpoint,
@@ -95,9 +99,15 @@ def s3_server(folder, host="127.0.0.1"):
         "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
     }
     command = [sys.executable, "-m", "moto.server", "-H", host, "-p", str(port)]
+    if certificate:
+        script = Path(__file__).with_name("tls_s3.py")
+        command = [sys.executable, "-P", script, host, str(port), certificate]
     with background(command, log, env=os.environ | variables) as process:
-        wait_for_server(f"{endpoint}/moto-api", process, log)
-        urllib.request.urlopen(urllib.request.Request(f"{endpoint}/lab", method="PUT")).close()
+        eventually(lambda: "Running on" in log.read_text() or process.poll() is not None)
+        assert process.poll() is None, log.read_text()
+        bucket = urllib.request.Request(f"{endpoint}/lab", method="PUT")
+        trusting = ssl.create_default_context(cafile=certificate)
+        urllib.request.urlopen(bucket, context=trusting).close()
         yield variables
 
 
