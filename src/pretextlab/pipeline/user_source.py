@@ -13,14 +13,15 @@ from pydantic import JsonValue
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.parts.overlay import Document, nested, overlay
-from pretextlab.pipeline.steps.data import read_source
+from pretextlab.pipeline.steps.data import read_for_fit
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.sources.base import PATH_KEYS, SourcePart
 from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.images.source import Images
 from pretextlab.sources.tables.source import Arrays, Table
-from pretextlab.spec.loading import parse_setting, validated
+from pretextlab.spec.anchoring import anchored_model
+from pretextlab.spec.loading import parse_setting, setting_option, validated
 from pretextlab.spec.recipes import image_side
 from pretextlab.store.copies import Copies
 from pretextlab.store.store import Store
@@ -80,6 +81,15 @@ def source_for(
     raise InputError(f"source.kind is {kind!r}. Use table, arrays or images.")
 
 
+def source_arguments(source: OwnSource, encoder: str | None, seed: int) -> list[str]:
+    """The arguments of `fit` or `advise` that give this source again, from any folder."""
+    settings = source.model_dump(mode="json", exclude_unset=True)
+    words = [settings.pop("path"), "--seed", str(seed)]
+    for key, value in settings.items():
+        words += setting_option(f"source.{key}", value)
+    return [*words, "--encoder", anchored_model(encoder)] if encoder else words
+
+
 def name_of(source: OwnSource) -> str:
     """Return a name for the data, from its path, in the characters that a spec's name may have."""
     path = Path(str(source.path))
@@ -95,10 +105,10 @@ def read_all_kinds(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSour
 
     A table that has text beside other columns is read with `mixed: true`, unless the user set that.
     """
-    data = read_source(run, source, seed)
+    data = read_for_fit(run, source, seed)
     if may_be_mixed(source, run.workspace.dataset(data).info):
         source = source.model_copy(update={"mixed": True})
-        data = read_source(run, source, seed)
+        data = read_for_fit(run, source, seed)
     return source, data
 
 

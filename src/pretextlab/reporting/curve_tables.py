@@ -1,11 +1,13 @@
 """Learning curves as tables, with a row for each method and a column for each number of labels."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
+from pretextlab.evaluation.choice import Choice
 from pretextlab.evaluation.comparison import CONSTANT, CurvePoint
-from pretextlab.evaluation.metrics import METRICS
-from pretextlab.reporting.tables import TextTable
+from pretextlab.evaluation.metrics import METRICS, Metric
+from pretextlab.reporting.tables import CellStyle, TextTable
 
 USES_LABELS = (
     "* The pretext was built from all the training labels, so it does not show that few suffice."
@@ -55,14 +57,17 @@ def distinct_curves(curves: Points, metric: str) -> dict[str, list[CurvePoint]]:
     return {name: points for name, points in found.items() if points}
 
 
-def leaders(curves: Points, n_labels: int | None) -> list[CurvePoint]:
+def leaders(curves: Points, n_labels: int | None, best: Choice | None = None) -> list[CurvePoint]:
     """Among one metric's points at `n_labels`: the strongest baseline and the best learned one.
 
-    A method that was built from the training labels leads only where there is no other.
+    That is `best` where one was chosen. A method that was built from the training labels leads
+    only where there is no other.
     """
-    sign = METRICS[curves[0].metric].direction
+    sign, chosen = METRICS[curves[0].metric].direction, best and best.method
     there = [point for point in curves if point.n_labels == n_labels]
-    ranked = sorted(there, key=lambda point: (point.uses_labels, -sign * point.mean))
+    ranked = sorted(
+        there, key=lambda one: (one.features != chosen, one.uses_labels, -sign * one.mean)
+    )
     by_role = ([one for one in ranked if one.role == role] for role in ("baseline", "learned"))
     return [points[0] for points in by_role if points]
 
@@ -72,10 +77,14 @@ def curve_table(
     metric_name: str,
     *,
     constant: float | None = None,
-    cross_validated: bool = False,
+    rows: str = "Test",
     errors: bool = False,
 ) -> TextTable:
-    """The mean scores. `constant` is that of the constant guess; `errors` adds standard errors."""
+    """The mean scores, with the best of each budget marked, and their intervals.
+
+    `constant` is the score of the constant guess. `rows` says what was scored.
+    `errors` adds standard errors.
+    """
     metric = METRICS[metric_name]
 
     def cell(point: CurvePoint) -> str:
@@ -87,9 +96,25 @@ def curve_table(
     cells = {name: {one.n_labels: cell(one) for one in points} for name, points in shown.items()}
     if constant is not None:
         cells[CONSTANT] = {n: metric.shown(constant) for own in cells.values() for n in own}
-    title = f"{scored_on(cross_validated)} {metric.title} by number of labels"
+    title = f"{rows} {metric.title} by number of labels"
     caption = USES_LABELS if any(points[0].uses_labels for points in shown.values()) else ""
-    return budget_table(curves, title, "method", cells, caption)
+    table = budget_table(curves, title, "method", cells, caption)
+    return _with_best_and_intervals(table, list(shown.values()), metric)
+
+
+def _with_best_and_intervals(table: TextTable, rows: Sequence[Points], metric: Metric) -> TextTable:
+    styles: dict[tuple[int, int], CellStyle] = {}
+    intervals = {}
+    for column, n_labels in enumerate(sorted({one.n_labels for own in rows for one in own}), 1):
+        there = {at: one for at, own in enumerate(rows) for one in own if one.n_labels == n_labels}
+        best = max(metric.direction * point.mean for point in there.values())
+        for row, point in there.items():
+            if len(there) > 1 and metric.direction * point.mean == best:
+                styles[row, column] = "best"
+            if point.low is not None and point.high is not None:
+                low, high = (metric.shown(end).rstrip("%") for end in (point.low, point.high))
+                intervals[row, column] = f"[{low}, {high}]"
+    return replace(table, styles=styles, intervals=intervals)
 
 
 def scored_on(cross_validated: bool) -> str:

@@ -46,7 +46,7 @@ def publish_experiment(
             **results.as_json(),
             "fingerprint": fingerprint,
             "figures": figures.names,
-            "repeat": repeat_command(writer),
+            "repeat": ["run", writer.path_of(SPEC_FILE)],
         }
     )
 
@@ -57,10 +57,6 @@ def publish_experiment(
 
     examples = run.here(sample_views, data, found.outcomes)
     return writer.finish(summary, SPEC_FILE, spec_yaml(spec), write_files, examples)
-
-
-def repeat_command(writer: RunWriter) -> list[str]:
-    return ["run", str(Path(writer.identity["folder"], SPEC_FILE))]
 
 
 def draw_figures(workspace: Workspace, results: ExperimentResults) -> Figures:
@@ -75,7 +71,7 @@ def draw_figures(workspace: Workspace, results: ExperimentResults) -> Figures:
         return {"figures": [*draw_experiment(results, draft.folder)]}
 
     drawn = digest_of_json(results.model_dump(mode="json", exclude={"name"}))
-    ref = workspace.store.make("figures", {"version": 3, "shown": drawn}, build)
+    ref = workspace.store.make("figures", {"version": 4, "shown": drawn}, build)
     return Figures(ref, ref.facts["figures"])
 
 
