@@ -8,6 +8,7 @@ from pretextlab.encoders.pretext.views.text import Sentences
 from pretextlab.parts.kinds import built_in
 from pretextlab.parts.registry import find
 from pretextlab.spec.benchmark import Benchmark, BenchmarkSet
+from pretextlab.spec.claims import ExperimentClaim, StudyClaim
 from pretextlab.spec.evaluation import Diagnostics, Evaluation
 from pretextlab.spec.experiment import SHARED, Experiment, Study
 from pretextlab.spec.method import Method
@@ -37,6 +38,8 @@ SECTIONS = {
     "`evaluation`": [Evaluation],
     "`diagnostics`": [Diagnostics],
     "`study`": get_args(Study.model_fields["study"].annotation),
+    "`claims.NAME`": [ExperimentClaim],
+    "`claims.NAME`, in a study": [StudyClaim],
     "A sweep": [Sweep],
     "A benchmark": [Benchmark, BenchmarkSet],
 }

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from pretextlab.evaluation.comparison import CONSTANT, CurvePoint, Interval
 from pretextlab.evaluation.metrics import METRICS, Metric
+from pretextlab.reporting.claims import ClaimResult, claim_remarks, claim_sections, claim_tables
 from pretextlab.reporting.curve_tables import (
     STANDARD_ERROR,
     budget_table,
@@ -34,10 +35,10 @@ class ExperimentSummary(ExperimentResults, Summary):
 
     def overview(self) -> Overview:
         tables = [self._curve_table(metric) for metric in metrics_of(self.curves)[:1]]
-        tables += pairing_tables(self.pairings)
+        tables += [*pairing_tables(self.pairings), *claim_tables(self.claims)]
         data = self.data.described()
         choices = filter(None, [self.best, *self.best_epochs.values()])
-        remarks = [*(one.sentence() for one in choices), *self.remarks]
+        remarks = [*claim_remarks(self.claims), *(one.sentence() for one in choices), *self.remarks]
         return Overview(self.answer, tables, data, self.notes, self.warnings, remarks)
 
     def sections(self) -> list[Section]:
@@ -54,7 +55,7 @@ class ExperimentSummary(ExperimentResults, Summary):
         sections = [Section("Learning curves", "", tables, [errors], folded)]
         if self.classes:
             sections.append(Section("Classes", tables=[_class_table(self, metric)]))
-        return sections + diagnostics_section(self.diagnostics)
+        return sections + claim_sections(self.claims) + diagnostics_section(self.diagnostics)
 
     def _curve_table(self, metric: str, *, errors: bool = False) -> TextTable:
         return curve_table(
@@ -86,16 +87,18 @@ class StudySummary(Summary):
     diagnostics: list[PretextDiagnosis]
     findings: dict[str, int | float]
     """Measured quantities of the theory, such as the slope of the risk, by name."""
+    claims: list[ClaimResult] = Field(default_factory=list)
 
     def overview(self) -> Overview:
         tables = [curve_table(self.curves, metric) for metric in metrics_of(self.curves)]
-        title = self.data.title
-        return Overview(self.answer, tables, title, self.notes, self.warnings, self.remarks)
+        tables += claim_tables(self.claims)
+        remarks = [*claim_remarks(self.claims), *self.remarks]
+        return Overview(self.answer, tables, self.data.title, self.notes, self.warnings, remarks)
 
     def sections(self) -> list[Section]:
         tables = [curve_table(self.curves, name, errors=True) for name in metrics_of(self.curves)]
         curves = Section("Learning curves", tables=tables, footnotes=[f"{STANDARD_ERROR}."])
-        return [curves, *diagnostics_section(self.diagnostics)]
+        return [curves, *claim_sections(self.claims), *diagnostics_section(self.diagnostics)]
 
 
 def _gain_table(results: ExperimentResults, metric: Metric) -> TextTable:

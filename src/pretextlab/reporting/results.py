@@ -6,6 +6,7 @@ from pretextlab.evaluation.choice import Choice
 from pretextlab.evaluation.comparison import ClassResult, CurvePoint, Difference
 from pretextlab.evaluation.efficiency import Efficiency
 from pretextlab.evaluation.gains import Gain
+from pretextlab.reporting.claims import ClaimResult
 from pretextlab.reporting.summary import JsonModel
 
 
@@ -141,3 +142,4 @@ class ExperimentResults(JsonModel):
     best_epochs: dict[str, Choice] = Field(default_factory=dict)
     """The same among the epochs of each method that has a `score_at`."""
     label_comparison: list[LabelCurve] = Field(default_factory=list)
+    claims: list[ClaimResult] = Field(default_factory=list)

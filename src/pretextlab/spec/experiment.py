@@ -11,6 +11,7 @@ from pretextlab.heads.base import AnyHead, Head
 from pretextlab.parts.overlay import Document, overlay
 from pretextlab.parts.settings import Settings, pattern_in_words
 from pretextlab.sources.base import AnySource
+from pretextlab.spec.claims import WITHOUT_NULLS, ExperimentClaim, StudyClaim
 from pretextlab.spec.evaluation import Diagnostics, Evaluation
 from pretextlab.spec.method import Method, method_over
 from pretextlab.spec.studies import Simulation, Topics
@@ -67,6 +68,8 @@ class Experiment(Header):
     """The learned method that `embed`, `load` and the MLflow model use. By default the first."""
     label_comparison: str | None = None
     """A psi to score and diagnose for the source's second label too (the paper's Figure 4)."""
+    claims: Annotated[dict[Name, ExperimentClaim], WITHOUT_NULLS] = Field(default_factory=dict)
+    """Statements that the run tests, by name; `null` removes one, or all."""
 
     @model_validator(mode="before")
     @classmethod
@@ -107,7 +110,7 @@ class Experiment(Header):
 
     def with_only(self, methods: dict[str, Method]) -> Self:
         """The experiment that finds the curves of these methods, and nothing else."""
-        nothing = {"export": None, "label_comparison": None}
+        nothing: Document = {"export": None, "label_comparison": None, "claims": {}}
         plain = Diagnostics(enabled=False)
         return self.model_copy(update={"methods": methods, "diagnostics": plain, **nothing})
 
@@ -125,6 +128,8 @@ class Study(Header):
 
     study: Annotated[Simulation | Topics, Field(discriminator="kind")]
     """Which study, and its settings."""
+    claims: Annotated[dict[Name, StudyClaim], WITHOUT_NULLS] = Field(default_factory=dict)
+    """Statements that the run tests, by name; `null` removes one, or all."""
 
 
 Spec = Experiment | Study

@@ -1,10 +1,10 @@
 """Runs independent repeats of a study side by side, and averages what they measure."""
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from pretextlab.arrays import Array
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
 from pretextlab.studies.result import RiskPoint
+
+REPEATS = "repeats.csv"
 
 
 class Measurement(NamedTuple):
@@ -46,12 +48,18 @@ class Repeats:
 
     samples: dict[Measurement, Array]  # each (repeats,)
 
+    def along(self, model: str, sweep: str, quantity: str) -> dict[float, Array]:
+        """The quantity's repeats at each value of the sweep, in rising order."""
+        return {
+            point.value: self.samples[point]
+            for point in sorted(self.samples)
+            if (point.model, point.sweep, point.quantity) == (model, sweep, quantity)
+        }
+
     def curve(self, model: str, sweep: str, quantity: str) -> SweepCurve:
-        points = sorted(
-            p for p in self.samples if (p.model, p.sweep, p.quantity) == (model, sweep, quantity)
-        )
-        means, stderrs = np.array([self._mean_and_stderr(point) for point in points]).T
-        return SweepCurve(np.array([point.value for point in points]), means, stderrs)
+        samples = self.along(model, sweep, quantity)
+        means, stderrs = np.array(list(map(_mean_and_stderr, samples.values()))).T
+        return SweepCurve(np.array(list(samples)), means, stderrs)
 
     def learning_curve(self, model: str, quantity: str, name: str) -> list[RiskPoint]:
         """The risk of `quantity` against n2, under the `name` that the summary gives it."""
@@ -68,17 +76,33 @@ class Repeats:
             f"{psi.means[0]:.2g} on psi and {pcr.means[0]:.2g} with PCR"
         )
 
-    def write_csv(self, path: Path) -> None:
-        with path.open("w", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow([*Measurement._fields, "mean", "stderr"])
-            writer.writerows(
-                [*point, *self._mean_and_stderr(point)] for point in sorted(self.samples)
-            )
+    def write(self, folder: Path) -> None:
+        """Write the means to risks.csv, and every repeat to repeats.csv."""
+        points, count = sorted(self.samples), len(next(iter(self.samples.values())))
+        means = [[*point, *_mean_and_stderr(self.samples[point])] for point in points]
+        _write_csv(folder / "risks.csv", ["mean", "stderr"], means)
+        each = [[*point, *self.samples[point].tolist()] for point in points]
+        _write_csv(folder / REPEATS, range(count), each)
 
-    def _mean_and_stderr(self, point: Measurement) -> tuple[float, float]:
-        sample = self.samples[point]
-        return float(sample.mean()), float(sample.std(ddof=1) / np.sqrt(len(sample)))
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        with (folder / REPEATS).open(newline="") as file:
+            _, *rows = csv.reader(file)
+        return cls(
+            {
+                Measurement(model, sweep, float(value), quantity): np.array(sample, float)
+                for model, sweep, value, quantity, *sample in rows
+            }
+        )
+
+
+def _mean_and_stderr(sample: Array) -> tuple[float, float]:
+    return float(sample.mean()), float(sample.std(ddof=1) / np.sqrt(len(sample)))
+
+
+def _write_csv(path: Path, columns: Iterable[object], rows: Iterable[Iterable[object]]) -> None:
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([[*Measurement._fields, *columns], *rows])
 
 
 def run_repeats(

@@ -15,9 +15,9 @@ from pretextlab.studies.sweeps import models, simulate
 
 
 def run_simulation(spec: Simulation, seed: int, folder: Path, backend: Backend) -> StudyResult:
-    """Run the repeats, and write risks.csv and the figures to `folder`."""
+    """Run the repeats, and write their tables and the figures to `folder`."""
     results = run_repeats(partial(simulate, spec, seed), spec.repeats, backend)
-    results.write_csv(folder / "risks.csv")
+    results.write(folder)
     findings = _slopes_and_crossings(results) | _from_population(spec, seed)
     return StudyResult(
         data=StudySizes(train=spec.n1, features=spec.d1, repeats=spec.repeats),

@@ -21,9 +21,9 @@ TEST_ROWS = 2000
 
 
 def run_topics(spec: Topics, seed: int, folder: Path, backend: Backend) -> StudyResult:
-    """Run the repeats, and write risks.csv and the figures to `folder`."""
+    """Run the repeats, and write their tables and the figures to `folder`."""
     results = run_repeats(partial(_repeat, spec, seed), spec.repeats, backend)
-    results.write_csv(folder / "risks.csv")
+    results.write(folder)
     found, bound = (
         results.samples[Measurement("topics", "k", spec.topics, quantity)]
         for quantity in ("inverse_beta", "inverse_beta_bound")
