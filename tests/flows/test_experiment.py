@@ -41,6 +41,8 @@ def test_mlflow_has_a_parent_and_a_child_for_each_curve(lab, summary):
     assert parent["params"]["pairing.pairs"] == "5000"
     assert parent["tags"]["version.numpy"] == np.__version__
     assert parent["inputs"]["dataset_inputs"][0]["dataset"]["digest"] == summary["data"]["digest"]
+    assert parent["tags"]["claims/exact_beats_words/verdict"] == "holds"
+    assert summary["claims"][0]["claim"] in parent["tags"]["mlflow.note.content"]
     files = mlflow(lab, "GET", "artifacts/list", run_id=summary["mlflow_run_id"])["files"]
     assert {"curves.png", "report.html", "spec.yaml", "model"} <= {file["path"] for file in files}
     assert set(runs) == {"raw", "psi_exact", "psi_latent"}

@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue
 from pretextlab.evaluation.choice import Choice, MeanScore
 from pretextlab.evaluation.comparison import CurvePoint
 from pretextlab.evaluation.metrics import METRICS
+from pretextlab.reporting.claims import ClaimResult, claims_at_points, remarks_on_points
 from pretextlab.reporting.curve_tables import curve_table, metrics_of, scored_on
 from pretextlab.reporting.results import ExperimentResults, PretextDiagnosis
 from pretextlab.reporting.summary import DataTitle, JsonModel, Overview, Section, Summary
@@ -115,7 +116,7 @@ class SweepSummary(Summary):
             tables.append(table)
         choices = [one.sentence() for one in self.best_by_data.values() if one.candidates > 1]
         data = f"{self.data.title}: {self.counted(self.points)}"
-        remarks = [*choices, *self.remarks]
+        remarks = [*choices, *remarks_on_points(self._claims(), self.rows), *self.remarks]
         return Overview(self.answer, tables, data, self.notes, self.warnings, remarks)
 
     def sections(self) -> list[Section]:
@@ -128,7 +129,11 @@ class SweepSummary(Summary):
             tables[1] += [self._table(curves, one, self.rows).with_intervals() for one in others]
         tested = [table.with_intervals() for table in self._test_tables()]
         footnote = "In brackets are 95% intervals, over the scored rows, the draws and the seeds."
-        return [Section("Learning curves", "", [*tested, *tables[0]], [footnote], tables[1])]
+        section = Section("Learning curves", "", [*tested, *tables[0]], [footnote], tables[1])
+        return [section, *claims_at_points(self._claims(), self.rows)]
+
+    def _claims(self) -> dict[str, list[ClaimResult]]:
+        return {point.name: point.summary.claims for point in self.points if point.summary}
 
     def _test_tables(self) -> list[TextTable]:
         """None for a data set without test rows, where it would repeat rows of the other table."""

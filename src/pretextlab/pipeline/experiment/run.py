@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.choosing import with_choices
+from pretextlab.pipeline.experiment.claims import with_claims_of_study
 from pretextlab.pipeline.experiment.methods import run_methods
 from pretextlab.pipeline.experiment.publishing import SPEC_FILE, publish_experiment, write_curves
 from pretextlab.pipeline.experiment.tracking import log_methods, log_study, save_curves_view
@@ -17,6 +18,7 @@ from pretextlab.pipeline.steps.executor import Executor, current_method
 from pretextlab.pipeline.steps.results import Data, Figures
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.pipeline.writer import RunWriter
+from pretextlab.reporting.claims import claim_tags
 from pretextlab.reporting.experiment import StudySummary
 from pretextlab.reporting.opening import open_summary
 from pretextlab.reporting.summary import Summary
@@ -46,7 +48,7 @@ def run_spec(
         return open_summary(Path(earlier.folder))
 
     # Each method's own settings are on its child run.
-    settings = spec.model_dump(mode="json", exclude={"methods"})
+    settings = spec.model_dump(mode="json", exclude={"methods", "claims"})
     writer = RunWriter(run, spec.name, recorder, settings, data)
     if isinstance(spec, Study):
         return _run_study(run, spec, writer, recorder, fingerprint)
@@ -57,6 +59,7 @@ def run_spec(
     if recorder:
         log_methods(recorder, spec, found.summary)
         save_curves_view(recorder, found.summary.curves)
+        recorder.log_tags(claim_tags(found.summary.claims))
     return publish_experiment(run, writer, spec, data, found, fingerprint)
 
 
@@ -69,7 +72,7 @@ def simulate(workspace: Workspace, spec: Study) -> Figures:
 
         return run_study(spec.study, spec.seed, draft.folder, workspace.backend)
 
-    recipe = {"version": 2, "study": spec.study.model_dump(mode="json"), "seed": spec.seed}
+    recipe = {"version": 3, "study": spec.study.model_dump(mode="json"), "seed": spec.seed}
     ref = workspace.store.make("study", recipe, build)
     return Figures(ref, ref.facts["figures"])
 
@@ -93,7 +96,9 @@ def _run_study(
             "curves": [_with_interval(point, spec.study.repeats) for point in facts["curves"]],
         }
     )
+    summary = with_claims_of_study(summary, spec, run.workspace.store.folder(figures.ref))
     if recorder:
+        recorder.log_tags(claim_tags(summary.claims))
         log_study(recorder, summary, spec.seed)
         save_curves_view(recorder, summary.curves)
     write_files = partial(write_curves, run.workspace, figures, summary.curves)

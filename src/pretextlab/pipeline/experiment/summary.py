@@ -14,6 +14,7 @@ from pretextlab.evaluation.curves import Scorer, restore_curve
 from pretextlab.evaluation.efficiency import label_efficiency
 from pretextlab.evaluation.gains import Gain, gains
 from pretextlab.evaluation.metrics import METRICS
+from pretextlab.pipeline.experiment.claims import with_claims
 from pretextlab.pipeline.steps.pairings import measure_pairings
 from pretextlab.pipeline.steps.results import Data, Outcome, Stored
 from pretextlab.pipeline.steps.samples import describe_view
@@ -89,10 +90,12 @@ def summarise(
         diagnostics=list(map(PretextDiagnosis.model_validate, diagnoses)),
         pairings=_pairings(workspace, spec, data, outcomes),
     )
+    of_second = None
     if second and (name := spec.label_comparison):
         both = [_label_curve(workspace, spec, data, name, one) for one in (outcomes[name], second)]
-        return results.model_copy(update={"label_comparison": both})
-    return results
+        results = results.model_copy(update={"label_comparison": both})
+        of_second = comparison_of(workspace, spec, {name: second})
+    return with_claims(results, spec, comparison, of_second)
 
 
 def in_words(
