@@ -12,6 +12,7 @@ from pretextlab.spec.claims import ExperimentClaim, StudyClaim
 from pretextlab.spec.evaluation import Diagnostics, Evaluation
 from pretextlab.spec.experiment import SHARED, Experiment, Study
 from pretextlab.spec.method import Method
+from pretextlab.spec.search import Search
 from pretextlab.spec.sweep import Sweep
 
 
@@ -41,6 +42,7 @@ SECTIONS = {
     "`claims.NAME`": [ExperimentClaim],
     "`claims.NAME`, in a study": [StudyClaim],
     "A sweep": [Sweep],
+    "`search`": [Search],
     "A benchmark": [Benchmark, BenchmarkSet],
 }
 

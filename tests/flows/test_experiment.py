@@ -148,11 +148,9 @@ def test_a_sweep_shares_steps_and_names_the_points_that_failed(lab, trees, tmp_p
     assert done.returncode == 1 and "4 of 8 points failed" in done.stderr, done.stderr
     assert "pairs=500 budgets=[9999] seed=1: evaluation.budgets asks for 9999" in done.stderr
     summary = json.loads(done.stdout)
-    assert [len(list((store / kind).iterdir())) for kind in ("dataset", "view", "pairing")] == [
-        1,
-        2,
-        4,
-    ]
+    # For each seed on the validation rows, and again for the choice on the test rows.
+    counts = [len(list((store / kind).iterdir())) for kind in ("dataset", "view", "pairing")]
+    assert counts == [1 + 1, 2 + 2, 4 + 2]
     seeds = [p["summary"] for p in summary["points"] if "pairs=500 budgets=[10]" in p["name"]]
     expected = np.mean([mean_of(one, "psi_exact", 10) for one in seeds])
     assert mean_of(summary, "psi_exact pairs=500 budgets=[10]", 10) == pytest.approx(expected)
@@ -183,6 +181,25 @@ def test_a_sweep_without_seeds_shows_each_curve_once(lab, trees, tmp_path):
     assert set(shown) == {"raw", "psi_exact pairs=500", "psi_exact pairs=5000"}
     names = [run["run_name"] for run in mlflow_runs(lab, "plain")]
     assert len(names) == len(set(names))
+
+
+def test_each_trial_of_a_search_is_a_named_run_with_named_tasks(lab, trees, tmp_path):
+    (tmp_path / "found.yaml").write_text(
+        "spec: sst\nsearch: {trials: 3, parallel: 2, space: {pairing.pairs: {log: [300, 5000]}}}\n"
+        "set: {methods: {psi_latent: null, psi_neighbours: null}, diagnostics.enabled: false, "
+        "evaluation.budgets: [10]}\n"
+    )
+    done = lab.run("sweep", tmp_path / "found.yaml", "--data", trees, "--json")
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    names, best = [point["name"] for point in summary["points"]], summary["best"]
+    shown = runs_in_view(lab, summary)
+    assert set(shown) == {"raw", *(f"psi_exact {name}" for name in names)} and len(names) == 3
+    assert shown[best["features"]]["params"]["pairing.pairs"] == str(*best["settings"].values())
+    (choice,) = (run for run in mlflow_runs(lab, "found") if "the choice" in run["run_name"])
+    assert choice["metrics"]["best/test_mean"] == pytest.approx(best["test"]["mean"])
+    wanted = {"task_runs": {"name": {"like_": f"evaluate psi_exact ({names[2]})"}}}
+    assert eventually(lambda: lab.api("POST", "/task_runs/filter", wanted))
 
 
 def runs_in_view(lab, summary):
