@@ -98,8 +98,9 @@ class Site:
             lasted = time.monotonic() - since
             eventually(lambda: self.address_of(cut), seconds=120)
             rejoined = time.monotonic() - since
-            assert run.wait(300) == 0, self.log("run")
+            assert run.wait(PATIENCE) == 0, self.log("run")
         assert len(self.entries_from(cut)) > before
+        assert not [*(cut.home / HOME).glob("mirrors/*/.drafts/*")]
         print(
             f"\nCut off for {lasted:.0f} s in {_names(interrupted)}; given up at {given_up:.0f} s, "
             f"back at {rejoined:.0f} s, done at {time.monotonic() - since:.0f} s. It stored "

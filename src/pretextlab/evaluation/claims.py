@@ -53,7 +53,7 @@ def mean_gap(at: Replicates, than_at: Replicates) -> Array:
     """
     terms = [one / len(at) for one in at.values()] + [-x / len(than_at) for x in than_at.values()]
     draws = min((len(term) for term in terms if len(term) > 1), default=1)
-    return np.sum(np.broadcast_arrays(*(term[:draws] for term in terms)), axis=0)  # type: ignore[no-any-return]
+    return np.asarray(sum(term[:draws] for term in terms))
 
 
 def least_lead(leads: Sequence[Estimate], direction: int) -> Estimate:

@@ -13,7 +13,7 @@ from typing import Generic
 from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker, Queue, get_client
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from pretextlab import progress
 from pretextlab.errors import RunError, TransientError

@@ -79,7 +79,7 @@ def claim_sections(claims: Sequence[ClaimResult]) -> list[Section]:
 
 def claim_tags(claims: Sequence[ClaimResult]) -> dict[str, str]:
     """For MLflow, where runs can be searched by them."""
-    tags = {}
+    tags: dict[str, str] = {}
     for one in claims:
         tags[f"claims/{one.name}/verdict"] = one.verdict
         tags[f"claims/{one.name}/interval"] = str(list(one.interval or ()))

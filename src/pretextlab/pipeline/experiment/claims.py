@@ -174,8 +174,8 @@ def _scored(comparison: MethodComparison, metric: str, method: str) -> Replicate
 
 def _gaps_of_labels(first: MethodComparison, second: MethodComparison, method: str) -> Replicates:
     labels = [one.scorer.labels for one in (first, second)]
-    rows = [one.train_rows if one.cross_validated else one.test_rows for one in labels]
-    if labels[0].cross_validated != labels[1].cross_validated or not np.array_equal(*rows):
+    rows, others = (one.train_rows if one.cross_validated else one.test_rows for one in labels)
+    if labels[0].cross_validated != labels[1].cross_validated or not np.array_equal(rows, others):
         raise UntestableError("the two labels are not scored on the same rows")
     scaled = [
         {at: mse / one.scorer.labels.variance for at, mse in _scored(one, "mse", method).items()}
