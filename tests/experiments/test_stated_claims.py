@@ -9,11 +9,13 @@ import pandas as pd
 import pytest
 from scipy import stats
 from stepping import SMALL, write_treebank
+from sweeping import BANDWIDTH, rings, spec_on, swept
 from tiny_runs import image_source
 
 import pretextlab
 from pretextlab.cli.results import print_run
 from pretextlab.spec.loading import load_spec
+from pretextlab.spec.sweep import load_sweep
 from pretextlab.store.runs import find_run
 
 QUICK = [*SMALL, "evaluation.budgets=[10, 40, all]", "diagnostics.enabled=false"]
@@ -119,6 +121,17 @@ def test_a_study_is_judged_by_its_own_repeats():
     assert claims["pcr_helps"]["interval"] == pytest.approx(reference.confidence_interval())
 
 
+def test_a_sweep_tests_a_claim_at_each_point_and_counts_the_verdicts(tmp_path):
+    claims = {"helps": {"says": "psi helps", "method": "psi", "beats": "raw"}}
+    spec = spec_on(rings(), tmp_path, claims=claims)
+    summary = swept(tmp_path, spec, grid={BANDWIDTH: [1, 0.001]}, score_on_test="all")
+    verdicts = [point.summary.claims[0].verdict for point in summary.points]
+    assert verdicts == ["holds", "undecided"]
+    said = '"psi helps", at 2 points (test scores): holds at 1, fails at 0, undecided at 1.'
+    assert said in summary.overview().remarks
+    assert "holds (" in Path(summary.folder, "report.html").read_text()
+
+
 @pytest.mark.parametrize(
     ("keys", "remedy"),
     [
@@ -136,8 +149,6 @@ def test_a_claim_that_cannot_be_tested_is_refused_with_its_remedy(keys, remedy):
 
 
 def test_the_sst_sweep_and_the_yearbook_specs_state_claims_about_their_own_methods():
-    from pretextlab.spec.sweep import load_sweep
-
     specs = [load_spec(name) for name in ("sst", "yearbook-small", "yearbook-paper")]
     for spec in [*specs, *(point.spec for point in load_sweep("sst-pairs")[1])]:
         named = {name for claim in spec.claims.values() for name in (claim.method, claim.beats)}
