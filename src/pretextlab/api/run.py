@@ -57,6 +57,7 @@ class RunSummary(TypedDict):
     classes: NotRequired[Rows]
     pairings: NotRequired[Rows]
     label_comparison: NotRequired[Rows]
+    claims: NotRequired[Rows]
     findings: NotRequired[dict[str, float]]
 
 
