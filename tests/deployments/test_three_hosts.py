@@ -42,6 +42,7 @@ FIT = ["--label", "topic", "--text", "text"]
 
 def write_own_files(folder):
     texts, topics = topic_texts(600, topics=6, own_words=100)
+    topics[::4] = topics[::-1][::4]  # or every method would score 100%
     pd.DataFrame({"text": texts, "topic": [f"t{n}" for n in topics]}).to_csv(
         folder / "texts.csv", index=False
     )
@@ -64,7 +65,7 @@ def require_that_nothing_is_shared(machines):
 
 
 def figures(summary):
-    keys = ("curves", "differences", "gains", "diagnostics", "best", "estimate", "members")
+    keys = ("curves", "differences", "gains", "diagnostics", "best", "estimate", "methods")
     return {key: summary[key] for key in keys if summary.get(key)}
 
 
