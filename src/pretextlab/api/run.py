@@ -57,6 +57,8 @@ class RunSummary(TypedDict):
     classes: NotRequired[Rows]
     pairings: NotRequired[Rows]
     label_comparison: NotRequired[Rows]
+    best: NotRequired[dict[str, Any]]
+    best_epochs: NotRequired[dict[str, dict[str, Any]]]
     claims: NotRequired[Rows]
     findings: NotRequired[dict[str, float]]
 
