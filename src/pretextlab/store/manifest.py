@@ -58,17 +58,9 @@ def read_whole_manifest(folder: Path, each: Each = map) -> Manifest | None:
 def checked_manifest(folder: Path, each: Each = map) -> Manifest:
     """The manifest. Raises DamagedError if it or any file that it lists is missing or changed."""
     try:
-        manifest: Manifest = json.loads((folder / MANIFEST).read_text())
-        newer = manifest["format"] > FORMAT
-        whole = newer or manifest["digest"] == digest_of_json(
-            [manifest["files"], manifest["facts"]]
-        )
-    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        manifest = parsed_manifest((folder / MANIFEST).read_bytes(), folder)
+    except (FileNotFoundError, NotADirectoryError):
         raise DamagedError(MANIFEST) from None
-    if newer:
-        require_format(manifest, FORMAT, folder)
-    if not whole:
-        raise DamagedError(MANIFEST)
     files = manifest["files"]
     for name in files:
         if not (folder / name).is_file():
@@ -78,4 +70,21 @@ def checked_manifest(folder: Path, each: Each = map) -> Manifest:
     ):
         if digest != files[name]:
             raise DamagedError(name)
+    return manifest
+
+
+def parsed_manifest(text: bytes, folder: Path) -> Manifest:
+    """The manifest of `folder`, whose files are not checked. Raises DamagedError if changed."""
+    try:
+        manifest: Manifest = json.loads(text)
+        newer = manifest["format"] > FORMAT
+        whole = newer or manifest["digest"] == digest_of_json(
+            [manifest["files"], manifest["facts"]]
+        )
+    except (ValueError, KeyError, TypeError):
+        raise DamagedError(MANIFEST) from None
+    if newer:
+        require_format(manifest, FORMAT, folder)
+    if not whole:
+        raise DamagedError(MANIFEST)
     return manifest
