@@ -31,7 +31,8 @@ def test_killing_the_scheduler_of_up_in_mid_sweep_loses_no_point(lab, tmp_path):
     assert done.returncode == 0, done.stderr
     assert "scheduler is gone" in done.stderr and "Traceback" not in done.stderr
     assert ["summary" in point for point in json.loads(done.stdout)["points"]] == [True] * 6
-    assert visitors(gate, "left") == [lab.status["services"]["dask"]["pid"]] * 6
+    # The best is fitted once more, on all training rows.
+    assert visitors(gate, "left") == [lab.status["services"]["dask"]["pid"]] * 7
     (run,) = flow_runs(lab, "seed=41")
     assert run["name"].startswith("widths-") and run["tags"] == ["widths"]
 

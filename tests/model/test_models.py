@@ -59,7 +59,8 @@ def test_the_loader_gives_a_transformer_that_works_in_a_pipeline(text_run):
 
 def test_a_run_holds_no_pickle(text_run):
     kinds = {path.suffix for path in text_run[2].rglob("*") if path.is_file()}
-    assert kinds == {".json", ".yaml", ".csv", ".png", ".html", ".safetensors"}
+    shown = {".csv", ".png", ".pdf", ".svg", ".tex", ".html"}
+    assert kinds == {".json", ".yaml", ".safetensors", *shown}
 
 
 def test_mistakes_are_explained_and_destroy_nothing(text_run, tmp_path, monkeypatch):

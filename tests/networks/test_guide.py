@@ -92,7 +92,8 @@ def test_its_own_figure_reaches_mlflow_and_it_runs_in_a_sweep(folder, lab, monke
 
     done = lab.run("sweep", "temperatures.yaml", *options, cwd=folder)
     assert "2 of 2 points finished" in done.stdout, done.stderr
-    cold, warm = re.findall(r"moco temperature=0.[15] +(\d.*%)", done.stdout)
+    validated = done.stdout.partition("Validation accuracy")[2]
+    cold, warm = re.findall(r"moco temperature=0.[15] +(\d.*%)", validated)
     assert cold != warm
 
 

@@ -73,7 +73,7 @@ def test_a_sweep_and_a_benchmark_log_the_same_from_the_store(source, trained, tm
     shared = {"evaluation": {"budgets": [20], "draws": 2}}
     files = {
         "spec": {"source": source, "methods": METHODS, **shared},
-        "sweep": {"spec": "spec.yaml", "grid": {"note": ["a", "b"]}},
+        "sweep": {"spec": "spec.yaml", "seeds": [0]},
         "sets": {
             "sets": {"x": {"source": source, "methods": METHODS}},
             "defaults": "none",
@@ -88,7 +88,7 @@ def test_a_sweep_and_a_benchmark_log_the_same_from_the_store(source, trained, tm
             sweep = load_sweep(str(tmp_path / "sweep.yaml"))
             sets = load_benchmark(str(tmp_path / "sets.yaml"))
             run = Executor(workspace)
-            return run_sweep(run, *sweep, first, []), run_benchmark(run, sets, second)
+            return run_sweep(run, *sweep, first), run_benchmark(run, sets, second)
 
     (sweep, sets), trainings = trainings_in(both)
     found = children(sweep.mlflow_run_id) | children(sets.mlflow_run_id)
@@ -96,7 +96,7 @@ def test_a_sweep_and_a_benchmark_log_the_same_from_the_store(source, trained, tm
     for name, expected in trained[1].items():
         of_parts = ("loss", "device", "joint_embedding/", "head/", "pretext/")
         wanted = {key: value for key, value in expected.items() if key.startswith(of_parts)}
-        for point in ("note=a", "note=b", "x"):
+        for point in ("seed=0", "x"):
             assert wanted and {key: found[f"{name} {point}"][key] for key in wanted} == wanted
 
 

@@ -45,9 +45,7 @@ def predict(
         ...     pretextlab.FewLabelClassifier().fit(texts, labels).save(f"{at}/model")
         ...     pd.DataFrame({"text": ["an apple", "a car"]}).to_parquet(f"{at}/new.parquet")
         ...     pretextlab.predict(f"{at}/model", f"{at}/new.parquet", f"{at}/predictions/")
-        ...     pretextlab.embed(f"{at}/model", f"{at}/new.parquet", f"{at}/embeddings/")
         ...     pd.read_parquet(f"{at}/predictions")["prediction"].tolist()
-        2
         2
         ['fruit', 'car']
     """
@@ -68,8 +66,25 @@ def embed(
 ) -> int:
     """Write an embedding for each row of `data`, as `pretextlab embed` does, and count them.
 
-    The arguments are those of `predict`, but `out` is always Parquet, and `method` names any psi
-    of the run.
+    Args:
+        run: A model's folder, or the id, folder or name of a run or a fit.
+        data: As for `predict`.
+        out: A .parquet file, or a folder of parts as for `predict`.
+        method: Which psi of the run. By default the one that it exports.
+        cluster: As for `predict`.
+        allow_code: As for `predict`.
+        allow_shift: As for `predict`.
+
+    Example:
+        >>> import tempfile
+        >>> import pandas as pd
+        >>> import pretextlab
+        >>> texts = ["red apple", "green apple", "fast car", "slow car"] * 3
+        >>> with tempfile.TemporaryDirectory() as at:
+        ...     pretextlab.FewLabelClassifier().fit(texts, [0, 0, 1, 1] * 3).save(f"{at}/model")
+        ...     pd.DataFrame({"text": ["an apple", "a car"]}).to_parquet(f"{at}/new.parquet")
+        ...     pretextlab.embed(f"{at}/model", f"{at}/new.parquet", f"{at}/embeddings/")
+        2
     """
     model = read_model(model_folder(run), method, allow_code=allow_code)
     with open_backend(cluster) as backend:
