@@ -65,6 +65,8 @@ class _Search:
         seed = int(generator(runner.specs[0].seed, "search").integers(2**31))
         sampler = optuna.samplers.TPESampler(
             seed=seed,
+            # So that the trials of one round keep apart.
+            constant_liar=True,
             n_startup_trials=min(10, max(search.trials // 3, search.parallel)),
         )
         self.samplers = sampler, optuna.samplers.RandomSampler(seed + 1)
