@@ -26,6 +26,7 @@ def small(rows, folder, **keys):
     return spec_on(rows, folder, evaluation={"budgets": [40], "draws": 2}, **keys)
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_the_trials_and_the_test_labels_do_not(tmp_path, monkeypatch, capfd):
     rows, search = rings(), {"trials": 7, "parallel": 3, "space": SPACE}
     first = swept(tmp_path, small(rows, tmp_path), search=search)
@@ -41,6 +42,7 @@ def test_the_seed_alone_decides_the_trials_and_the_test_labels_do_not(tmp_path, 
     assert not capfd.readouterr().err and logging.getLogger("optuna").level == logging.INFO
 
 
+@pytest.mark.slow
 def test_an_interrupted_search_computes_only_what_is_left(tmp_path, monkeypatch):
     spec, search = small(rings(), tmp_path), {"trials": 6, "parallel": 2, "space": SPACE}
     monkeypatch.setenv("PRETEXTLAB_HOME", str(tmp_path / "whole"))

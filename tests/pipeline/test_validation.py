@@ -81,6 +81,7 @@ def test_few_labels_are_cross_validated_unless_a_share_is_set(tmp_path, train, f
 
 
 @pytest.mark.parametrize("sizes", [(240, 0), (80, 0), (80, 60)], ids=["drawn", "folds", "own"])
+@pytest.mark.slow
 def test_with_the_test_labels_shuffled_a_sweep_chooses_the_same(tmp_path, no_figures, sizes):
     rows = rings(*sizes)
     real, shuffled = (
@@ -175,6 +176,7 @@ def test_a_method_that_needs_every_label_cannot_be_chosen_by_cross_validation(tm
     assert "psi cannot be cross-validated. Set it to 0.2" in summary.failures[0]
 
 
+@pytest.mark.slow
 def test_a_sweep_is_repeated_from_its_folder_alone(tmp_path, monkeypatch):
     spec = spec_on(rings(80), tmp_path / "data")
     (own := tmp_path / "own").mkdir()
