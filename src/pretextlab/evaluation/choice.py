@@ -58,7 +58,7 @@ class Choice:
     validation: MeanScore
     """The best of many, and so too high."""
     test: MeanScore | None
-    """None where the data has neither test rows nor validation rows of its own."""
+    """None where the data has no test rows."""
     validation_labels: int
     validation_rows: ValidationKind
 

@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy import special
 
 from pretextlab.arrays import Array
-from pretextlab.evaluation.intervals import LEVEL, Estimate
+from pretextlab.evaluation.intervals import Estimate, student_margin
 
 Span: TypeAlias = tuple[float | None, float | None]
 """A range that includes its ends. None is an open end."""
@@ -95,7 +94,7 @@ def slope_of_repeats(curve: Replicates) -> Estimate:
 
 
 def _student(value: float, stderr: float, repeats: int, family: int = 1) -> Estimate:
-    margin = special.stdtrit(repeats - 1, 1 - (1 - LEVEL) / 2 / family) * stderr
+    margin = student_margin(stderr, repeats, family)
     return Estimate(float(value), float(stderr), (float(value - margin), float(value + margin)))
 
 

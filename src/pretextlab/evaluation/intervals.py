@@ -161,6 +161,14 @@ class Jackknife:
         return np.asarray(normal @ factor)
 
 
+def student_margin(stderr: float, repeats: int, family: int = 1) -> float:
+    """Return half the interval of a mean of independent `repeats`.
+
+    With a `family`, that many such intervals hold together (Bonferroni).
+    """
+    return float(special.stdtrit(repeats - 1, 1 - (1 - LEVEL) / 2 / family) * stderr)
+
+
 def _degrees_of_freedom(of_rows: Array, of_draws: Array) -> float:
     """Return Satterthwaite's degrees of freedom, from the deviations of the blocks and the draws.
 

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist, mode
 
 import numpy as np
-from scipy import special
 
 from pretextlab.arrays import Array
 from pretextlab.evaluation.comparison import MethodComparison
 from pretextlab.evaluation.curves import standard_error
 from pretextlab.evaluation.gains import VERDICTS, Gain
-from pretextlab.evaluation.intervals import LEVEL, Estimate
+from pretextlab.evaluation.intervals import LEVEL, Estimate, student_margin
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.execution.imports import importing
 
@@ -127,8 +126,7 @@ def over_seeds(estimates: Sequence[Estimate | Pooled], metric: str | None = None
     values, margins = np.array([one.value for one in estimates]), _margins(estimates).mean(axis=0)
     if len(values) > 1:
         # Banerjee's interval. Satterthwaite's is narrower, but with two seeds it misses too often.
-        quantile = special.stdtrit(len(values) - 1, (1 + LEVEL) / 2)
-        margins = np.hypot(margins, quantile * standard_error(values))
+        margins = np.hypot(margins, student_margin(standard_error(values), len(values)))
     found = _around(values.mean(), margins)
     if not (metric and found.interval):
         return found

@@ -111,8 +111,8 @@ def _with_best_and_intervals(table: TextTable, rows: Sequence[Points], metric: M
         for row, point in there.items():
             if len(there) > 1 and metric.direction * point.mean == best:
                 styles[row, column] = "best"
-            if point.low is not None and point.high is not None:
-                low, high = (metric.shown(end).rstrip("%") for end in (point.low, point.high))
+            if point.interval:
+                low, high = (metric.shown(end).rstrip("%") for end in point.interval)
                 intervals[row, column] = f"[{low}, {high}]"
     return replace(table, styles=styles, intervals=intervals)
 

@@ -30,6 +30,8 @@ LABEL = "@label"
 LATENT = "@latent"
 GROUP = "@group"
 SECOND_LABEL = "@second_label"
+# All that must be hidden of a row whose label is.
+LABEL_COLUMNS = (LABEL, LATENT, SECOND_LABEL)
 # A row's identifier, or else FILE:LINE, and its position from 0 among the rows of the source.
 NAME = "@name"
 ROW = "@row"
@@ -135,7 +137,7 @@ class Dataset:
 
     def __init__(self, folder: Path, url: str | None = None, *, labels: bool = True) -> None:
         """Without `labels`, it reads as if the columns of labels were not there."""
-        self._hidden = () if labels else (LABEL, LATENT, SECOND_LABEL)
+        self._hidden = () if labels else LABEL_COLUMNS
         self.folder = folder
         self.url = url or str(folder)
         self.info = DatasetInfo.load(folder)

@@ -11,9 +11,7 @@ import pyarrow.parquet as pq
 
 from pretextlab.arrays import Array
 from pretextlab.sources.dataset import (
-    LABEL,
-    LATENT,
-    SECOND_LABEL,
+    LABEL_COLUMNS,
     Dataset,
     Split,
     part_number,
@@ -71,7 +69,7 @@ def write_with_held_out(dataset: Dataset, folder: Path, held: Array, keep_inputs
 
 def _without_labels(rows: pa.Table, where: Array) -> pa.Table:
     for position, name in enumerate(rows.column_names):
-        if name in (LABEL, LATENT, SECOND_LABEL):
+        if name in LABEL_COLUMNS:
             nothing = pa.scalar(None, rows[name].type)
             rows = rows.set_column(position, name, pc.if_else(where, nothing, rows[name]))
     return rows

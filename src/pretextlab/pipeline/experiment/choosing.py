@@ -137,7 +137,8 @@ def with_choices(run: Executor, spec: Experiment, data: Data, found: Findings) -
     ]
     changes: dict[str, object] = {"best_epochs": dict(zip(by_epoch, epochs, strict=True))}
     if rivals:
-        best = chosen(rivals)
+        changes["best"] = best = chosen(rivals)
         # Without test rows the choice saw the scored rows, so the answer must allow for all rivals.
-        changes |= {"best": best} | (in_words(tested, results.gains, best) if best.test else {})
+        if best.test:
+            changes |= in_words(tested, results.gains, results.curves, best)
     return replace(found, summary=results.model_copy(update=changes))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from pretextlab.evaluation.intervals import student_margin
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.choosing import with_choices
 from pretextlab.pipeline.experiment.claims import with_claims_of_study
@@ -112,12 +113,7 @@ def _run_study(
 def _with_interval(point: JsonObject, repeats: int) -> JsonObject:
     """A study's repeats share no row, so Student's interval holds. No risk is below 0."""
     point = with_all_keys(point, repeats)
-    if repeats < 2:
-        return point
-    with importing:
-        from scipy.special import stdtrit
-
-    margin = float(stdtrit(repeats - 1, 0.975)) * point["stderr"]
+    margin = student_margin(point["stderr"], repeats)
     return point | {"low": max(0.0, point["mean"] - margin), "high": point["mean"] + margin}
 
 

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from pretextlab.errors import InputError
 from pretextlab.evaluation.answer import answer
 from pretextlab.evaluation.choice import Choice
-from pretextlab.evaluation.comparison import MethodComparison, ScoredMethod
+from pretextlab.evaluation.comparison import CurvePoint, MethodComparison, ScoredMethod
 from pretextlab.evaluation.conclusion import conclude
 from pretextlab.evaluation.curves import Scorer, restore_curve
 from pretextlab.evaluation.efficiency import label_efficiency
@@ -61,8 +61,8 @@ def summarise(
 ) -> ExperimentResults:
     """`second` is the outcome of the method `spec.label_comparison` for the second label."""
     comparison = comparison_of(workspace, spec, outcomes)
-    labels, gained = comparison.scorer.labels, gains(comparison)
-    said = in_words(comparison, gained)
+    labels, gained, curves = comparison.scorer.labels, gains(comparison), comparison.points()
+    said = in_words(comparison, gained, curves)
     unscored = _without_scores(workspace, spec, data, outcomes)
     sizes = {
         "labelled": len(labels.train),
@@ -83,7 +83,7 @@ def summarise(
         metric=comparison.scorer.main.name,
         n_labels=comparison.headline,
         constant=comparison.constant_scores(),
-        curves=comparison.points(),
+        curves=curves,
         gains=gained,
         differences=comparison.differences(),
         efficiency=label_efficiency(comparison, spec.evaluation.target),
@@ -100,7 +100,10 @@ def summarise(
 
 
 def in_words(
-    comparison: MethodComparison, gained: Sequence[Gain], best: Choice | None = None
+    comparison: MethodComparison,
+    gained: Sequence[Gain],
+    curves: Sequence[CurvePoint],
+    best: Choice | None = None,
 ) -> dict[str, str]:
     """The `answer` and the `conclusion`. With `best`, they leave out the methods that it beat."""
     if best:
@@ -108,8 +111,7 @@ def in_words(
         gained = [one for one in gained if one.features == best.method or one.uses_labels != rank]
     paragraphs = conclude(comparison, gained)
     if gained:
-        labelled = len(comparison.scorer.labels.train)
-        paragraphs.insert(0, answer(gained, comparison.points(), labelled))
+        paragraphs.insert(0, answer(gained, curves, len(comparison.scorer.labels.train)))
     if best:
         paragraphs.append(best.sentence())
     return {"answer": paragraphs[0], "conclusion": " ".join(paragraphs)}

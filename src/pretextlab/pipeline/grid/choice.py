@@ -15,7 +15,7 @@ from pretextlab.pipeline.experiment.choosing import choice_among, with_test_scor
 from pretextlab.pipeline.experiment.methods import run_methods
 from pretextlab.pipeline.experiment.summary import comparison_of
 from pretextlab.pipeline.grid.comparison import Row, averaged
-from pretextlab.pipeline.grid.points import FinishedPoint, PointRunner
+from pretextlab.pipeline.grid.points import FinishedPoint, contenders
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.reporting.results import ExperimentResults
 from pretextlab.reporting.sweep import AveragedPoint, ComparedCurve
@@ -36,11 +36,14 @@ class Tested:
 
 def compared(rows: Sequence[Row], data: str) -> list[ComparedCurve]:
     """Each row with its validation score, over the budgets that all rows of its method have."""
+    budgets = {
+        method: shared_budgets(row.candidate for row in rows if row.method == method)
+        for method in {row.method for row in rows}
+    }
     found = []
     for row in rows:
         candidate = row.candidate
         metric = candidate.by_seed[0].scorer.main.name
-        budgets = shared_budgets(one.candidate for one in rows if one.method == row.method)
         found.append(
             ComparedCurve(
                 features=row.name,
@@ -48,21 +51,22 @@ def compared(rows: Sequence[Row], data: str) -> list[ComparedCurve]:
                 settings=row.settings,
                 data=data,
                 metric=metric,
-                validation=MeanScore.of(candidate.score(metric, budgets)),
+                validation=MeanScore.of(candidate.score(metric, budgets[row.method])),
             )
         )
     return found
 
 
-def choose_and_test(runner: PointRunner, rows: Sequence[Row], data: str) -> Tested:
+def choose_and_test(run: Executor, rows: Sequence[Row], data: str) -> Tested:
     """Choose among the `rows` of one data set, and score each method's choice on its test rows."""
-    run, validation = runner.run, rows[0].seeds[0].validation
+    validation = rows[0].seeds[0].validation
     assert validation
     specs = [point.spec for row in rows for point in row.seeds]
-    contenders = runner.contenders(list({id(spec): spec for spec in specs}.values()))
-    rivals = [row for row in rows if row.method in contenders]
+    competing = contenders(list({id(spec): spec for spec in specs}.values()))
+    rivals = [row for row in rows if row.method in competing]
     # A setting that failed or diverged with one seed has only its luckier ones left.
-    rivals = [row for row in rivals if len(row.seeds) == max(len(one.seeds) for one in rivals)]
+    most_seeds = max(len(row.seeds) for row in rivals)
+    rivals = [row for row in rivals if len(row.seeds) == most_seeds]
     position, best, left_out = choice_among([row.candidate for row in rivals], validation)
     winner = rivals[position]
     methods: dict[str, Method] = {}

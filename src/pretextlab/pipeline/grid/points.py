@@ -68,20 +68,6 @@ class PointRunner:
     def tests_all(self) -> bool:
         return self.sweep.score_on_test == "all" or not self.sweep.varies_methods
 
-    def contenders(self, specs: Sequence[Experiment]) -> set[str]:
-        """The methods that compete: those that the settings change, and learned ones first."""
-        forms: dict[str, list[str]] = {}
-        ranks: dict[str, tuple[int, bool]] = {}
-        for spec in specs:
-            for name, method in spec.methods.items():
-                forms.setdefault(name, []).append(repr((method.features, method.head)))
-                # A method that uses labels at one of its settings competes with all of them.
-                rank = precedence(method.effective_role, method.uses_labels)
-                ranks[name] = min(ranks.get(name, rank), rank)
-        varied = [name for name, own in forms.items() if len(set(own)) > 1 or len(own) < len(specs)]
-        first = min(ranks[name] for name in varied or forms)
-        return {name for name in varied or forms if ranks[name] == first}
-
     def run_all(self, label: str, points: Sequence[Point], *, logged: bool = True) -> list[Ended]:
         """Run the points side by side. Unless they are `logged`, only failures reach MLflow."""
         recorder = self.recorder if logged else None
@@ -134,6 +120,21 @@ class PointRunner:
             with following:
                 shown, scores = try_methods(run, spec, trying)
         return FinishedPoint(point, spec, data, shown, trying.validation, scores)
+
+
+def contenders(specs: Sequence[Experiment]) -> set[str]:
+    """The methods that compete: those that the settings change, and learned ones first."""
+    forms: dict[str, list[str]] = {}
+    ranks: dict[str, tuple[int, bool]] = {}
+    for spec in specs:
+        for name, method in spec.methods.items():
+            forms.setdefault(name, []).append(repr((method.features, method.head)))
+            # A method that uses labels at one of its settings competes with all of them.
+            rank = precedence(method.effective_role, method.uses_labels)
+            ranks[name] = min(ranks.get(name, rank), rank)
+    varied = [name for name, own in forms.items() if len(set(own)) > 1 or len(own) < len(specs)]
+    first = min(ranks[name] for name in varied or forms)
+    return {name for name in varied or forms if ranks[name] == first}
 
 
 def log_point(recorder: Recorder, name: str, settings: Document, found: Ran) -> None:

@@ -14,13 +14,15 @@ import optuna
 from optuna.trial import TrialState
 from pydantic import JsonValue
 
-from pretextlab.evaluation.choice import Candidate, best_of, shared_budgets
+from pretextlab.evaluation.choice import Candidate
 from pretextlab.evaluation.metrics import METRICS
+from pretextlab.pipeline.experiment.choosing import choice_among
 from pretextlab.pipeline.grid.points import (
     Ended,
     FinishedPoint,
     PointRunner,
     StoppedPoint,
+    contenders,
     log_point,
 )
 from pretextlab.pipeline.grid.runner import JobFailure
@@ -53,7 +55,7 @@ def run_search(runner: PointRunner, search: Search) -> list[tuple[Point, Ended]]
 class _Search:
     def __init__(self, runner: PointRunner, search: Search) -> None:
         self.runner, self.search = runner, search
-        self.contenders = runner.contenders(runner.specs)
+        self.contenders = contenders(runner.specs)
         self.trials: dict[str, _Trial] = {}  # by their settings
         self.short_merits: list[float] = []
         valid = next(one.settings for one in runner.known if isinstance(one.spec, Experiment))
@@ -151,9 +153,9 @@ class _Search:
             return None
         scores = [one.scores for one in done if one.scores]
         candidates = [Candidate(name, scores) for name in self._contending(done[0].spec).methods]
-        metric, budgets = scores[0].scorer.main.name, shared_budgets(candidates)
-        found = [candidate.score(metric, budgets) for candidate in candidates]
-        return METRICS[metric].direction * found[best_of(found, metric)].value
+        assert done[0].validation
+        _, best, _ = choice_among(candidates, done[0].validation)
+        return METRICS[best.metric].direction * best.validation.mean
 
     def _tell(self, proposal: optuna.Trial, merit: float | None) -> None:
         # The sampler would ignore a failed trial, and keeps away from a pruned one.

@@ -44,7 +44,7 @@ def run_sweep(
     sources = {done[0].data.title: done} if sweep.search and done else by_source(done)
     tables = {data: rows for data, own in sources.items() if (rows := rows_of(own))}
     jobs = [
-        GridJob(f"the choice on {data}", {}, partial(choose_and_test, runner, rows, data))
+        GridJob(f"the choice on {data}", {}, partial(choose_and_test, run, rows, data))
         for data, rows in tables.items()
     ]
     on_test_rows = run_grid(run, "Testing the choice", jobs, recorder, _log_tested)
