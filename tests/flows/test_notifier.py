@@ -29,6 +29,12 @@ URL = f"json://127.0.0.1/{SECRET}"
     [
         (["schedule", "a", "run", "digits", "--notify", SECRET], "Apprise cannot use"),
         (["schedule", "a", "run", "digits", "--notify", URL, URL], "before each URL"),
+        (["schedule", "a", "run", "digits", "--notify", URL, SECRET], "before each URL"),
+        (["schedule", "a", "fit", URL], "before each URL"),
+        (["schedule", "a", URL], "before each URL"),
+        (["schedule", URL, "run", "digits"], "before each URL"),
+        (["schedule", "a", "fit", "s3://bucket/rows.csv", "--notify", SECRET], "Apprise cannot"),
+        (["up", "--nightly", URL], "before each URL"),
         (["up", "--nightly", "digits", "--notify", SECRET], "Apprise cannot use"),
         (["up", "--notify", URL, URL], "before each URL"),
         (["up", "--notify", URL], "--nightly SPEC"),

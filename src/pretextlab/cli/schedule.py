@@ -5,6 +5,7 @@ import os
 import sys
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +15,7 @@ from typer.core import TyperCommand
 from pretextlab.cli.run import Cluster, Data, Settings
 from pretextlab.cli.terminal import say
 from pretextlab.errors import InputError
-from pretextlab.urls import absolute
+from pretextlab.urls import absolute, is_url
 
 
 class ScheduledCommand(StrEnum):
@@ -56,9 +57,21 @@ Notify = Annotated[
 
 
 class CommandWithSecret(TyperCommand):
-    """A command with --notify. The parser would quote an argument too many, which may be a URL."""
+    """A command with --notify. A URL in another place would be quoted in an error, or recorded."""
 
     allow_extra_args = True
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        astray = [word for before, word in pairwise(["", *args]) if before != "--notify"]
+        if urls := list(filter(is_url, astray)):
+            from pretextlab.services.recipients import can_notify
+
+            if any(map(can_notify, urls)):
+                raise InputError(
+                    "A URL to notify, which is not shown since it is a secret, stands in the place "
+                    "of another argument. Put --notify before each URL."
+                )
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: Any) -> object:
         if ctx.args:

@@ -14,10 +14,14 @@ _MENTION = re.compile(r"@(?=(?:all|channel|everyone|here|room)\b)|<(?=[@!#]|http
 _WORD_JOINER = "\u2060"
 
 
+def can_notify(url: str) -> bool:
+    return _loaded(url) is not None
+
+
 def check_urls(urls: Sequence[str]) -> None:
     """Raise InputError, which quotes none of them, unless Apprise can send to each."""
     for number, url in enumerate(urls, 1):
-        if not _loaded(url):
+        if not can_notify(url):
             which = f"--notify number {number}" if len(urls) > 1 else "--notify"
             raise InputError(
                 f"Apprise cannot use the URL of {which}, which is not shown since it is a secret. "
