@@ -1,6 +1,7 @@
 """A sweep: one spec, run at every point of a grid, or at the trials of a search."""
 
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from math import ceil, prod
 from pathlib import Path
@@ -12,8 +13,9 @@ from pydantic_core import to_jsonable_python
 from pretextlab.errors import InputError
 from pretextlab.formats import require_format
 from pretextlab.parts import code
-from pretextlab.parts.overlay import Document, Unchecked
+from pretextlab.parts.overlay import Document, Unchecked, nested, overlay
 from pretextlab.parts.settings import Settings
+from pretextlab.spec.anchoring import anchored_within
 from pretextlab.spec.experiment import Experiment, Name
 from pretextlab.spec.loading import (
     BUILTIN_NAMES,
@@ -143,9 +145,14 @@ class Sweep(Settings):
 
     def standalone(self) -> Self:
         """The same sweep, for a file in any folder: its values hold no relative path."""
+        assert isinstance(self.spec, dict)
+        # The kind of a part may itself be swept.
+        firsts = (nested(key, values[0]) for key, values in (self.grid | self.listed).items())
+        example = reduce(overlay, firsts, self.spec)
 
         def absolute(key: str, values: list[JsonValue]) -> list[JsonValue]:
-            return [absolute_setting(key, value, self._folder) for value in values]
+            known = (absolute_setting(key, value, self._folder) for value in values)
+            return [anchored_within(example, key, value) for value in known]
 
         changes: dict[str, object] = {"grid": {k: absolute(k, it) for k, it in self.grid.items()}}
         if self.search:
