@@ -121,6 +121,22 @@ def test_the_test_score_of_a_sweep_is_that_of_a_run_of_its_choice(tmp_path, no_f
     assert chosen.best.test.mean == pytest.approx((expected[0][0] + expected[1][0]) / 2)
 
 
+def test_a_sweeps_gain_is_against_the_baseline_at_its_own_best_setting(tmp_path, no_figures):
+    """One key moves both methods, and the setting that suits psi ruins the baseline."""
+    fourier = {"encoder": FOURIER | {"bandwidth": 0.5}}
+    methods = {"base": fourier | {"role": "baseline"}, "psi": fourier | {"role": "learned"}}
+    spec = spec_on(rings(), tmp_path, methods=methods, evaluation={"budgets": ["all"]})
+    both = [
+        {name: {"encoder": {"bandwidth": width}} for name, width in zip(methods, pair, strict=True)}
+        for pair in ((0.001, 0.5), (0.5, 0.001))
+    ]
+    summary = swept(tmp_path, spec, grid={"methods": both})
+    chosen = {point.summary.curves[0].mean for point in summary.points}
+    base, psi = (point for point in summary.test_curves if point.metric == summary.best.metric)
+    assert summary.best.settings == {"methods": both[0]} and max(chosen) > min(chosen) + 0.2
+    assert base.mean == psi.mean > 0.8 and "ahead" not in summary.answer
+
+
 def test_the_seeds_of_a_sweep_share_a_drawn_split_and_widen_its_intervals(tmp_path, no_figures):
     spec = spec_on(rings(320, test=0).drop(columns="split"), tmp_path)
     del spec["source"]["split"]

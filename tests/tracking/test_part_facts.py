@@ -2,6 +2,7 @@
 
 import pytest
 import yaml
+from sweeping import swept
 from tiny_runs import TUNING, measurements, network, run, table_source, trainings_in
 
 from pretextlab.endpoints.addresses import tracking_uri
@@ -14,6 +15,7 @@ from pretextlab.spec.sweep import load_sweep
 from pretextlab.tracking.recorder import recording
 
 pytestmark = pytest.mark.slow
+EPOCHS = "methods.one.encoder.epochs"
 
 
 def on_columns(**settings):
@@ -98,6 +100,28 @@ def test_a_sweep_and_a_benchmark_log_the_same_from_the_store(source, trained, tm
         wanted = {key: value for key, value in expected.items() if key.startswith(of_parts)}
         for point in ("seed=0", "x"):
             assert wanted and {key: found[f"{name} {point}"][key] for key in wanted} == wanted
+
+
+def test_a_sweep_logs_the_losses_of_each_setting_and_of_its_choice(source, tmp_path, no_figures):
+    spec = {
+        "source": source,
+        "methods": {"one": METHODS["one"]},
+        "evaluation": {"budgets": [20], "draws": 2, "validation_fraction": 0.3},
+    }
+
+    def losses():
+        with recording() as recorder:
+            summary = swept(tmp_path, spec, recorder=recorder, grid={EPOCHS: [3, 2]})
+        found = children(summary.mlflow_run_id).items()
+        return summary.best, {name: own["loss"] for name, own in found if "loss" in own}
+
+    (best, made), first = trainings_in(losses)
+    (_, found), second = trainings_in(losses)
+    assert first >= 2 and second == 0 and found == made
+    refit = made.pop(f"{best.features} tested on rows.csv seed=0")
+    assert {name: len(own) for name, own in made.items()} == {"one epochs=3": 3, "one epochs=2": 2}
+    # The choice trains on the validation rows too.
+    assert len(refit) == best.settings[EPOCHS] and refit != made[best.features]
 
 
 @pytest.mark.parametrize("name", ["", ".", "../x", "a//b/", "/a", "x=(1)", "a" * 248 + "/b", "é/."])

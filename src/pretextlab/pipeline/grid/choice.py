@@ -14,12 +14,14 @@ from pretextlab.evaluation.standings import Pooled, SetGain, budget_name, gain_o
 from pretextlab.pipeline.experiment.choosing import choice_among, with_test_score
 from pretextlab.pipeline.experiment.methods import run_methods
 from pretextlab.pipeline.experiment.summary import comparison_of
+from pretextlab.pipeline.experiment.tracking import following_trainings, log_methods
 from pretextlab.pipeline.grid.comparison import Row, averaged
 from pretextlab.pipeline.grid.points import FinishedPoint, contenders
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.reporting.results import ExperimentResults
 from pretextlab.reporting.sweep import AveragedPoint, ComparedCurve
 from pretextlab.spec.method import Method
+from pretextlab.tracking.recorder import Recorder
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,13 @@ def compared(rows: Sequence[Row], data: str) -> list[ComparedCurve]:
     return found
 
 
-def choose_and_test(run: Executor, rows: Sequence[Row], data: str) -> Tested:
-    """Choose among the `rows` of one data set, and score each method's choice on its test rows."""
+def choose_and_test(
+    run: Executor, rows: Sequence[Row], data: str, recorder: Recorder | None
+) -> Tested:
+    """Choose among the `rows` of one data set, and score each method's choice on its test rows.
+
+    `recorder` gets a child run for each of those methods and each seed.
+    """
     validation = rows[0].seeds[0].validation
     assert validation
     specs = [point.spec for row in rows for point in row.seeds]
@@ -75,7 +82,7 @@ def choose_and_test(run: Executor, rows: Sequence[Row], data: str) -> Tested:
         chosen = own[choice_among([row.candidate for row in own], validation)[0]]
         methods[chosen.name] = chosen.seeds[0].spec.methods[name]
 
-    by_seed = run.each(partial(_on_test_rows, run, methods), winner.seeds)
+    by_seed = run.each(partial(_on_test_rows, run, methods, data, recorder), winner.seeds)
     results = [found for found, _ in by_seed]
     tested = Candidate(winner.name, [comparison for _, comparison in by_seed])
     best = replace(best, features=winner.name, settings=winner.seeds[0].setting)
@@ -97,10 +104,18 @@ def choose_and_test(run: Executor, rows: Sequence[Row], data: str) -> Tested:
 
 
 def _on_test_rows(
-    run: Executor, methods: dict[str, Method], point: FinishedPoint
+    run: Executor,
+    methods: dict[str, Method],
+    data: str,
+    recorder: Recorder | None,
+    point: FinishedPoint,
 ) -> tuple[ExperimentResults, MethodComparison]:
     spec = point.spec.with_only(methods)
-    found = run_methods(run, spec, point.data)
+    name = f"tested on {data} seed={spec.seed}"
+    with following_trainings(recorder, spec, name):
+        found = run_methods(run, spec, point.data)
+    if recorder:
+        log_methods(recorder, spec, found, name)
     return found.summary, comparison_of(run.workspace, spec.with_snapshots(), found.outcomes)
 
 

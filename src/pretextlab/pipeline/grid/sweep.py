@@ -43,8 +43,10 @@ def run_sweep(
     # A search's trials compete, even where they read the data in different ways.
     sources = {done[0].data.title: done} if sweep.search and done else by_source(done)
     tables = {data: rows for data, own in sources.items() if (rows := rows_of(own))}
+    # Where every point was tested, the choice's trainings are in MLflow already.
+    test = partial(choose_and_test, run, recorder=None if runner.tests_all else recorder)
     jobs = [
-        GridJob(f"the choice on {data}", {}, partial(choose_and_test, run, rows, data))
+        GridJob(f"the choice on {data}", {}, partial(test, rows, data))
         for data, rows in tables.items()
     ]
     on_test_rows = run_grid(run, "Testing the choice", jobs, recorder, _log_tested)
