@@ -10,20 +10,24 @@ import pytest
 from remote_files import put
 from servers import worker_processes
 
+import pretextlab
 from pretextlab import progress
 from pretextlab.execution import offloading
 from pretextlab.execution.cluster import DaskBackend
 from pretextlab.execution.local import LOCAL
 from pretextlab.pipeline.experiment.methods import run_methods
+from pretextlab.pipeline.experiment.run import run_spec
 from pretextlab.pipeline.fit.fitting import fit_model
 from pretextlab.pipeline.fit.request import Request, prepare
 from pretextlab.pipeline.fit.run import run_fit
+from pretextlab.pipeline.grid.benchmark import run_benchmark
 from pretextlab.pipeline.steps import data as reading
 from pretextlab.pipeline.steps.data import read_source
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.sources.tables.source import Table
 from pretextlab.sources.visibility import fingerprints, first_unseen
+from pretextlab.spec.benchmark import load_benchmark
 from pretextlab.spec.loading import load_spec
 from pretextlab.store.store import Store
 
@@ -155,6 +159,24 @@ def test_the_driver_of_a_fit_downloads_no_row(client, tmp_path, monkeypatch):
     # One file tells a table from images.
     assert [path.parent.name for path in home.rglob("*.parquet")] == ["parts"]
     assert found == summary_of(str(tmp_path / "here"), LOCAL) and found[1].rows == 30
+
+
+@pytest.mark.slow
+def test_the_driver_of_a_run_or_a_benchmark_downloads_no_row(client, tmp_path, monkeypatch):
+    put(tmp_path / "parts", PARTS)
+    shared = {"evaluation": {"budgets": [20], "draws": 2}}
+    keys = {
+        "source": {"kind": "table", "path": str(tmp_path / "parts")},
+        "methods": {"psi": {"views": {"kind": "columns"}}},
+    }
+    (tmp_path / "sets.yaml").write_text(str({"sets": {"x": keys}, "defaults": "none", **shared}))
+    client.run(lambda: os.environ.update(PRETEXTLAB_HOME=str(tmp_path / "workers")))
+    monkeypatch.setenv("PRETEXTLAB_HOME", str(home := tmp_path / "driver"))
+    run = Executor(Workspace(Store(f"local://{tmp_path}/store"), DaskBackend(lambda: client)))
+    summary = run_spec(run, load_spec(keys | shared), None)
+    assert pretextlab.load(summary.folder).transform(ROWS).shape[0] == len(ROWS)
+    assert not run_benchmark(run, load_benchmark(str(tmp_path / "sets.yaml")), None).failures
+    assert not list(home.rglob("*.parquet")) and list(tmp_path.glob("workers/**/*.parquet"))
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
 from pretextlab.parts.overlay import Document, nested, overlay
-from pretextlab.pipeline.steps.data import look_at, read_for_fit
+from pretextlab.pipeline.steps.data import info_of, read_for_fit
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.sources.base import PATH_KEYS, SourcePart
@@ -107,7 +107,7 @@ def read_all_kinds(run: Executor, source: OwnSource, seed: int) -> tuple[OwnSour
     A table that has text beside other columns is read with `mixed: true`, unless the user set that.
     """
     data = read_for_fit(run, source, seed)
-    if may_be_mixed(source, look_at(run.workspace, data, lambda dataset: dataset.info)):
+    if may_be_mixed(source, info_of(run.workspace, data)):
         source = source.model_copy(update={"mixed": True})
         data = read_for_fit(run, source, seed)
     return source, data

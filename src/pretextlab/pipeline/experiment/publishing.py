@@ -11,6 +11,7 @@ from pretextlab.execution.imports import importing
 from pretextlab.heads.base import TuningHead
 from pretextlab.model.saving import SavedMethod, save_model
 from pretextlab.pipeline.experiment.methods import Findings
+from pretextlab.pipeline.steps.data import info_of
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data, Figures, Outcome
 from pretextlab.pipeline.steps.samples import describe_view
@@ -117,4 +118,4 @@ def _export(
             )
     learned = [name for name in methods if spec.methods[name].effective_role == "learned"]
     default = next(name for name in (spec.export, *learned, *methods) if name and name in methods)
-    save_model(folder, workspace.dataset(data).info, methods, default)
+    save_model(folder, info_of(workspace, data), methods, default)

@@ -16,7 +16,7 @@ from pretextlab.pipeline.fit.combining import Outputs
 from pretextlab.pipeline.fit.estimate import CrossValidation, HeldOut, HeldOutScorer, estimate
 from pretextlab.pipeline.fit.trials import Trial, Trials
 from pretextlab.pipeline.planning.plan import plan_fitting
-from pretextlab.pipeline.steps.data import look_at
+from pretextlab.pipeline.steps.data import info_of
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows
 from pretextlab.pipeline.steps.results import Data, Fitted
@@ -106,7 +106,7 @@ def fit_model(
     ]
 
     members = _members(workspace, tried, blended)
-    info = look_at(workspace, data, lambda dataset: dataset.info)
+    info = info_of(workspace, data)
     guess = combination.base_rates if labels.classes else np.median(labels.train, keepdims=True)
     predictor = Predictor(
         info, members, blend, labels.classes, asdict(expected), combination.decision, seed, guess

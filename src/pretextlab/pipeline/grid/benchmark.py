@@ -20,7 +20,7 @@ from pretextlab.pipeline.experiment.tracking import (
 )
 from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
 from pretextlab.pipeline.steps.curve_labels import labels_for_curves
-from pretextlab.pipeline.steps.data import read_source
+from pretextlab.pipeline.steps.data import info_of, read_source
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.benchmark import BenchmarkSummary, SetData, SetPoint, write_tables
@@ -100,7 +100,7 @@ def run_set(
     if not data.has_labels:
         raise InputError("It has no labels to score methods on. Name them with source.label.")
     labels = run(labels_for_curves, data, LABEL, evaluation, first)
-    kind, classes = run.workspace.dataset(data).info.modality, labels.classes is not None
+    kind, classes = info_of(run.workspace, data).modality, labels.classes is not None
 
     def one_seed(seed: int) -> tuple[Experiment, Findings]:
         spec = benchmark.experiment(

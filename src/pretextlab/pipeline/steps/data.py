@@ -15,7 +15,7 @@ from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.sources.base import PATH_KEYS, Reader, SourcePart
-from pretextlab.sources.dataset import LABEL, Dataset
+from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.repeats_in_split import separate_repeats
 from pretextlab.sources.validation_rows import leave_labels_to_train_on, train_on_validation_rows
 from pretextlab.sources.visibility import fingerprints, first_unseen
@@ -37,7 +37,7 @@ def read_source(run: Executor, source: SourcePart, seed: int) -> Data:
 
 
 def look_at(workspace: Workspace, data: Data, question: Callable[[Dataset], Answer]) -> Answer:
-    """Answer a quick question about a dataset, such as for its `info`.
+    """Answer a quick question about a dataset.
 
     With a store at a URL a worker answers, since the driver would have to download every row.
     """
@@ -45,6 +45,10 @@ def look_at(workspace: Workspace, data: Data, question: Callable[[Dataset], Answ
     if "://" not in store.url:
         return question(workspace.dataset(data))
     return workspace.backend.run(lambda _: question(Workspace(store).dataset(data)), name="look")
+
+
+def info_of(workspace: Workspace, data: Data) -> DatasetInfo:
+    return look_at(workspace, data, lambda dataset: dataset.info)
 
 
 def read_for_fit(run: Executor, source: SourcePart, seed: int) -> Data:
