@@ -1,5 +1,9 @@
+import os
+from unittest.mock import Mock
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,6 +30,21 @@ def test_a_block_reads_its_own_rows_across_row_groups_and_parts(tmp_path):
     assert block.read("train")["x"].to_pylist() == positions.tolist()
     assert block.take("train", np.array([2, 7]))["x"].to_pylist() == [1024, 6999]
     assert (block.count("train"), len(block.read("test"))) == (8, 0)
+
+
+def test_blocks_of_a_finished_set_list_its_parts_once_until_it_is_made_again(tmp_path, monkeypatch):
+    for number, part in enumerate(np.split(np.arange(9.0), [0, 4, 4, 7])):
+        write_part(tmp_path, "train", number, pa.table({"x": part}))
+    DatasetInfo("table", {"x": "number"}, "counting").save(tmp_path)
+    monkeypatch.setattr(pq, "read_metadata", footers := Mock(wraps=pq.read_metadata))
+    for row in range(9):
+        block = Block(Dataset(tmp_path, finished=True), np.array([row]))
+        assert block.read("train")["x"].to_pylist() == [row]
+    assert footers.call_count == 5
+    write_part(tmp_path, "train", 5, pa.table({"x": [9.0]}))
+    assert Dataset(tmp_path).count("train") == 10
+    os.utime(tmp_path / "train", (0, 0))  # The clock may not have ticked.
+    assert Dataset(tmp_path, finished=True).count("train") == 10
 
 
 @given(

@@ -135,8 +135,14 @@ class Dataset:
     `url` is where Dask workers find the same folder: a shared path or an fsspec URL.
     """
 
-    def __init__(self, folder: Path, url: str | None = None, *, labels: bool = True) -> None:
-        """Without `labels`, it reads as if the columns of labels were not there."""
+    def __init__(
+        self, folder: Path, url: str | None = None, *, labels: bool = True, finished: bool = False
+    ) -> None:
+        """Without `labels`, it reads as if the columns of labels were not there.
+
+        A process lists the parts of a `finished` folder only once, however many blocks it opens.
+        """
+        self._is_finished = finished
         self._hidden = () if labels else LABEL_COLUMNS
         self.folder = folder
         self.url = url or str(folder)
@@ -144,7 +150,7 @@ class Dataset:
 
     def parts(self, split: Split) -> list[Path]:
         """The split's Parquet files, in the order of their rows."""
-        return sorted((self.folder / split).glob("part-*.parquet"))
+        return list(self._listing(split).parts)
 
     def part_urls(self, split: Split) -> list[str]:
         return [f"{self.url}/{split}/{part.name}" for part in self.parts(split)]
@@ -184,7 +190,7 @@ class Dataset:
 
     def count(self, split: Split) -> int:
         """The number of rows in the split."""
-        return sum(self._sizes(split).values())
+        return int(self._listing(split).starts[-1])
 
     def labelled_rows(self, split: Split, column: str = LABEL) -> Array:
         """The positions of the rows that have a label."""
@@ -208,12 +214,11 @@ class Dataset:
 
     def take(self, split: Split, indices: Array, columns: Sequence[str] | None = None) -> pa.Table:
         """The rows at `indices`, a sorted integer array. Only their row groups are read."""
-        found, start = [self._no_rows(columns)], 0
-        for part, size in self._sizes(split).items():
-            first, last = np.searchsorted(indices, [start, start + size])
-            if last > first:
-                found.append(_rows_of(part, indices[first:last] - start, found[0].column_names))
-            start += size
+        found, listing = [self._no_rows(columns)], self._listing(split)
+        cuts = np.searchsorted(indices, listing.starts)
+        for at in np.flatnonzero(np.diff(cuts)):
+            within = indices[cuts[at] : cuts[at + 1]] - listing.starts[at]
+            found.append(_rows_of(listing.parts[at], within, found[0].column_names))
         return pa.concat_tables(found)
 
     def pieces(
@@ -224,19 +229,34 @@ class Dataset:
         for start in range(0, len(indices), size):
             yield self.take(split, indices[start : start + size], columns)
 
-    def _sizes(self, split: Split) -> dict[Path, int]:
-        """The number of rows in each part."""
-        return {part: _rows_in(part, part.stat().st_mtime_ns) for part in self.parts(split)}
+    def _listing(self, split: Split) -> "_Listing":
+        folder = self.folder / split
+        # A draft can change twice within one tick of its folder's time.
+        if self._is_finished and folder.is_dir():
+            return _kept_listing(folder, folder.stat().st_mtime_ns)
+        return _Listing(folder)
 
     def _no_rows(self, columns: Sequence[str] | None) -> pa.Table:
         empty = self.schema.empty_table()
         return empty if columns is None else empty.select(list(columns))
 
 
-@lru_cache(maxsize=2**16)
-def _rows_in(part: Path, version: int) -> int:
-    """How many rows a part has. `version` is its time of change, so that the cache stays true."""
-    return int(pq.read_metadata(part).num_rows)
+class _Listing:
+    """The parts in one split's folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.parts = sorted(folder.glob("part-*.parquet"))
+
+    @cached_property
+    def starts(self) -> Array:
+        """(parts + 1,) the position of each part's first row, and then the number of rows."""
+        return np.cumsum([0, *(pq.read_metadata(part).num_rows for part in self.parts)])
+
+
+@lru_cache(maxsize=64)
+def _kept_listing(folder: Path, version: int) -> _Listing:
+    """`version` is the folder's time of change, since a damaged store entry is made again."""
+    return _Listing(folder)
 
 
 def _rows_of(part: Path, indices: Array, columns: list[str]) -> pa.Table:

@@ -34,7 +34,8 @@ class Workspace:
 
     def dataset(self, data: Data, *, labels: bool = True) -> Dataset:
         """Open the dataset. Without `labels`, it reads as if it had none."""
-        return Dataset(self.store.folder(data.ref), self.store.url_of(data.ref), labels=labels)
+        folder, url = self.store.folder(data.ref), self.store.url_of(data.ref)
+        return Dataset(folder, url, labels=labels, finished=True)
 
     def state(self, ref: Ref) -> State:
         return State.load(self.store.folder(ref))
