@@ -225,9 +225,12 @@ def run(folder, kind, n_rows, n_workers, cap):
 def totals(lines):
     tries = {line["began"]: line for line in lines}.values()
     summed = ("seconds", "driver_cpu", "mlflow_cpu", "cluster_cpu", "new_workers")
+    # The folder's size lacks the files without a name, in which ridge keeps rows.
+    room = lines[0]["free_disk"] + lines[0]["disk"]
     return {
         **{key: sum(line[key] for line in tries) for key in summed},
-        **{key: max(line[key] for line in lines) for key in ("memory", "disk", "open_files")},
+        **{key: max(line[key] for line in lines) for key in ("memory", "open_files")},
+        "disk": room - min(line["free_disk"] for line in lines),
         "fit_seconds": sum(line["seconds"] for line in tries if line["command"] == "fit"),
         "restarts": len(tries) - 2,
     }
