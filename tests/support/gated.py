@@ -37,6 +37,8 @@ def visitors(gate, what="arrived"):
 class Projection(pretextlab.Encoder):
     gate: str
     width: int = 8
+    test: str = ""
+    """In the store key. Tests share a store, and a fit that is found there meets no gate."""
     unkeyed = frozenset({"gate"})
 
     def fit(self, training):
@@ -69,9 +71,10 @@ def write_sweep(folder, widths):
     """Writes gated.yaml and a sweep of it, widths.yaml. Returns the gate."""
     (gate := folder / "gate").mkdir()
     shutil.copy(__file__, folder)
+    encoder = {"kind": "gated:Projection", "gate": str(gate), "test": folder.name}
     spec = {
         "source": {"kind": "digits"},
-        "methods": {"mine": {"encoder": {"kind": "gated:Projection", "gate": str(gate)}}},
+        "methods": {"mine": {"encoder": encoder}},
         "evaluation": {"budgets": [50], "draws": 2},
     }
     sweep = {"spec": "gated.yaml", "grid": {"methods.mine.encoder.width": widths}}
