@@ -98,8 +98,10 @@ class OutputFolder:
             raise self._unwritable()
         self._files, self._path = _opened(self._place)
         self._require_room()
-        self._require_apart_from(data)
         self._found = self._listing()
+        if "." in self._found:
+            raise InputError(f"{self.place} is a file. Give --out another name for the folder.")
+        self._require_apart_from(data)
         self._index = self._read_index()
 
     def require_unchanged(self, backend: Backend = LOCAL) -> None:
@@ -230,8 +232,6 @@ class OutputFolder:
             with reaching(self.place):
                 if not rest or (bucket and not self._files.exists(bucket)):
                     raise self._unwritable()
-        if "." in self._listing():
-            raise InputError(f"{self.place} is a file. Give --out another name for the folder.")
 
     def _require_apart_from(self, data: str | Path) -> None:
         read, written = _resolved(data), self._place
