@@ -12,15 +12,15 @@ class Listener(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"json://me:{SECRET}@127.0.0.1:{self.server_port}/{SECRET}"
-        self.heard, self.refused = [], []
+        self.heard = []
         self.is_down = False
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        is_down = self.server.is_down
-        (self.server.refused if is_down else self.server.heard).append(message)
+        if not (is_down := self.server.is_down):
+            self.server.heard.append(message)
         self.send_response(503 if is_down else 200)
         self.end_headers()
 
