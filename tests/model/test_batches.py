@@ -18,6 +18,7 @@ from image_files import ingested, pack, png
 from lab import eventually
 from remote_files import files_in, put
 from servers import worker_processes
+from table_files import read_new_rows
 
 from pretextlab import FewLabelClassifier
 from pretextlab.errors import InputError
@@ -30,7 +31,6 @@ from pretextlab.model.results import Results
 from pretextlab.model.saving import read_model
 from pretextlab.sources.dataset import NAME
 from pretextlab.sources.images import decode
-from pretextlab.sources.tables.new_rows import read_new_rows
 from pretextlab.sources.visibility import Fingerprint
 from pretextlab.store import output_folder
 from pretextlab.store.copies import Copies

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from table_files import all_rows, csv_text, ingested, saved, workbook
+from table_files import all_rows, csv_text, ingested, read_new_rows, saved, workbook
 
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import NAME
 from pretextlab.sources.new_data import rows_of_objects
 from pretextlab.sources.tables import read
-from pretextlab.sources.tables.new_rows import read_new_rows
 
 ROWS = 60
 

@@ -5,11 +5,13 @@ import datetime
 import io
 import itertools
 import zipfile
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
 
 from pretextlab.sources.dataset import NAME, ROW, Dataset
+from pretextlab.sources.new_data import table_files_of
 from pretextlab.sources.tables.ingest import ingest_table
 from pretextlab.sources.tables.source import Arrays, Table
 
@@ -117,3 +119,8 @@ def noisy_classes(rows, columns=40, classes=3, seed=0):
 def numeric_table(values, labels):
     header = [f"c{n}" for n in range(values.shape[1])] + ["label"]
     return [header, *([*row, label] for row, label in zip(values.tolist(), labels, strict=True))]
+
+
+def read_new_rows(path, info):
+    """The batches that `predict` reads from `path`, one file after another."""
+    return (rows for file in table_files_of(Path(path), info) for rows in file.rows())

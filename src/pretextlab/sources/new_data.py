@@ -16,12 +16,7 @@ from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import PIXELS, DatasetInfo
 from pretextlab.sources.shift import CellCounts, require_no_shift
 from pretextlab.sources.tables.files import is_side_file, shown_name, table_files
-from pretextlab.sources.tables.new_rows import (
-    array_rows,
-    open_new_tables,
-    read_new_rows,
-    read_new_table,
-)
+from pretextlab.sources.tables.new_rows import array_rows, open_new_tables, read_new_table
 from pretextlab.sources.tables.objects import GIVEN, GivenData, table_rows
 from pretextlab.store.copies import Copies, listing
 from pretextlab.store.drafts import draft_folder
@@ -49,7 +44,7 @@ def table_files_of(path: Path, info: DatasetInfo, backend: Backend = LOCAL) -> l
     if info.modality == "arrays":
         return [NewFile(str(at), partial(array_rows, at, name, info)) for at, name in names.items()]
     if len(given) == 1:
-        return [NewFile(str(whole), partial(read_new_rows, whole, info))]
+        return [NewFile(str(whole), partial(_rows_of_only_file, whole, list(names), info))]
     files = backend.run(partial(open_new_tables, whole, list(names), info), name="open")
     if len(files) == 1:
         names = {files[0].path: files[0].path.name}
@@ -77,6 +72,11 @@ def parquet_urls(url: str) -> dict[str, int]:
     start = url.rstrip("/").removesuffix(file_system(url)[1].lstrip("/"))
     details = (found[name.as_posix()] for name in below)
     return {start + one["name"].lstrip("/"): one["size"] for one in details}
+
+
+def _rows_of_only_file(given: Path, paths: list[Path], info: DatasetInfo) -> Iterator[pa.Table]:
+    (file,) = open_new_tables(given, paths, info)
+    return read_new_table(file, file.path.name, info)
 
 
 def _rows_at(url: str, info: DatasetInfo) -> Iterator[pa.Table]:

@@ -5,9 +5,17 @@ import json
 import pandas as pd
 import pyarrow as pa
 import pytest
-from table_files import all_rows, by_row, csv_text, ingested, people, reviews, saved, workbook
-
-from pretextlab.sources.tables.new_rows import read_new_rows
+from table_files import (
+    all_rows,
+    by_row,
+    csv_text,
+    ingested,
+    people,
+    read_new_rows,
+    reviews,
+    saved,
+    workbook,
+)
 
 
 def letter(n):

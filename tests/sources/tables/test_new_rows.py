@@ -2,11 +2,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from table_files import by_row, csv_text, ingested, people, reviews, saved
+from table_files import by_row, csv_text, ingested, people, read_new_rows, reviews, saved
 
 from pretextlab.errors import InputError
 from pretextlab.sources.dataset import DatasetInfo
-from pretextlab.sources.tables.new_rows import read_new_rows
 from pretextlab.sources.tables.objects import table_rows
 
 NEW = [{"age": 30.0, "income": 1.5, "city": "lyon"}, {"age": None, "income": 2.0, "city": None}]

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
-from table_files import all_rows, ingested
+from table_files import all_rows, ingested, read_new_rows
 
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import npz
-from pretextlab.sources.tables.new_rows import read_new_rows
 from pretextlab.sources.tables.objects import table_rows
 
 X1 = np.arange(120).reshape(20, 3, 2)

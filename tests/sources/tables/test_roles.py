@@ -5,12 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from table_files import all_rows, ingested, noisy_classes, saved, workbook
+from table_files import all_rows, ingested, noisy_classes, read_new_rows, saved, workbook
 
 from pretextlab.errors import InputError
 from pretextlab.sources.tables import labels
 from pretextlab.sources.tables.ingest import survey_table
-from pretextlab.sources.tables.new_rows import read_new_rows
 from pretextlab.sources.tables.objects import table_rows
 from pretextlab.sources.tables.source import Table
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from copy import copy
-from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,7 +13,6 @@ from pretextlab.sources.columns.notation import Notation
 from pretextlab.sources.dataset import NAME, DatasetInfo
 from pretextlab.sources.schema import CategoryColumn, Schema, VectorColumn
 from pretextlab.sources.tables.delimited import Delimited
-from pretextlab.sources.tables.files import shown_name, table_files
 from pretextlab.sources.tables.folders import TextFiles, open_tables
 from pretextlab.sources.tables.layout import Hints, Layout
 from pretextlab.sources.tables.names import find_column, match
@@ -22,16 +20,6 @@ from pretextlab.sources.tables.npz import array_batches, array_names
 from pretextlab.sources.tables.read import Batch, TableFile, aligned
 from pretextlab.sources.tables.records import LINES
 from pretextlab.sources.tables.text import LikelyText
-
-
-def read_new_rows(path: str | Path, info: DatasetInfo) -> Iterator[pa.Table]:
-    """The dataset's input columns and NAME for every row, empty ones too, in the files' order."""
-    paths = table_files(path)
-    if info.modality == "arrays":
-        return chain.from_iterable(array_rows(it, shown_name(it, paths), info) for it in paths)
-    files = open_new_tables(path, paths, info)
-    paths = [file.path for file in files]
-    return chain.from_iterable(read_new_table(it, shown_name(it.path, paths), info) for it in files)
 
 
 def open_new_tables(
@@ -53,7 +41,10 @@ def open_new_tables(
 
 
 def read_new_table(file: TableFile, file_name: str, info: DatasetInfo) -> Iterator[pa.Table]:
-    """As `read_new_rows`, for one opened table. Rows without a key are named after `file_name`."""
+    """The dataset's input columns and NAME for every row of an opened table, empty ones too.
+
+    Rows without a key are named after `file_name`.
+    """
     schema = info.schema
     key = "file" if isinstance(file, TextFiles) else schema.key
     if _is_one_text(info):
