@@ -17,7 +17,7 @@ import pandas as pd
 from measure import hardware
 from suite_sets import suite_sets
 
-import pretextlab.api.estimators
+import pretextlab.api.estimators.classifier
 from pretextlab.model.parts import restored_together
 from pretextlab.sources.new_data import rows_of_objects
 

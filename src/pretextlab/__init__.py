@@ -16,9 +16,9 @@ from pretextlab.version import __version__ as __version__
 _MODULE_OF = {
     "run": "pretextlab.api.run",
     "RunResult": "pretextlab.api.run",
-    "FewLabelClassifier": "pretextlab.api.estimators",
-    "FewLabelRegressor": "pretextlab.api.estimators",
-    "suggest": "pretextlab.api.estimators",
+    "FewLabelClassifier": "pretextlab.api.estimators.classifier",
+    "FewLabelRegressor": "pretextlab.api.estimators.regressor",
+    "suggest": "pretextlab.api.estimators.suggestion",
     "advise": "pretextlab.api.advise",
     "load": "pretextlab.api.load",
     "predict": "pretextlab.api.stream",
@@ -49,9 +49,9 @@ _MODULE_OF = {
 
 if TYPE_CHECKING:
     from pretextlab.api.advise import advise as advise
-    from pretextlab.api.estimators import FewLabelClassifier as FewLabelClassifier
-    from pretextlab.api.estimators import FewLabelRegressor as FewLabelRegressor
-    from pretextlab.api.estimators import suggest as suggest
+    from pretextlab.api.estimators.classifier import FewLabelClassifier as FewLabelClassifier
+    from pretextlab.api.estimators.regressor import FewLabelRegressor as FewLabelRegressor
+    from pretextlab.api.estimators.suggestion import suggest as suggest
     from pretextlab.api.load import load as load
     from pretextlab.api.run import RunResult as RunResult
     from pretextlab.api.run import run as run

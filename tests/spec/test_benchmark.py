@@ -28,7 +28,7 @@ def test_later_methods_replace_earlier_ones(tmp_path):
           a: {source: {path: text/a.csv}, methods: {gone: null}, evaluation: {draws: 3}}
         """,
     )
-    spec = benchmark.experiment("a", "table", 4, classes=True, rows=500, metric="roc_auc")
+    spec = benchmark.experiment("a", "table", 4, task="classes", rows=500, metric="roc_auc")
     assert list(spec.methods) == ["one"] and spec.methods["one"].head.C == 1
     assert (spec.evaluation.draws, spec.evaluation.metric, spec.seed) == (3, "roc_auc", 4)
     assert spec.source.path == str(tmp_path / "text" / "a.csv")
@@ -40,7 +40,7 @@ def test_later_methods_replace_earlier_ones(tmp_path):
 def test_a_set_gets_the_default_methods_of_its_kind(tmp_path, defaults, roles):
     benchmark = loaded(tmp_path, SETS, overrides=[f"defaults={defaults}"])
     methods = benchmark.experiment(
-        "a", "text", 0, classes=True, rows=500, metric="accuracy"
+        "a", "text", 0, task="classes", rows=500, metric="accuracy"
     ).methods
     assert {method.effective_role for method in methods.values()} - {"control"} == roles
 

@@ -13,15 +13,15 @@ KINDS = [("text", None), ("text", "m"), ("image", None), ("image", "m")]
 KINDS += [("table", None), ("arrays", None)]
 
 
-@pytest.mark.parametrize("classes", [True, False])
+@pytest.mark.parametrize("task", ["classes", "numbers"])
 @pytest.mark.parametrize(("modality", "model"), KINDS)
-def test_recipes_are_label_free_methods_of_the_stated_role(modality, model, classes):
-    recipes = recipes_for(modality, model, classes=classes)
+def test_recipes_are_label_free_methods_of_the_stated_role(modality, model, task):
+    recipes = recipes_for(modality, model, task=task)
     for recipe in recipes.values():
         method = Method.model_validate(recipe.method)
         assert method.effective_role == ("learned" if recipe.learned else "baseline")
         assert not method.uses_labels
-        assert classes or method.head.takes_numbers
+        assert task == "classes" or method.head.takes_numbers
     first, *_, last = recipes.values()
     assert (first.learned, last.learned) == (True, False)
     assert ("pretrained" in recipes) == bool(model)
@@ -66,13 +66,13 @@ def test_neighbours_tell_two_rings_apart_from_two_columns(tmp_path):
     assert np.mean(method.head.predict(state, features[600:]).argmax(axis=1) == labels[600:]) > 0.95
 
 
-@pytest.mark.parametrize("classes", [True, False])
+@pytest.mark.parametrize("task", ["classes", "numbers"])
 @pytest.mark.parametrize(("modality", "model"), [*KINDS, ("vectors", None), ("mixed", "m")])
 def test_a_fit_saves_no_part_that_keeps_rows_and_compares_the_exact_baselines(
-    modality, model, classes
+    modality, model, task
 ):
-    usual = recipes_for(modality, model, classes=classes)
-    recipes = for_a_fit(usual, classes=classes)
+    usual = recipes_for(modality, model, task=task)
+    recipes = for_a_fit(usual, task=task)
     assert sum(one.weight for one in recipes.values()) == pytest.approx(1)
     for recipe in recipes.values():
         method = Method.model_validate(recipe.method)

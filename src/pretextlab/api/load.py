@@ -10,7 +10,8 @@ from pretextlab.model.transformer import PsiTransformer
 from pretextlab.store.runs import model_folder
 
 if TYPE_CHECKING:
-    from pretextlab.api.estimators import FewLabelClassifier, FewLabelRegressor
+    from pretextlab.api.estimators.classifier import FewLabelClassifier
+    from pretextlab.api.estimators.regressor import FewLabelRegressor
 
 
 def load(
@@ -52,7 +53,7 @@ def load(
     folder = model_folder(run)
     if method is None and holds_predictor(folder):
         # The estimators bring all that a fit needs, which a transformer can do without.
-        from pretextlab.api.estimators import estimator_of
+        from pretextlab.api.estimators.loading import estimator_of
 
         estimator = estimator_of(Predictor.open(folder, allow_code=allow_code))
         estimator.allow_shift = allow_shift

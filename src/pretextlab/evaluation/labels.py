@@ -1,12 +1,15 @@
 """The labelled rows that heads are fitted on and scored on."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from pretextlab.arrays import Array
 from pretextlab.store.state import State
+
+# What a label is: one class, a number, or any number of tags.
+Task: TypeAlias = Literal["classes", "numbers", "tags"]
 
 
 @dataclass(frozen=True)
@@ -16,13 +19,13 @@ class Labels:
     train_rows: Array
     """(n,) sorted positions among the dataset's training rows."""
     train: Array
-    """(n,) their labels."""
+    """(n,) their labels. Tags are (n, tags) truth values."""
     test_rows: Array
     """(m,) sorted positions among its test rows. With none, the training rows are scored."""
     test: Array
     """(m,) their labels."""
     classes: list[str] | None
-    """The name of each class code. None when the labels are numbers."""
+    """The name of each class code, or of each tag. None when the labels are numbers."""
     groups: Array | None = None
     """The group code of each scored row. A group is never split between fitting and scoring."""
     copies: int = 0
@@ -35,6 +38,12 @@ class Labels:
         """Return the labels `values` (n,) of a dataset's first n training rows."""
         rows = np.arange(len(values))
         return cls(rows, values, rows[:0], values[:0], classes, groups)
+
+    @property
+    def task(self) -> Task:
+        if self.classes is None:
+            return "numbers"
+        return "tags" if self.train.ndim == 2 else "classes"
 
     @property
     def n_classes(self) -> int | None:

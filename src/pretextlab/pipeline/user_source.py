@@ -17,6 +17,7 @@ from pretextlab.pipeline.steps.data import info_of, read_for_fit
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
 from pretextlab.sources.base import PATH_KEYS, SourcePart
+from pretextlab.sources.classes import task_of
 from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.images.source import Images
 from pretextlab.sources.new_data import parquet_urls
@@ -125,7 +126,7 @@ def with_other_labels(source: SourcePart, files: list[str], dataset: Dataset) ->
     """
     info, settings = dataset.info, source.given_settings() | {"labels": files}
     if LABEL in dataset.schema.names:
-        settings["task"] = "numbers" if dataset.schema.field(LABEL).type == "double" else "classes"
+        settings["task"] = task_of(dataset.schema.field(LABEL).type)
     if isinstance(source, Table):
         roles = {column.name: column.kind for column in info.schema}
         settings["ignore"] = [name for name in info.schema.header if name not in roles]

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
+from pretextlab.evaluation.labels import Task
 from pretextlab.sources.dataset import GROUP, LABEL, Dataset
 
 
@@ -13,6 +14,13 @@ def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
     names = pc.unique(column.drop_null()).sort()
     codes = pc.index_in(column, value_set=names).fill_null(-1).to_numpy()
     return codes, [str(name) for name in names.to_pylist()]
+
+
+def task_of(stored: pa.DataType) -> Task:
+    """The task of a dataset's label column, which holds strings, numbers or lists of strings."""
+    if pa.types.is_list(stored):
+        return "tags"
+    return "numbers" if pa.types.is_floating(stored) else "classes"
 
 
 def label_values(column: pa.ChunkedArray) -> tuple[Array, list[str] | None]:

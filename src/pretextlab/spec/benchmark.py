@@ -9,6 +9,7 @@ from typing import Literal, Self, get_args
 from pydantic import Field, JsonValue, NonNegativeInt, model_validator
 
 from pretextlab.errors import InputError
+from pretextlab.evaluation.labels import Task
 from pretextlab.formats import require_format
 from pretextlab.parts import code
 from pretextlab.parts.overlay import Document, Unchecked, nested, overlay
@@ -87,14 +88,14 @@ class Benchmark(Settings):
         return self._experiment(name, {"methods": _ANY_METHODS}).evaluation
 
     def experiment(
-        self, name: str, kind: Modality, seed: int, *, classes: bool, rows: int, metric: str
+        self, name: str, kind: Modality, seed: int, *, task: Task, rows: int, metric: str
     ) -> Experiment:
         """The spec of the set `name` with one seed.
 
         Its methods depend on what is known only once the set has been read: the `kind` of its
-        data, whether its labels are `classes`, and its number of training `rows`.
+        data, the `task` of its labels, and its number of training `rows`.
         """
-        recipes = recipes_for(kind, self.encoders.get(kind), classes=classes, rows=rows)
+        recipes = recipes_for(kind, self.encoders.get(kind), task=task, rows=rows)
         wanted = {"all": (False, True), "baselines": (False,), "none": ()}[self.defaults]
         defaults = {key: one.method for key, one in recipes.items() if one.learned in wanted}
         shared = self.methods.get("all", {}) | self.methods.get(kind, {})

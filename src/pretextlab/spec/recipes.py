@@ -8,6 +8,7 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from pretextlab.evaluation.labels import Task
 from pretextlab.parts.overlay import Document
 from pretextlab.sources.dataset import Modality
 from pretextlab.spec.pooled import pooled
@@ -39,7 +40,7 @@ def recipes_for(
     modality: Modality,
     model: str | None = None,
     *,
-    classes: bool = True,
+    task: Task = "classes",
     rows: int | None = None,
     kinds: Collection[str] = (),
 ) -> dict[str, Recipe]:
@@ -48,19 +49,19 @@ def recipes_for(
     Args:
         modality: The kind of data.
         model: A pretrained model of text or images, which some of the methods then use.
-        classes: Whether the labels are classes, and not numbers.
+        task: What the labels are.
         rows: The number of training rows. With too few, nothing is learned from neighbours.
         kinds: The kinds of the input columns of a mixed table, such as "text" and "number".
     """
     if modality == "text":
-        found = _text(model, classes=classes)
+        found = _text(model, task=task)
     elif modality == "image":
-        found = _images(model, classes=classes)
+        found = _images(model, task=task)
     elif modality in ("mixed", "vectors"):
         usual = ("text", "number") if modality == "mixed" else ("vector",)
-        found = _several_kinds(set(kinds or usual), model, classes=classes)
+        found = _several_kinds(set(kinds or usual), model, task=task)
     else:
-        found = _columns(classes=classes)
+        found = _columns(task=task)
     if rows is not None and rows < FEWEST_ROWS_FOR_NEIGHBOURS:
         found = {name: one for name, one in found.items() if "neighbours" not in name}
     total = sum(one.weight for one in found.values())
@@ -76,7 +77,7 @@ def recipes_for(
     }
 
 
-def for_a_fit(recipes: dict[str, Recipe], *, classes: bool) -> dict[str, Recipe]:
+def for_a_fit(recipes: dict[str, Recipe], *, task: Task) -> dict[str, Recipe]:
     """Those of `recipes` that a fit blends (with a weight) or only compares with (without).
 
     A fit saves all that it blends. So a baseline that would keep something of single rows is only
@@ -87,14 +88,14 @@ def for_a_fit(recipes: dict[str, Recipe], *, classes: bool) -> dict[str, Recipe]
         if one.weight and not one.learned and one.encoder["kind"] != "pretrained":
             found |= {
                 name: replace(one, weight=0),
-                f"{name}_pooled": _pooled_baseline(one, classes=classes),
+                f"{name}_pooled": _pooled_baseline(one, task=task),
             }
         elif one.weight or not one.learned:
             found[name] = one
     return found
 
 
-def _pooled_baseline(exact: Recipe, *, classes: bool) -> Recipe:
+def _pooled_baseline(exact: Recipe, *, task: Task) -> Recipe:
     """The nearest thing to a baseline whose saved model holds no training row."""
     encoder, head = pooled(exact.encoder), pooled(exact.head)
     if encoder["kind"] == "pixels":  # A class's weights look like its few images.
@@ -102,7 +103,7 @@ def _pooled_baseline(exact: Recipe, *, classes: bool) -> Recipe:
     if head["kind"] == "forest":
         head = {"kind": "distilled_forest"}
     elif head["kind"] == "svm":
-        bandwidth = 1.0 if classes else 1.5
+        bandwidth = 1.0 if task == "classes" else 1.5
         encoder = {"kind": "fourier", "of": encoder, "components": 2048, "bandwidth": bandwidth}
         head = {"kind": "ridge"}
     return replace(exact, encoder=encoder, head=head)
@@ -113,7 +114,7 @@ def image_side(model: str | None = None) -> int:
     return _PRETRAINED_SIDE if model else _PATCH_SIDE
 
 
-def _text(model: str | None, *, classes: bool) -> dict[str, Recipe]:
+def _text(model: str | None, *, task: Task) -> dict[str, Recipe]:
     tfidf: Document = {"kind": "tfidf"}
     psi: Document = {"kind": "neighbour_psi"}
     # TF-IDF keeps the rare words that tell close classes apart, once there are labels to use them.
@@ -130,7 +131,7 @@ def _text(model: str | None, *, classes: bool) -> dict[str, Recipe]:
             **baselines,
         }
     frozen: Document = {"kind": "pretrained", "model": model}
-    on_frozen, head = _neighbours_among(frozen), _for_unit_rows(classes=classes)
+    on_frozen, head = _neighbours_among(frozen), _for_unit_rows(task=task)
     # The words know the data's own jargon and language, which the model may not.
     both = _side_by_side([on_frozen, psi], weights=[1, 0.7])
     return {
@@ -142,12 +143,12 @@ def _text(model: str | None, *, classes: bool) -> dict[str, Recipe]:
     }
 
 
-def _images(model: str | None, *, classes: bool) -> dict[str, Recipe]:
+def _images(model: str | None, *, task: Task) -> dict[str, Recipe]:
     pixels: Document = {"kind": "pixels", "size": _PATCH_SIDE}
-    head = _for_unit_rows(classes=classes)
+    head = _for_unit_rows(task=task)
     baselines = {
-        "pixels": Recipe(pixels, _linear(classes=classes), weight=0.5),
-        "pixels_svm": Recipe(pixels, _kernel(classes=classes)),
+        "pixels": Recipe(pixels, _linear(task=task), weight=0.5),
+        "pixels_svm": Recipe(pixels, _kernel(task=task)),
         "pixels_forest": Recipe(pixels, {"kind": "forest"}),
     }
     if model:
@@ -167,7 +168,7 @@ def _images(model: str | None, *, classes: bool) -> dict[str, Recipe]:
     }
 
 
-def _columns(*, classes: bool, beside_vectors: bool = False) -> dict[str, Recipe]:
+def _columns(*, task: Task, beside_vectors: bool = False) -> dict[str, Recipe]:
     columns: Document = {"kind": "columns"}
     if beside_vectors:
         columns["only"] = ["number", "category"]
@@ -178,34 +179,34 @@ def _columns(*, classes: bool, beside_vectors: bool = False) -> dict[str, Recipe
     pairing: Document = {"given": "neighbours", "k": 10, "steps": 12, "stop": 0.02}
     local = _pretext(widened, pairing, {"kind": "nearest_means", "metric": "euclidean"})
     psi = _side_by_side([local, _pretext(views, pairing, {"kind": "rbf", "alphas": [0.01]})])
-    head: Document = {"kind": "logistic", "C": 15} if classes else {"kind": "ridge"}
+    head: Document = {"kind": "logistic", "C": 15} if task == "classes" else {"kind": "ridge"}
     return {
-        "neighbours": Recipe(psi, head, learned=True, weight=3 if classes else 1),
-        "columns": Recipe(columns, _linear(classes=classes), weight=0.5 if classes else 1),
-        "columns_svm": Recipe(columns, _kernel(classes=classes), weight=1),
+        "neighbours": Recipe(psi, head, learned=True, weight=3 if task == "classes" else 1),
+        "columns": Recipe(columns, _linear(task=task), weight=0.5 if task == "classes" else 1),
+        "columns_svm": Recipe(columns, _kernel(task=task), weight=1),
         "columns_extra_trees": Recipe(columns, {"kind": "forest", "split": "random"}, weight=1),
         "columns_forest": Recipe(columns, {"kind": "forest"}),
     }
 
 
-def _vectors(*, classes: bool) -> dict[str, Recipe]:
+def _vectors(*, task: Task) -> dict[str, Recipe]:
     """Columns of vectors mostly hold a pretrained model's features, so they are treated alike."""
     given: Document = {"kind": "columns", "only": ["vector"]}
-    psi, head = _neighbours_among(given | {"numbers": "raw"}), _for_unit_rows(classes=classes)
+    psi, head = _neighbours_among(given | {"numbers": "raw"}), _for_unit_rows(task=task)
     return {
         "neighbours": Recipe(psi, head, learned=True, weight=2),
-        "vectors": Recipe(given, _linear(classes=classes), weight=1),
-        "vectors_svm": Recipe(given, _kernel(classes=classes), weight=1),
+        "vectors": Recipe(given, _linear(task=task), weight=1),
+        "vectors_svm": Recipe(given, _kernel(task=task), weight=1),
     }
 
 
-def _several_kinds(kinds: set[str], model: str | None, *, classes: bool) -> dict[str, Recipe]:
+def _several_kinds(kinds: set[str], model: str | None, *, task: Task) -> dict[str, Recipe]:
     """Each kind of column gets its own encoder. They are tried side by side, and each alone."""
-    own = {"text": _text(model, classes=classes)} if "text" in kinds else {}
+    own = {"text": _text(model, task=task)} if "text" in kinds else {}
     if "vector" in kinds:
-        own["vectors"] = _vectors(classes=classes)
+        own["vectors"] = _vectors(task=task)
     if kinds & {"number", "category"}:
-        own["columns"] = _columns(classes=classes, beside_vectors="vector" in kinds)
+        own["columns"] = _columns(task=task, beside_vectors="vector" in kinds)
     if len(own) == 1:
         return own.popitem()[1]
     best = {f"{kind}_neighbours": next(iter(found.values())) for kind, found in own.items()}
@@ -214,7 +215,7 @@ def _several_kinds(kinds: set[str], model: str | None, *, classes: bool) -> dict
 
     def together(recipes: dict[str, Recipe], *, learned: bool) -> Recipe:
         encoder = _side_by_side([one.encoder for one in recipes.values()])
-        return Recipe(encoder, _for_unit_rows(classes=classes), learned, weight=3)
+        return Recipe(encoder, _for_unit_rows(task=task), learned, weight=3)
 
     return {
         "neighbours": together(best, learned=True),
@@ -240,14 +241,14 @@ def _side_by_side(encoders: list[Document], weights: Sequence[float] = ()) -> Do
     return joined
 
 
-def _linear(*, classes: bool) -> Document:
-    return {"kind": "logistic" if classes else "ridge"}
+def _linear(*, task: Task) -> Document:
+    return {"kind": "logistic" if task == "classes" else "ridge"}
 
 
-def _kernel(*, classes: bool) -> Document:
-    return {"kind": "svm", "C": 10} if classes else {"kind": "svm"}
+def _kernel(*, task: Task) -> Document:
+    return {"kind": "svm", "C": 10} if task == "classes" else {"kind": "svm"}
 
 
-def _for_unit_rows(*, classes: bool) -> Document:
+def _for_unit_rows(*, task: Task) -> Document:
     """The head for rows of unit length. With many classes, logistic is well ahead of ridge."""
-    return {"kind": "logistic", "C": 10} if classes else {"kind": "ridge"}
+    return {"kind": "logistic", "C": 10} if task == "classes" else {"kind": "ridge"}

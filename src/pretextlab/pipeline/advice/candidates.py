@@ -6,6 +6,7 @@ from pretextlab.encoders.base import FittedOnRows
 from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.encoders.pretext.views.base import View
 from pretextlab.errors import InputError
+from pretextlab.evaluation.labels import Task
 from pretextlab.evaluation.metrics import METRICS, Metric
 from pretextlab.parts.overlay import Document, overlay
 from pretextlab.parts.settings import Settings
@@ -98,10 +99,8 @@ def pilot_methods(
 
     `rows` counts its training rows, and `encoder` names a pretrained model.
     """
-    classes = metric.name not in ("mae", "mse", "r2")
-    recipes = recipes_for(
-        info.modality, encoder, classes=classes, rows=rows, kinds=info.inputs.values()
-    )
+    task: Task = "numbers" if metric.name in ("mae", "mse", "r2") else "classes"
+    recipes = recipes_for(info.modality, encoder, task=task, rows=rows, kinds=info.inputs.values())
     methods = {name: _with_balanced_head(one.method, metric) for name, one in recipes.items()}
     baselines = {name: keys for name, keys in methods.items() if not recipes[name].learned}
     learned = [

@@ -20,6 +20,7 @@ from pretextlab.pipeline.user_source import (
     source_arguments,
     source_for,
 )
+from pretextlab.sources.classes import task_of
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.source import Images
 from pretextlab.spec.experiment import Experiment
@@ -119,20 +120,20 @@ def prepare(run: Executor, request: Request) -> Prepared:
     """Read the request's data, and choose the methods that suit it."""
     source, data = read_all_kinds(run, request.source, request.seed)
     info, stored = look_at(run.workspace, data, lambda dataset: (dataset.info, dataset.schema))
-    classes = not data.has_labels or stored.field(LABEL).type != "double"
+    task = task_of(stored.field(LABEL).type) if data.has_labels else "classes"
     modality = info.modality
     if request.encoder and modality not in ("text", "mixed", "image"):
         raise InputError(f"{data.title} holds neither text nor images. Leave out the encoder.")
     usual = recipes_for(
         modality,
         request.encoder,
-        classes=classes,
+        task=task,
         rows=data.train,
         kinds=info.inputs.values(),
     )
-    usual = for_a_fit(usual, classes=classes)
+    usual = for_a_fit(usual, task=task)
     # Heads weigh all classes alike. The blend restores the shares that the labels support.
-    even: Document = {"head": {"balanced": True}} if classes else {}
+    even: Document = {"head": {"balanced": True}} if task == "classes" else {}
     document = {
         "name": name_of(request.source),
         "source": source,

@@ -100,11 +100,11 @@ def run_set(
     if not data.has_labels:
         raise InputError("It has no labels to score methods on. Name them with source.label.")
     labels = run(labels_for_curves, data, LABEL, evaluation, first)
-    kind, classes = info_of(run.workspace, data).modality, labels.classes is not None
+    kind, task = info_of(run.workspace, data).modality, run.workspace.labels(labels).task
 
     def one_seed(seed: int) -> tuple[Experiment, Findings]:
         spec = benchmark.experiment(
-            name, kind, seed, classes=classes, rows=data.train, metric=labels.metric
+            name, kind, seed, task=task, rows=data.train, metric=labels.metric
         )
         with following_trainings(recorder, spec, _point(name, spec, len(benchmark.seeds))):
             return spec, run_methods(run, spec, read_source(run, source, seed))

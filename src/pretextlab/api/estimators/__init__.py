@@ -1,0 +1,1 @@
+"""`fit` and `suggest` for data in memory, by scikit-learn's conventions."""

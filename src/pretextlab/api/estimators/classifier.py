@@ -1,0 +1,158 @@
+"""One class a row, from few labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.multiclass import check_classification_targets
+
+from pretextlab.api.estimators.base import (
+    FewLabelEstimator,
+    PartialLabels,
+    RandomState,
+    Rows,
+    known_labels,
+    score_known,
+)
+from pretextlab.arrays import Array
+from pretextlab.errors import InputError
+
+
+class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[misc]
+    """A classifier for texts, images or tables of which only a few rows have a label.
+
+    It learns several encoders from all rows, cross-validates a head on each, and blends them by
+    how well they did. The encoders are kept in the home's store, so a fit with other labels for the
+    same rows is quick.
+
+    Args:
+        encoder: A pretrained text or image model to use as well: a Hugging Face name or a folder.
+        random_state: Decides every random draw.
+        metric: What `predict` maximises: "balanced_accuracy", "accuracy" or "f1".
+        missing_labels: The values in y that mean "no label", besides None and NaN. By default
+            these are clear placeholders, such as -1 in most rows.
+        allow_shift: Whether only to warn of new data that is unlike the training data, such as a
+            column in another unit. By default that is an error.
+
+    Attributes:
+        classes_: (classes,) the sorted labels.
+        estimate_: The score to expect on new rows under `metric`, with its interval.
+        n_features_in_: The number of columns, after a fit on a DataFrame or an array of numbers.
+        feature_names_in_: (n_features_in_,) their names, after a fit on a DataFrame.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> from pretextlab import FewLabelClassifier
+        >>> X, species = load_iris(return_X_y=True)
+        >>> y = [label if row % 5 == 0 else None for row, label in enumerate(species[::2])]
+        >>> model = FewLabelClassifier().fit(X[::2], y)  # 75 rows, 15 of them labelled
+        >>> model.classes_.tolist()
+        [0, 1, 2]
+        >>> model.predict(X[1::2]).shape, model.predict_proba(X[1::2]).shape
+        ((75,), (75, 3))
+        >>> model.score(X[1::2], species[1::2]) > 0.8
+        True
+        >>> model.estimate_["metric"]
+        'balanced_accuracy'
+
+        A saved model loads as the same estimator.
+
+        >>> import tempfile, pretextlab
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/model")
+        ...     loaded = pretextlab.load(f"{folder}/model")
+        >>> bool((loaded.transform(X) == model.transform(X)).all())
+        True
+    """
+
+    def __init__(
+        self,
+        encoder: str | None = None,
+        random_state: RandomState = 0,
+        metric: str = "balanced_accuracy",
+        *,
+        missing_labels: Sequence[str | float] | None = None,
+        allow_shift: bool = False,
+    ) -> None:
+        super().__init__(
+            encoder, random_state, missing_labels=missing_labels, allow_shift=allow_shift
+        )
+        self.metric = metric
+
+    @property
+    def classes_(self) -> Array:
+        """(classes,) the sorted labels, in the order of the columns of `predict_proba`."""
+        return np.array(self.predictor_.classes)
+
+    def fit(self, X: Rows, y: PartialLabels) -> Self:
+        """Learn encoders from all rows of X, and heads and their blend from the labelled ones.
+
+        Args:
+            X: n rows: a DataFrame, an (n, d) array, n texts, or n images (paths, encoded bytes,
+                PIL images or arrays).
+            y: (n,) classes, with None or NaN where a row has no label.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            InputError: If X cannot be read, or y has fewer than two classes.
+        """
+        values, known = known_labels(X, y, type(self).__name__, "classes", self.missing_labels)
+        given = np.array(values[known].tolist())
+        if len(given):
+            check_classification_targets(given)
+        classes, codes = np.unique(given, return_inverse=True)
+        if len(classes) == 1:
+            raise InputError(
+                f"All labels are {classes[0].item()!r}: from 1 class there is nothing to learn."
+            )
+        # The readers would merge spellings and sort them as text, so they get plain codes.
+        labels = np.full(len(values), None, object)
+        labels[known] = [f"c{code:06d}" for code in codes]
+        predictor = self._fit(X, labels, "classes", self.metric)
+        self.predictor_ = replace(predictor, classes=classes.tolist())
+        return self
+
+    def predict_proba(self, X: Rows) -> NDArray[np.float64]:
+        """Predict the probability of each class, calibrated by cross-validation.
+
+        Args:
+            X: m rows, of the kind that `fit` was given.
+
+        Returns:
+            (m, classes), in the order of `classes_`.
+        """
+        rows = self._read(X)
+        return self.predictor_.outputs(rows)
+
+    def predict(self, X: Rows) -> Array:
+        """Predict the class that is best for `metric`, which need not be the most probable one.
+
+        Args:
+            X: m rows, of the kind that `fit` was given.
+
+        Returns:
+            (m,) values of `classes_`.
+        """
+        probabilities = self.predict_proba(X)
+        return np.asarray(self.classes_[self.predictor_.decide(probabilities)])
+
+    def score(self, X: Rows, y: PartialLabels, sample_weight: ArrayLike | None = None) -> float:
+        """Score the predictions for the rows that have a label.
+
+        Args:
+            X: m rows, of the kind that `fit` was given.
+            y: (m,) classes, with None or NaN where a row has no label.
+            sample_weight: (m,) weights of the rows.
+
+        Returns:
+            The accuracy, whatever `metric` is.
+        """
+        predicted = self.predict(X)
+        values, known = known_labels(X, y, "score", "classes", self.missing_labels, self.classes_)
+        return score_known(accuracy_score, values, known, predicted, sample_weight)
