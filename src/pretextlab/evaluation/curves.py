@@ -60,7 +60,7 @@ class Scorer:
     def __init__(self, labels: Labels, main: Metric, seed: int) -> None:
         self.labels, self.main = labels, main
         self.jackknife = Jackknife.of(labels.scored, labels.groups, seed, labels.cross_validated)
-        usable = metrics_for(labels.n_classes)
+        usable = metrics_for(labels.task)
         self.metrics = list(dict.fromkeys([main.name, *usable]))
         self.with_intervals = list(dict.fromkeys([main.name, *usable[:2]]))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.evaluation.labels import Labels
+from pretextlab.evaluation.labels import Labels, strata_of
 from pretextlab.seeds import generator
 
 NEVER_HELD_OUT = -1
@@ -23,14 +23,14 @@ def assign_folds(
     """Return the fold of each row, (n,), counted from 0.
 
     Args:
-        labels: (n,) class codes or numbers.
+        labels: (n,) class codes or numbers, or (n, tags).
         n_classes: None for numbers.
         groups: (n,) group codes, if rows come in groups.
         folds: How many. No fold is empty, so few rows or groups give fewer.
         seed: The run's seed.
         repeat: Each value gives another assignment.
     """
-    strata = np.zeros(len(labels), np.int64) if n_classes is None else labels.astype(np.int64)
+    strata = strata_of(labels, n_classes)
     units = np.arange(len(labels)) if groups is None else np.unique_inverse(groups)[1]
     _require_two_groups(units)
     if groups is not None:
@@ -68,13 +68,14 @@ def folds_with_known_classes(labels: Labels, folds: int, seed: int) -> Array:
     """Return the fold in which each training row is held out, (n,), or NEVER_HELD_OUT.
 
     A class that lies in a single fold could not be predicted there, so its rows are always
-    trained on. So are all rows, if they are too few or all in one group.
+    trained on. So are all rows, if they are too few or all in one group. A row with a rare tag is
+    held out all the same, since it tells of every other tag too.
     """
     never = np.full(len(labels.train), NEVER_HELD_OUT)
-    if labels.groups is not None and len(np.unique(labels.groups)) < 2:
+    if len(never) < 2 or (labels.groups is not None and len(np.unique(labels.groups)) < 2):
         return never
     assigned = assign_folds(labels.train, labels.n_classes, labels.groups, folds, seed)
-    if labels.classes is None:
+    if labels.task != "classes":
         return assigned if len(assigned) > 2 else never
     pairs = np.unique(np.column_stack([labels.train, assigned]), axis=0)
     folds_of_class = np.bincount(pairs[:, 0])

@@ -49,7 +49,7 @@ class Jackknife:
     """
 
     truth: Array
-    """(n,) the class codes or numbers of the test rows."""
+    """(n,) the class codes or numbers of the test rows, or their tags (n, tags)."""
     blocks: Array
     """(n,) the block of each test row."""
     seed: int
@@ -88,10 +88,15 @@ class Jackknife:
     ) -> list[Estimate]:
         """Return the mean score of each method, from its replicates."""
         found = []
-        for value, stderr, critical in self._errors(methods, level):
+        for own, (value, stderr, critical) in zip(
+            methods, self._errors(methods, level), strict=True
+        ):
             if metric.is_share and np.isfinite(stderr):
-                interval = _wilson(value, stderr, critical, self._rows(metric))
-                found.append(Estimate(value, stderr, interval))
+                # A tag with few rows flatters a mean over tags, so the interval allows for that.
+                centres = np.clip([value, value - self.bias(own)], 0, 1).tolist()
+                centres = centres if self.truth.ndim == 2 else [value]
+                ends = [_wilson(at, stderr, critical, self._rows(metric)) for at in centres]
+                found.append(Estimate(value, stderr, (min(ends)[0], max(ends)[1])))
             elif metric.direction < 0 < value and np.isfinite(stderr):
                 # An error is positive, and its noise grows with it.
                 factor = float(np.exp(min(critical * stderr / value, 20)))
@@ -99,6 +104,10 @@ class Jackknife:
             else:
                 found.append(_symmetric(value, stderr, critical))
         return found
+
+    def bias(self, replicates: Array) -> float:
+        """Return by how much a method's mean score exceeds the one that endless rows would give."""
+        return float((self.count - 1) * (replicates[:, 1:].mean() - replicates[:, 0].mean()))
 
     def differences(
         self, metric: Metric, pairs: Sequence[tuple[Array, Array]], level: float = LEVEL
@@ -123,8 +132,14 @@ class Jackknife:
         """Return the effective number of rows. In a mean over classes, small ones count most."""
         if metric.name == "accuracy":
             return len(self.truth)
-        sizes = np.unique_counts(self.truth)[1]
-        return float(len(sizes) ** 2 / (1 / sizes).sum())
+        if self.truth.ndim == 1:
+            sizes = np.unique_counts(self.truth)[1]
+            return float(len(sizes) ** 2 / (1 / sizes).sum())
+        sizes = self.truth.sum(axis=0)[self.truth.any(axis=0)]
+        if metric.name != "micro_f1" and len(sizes):
+            sizes = len(sizes) ** 2 / (1 / sizes).sum()
+        # The tags of one row are no independent trials.
+        return float(np.clip(sizes.sum(), 1, max(self.truth.any(axis=1).sum(), 1)))
 
     def _deviations(self, family: Sequence[Array]) -> Array:
         """Return D (methods, blocks + draws), such that D D' is the covariance of their means."""

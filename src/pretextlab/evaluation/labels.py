@@ -1,20 +1,39 @@
 """The labelled rows that heads are fitted on and scored on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
 from pretextlab.arrays import Array
+from pretextlab.errors import InputError
 from pretextlab.store.state import State
 
 # What a label is: one class, a number, or any number of tags.
 Task: TypeAlias = Literal["classes", "numbers", "tags"]
 
 
+def rarest_tags(tags: Array) -> Array:
+    """Return the code (n,) of each row's rarest tag in `tags` (n, tags), or one more for none."""
+    by_size = np.argsort(tags.sum(axis=0), kind="stable")
+    with_none = np.column_stack([tags[:, by_size], np.ones(len(tags), bool)])
+    return np.asarray(np.append(by_size, len(by_size))[with_none.argmax(axis=1)])
+
+
+def strata_of(labels: Array, n_classes: int | None) -> Array:
+    """Return the codes (n,) that a split spreads evenly: the class, the rarest tag, or just 0."""
+    if n_classes is None:
+        return np.zeros(len(labels), np.int64)
+    return rarest_tags(labels) if labels.ndim == 2 else labels.astype(np.int64)
+
+
 @dataclass(frozen=True)
 class Labels:
-    """Which rows of a dataset have a label, and those labels, as class codes or numbers."""
+    """Which rows of a dataset have a label, and those labels: class codes, numbers or tags.
+
+    A class or a tag may have no row, and there may be no rows at all.
+    """
 
     train_rows: Array
     """(n,) sorted positions among the dataset's training rows."""
@@ -65,15 +84,20 @@ class Labels:
         return bool((self.train != self.train[:1]).any())
 
     @property
-    def first_label(self) -> str | float:
-        """The first training row's class name or number, for messages."""
+    def first_label(self) -> str | float | list[str]:
+        """The first training row's class name, number or tags, for messages."""
+        if self.classes is not None and self.task == "tags":
+            return [self.classes[code] for code in np.flatnonzero(self.train[0])]
         return self.classes[self.train[0]] if self.classes else float(self.train[0])
 
     @property
     def variance(self) -> float:
-        """The variance of the target of the MSE: the number, -1 or +1, or the one-hot label."""
-        if self.classes is None:
-            return float(self.train.var())
+        """The variance of the target of the MSE: the number, -1 or +1, or the one-hot label.
+
+        For tags it is the mean of theirs.
+        """
+        if self.classes is None or self.task == "tags":
+            return float(self.train.var(axis=0).mean())
         shares = np.bincount(self.train) / len(self.train)
         return float(1 - shares @ shares) * (2 if len(self.classes) == 2 else 1)
 
@@ -84,6 +108,25 @@ class Labels:
             groups = groups[positions]
         rows, values = self.train_rows[positions], self.train[positions]
         return replace(self, train_rows=rows, train=values, groups=groups)
+
+    def with_classes(self, names: Sequence[str]) -> Self:
+        """Return these labels with further classes or tags, which have no row. All stay sorted."""
+        if self.classes is None and len(self.train) + len(self.test):
+            raise InputError(
+                "Class names were given, but the labels are numbers. Leave the names out, or "
+                "read the labels as classes with `source.task: classes`."
+            )
+        classes = sorted({*(self.classes or ()), *names})
+        codes = np.array([classes.index(name) for name in self.classes or ()], np.int64)
+
+        def recoded(values: Array) -> Array:
+            if values.ndim == 1:
+                return np.asarray(codes[values.astype(np.int64)])
+            tags = np.zeros((len(values), len(classes)), bool)
+            tags[:, codes] = values
+            return tags
+
+        return replace(self, train=recoded(self.train), test=recoded(self.test), classes=classes)
 
     def state(self) -> State:
         arrays = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray)}

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from pretextlab.arrays import Array
+from pretextlab.evaluation.labels import Task
 from pretextlab.evaluation.predictions import Predictions
 
 SMALLEST_PROBABILITY = 1e-15
@@ -35,7 +36,7 @@ class Metric:
             return self.formula(predictions)
 
     def score(self, truth: Array, scores: Array, probabilities: Array | None = None) -> float:
-        """Return the score of `scores` (n, outputs) against `truth` (n,), as in `Predictions`."""
+        """Return the score of `scores` (n, outputs) against `truth`, as in `Predictions`."""
         return float(self.weighted(Predictions(truth, scores, probabilities))[0])
 
     def shown(self, value: float) -> str:
@@ -53,7 +54,7 @@ def _accuracy(found: Predictions) -> Array:
 def recall_by_class(found: Predictions) -> Array:
     """Return the recalls (weightings, classes), with NaN for a class with no row."""
     with np.errstate(invalid="ignore"):
-        return np.asarray(found.sum_by_class(found.chosen == found.truth) / found.class_sizes)
+        return np.asarray(found.hits / found.class_sizes)
 
 
 def _balanced_accuracy(found: Predictions) -> Array:
@@ -61,9 +62,12 @@ def _balanced_accuracy(found: Predictions) -> Array:
 
 
 def _f1_by_class(found: Predictions) -> Array:
-    hits = found.sum_by_class(found.chosen == found.truth)
-    chosen = found.sum_by_class(np.ones(len(found.truth)), found.chosen)
-    return np.asarray(2 * hits / (found.class_sizes + chosen))
+    return np.asarray(2 * found.hits / (found.class_sizes + found.chosen_sizes))
+
+
+def _micro_f1(found: Predictions) -> Array:
+    sizes = found.class_sizes + found.chosen_sizes
+    return np.asarray(2 * found.hits.sum(axis=1) / sizes.sum(axis=1))
 
 
 def _macro_f1(found: Predictions) -> Array:
@@ -84,7 +88,7 @@ def _f1(found: Predictions) -> Array:
 def _roc_auc(found: Predictions) -> Array:
     ranks, sizes = found.ranks, found.ranks.positives.class_sizes
     outranked = ranks.all_rows - ranks.same_class - ranks.tied_of_other_classes / 2
-    pairs = sizes * (found.class_sizes.sum(axis=1, keepdims=True) - sizes)
+    pairs = sizes * found.other_sizes
     return _mean_over_classes(1 - ranks.positives.sum_by_class(outranked) / pairs)
 
 
@@ -96,6 +100,9 @@ def _average_precision(found: Predictions) -> Array:
 
 def _log_loss(found: Predictions) -> Array:
     probabilities = found.scores if found.probabilities is None else found.probabilities
+    if found.of_tags:
+        of_truth = np.where(found.truth, probabilities, 1 - probabilities.astype(np.float64))
+        return found.mean(-np.log(np.clip(of_truth, SMALLEST_PROBABILITY, 1)).mean(axis=1))
     of_truth = probabilities[np.arange(len(found.truth)), found.truth].astype(np.float64)
     return found.mean(-np.log(np.clip(of_truth, SMALLEST_PROBABILITY, 1)))
 
@@ -105,8 +112,10 @@ def _mae(found: Predictions) -> Array:
 
 
 def _mse(found: Predictions) -> Array:
-    """The target is the number, -1 or +1 for two classes, or else the one-hot label."""
+    """The target is the number, each tag, -1 or +1 for two classes, or the one-hot label."""
     scores, truth = found.scores, found.truth
+    if found.of_tags:
+        return found.mean(np.square(scores - truth.astype(np.float64)).mean(axis=1))
     if scores.shape[1] == 1:
         return found.mean(np.square(scores[:, 0] - truth))
     if scores.shape[1] == 2:
@@ -132,6 +141,7 @@ METRICS = {
         Metric("accuracy", "accuracy", 1, _accuracy, is_share=True),
         Metric("balanced_accuracy", "balanced accuracy", 1, _balanced_accuracy, is_share=True),
         Metric("macro_f1", "macro F1", 1, _macro_f1, is_share=True),
+        Metric("micro_f1", "micro F1", 1, _micro_f1, is_share=True),
         Metric("f1", "F1", 1, _f1, is_share=True),
         Metric("roc_auc", "ROC AUC", 1, _roc_auc, is_share=True),
         Metric("average_precision", "average precision", 1, _average_precision, is_share=True),
@@ -153,21 +163,24 @@ FOR_CLASSES = (
     "log_loss",
 )
 FOR_NUMBERS = ("mae", "mse", "r2")
+FOR_TAGS = ("average_precision", "mse", "macro_f1", "micro_f1", "roc_auc", "log_loss")
 
 
-def metrics_for(n_classes: int | None) -> tuple[str, ...]:
-    """Return the names of the metrics for classes or numbers. The first two are the paper's."""
-    return FOR_NUMBERS if n_classes is None else FOR_CLASSES
+def metrics_for(task: Task) -> tuple[str, ...]:
+    """Return the names of a task's metrics. The first is its plainest, and the second the MSE."""
+    return {"classes": FOR_CLASSES, "numbers": FOR_NUMBERS, "tags": FOR_TAGS}[task]
 
 
 def default_metric(labels: Array, n_classes: int | None) -> Metric:
-    """Return the metric that suits these labels, (n,) class codes or numbers.
+    """Return the metric that suits these labels, (n,) class codes or numbers, or (n, tags).
 
     Where one class holds two thirds of the rows, a head with few labels may never choose another,
     and only its ranking tells it from the constant guess.
     """
     if n_classes is None:
         return METRICS["mae"]
+    if labels.ndim == 2:
+        return METRICS["average_precision"]
     sizes = np.unique(labels, return_counts=True)[1]
     if 3 * sizes.max() >= 2 * sizes.sum():
         return METRICS["roc_auc"]
@@ -176,7 +189,9 @@ def default_metric(labels: Array, n_classes: int | None) -> Metric:
 
 def constant_guess(metric: Metric, labels: Array, n_classes: int | None, rows: int) -> Array:
     """Return scores (rows, outputs) that ignore the input: class shares, the median or the mean."""
-    if n_classes is not None:
+    if labels.ndim == 2:
+        guess = (labels.sum(axis=0) + 0.5) / (len(labels) + 1)
+    elif n_classes is not None:
         # Half a row more for each class keeps the log loss finite for a class with no label.
         guess = (np.bincount(labels, minlength=n_classes) + 0.5) / (len(labels) + n_classes / 2)
     else:

@@ -27,23 +27,52 @@ class Predictions:
     """Predictions for n rows, their true labels, and any number of weightings of the rows."""
 
     truth: Array
-    """(n,) class codes or numbers."""
+    """(n,) class codes or numbers, or (n, tags) truth values. A tag then counts as a class."""
     scores: Array
-    """(n, classes) estimates of the one-hot label, also for two classes; (n, 1) for numbers."""
+    """(n, classes) estimates of the one-hot label or of the tags; (n, 1) for numbers."""
     probabilities: Array | None = None
     """(n, classes), where they are not the scores themselves."""
     weights: Array | None = None
     """(weightings, n) weights of the rows. Without them there is one weighting, of ones."""
 
+    @property
+    def of_tags(self) -> bool:
+        return self.truth.ndim == 2
+
     @cached_property
     def chosen(self) -> Array:
-        """(n,) the class with the highest score."""
-        return np.asarray(self.scores.argmax(axis=1))
+        """(n,) the class with the highest score, or (n, tags) whether a score reaches a half."""
+        return np.asarray(self.scores >= 0.5 if self.of_tags else self.scores.argmax(axis=1))
 
     @cached_property
     def class_sizes(self) -> Array:
         """(weightings, classes) the weight of each class's rows."""
-        return self.sum_by_class(np.ones(len(self.truth)))
+        return self._sizes(self.truth)
+
+    @cached_property
+    def chosen_sizes(self) -> Array:
+        """(weightings, classes) the weight of the rows for which each class is chosen."""
+        return self._sizes(self.chosen)
+
+    @cached_property
+    def hits(self) -> Array:
+        """(weightings, classes) the weight of the rows for which each class is rightly chosen."""
+        if self.of_tags:
+            return self._sizes(np.logical_and(self.chosen, self.truth))
+        return self.sum_by_class(self.chosen == self.truth)
+
+    @cached_property
+    def other_sizes(self) -> Array:
+        """(weightings, classes) the weight of the rows that are not of each class."""
+        if self.of_tags:
+            return self._sizes(np.logical_not(self.truth))
+        return np.asarray(self.class_sizes.sum(axis=1, keepdims=True) - self.class_sizes)
+
+    def _sizes(self, labels: Array) -> Array:
+        if labels.ndim == 1:
+            return self.sum_by_class(np.ones(len(labels)), labels)
+        weights = np.ones((1, len(labels))) if self.weights is None else self.weights
+        return np.asarray(weights @ labels.astype(np.float64))
 
     def mean(self, values: Array) -> Array:
         """Return the mean of `values` (n,) under each weighting, (weightings,)."""
@@ -68,10 +97,11 @@ class Predictions:
         """The ranks of each class's rows among all rows. Of two classes, only the rarer has any."""
         # A copy, since a reference cycle would keep the scores of past draws in memory.
         positives = replace(self)
-        if self.scores.shape[1] == 2:
+        if self.of_tags:
+            positives = self._as_classes(*np.nonzero(self.truth))
+        elif self.scores.shape[1] == 2:
             rows = self.truth == int(self.truth.mean() <= 0.5)
-            weights = None if self.weights is None else self.weights[:, rows]
-            positives = Predictions(self.truth[rows], self.scores[rows], weights=weights)
+            positives = self._as_classes(rows, self.truth[rows])
         own = positives.scores[np.arange(len(positives.truth)), positives.truth]
         # Sorted thresholds are searched several times as fast.
         order = np.argsort(own)
@@ -88,6 +118,11 @@ class Predictions:
         at_least, above, same_at_least, same_above = counts
         tied = at_least - above - (same_at_least - same_above)
         return Ranks(positives, at_least, same_at_least, tied)
+
+    def _as_classes(self, rows: Array, codes: Array) -> "Predictions":
+        """Return those for `rows`, of the classes `codes`. A row stands once for each tag."""
+        weights = None if self.weights is None else self.weights[:, rows]
+        return Predictions(codes, self.scores[rows], weights=weights)
 
     def _weight_above(
         self, thresholds: Array, values: Array, rows: Array | None = None

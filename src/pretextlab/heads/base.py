@@ -12,6 +12,8 @@ from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Encoder
 from pretextlab.encoders.pretext.views.base import FittedView
 from pretextlab.encoders.trained_network import TrainedNetwork
+from pretextlab.errors import InputError
+from pretextlab.evaluation.labels import Task
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
 from pretextlab.heads.calibration import softmax
@@ -21,6 +23,8 @@ from pretextlab.sources.dataset import Dataset
 from pretextlab.store.state import State
 
 NETWORK, LAYER = "network", "layer"
+# The scoring step adds this setting to the state of a head that it fitted on tags.
+OF_TAGS = "of_tags"
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,9 @@ class Examples:
 
     Attributes:
         features: The encoder's features of the labelled rows, (n, d), dense or CSR.
-        labels: (n,) class codes from 0, or numbers.
-        n_classes: The classes of the whole task, so a class may have no row here. None if the
-            labels are numbers.
+        labels: (n,) class codes from 0, or numbers. Tags are (n, tags) truth values.
+        n_classes: The classes or tags of the whole task, so one may have no row here. None if
+            the labels are numbers.
         unlabelled: The features of other training rows, (m, d), if the head `sees_unlabelled`.
         seed: For the head's random numbers.
 
@@ -51,8 +55,10 @@ class Examples:
         """The labels as a matrix of float64.
 
         Returns:
-            One-hot rows, (n, n_classes), or the numbers as (n, 1).
+            One-hot rows or the tags as 0 and 1, (n, n_classes), or the numbers as (n, 1).
         """
+        if self.labels.ndim == 2:
+            return self.labels.astype(np.float64)
         if self.n_classes is None:
             return self.labels[:, None].astype(np.float64)
         return np.equal.outer(self.labels, np.arange(self.n_classes)).astype(np.float64)
@@ -63,11 +69,26 @@ class HeadPart(Part):
 
     family = "head"
     keeps_rows: ClassVar[bool] = False
+    takes_numbers: ClassVar[bool] = True
+    takes_tags: ClassVar[bool] = True
 
     kind: str = ""
 
     def check(self, encoder: Encoder) -> None:
         """Raise ValueError, with the remedy, if this head cannot be used with `encoder`."""
+
+    def require_task(self, task: Task) -> None:
+        """Raise InputError if this head cannot predict such labels."""
+        if task == "numbers" and not self.takes_numbers:
+            raise InputError(
+                f"The {self.kind} head predicts classes, but the labels are numbers. Use "
+                "ridge, svm, forest or neighbours, or read the labels as classes."
+            )
+        if task == "tags" and not self.takes_tags:
+            raise InputError(
+                f"The {self.kind} head gives a row one label, but the labels are tags. Use "
+                "ridge, logistic, svm, forest or neighbours."
+            )
 
 
 class Head(HeadPart):
@@ -81,6 +102,8 @@ class Head(HeadPart):
         kind: The name that a spec gives it, such as `my_parts:ClassMeans`. It is set for you.
         sees_unlabelled: Set it on the class, and `Examples.unlabelled` is filled.
         keeps_rows: Set it on the class if labelled rows can be read back from its state.
+        takes_numbers: Set it to False on the class, and a run refuses such labels at its start.
+        takes_tags: The same for tags.
 
     Example:
         >>> class ClassMeans(Head):
@@ -126,6 +149,7 @@ class Head(HeadPart):
 
         Returns:
             Scores (n, n_classes), of which the largest names the class, or numbers (n, 1).
+            A tag is predicted where its score is at least 0.5.
         """
 
     def probabilities(self, state: State, scores: Array) -> Array:
@@ -136,8 +160,11 @@ class Head(HeadPart):
             scores: What `predict` returned, (n, n_classes).
 
         Returns:
-            (n, n_classes), with rows that sum to 1.
+            (n, n_classes), with rows that sum to 1. Each tag has a probability of its own, which
+            is by default its score, kept between 0.001 and 0.999.
         """
+        if state.settings.get(OF_TAGS):
+            return np.asarray(np.clip(scores, 0.001, 0.999))
         positive = np.maximum(scores, 1e-9)
         return np.asarray(positive / positive.sum(axis=1, keepdims=True))
 
@@ -185,6 +212,7 @@ class EndToEndHead(HeadPart):
     draws: int | None = Field(None, ge=2)
     """Train on at most this many draws of each budget."""
 
+    takes_tags = False
     unkeyed = frozenset({"budgets", "draws"})
 
     @abstractmethod

@@ -11,7 +11,7 @@ from pretextlab.store.state import State
 
 
 class ConstantHead(ShallowHead):
-    """Ignores the features: the most frequent class among the labels, or their mean."""
+    """Ignores the features: the most frequent class, each tag's share, or the labels' mean."""
 
     keeps_rows = False
 
@@ -19,7 +19,7 @@ class ConstantHead(ShallowHead):
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
         if targets.counts is None:
-            return State(arrays={"guess": targets.values.mean(keepdims=True)})
+            return State(arrays={"guess": targets.matrix().mean(axis=0)})
         return State(arrays={"guess": targets.counts / len(targets.values)})
 
     def _predict(self, state: State, features: Matrix) -> Array:

@@ -53,12 +53,15 @@ class DistilledForestHead(WeightedHead):
         # No teacher is needed if there are only the labelled rows: it would repeat their labels.
         if not len(labelled) == len(distinct) == len(values):
             teacher = ForestHead(split="random", trees=2 * self.trees, balanced=self.balanced)
-            classes = targets.n_classes or None
+            classes = values.shape[1] if targets.are_tags else targets.n_classes or None
             state = teacher.fit(replace(examples, labels=values, n_classes=classes))
             scores = teacher.predict(state, rows)
             if targets.counts is not None and scores.size <= MAX_PROBABILITIES:
                 return self._of_probabilities(rows, Targets(scores, None, weights), examples.seed)
-            values = scores[:, 0] if targets.counts is None else scores.argmax(axis=1)
+            if targets.counts is None:
+                values = scores if targets.are_tags else scores[:, 0]
+            else:
+                values = scores.argmax(axis=1)
         taught = Targets(values, targets.counts, weights)
         return self._student._fit(replace(examples, features=rows), taught)
 

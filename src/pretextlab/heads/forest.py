@@ -1,13 +1,14 @@
 """Random forests and extremely randomised trees."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.column_choice import ColumnChoice, columns_per_tree
@@ -34,6 +35,7 @@ class ForestHead(WeightedHead):
 
     Where rows x classes x trees would fill the memory, each tree splits on a random code of the
     classes (Joly et al. 2014). For numbers, each tree gets 64 of more than 128 dense columns.
+    One tree predicts all tags, and tries as many columns at a split as one for classes.
     """
 
     version = 2
@@ -50,7 +52,7 @@ class ForestHead(WeightedHead):
         with importing:
             from sklearn import ensemble as forests
 
-        classes = targets.n_classes
+        classes = targets.values.shape[1] if targets.are_tags else targets.n_classes
         width = columns_per_tree(examples.features, COLUMNS_FOR_NUMBERS)
         if not classes and width < examples.features.shape[1]:
             return ensemble(self._narrowed_trees(examples, targets, width))
@@ -64,12 +66,20 @@ class ForestHead(WeightedHead):
             ("best", False): forests.RandomForestRegressor,
             ("random", True): forests.ExtraTreesClassifier,
             ("random", False): forests.ExtraTreesRegressor,
-        }[self.split, classes > 0]
+        }[self.split, targets.n_classes > 0]
         model = forest(
-            self.trees, min_samples_leaf=self.min_leaf, random_state=examples.seed % 2**32
+            self.trees,
+            min_samples_leaf=self.min_leaf,
+            max_features="sqrt" if classes else 1.0,
+            random_state=examples.seed % 2**32,
         )
+        if targets.are_tags and classes == 1:
+            targets = replace(targets, values=targets.values[:, 0])
         fitted(model, examples.features, targets)
-        return ensemble(Tree.of(tree, tree.tree_.value[:, 0]) for tree in model.estimators_)
+        return ensemble(
+            Tree.of(tree, tree.tree_.value.reshape(tree.tree_.node_count, -1))
+            for tree in model.estimators_
+        )
 
     def _small_trees(self, examples: Examples, targets: Targets, classes: int) -> list[Tree]:
         """scikit-learn's forest without its checks, and from other random numbers.
@@ -80,7 +90,7 @@ class ForestHead(WeightedHead):
             from sklearn import config_context
 
         rows, count = np.asfortranarray(examples.features, np.float32), len(targets.values)
-        values = np.eye(classes)[targets.values] if classes else targets.values.astype(np.float64)
+        values = np.ascontiguousarray(dense(targets.matrix()), np.float64)
         shares = targets.row_weights()
         random, trees = np.random.RandomState(examples.seed % 2**32), []
         tree = self._tree(random, for_classes=classes > 0)
@@ -108,14 +118,14 @@ class ForestHead(WeightedHead):
 
         Gini impurity is the variance of one-hot labels, and a random projection keeps that.
         """
-        count, one_hot = len(targets.values), targets.matrix()
+        count, one_hot = len(targets.values), sparse.csr_array(targets.matrix())
         for number in range(self.trees):
             random = generator(examples.seed, "tree", number)
             weights = targets.row_weights()
             if self.split == "best":
                 weights = random.multinomial(count, weights / weights.sum()).astype(float)
             # Whole numbers, so that the variance of a node of one class is exactly 0.
-            codes = random.integers(-8, 9, (classes, CODE_LENGTH))[targets.values]
+            codes = one_hot @ random.integers(-8, 9, (classes, CODE_LENGTH))
             tree = self._tree(int(random.integers(2**31)), for_classes=True)
             fitted(tree, examples.features, Targets(codes, None, weights))
             leaves = tree.apply(scikit_rows(examples.features))

@@ -42,8 +42,8 @@ class LabelSpreadingHead(WeightedHead):
         rows = scaled_for(self._rows(examples), self.metric)
         count, labelled = rows.shape[0], len(targets.values)
         # With few rows for each class, fewer neighbours keep the classes from all being joined.
-        outputs = targets.n_classes or 1
-        k = max(1, min(self.k, count // outputs - 1))
+        classes = targets.n_classes or 1
+        k = max(1, min(self.k, count // classes - 1))
         graph = self.alpha * _normalised_graph(rows, k)
         weights = targets.row_weights()
         placed = sparse.diags_array(weights, shape=(count, labelled))
@@ -52,10 +52,10 @@ class LabelSpreadingHead(WeightedHead):
         # No label reaches a piece of the graph that holds none. Its rows are left out.
         reached = np.flatnonzero(mass)
         blocks = []
-        for columns in batches(outputs, count):
+        for columns in batches(sources.shape[1], count):
             block = self._spread(graph, dense(sources[:, columns]))[reached] / mass[reached]
-            if outputs > MANY_CLASSES:
-                block[block < 0.9 / outputs] = 0
+            if classes > MANY_CLASSES:
+                block[block < 0.9 / classes] = 0
             blocks.append(sparse.csr_array(block))
         arrays = {"rows": rows[reached], "estimates": sparse.hstack(blocks, format="csr")}
         return State(arrays=arrays, settings={"k": min(k, len(reached))})
@@ -81,7 +81,7 @@ class LabelSpreadingHead(WeightedHead):
         _, positions = nearest_rows(kept, scaled_for(features, self.metric), k)
         means = sparse_rows(positions, np.full(positions.shape, 1 / k), kept.shape[0])
         scores = dense(means @ state.arrays["estimates"])
-        return scores / scores.sum(axis=1, keepdims=True) if scores.shape[1] > 1 else scores
+        return scores / scores.sum(axis=1, keepdims=True) if "classes" in state.arrays else scores
 
 
 def _normalised_graph(rows: Matrix, k: int) -> Matrix:

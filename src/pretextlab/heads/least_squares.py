@@ -1,7 +1,7 @@
 """Linear probes, tuned by leave-one-out on the labels that they are given and no others.
 
-Targets are numbers as a dense (n, outputs) array, or classes as sparse one-hot rows, which are
-made dense only a batch at a time.
+Targets are numbers as a dense (n, outputs) array, tags as truth values of that shape, or classes
+as sparse one-hot rows, which are made dense only a batch at a time.
 """
 
 import logging
@@ -15,7 +15,13 @@ from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.encoders.moments import total_variance
 from pretextlab.errors import InputError
 from pretextlab.execution.imports import importing
-from pretextlab.heads.calibration import calibration_rows, fit_sharpness, usual_sharpness
+from pretextlab.heads.calibration import (
+    MAX_ROWS,
+    calibration_rows,
+    fit_sharpness,
+    fit_sigmoid,
+    usual_sharpness,
+)
 from pretextlab.heads.matrices import batches
 from pretextlab.ridge.leave_one_out import (
     SpectralFilter,
@@ -49,6 +55,8 @@ class LinearProbe:
     intercept: Array  # (outputs,)
     sharpness: float | None = None
     """For classes: their probabilities are softmax(sharpness * predictions)."""
+    sigmoid: list[float] | None = None
+    """For tags, if it was fitted: that of `tag_probabilities`."""
 
     def predict(self, features: Matrix) -> Array:
         """(n, features) -> (n, outputs)."""
@@ -83,7 +91,7 @@ class _Spectrum:
         self.left = self.rows @ (vectors / np.sqrt(self.values)) if width < count else vectors
 
     def best_probe(self, targets: Matrix, filters: list[SpectralFilter]) -> LinearProbe:
-        """Fit with the filter whose leave-one-out error is least, and calibrate it for classes."""
+        """Fit with the filter whose leave-one-out error is least, and calibrate it."""
         offset = targets.T @ self.shares
         # The components sum to zero, so sparse targets and rows need no centring.
         shifted = targets if sparse.issparse(targets) else targets - offset
@@ -108,11 +116,18 @@ class _Spectrum:
             else self.rows.T @ (self.left @ scaled)
         )
         probe = LinearProbe(weights, offset - self.mean @ weights)
+
+        def held_out(rows: Array) -> Array:
+            residuals = next(left_out(rows, [best])) / self.roots[rows]
+            return np.asarray(dense(targets[rows]) - residuals)
+
+        if targets.dtype == bool:
+            rows = np.arange(count)[:: 1 + count // MAX_ROWS]
+            return replace(probe, sigmoid=fit_sigmoid(held_out(rows), targets[rows], offset, count))
         if not sparse.issparse(targets):
             return probe
         rows = calibration_rows(targets.indices)
-        held_out = dense(targets[rows]) - next(left_out(rows, [best])) / self.roots[rows]
-        sharpness = fit_sharpness(held_out, targets.indices[rows], usual_sharpness(outputs))
+        sharpness = fit_sharpness(held_out(rows), targets.indices[rows], usual_sharpness(outputs))
         return replace(probe, sharpness=sharpness)
 
 
@@ -180,7 +195,8 @@ def _large_ridge_probe(
     for start in range(0, outputs, MAX_OUTPUTS_AT_ONCE):
         block = slice(start, start + MAX_OUTPUTS_AT_ONCE)
         settings = RidgeSettings(np.array(alphas, np.float64))
-        ridge = fit_rows(features, dense(targets[:, block]), settings, sample_weight=weights)
+        wanted = dense(targets[:, block]).astype(np.float64, copy=False)
+        ridge = fit_rows(features, wanted, settings, sample_weight=weights)
         if ridge.not_converged:
             logger.warning("The ridge head: %s. Set a larger head.alpha.", ridge.not_converged)
         found[:, block], intercept[block] = ridge.coef.T, ridge.intercept

@@ -7,11 +7,12 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.pooling import distinct_rows
+from pretextlab.evaluation.labels import rarest_tags
 from pretextlab.heads.base import Examples
-from pretextlab.heads.calibration import softmax
+from pretextlab.heads.calibration import USUAL_SIGMOID, softmax, tag_probabilities
 from pretextlab.heads.least_squares import MAX_EXACT, LinearProbe
 from pretextlab.heads.matrices import one_hot_rows
-from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.heads.shallow import Targets, WeightedHead, tag_shares
 from pretextlab.parts.sizes import Sizes
 from pretextlab.sources.repeats import POOL
 from pretextlab.store.state import State
@@ -27,7 +28,8 @@ class LinearHead(WeightedHead):
 
     pooled: bool = False
     """Whether a word or category of fewer than five labelled rows is weighed by their classes
-    alone, so that the weights do not tell which of them share a row."""
+    alone, so that the weights do not tell which of them share a row. Of tags, a row's rarest
+    counts as its class."""
 
     def _arrays(self, probe: LinearProbe, features: Matrix, targets: Targets) -> dict[str, Array]:
         """What the state stores of a probe that was fitted on these features and targets."""
@@ -39,7 +41,7 @@ class LinearHead(WeightedHead):
 
 
 class LeastSquaresHead(LinearHead):
-    """A linear head that is fitted by least squares. A softmax gives its probabilities."""
+    """A linear head that is fitted by least squares. A softmax or sigmoids give probabilities."""
 
     @abstractmethod
     def _probe(self, features: Matrix, targets: Targets) -> LinearProbe: ...
@@ -53,12 +55,16 @@ class LeastSquaresHead(LinearHead):
     def _fit(self, examples: Examples, targets: Targets) -> State:
         probe = self._probe(examples.features, targets)
         arrays = self._arrays(probe, examples.features, targets)
+        if targets.are_tags:
+            return State({"sigmoid": [*(probe.sigmoid or USUAL_SIGMOID)]}, arrays)
         return State({"sharpness": probe.sharpness}, arrays)
 
     def _predict(self, state: State, features: Matrix) -> Array:
         return self._scores(state, features)
 
     def _probabilities(self, state: State, scores: Array) -> Array:
+        if (shares := tag_shares(state)) is not None:
+            return tag_probabilities(scores, shares, state.settings["sigmoid"])
         return softmax(state.settings["sharpness"] * scores)
 
 
@@ -75,7 +81,10 @@ def pooled_weights(weights: Array, features: Matrix, targets: Targets) -> Array:
     if not len(rare):
         return weights
     classes = targets.values[distinct]
-    if targets.counts is None:
+    if targets.are_tags:
+        # Not all of a row's tags: few rows have the same ones, so they would tell the row.
+        classes = rarest_tags(classes)
+    elif targets.counts is None:
         bins = np.clip(len(distinct) // POOL, 1, MOST_BINS)
         classes = np.argsort(np.argsort(classes, kind="stable")) * bins // len(distinct)
     by_class = sparse.csr_array(present[:, rare]).T @ one_hot_rows(classes)

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 from scipy import sparse
+from scipy.special import expit, logit
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.execution.imports import importing
@@ -18,7 +19,7 @@ from pretextlab.store.state import State
 
 
 class LogisticHead(LinearHead):
-    """scikit-learn's `LogisticRegression`, with its defaults. For classes only."""
+    """scikit-learn's `LogisticRegression`, with its defaults. For classes, or for each tag."""
 
     takes_numbers: ClassVar[bool] = False
 
@@ -37,6 +38,9 @@ class LogisticHead(LinearHead):
             # A word that no labelled row holds has a weight of exactly 0.
             arrays["columns"] = np.union1d(features.indices, [0])
             features = features[:, arrays["columns"]]
+        if targets.are_tags:
+            probe = self._for_each_tag(features, targets.values)
+            return State(arrays=arrays | self._arrays(probe, features, targets))
         # Gradients shrink with the number of classes: at thousands, 1e-4 is met before any step.
         tolerance = 1e-4 * min(1, 100 / (targets.values.max() + 1))
         model = LogisticRegression(C=self.C, max_iter=self.max_iter, tol=tolerance)
@@ -44,7 +48,35 @@ class LogisticHead(LinearHead):
         probe = LinearProbe(model.coef_.T, model.intercept_)
         return State(arrays=arrays | self._arrays(probe, features, targets))
 
+    def _for_each_tag(self, features: Matrix, tags: Array) -> LinearProbe:
+        """Minimise the sum of the tags' losses, so that one pass over the rows serves them all."""
+        with importing:
+            from scipy.optimize import minimize
+
+        rows, shares = features.astype(np.float64), tags.mean(axis=0)
+        # Centred columns, and steps in units of each tag's curvature, take far fewer passes.
+        centre, units = rows.mean(axis=0), 1 / np.sqrt(len(tags) * shares * (1 - shares))
+
+        def probe_at(point: Array) -> LinearProbe:
+            both = point.reshape(-1, len(units)) * units
+            return LinearProbe(both[1:], logit(shares) + both[0] - centre @ both[1:])
+
+        def loss(point: Array) -> tuple[float, Array]:
+            probe = probe_at(point)
+            logits, weights = probe.predict(rows), probe.weights
+            errors = expit(logits) - tags
+            sums = errors.sum(axis=0)
+            slopes = rows.T @ errors - np.outer(centre, sums) + weights / self.C
+            value = np.logaddexp(0, logits).sum() - logits[tags].sum()
+            penalty = np.square(weights).sum() / self.C / 2
+            return value + penalty, (np.vstack([sums, slopes]) * units).ravel()
+
+        start = np.zeros((1 + rows.shape[1]) * len(units))
+        limits = {"maxiter": self.max_iter, "ftol": 1e-6}
+        return probe_at(minimize(loss, start, jac=True, method="L-BFGS-B", options=limits).x)
+
     def _predict(self, state: State, features: Matrix) -> Array:
         if "columns" in state.arrays:
             features = features[:, state.arrays["columns"]]
-        return probabilities_of_logits(np.asarray(self._scores(state, features), float))
+        logits = np.asarray(self._scores(state, features), float)
+        return expit(logits) if "tags" in state.arrays else probabilities_of_logits(logits)

@@ -9,7 +9,7 @@ from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.heads.base import Examples
 from pretextlab.heads.distances import Metric, nearest_rows, scaled_for
 from pretextlab.heads.matrices import sparse_rows
-from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.heads.shallow import Targets, WeightedHead, tag_shares
 from pretextlab.store.state import State
 
 USUAL_K = 5
@@ -51,4 +51,6 @@ class NeighboursHead(WeightedHead):
     def _probabilities(self, state: State, scores: Array) -> Array:
         """One more vote is shared among all the classes, since a few votes give no certainty."""
         k = state.settings["k"]
-        return np.asarray((k * scores + 1 / scores.shape[1]) / (k + 1))
+        shares = tag_shares(state)
+        vote = 1 / scores.shape[1] if shares is None else shares
+        return np.asarray((k * scores + vote) / (k + 1))

@@ -1,6 +1,6 @@
 """The nearest class mean."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -24,7 +24,7 @@ class PrototypesHead(ShallowHead):
     The model holds the means, and so the row of a class that has one label.
     """
 
-    takes_numbers: ClassVar[bool] = False
+    takes_numbers = takes_tags = False
 
     kind: Literal["prototypes"] = "prototypes"
     metric: Metric = "euclidean"

@@ -13,7 +13,7 @@ from pretextlab.ridge.solvers import auto
 
 
 class RidgeHead(LeastSquaresHead):
-    """Least squares on the one-hot label or the number, with a penalty."""
+    """Least squares on the one-hot label, the number or the tags, with a penalty."""
 
     version = 2
 

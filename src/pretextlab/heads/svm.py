@@ -10,10 +10,10 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
-from pretextlab.heads.calibration import softmax, usual_sharpness
+from pretextlab.heads.calibration import softmax, tag_probabilities, usual_sharpness
 from pretextlab.heads.matrices import batches
 from pretextlab.heads.scikit import fitted
-from pretextlab.heads.shallow import Targets, WeightedHead
+from pretextlab.heads.shallow import Targets, WeightedHead, tag_shares
 from pretextlab.ridge.nystroem import RbfKernel
 from pretextlab.seeds import generator
 from pretextlab.store.state import State
@@ -34,7 +34,7 @@ class SvmHead(WeightedHead):
     """scikit-learn's `SVC`, with its defaults, or `SVR` on standardised numbers.
 
     `SVC` fits every pair of classes, so above 200 classes a least-squares SVM takes its place.
-    The model holds labelled rows, as support vectors.
+    So it does for tags. The model holds labelled rows, as support vectors.
     """
 
     kind: Literal["svm"] = "svm"
@@ -49,7 +49,7 @@ class SvmHead(WeightedHead):
 
         rows = examples.features.astype(np.float64)
         gamma = _scale_gamma(rows) if self.gamma == "scale" else self.gamma
-        if targets.counts is not None and len(targets.counts) > MAX_PAIRWISE_CLASSES:
+        if targets.are_tags or targets.n_classes > MAX_PAIRWISE_CLASSES:
             return self._fit_least_squares(examples, targets, gamma)
         if targets.counts is None:
             centre, unit = targets.values.mean(), targets.values.std() or 1.0
@@ -76,12 +76,12 @@ class SvmHead(WeightedHead):
         return State(arrays=arrays, settings={"gamma": gamma, "width": width})
 
     def _fit_least_squares(self, examples: Examples, targets: Targets, gamma: float) -> State:
-        """Fit kernel ridge to one-hot labels, in the span of a sample of the rows (Nystroem)."""
+        """Fit kernel ridge to one-hot labels or tags, in the span of some rows (Nystroem)."""
         with importing:
             from pretextlab.ridge.kernel_sums import fit_from_kernel_sums
             from pretextlab.ridge.solvers.moments import Moments
 
-        count, one_hot = len(targets.values), targets.matrix()
+        count, one_hot = len(targets.values), targets.matrix().astype(np.float64)
         order = generator(examples.seed, "svm landmarks").permutation(count)
         support = examples.features[np.sort(order[:MAX_LANDMARKS])]
         kernel, width = RbfKernel(support.astype(np.float64), gamma), support.shape[0]
@@ -106,6 +106,8 @@ class SvmHead(WeightedHead):
         return scores
 
     def _probabilities(self, state: State, scores: Array) -> Array:
+        if (shares := tag_shares(state)) is not None:
+            return tag_probabilities(scores, shares)
         least_squares = "ends" not in state.arrays
         return softmax(usual_sharpness(scores.shape[1]) * scores) if least_squares else scores
 

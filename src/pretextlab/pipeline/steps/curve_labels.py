@@ -126,7 +126,7 @@ def _is_defined(metric: str, labels: Labels) -> bool:
 
 
 def _main_metric(labels: Labels, evaluation: Evaluation, title: str) -> str:
-    usable = metrics_for(labels.n_classes)
+    usable = metrics_for(labels.task)
     if evaluation.metric is None:
         # A target that names no metric is an accuracy, whatever the class balance.
         suited = default_metric(labels.train, labels.n_classes).name

@@ -70,7 +70,10 @@ def _encode_labelled(
 ) -> tuple[Matrix, Matrix]:
     dataset, labelled = workspace.dataset(data, labels=False), workspace.labels(labels)
     transform, part = workspace.restore(encoder), encoder.part
-    train = _checked_features(transform, part, dataset.take("train", labelled.train_rows))
+    # With no labelled row, any row tells the features' width and type.
+    rows = labelled.train_rows if labels.train else np.arange(1)
+    train = _checked_features(transform, part, dataset.take("train", rows))
+    train = train if labels.train else train[:0]
     if not labels.test:
         return train, train[:0]
     return train, _checked_features(transform, part, dataset.take("test", labelled.test_rows))

@@ -1,6 +1,6 @@
 """Fits a head on any split of the labelled rows, and checks what it predicts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.splits import MANY_SCORES, Split
-from pretextlab.heads.base import Examples, Head
+from pretextlab.heads.base import OF_TAGS, Examples, Head
 from pretextlab.store.state import State
 
 
@@ -32,13 +32,16 @@ class HeadFitter:
         if split is not None:
             features, values = features[split.train], values[split.train]
         others = self._other_rows(split) if self.head.sees_unlabelled else None
-        return self.head.fit(Examples(features, values, self.labels.n_classes, others, self.seed))
+        state = self.head.fit(Examples(features, values, self.labels.n_classes, others, self.seed))
+        if self.labels.task == "tags":
+            state = replace(state, settings=state.settings | {OF_TAGS: True})
+        return state
 
     def predict(self, split: Split) -> tuple[Array, Array | None]:
         """Fit on `split`, and predict its held-out rows or the test rows.
 
         Returns:
-            Scores (rows, outputs), and for classes probabilities of the same shape.
+            Scores (rows, outputs), and for classes or tags probabilities of the same shape.
         """
         state, n_classes = self.fit(split), self.labels.n_classes
         features = self.test if split.held_out is None else self.train[split.held_out]
@@ -56,7 +59,7 @@ class HeadFitter:
         if scores.shape != (shape := (features.shape[0], n_classes or 1)):
             raise InputError(
                 f"The head {head.kind} predicted the shape {scores.shape}. It must be {shape}: a "
-                "row for each input, and a column for each class or one for a number."
+                "row for each input, and a column for each class or tag, or one for a number."
             )
         if not np.isfinite(scores).all():
             raise InputError(

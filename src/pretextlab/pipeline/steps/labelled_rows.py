@@ -1,5 +1,6 @@
 """The step that selects the labelled rows, for runs, fits and advice alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
@@ -47,6 +48,7 @@ def select_labelled_rows(
     with_test_rows: bool = False,
     max_rows: int | None = None,
     seed: int = 0,
+    classes: Sequence[str] = (),
 ) -> LabelledRows:
     """Find the rows that have a label. There may be none.
 
@@ -60,6 +62,7 @@ def select_labelled_rows(
         with_test_rows: Whether to select test rows too. Without it, none is opened.
         max_rows: At most this many labelled rows of each split are sampled, by `seed`.
         seed: The run's seed.
+        classes: Names that count among the classes, even if no row has them.
     """
 
     def build(draft: Draft) -> dict[str, JsonValue]:
@@ -69,9 +72,9 @@ def select_labelled_rows(
             train = _sample(dataset, "train", column, max_rows, seed)
             test = _sample(dataset, "test", column, max_rows, seed) if with_test_rows else None
             labels = _read_labels(dataset, column, train, test)
-        return _save(labels, draft)
+        return _save(labels.with_classes(classes) if classes else labels, draft)
 
-    selection = [column, with_test_rows, max_rows, seed]
+    selection = [column, with_test_rows, max_rows, seed, *sorted(set(classes))]
     recipe = {"version": VERSION, "data": data.digest, "selection": selection}
     return _labelled_rows_in(workspace.store.make("labels", recipe, build))
 
