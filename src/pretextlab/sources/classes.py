@@ -16,6 +16,15 @@ def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
     return codes, [str(name) for name in names.to_pylist()]
 
 
+def tag_matrix(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
+    """Which rows have which tags (n, tags), and the sorted tags. A row without a label has none."""
+    codes, names = class_codes(pc.list_flatten(column))
+    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+    matrix = np.zeros((len(column), len(names)), bool)
+    matrix[np.repeat(np.arange(len(column)), lengths), codes] = True
+    return matrix, names
+
+
 def task_of(stored: pa.DataType) -> Task:
     """The task of a dataset's label column, which holds strings, numbers or lists of strings."""
     if pa.types.is_list(stored):
@@ -24,8 +33,11 @@ def task_of(stored: pa.DataType) -> Task:
 
 
 def label_values(column: pa.ChunkedArray) -> tuple[Array, list[str] | None]:
-    """The labels as numbers (n,) with None, or as class codes (n,) with the classes' names."""
-    return (column.to_numpy(), None) if pa.types.is_floating(column.type) else class_codes(column)
+    """The labels as `class_codes` or `tag_matrix` gives them, or as numbers (n,) with None."""
+    task = task_of(column.type)
+    if task == "numbers":
+        return column.to_numpy(), None
+    return tag_matrix(column) if task == "tags" else class_codes(column)
 
 
 def label_columns(dataset: Dataset, label: str = LABEL) -> list[str]:

@@ -25,7 +25,8 @@ from pretextlab.store.digests import digest_of_json
 FORMAT = 2
 DESCRIPTION = "dataset.json"
 
-# Reserved columns. Classes are strings, numbers are float64, and a missing value is null.
+# Reserved columns. Classes are strings, numbers are float64, and a missing value is null. Tags are
+# a sorted list of strings, which is empty for a labelled row that has none.
 LABEL = "@label"
 LATENT = "@latent"
 GROUP = "@group"

@@ -20,6 +20,7 @@ from pretextlab.sources.columns.cells import Cells, as_strings, is_numeric
 from pretextlab.sources.columns.dates import is_date_type
 from pretextlab.sources.columns.durations import is_duration_type
 from pretextlab.sources.columns.numbers import numbers_among
+from pretextlab.sources.columns.tags import as_cell
 from pretextlab.sources.images.files import is_image
 from pretextlab.sources.images.objects import encoded_image, looks_like_image, path_of
 from pretextlab.sources.tables.names import canonical, match
@@ -44,8 +45,8 @@ def stored_source(
     """Store `data`, and return the keys of a spec's `source` that read it.
 
     `data` is a DataFrame, an (n, d) array, n texts or n images. `labels` are n values, with None
-    or NaN where there is none; without them, a DataFrame may hold its own. The copies go to
-    `folder`, or else to the home, where a run's spec can name them.
+    or NaN where there is none; without them, a DataFrame may hold its own. For the `task` tags each
+    is a list. The copies go to `folder`, or else to the home, where a run's spec can name them.
     """
     columns, settings = _columns(data)
     if labels is not None:  # It would be a rival to the labels' own key.
@@ -54,7 +55,8 @@ def stored_source(
     count = len(next(iter(columns.values()), ()))
     if not count:
         raise InputError(f"{GIVEN} has no rows or no columns. Give at least one of each.")
-    spellings = [] if labels is None else spelt_labels(labels)
+    spell = _spelt_tags if task == "tags" else spelt_labels
+    spellings = [] if labels is None else spell(labels)
     if labels is not None and len(spellings) != count:
         raise InputError(
             f"There are {len(spellings):,} labels for {count:,} rows. Give one for each row, with "
@@ -82,6 +84,16 @@ def spelt_labels(labels: object) -> list[str | None]:
     texts = ((spelt(value) or "").strip() for value in values)
     # NumPy spells a NaN out when it stands among strings.
     return [None if text in ("", "nan") else text for text in texts]
+
+
+def _spelt_tags(labels: Any) -> list[str | None]:
+    """Each row's tags as one cell, or None where it has no label. A string is a cell already."""
+    return [
+        as_cell(sorted(filter(None, map(spelt, row))))
+        if np.iterable(row) and not isinstance(row, str)
+        else spelt(row) or None
+        for row in labels
+    ]
 
 
 def _label_settings(

@@ -94,13 +94,14 @@ def _repeats_by_chance(folder: Path, written: int) -> bool:
 
 
 def without_copies(keys: Array, labels: Array, groups: Array | None) -> tuple[Array, Array | None]:
-    """The positions of the labels that count, and their groups. All arguments are (n,).
+    """The positions of the labels that count, and their groups. All are (n,), but tags (n, tags).
 
     Copies with one label count once. Copies whose labels differ all stay, in one group.
     """
     _, firsts, same = np.unique(keys, return_index=True, return_inverse=True)
     first = firsts[same]
-    disputed = np.isin(first, first[labels != labels[first]])
+    differs = labels != labels[first]
+    disputed = np.isin(first, first[differs.any(axis=1) if differs.ndim == 2 else differs])
     kept = np.flatnonzero(disputed | (first == np.arange(len(keys))))
     if groups is None:
         return kept, first[kept] if disputed.any() else None

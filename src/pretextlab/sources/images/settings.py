@@ -30,7 +30,7 @@ class ImageSettings(Reader):
     """A column whose rows stay on one side of the split, such as a person or a patient."""
     split: str | int | None = None
     """The column that says `train` or `test`. By default the one called `split`."""
-    task: Literal["classes", "numbers", "none"] | None = None
+    task: Literal["classes", "numbers", "tags", "none"] | None = None
     """What the labels are; by default their values decide. `none` reads no labels at all."""
     size: int = Field(64, ge=4, le=1024)
     """The side in pixels of the square that each image is resized to."""

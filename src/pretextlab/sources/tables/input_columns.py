@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.sources.classes import label_values
+from pretextlab.sources.classes import label_values, task_of
 from pretextlab.sources.columns.categories import differ_by_zeros
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.columns.dates import DateOrder, parse_dates
@@ -71,11 +72,15 @@ class ColumnFitter:
         return self._spec.decimal or profile.decimal(self._profiles, self._separator)
 
     def labels(self, rows: pa.Table) -> Cells | None:
-        """The classes or numbers of sampled rows, null where there is none. None without labels."""
+        """The labels of sampled rows, null where there is none. None without labels.
+
+        Each combination of tags is a class here.
+        """
         staging = self._found.staging
         if LABEL not in staging.labels:
             return None
-        return staging.labels[LABEL].values_of(staging.label_cells(rows[LABEL]))
+        values = staging.labels[LABEL].values_of(staging.label_cells(rows[LABEL]))
+        return pc.binary_join(values, "\0") if task_of(values.type) == "tags" else values
 
     @cached_property
     def _profiles(self) -> Sequence[Profile]:

@@ -1,9 +1,8 @@
-"""Turns a column of labels, as typed, into classes or numbers."""
+"""Turns a column of labels, as typed, into classes, numbers or tags."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
-from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,10 +10,13 @@ import pyarrow.compute as pc
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.columns.numbers import numbers_among, parse_numbers, to_numbers
+from pretextlab.sources.columns.tags import is_list
 from pretextlab.sources.tables.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES
 from pretextlab.sources.tables.names import listing
 from pretextlab.sources.tables.profile import Profile, tally
 from pretextlab.sources.tables.read import Batch
+from pretextlab.sources.tables.spellings import usual_spellings
+from pretextlab.sources.tables.tag_column import TagColumn, are_lists
 from pretextlab.sources.tables.whole_numbers import task_of_whole_numbers
 
 _TAG_MARKS = re.compile(r"\s*[|;,+/]\s*")
@@ -23,8 +25,8 @@ _TAG_MARKS = re.compile(r"\s*[|;,+/]\s*")
 class LabelColumn:
     """A column of labels. Call `update` on every batch, then `decide`, then `convert`.
 
-    `task` is classes or numbers, and is detected if it is None. Without `keep_case`, labels that
-    differ only in letter case are one class.
+    `task` is classes, numbers or tags, and is detected if it is None. Without `keep_case`, labels
+    that differ only in letter case are one class or tag.
     """
 
     def __init__(self, name: str, task: str | None, keep_case: bool) -> None:
@@ -38,13 +40,21 @@ class LabelColumn:
         self._spellings: Counter[str] = Counter()
         self._classes: dict[str, str] = {}
         self._decimal = "."
+        self._may_be_tags = task == "tags"
+        """Then every different cell is counted, since a few tags make many combinations."""
+        self._tags: TagColumn | None = None
 
     def update(self, cells: Cells, batch: Batch) -> None:
         """Count a batch's labels, which are strings with null where a row has none."""
         self.rows += len(cells)
         self.profile.update(cells, batch)
-        if len(self._spellings) <= MAX_CLASSES:
+        if self.task is None and not self._may_be_tags and self.profile.not_numbers:
+            bracketed = cells.filter(pc.match_substring_regex(cells, r"^[\[({]"))
+            self._may_be_tags = any(map(is_list, pc.unique(bracketed).to_pylist()))
+        if self._may_be_tags or len(self._spellings) <= MAX_CLASSES:
             self._spellings.update(tally(cells))
+        if self._may_be_tags:
+            return
         are_words = self.task is None and self.profile.not_numbers > self.profile.filled / 2
         if len(self._spellings) > MAX_CLASSES and (are_words or self.task == "classes"):
             # One word in most rows, among many numbers, may be a placeholder.
@@ -55,7 +65,8 @@ class LabelColumn:
     def merge(self, later: "LabelColumn") -> None:
         self.rows += later.rows
         self.profile.merge(later.profile)
-        if len(self._spellings) <= MAX_CLASSES:
+        self._may_be_tags |= later._may_be_tags
+        if self._may_be_tags or len(self._spellings) <= MAX_CLASSES:
             self._spellings.update(later._spellings)
 
     def decide(
@@ -64,7 +75,7 @@ class LabelColumn:
         decimal: Callable[[Profile], str],
         follows_inputs: Callable[[], bool] | None = None,
     ) -> None:
-        """Decide between classes and numbers, and which spellings make one class.
+        """Decide what the labels are, and which spellings make one class or tag.
 
         Args:
             place: Names the data in messages.
@@ -76,47 +87,41 @@ class LabelColumn:
         where = f"{place}: column {profile.name!r}"
         if not spellings:
             raise InputError(f"{where} is empty. Label some rows, or name another column.")
+        is_listed = self._may_be_tags and not profile.is_mostly_numeric and are_lists(spellings)
+        if self.task == "tags" or is_listed:
+            tags = TagColumn(profile.name, where, self._spellings, None, self._keep_case)
+            self.task, self._tags, self._spellings = "tags", tags, Counter()
+            self.notes, self.warnings = tags.notes, tags.warnings
+            return
         if self.task is None and profile.is_mostly_numeric:
             raise InputError(
                 f"{profile.examples['word']} among numbers. Correct it, add it to "
                 "`source.missing`, or set `source.task` to classes."
             )
-        keys = [" ".join(normalize("NFKC", value).split()).rstrip(".") for value in spellings]
-        keys = keys if self._keep_case else [key.casefold() for key in keys]
-        shown, chosen = spellings, self.task is not None
+        chosen, whole = self.task is not None, None
         if profile.is_numeric or self.task == "numbers":
             self._decimal = decimal(profile)
             values = parse_numbers(pa.array(spellings), self._decimal)[0].to_pylist()
-            whole = all(value is None or value.is_integer() for value in values)
-            if whole:
-                keys = [
-                    key if value is None else str(int(value))
-                    for key, value in zip(keys, values, strict=True)
-                ]
-                # pandas writes 1.0 for 1 once a column has a gap.
-                needless = rf"(?<=\d){re.escape(self._decimal)}0*$"
-                shown = [re.sub(needless, "", spelling) for spelling in spellings]
-            few = whole and len(set(keys)) <= MAX_NUMBERED_CLASSES
-            if whole and follows_inputs and not chosen and None not in values:
-                self.task = self._task_of(
-                    where, dict(zip(spellings, keys, strict=True)), follows_inputs
-                )
+            whole = values if all(it is None or it.is_integer() for it in values) else None
+        names = usual_spellings(spellings, self._keep_case, whole, self._decimal)
+        if profile.is_numeric and not chosen:
+            if whole and follows_inputs and None not in whole:
+                numbers = dict(zip(spellings, map(int, whole), strict=True))
+                self.task = self._task_of(where, numbers, follows_inputs)
+            few = whole and len(set(names.values())) <= MAX_NUMBERED_CLASSES
             self.task = self.task or ("classes" if few else "numbers")
         if self.task == "numbers":
             self.notes.append(f"{profile.name!r} holds numbers (`source.task` overrides this).")
             return
-        self.task = "classes"
-        usual: dict[str, str] = {}
-        for spelling, key, name in zip(spellings, keys, shown, strict=True):
-            self._classes[spelling] = usual.setdefault(key, normalize("NFC", name))
-        self._check_classes(where, sorted(usual.values()), chosen)
+        self.task, self._classes = "classes", names
+        self._check_classes(where, sorted(set(names.values())), chosen)
 
     def _task_of(
-        self, where: str, values: dict[str, str], follows_inputs: Callable[[], bool]
+        self, where: str, values: dict[str, int], follows_inputs: Callable[[], bool]
     ) -> str:
         counts: Counter[int] = Counter()
         for spelling, value in values.items():
-            counts[int(value)] += self._spellings[spelling]
+            counts[value] += self._spellings[spelling]
         padded = any(re.match(r"0\d", spelling) for spelling in values)
         if task := task_of_whole_numbers(self.profile.name, counts, padded, follows_inputs):
             return task
@@ -148,7 +153,9 @@ class LabelColumn:
             )
 
     def class_sizes(self) -> list[int] | None:
-        """The number of rows in each class, or None for numbers."""
+        """The number of rows in each class or with each tag, or None for numbers."""
+        if self._tags:
+            return list(self._tags.sizes.values())
         sizes: Counter[str] = Counter()
         for spelling, name in self._classes.items():
             sizes[name] += self._spellings[spelling]
@@ -167,7 +174,9 @@ class LabelColumn:
         return self.values_of(cells)
 
     def values_of(self, cells: Cells) -> Cells:
-        """The names of the classes, or the numbers with null for a word among them."""
+        """The names of the classes, the lists of tags, or the numbers with null for a word."""
+        if self._tags:
+            return self._tags.values_of(cells)
         if self.task == "numbers":
             return parse_numbers(cells, self._decimal)[0]
         positions = pc.index_in(cells, pa.array(list(self._classes)))

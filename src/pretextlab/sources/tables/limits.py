@@ -6,6 +6,7 @@ MAX_FIELD = 1_000_000
 MAX_ROW = 4_000_000
 MAX_COLUMNS = 50_000
 MAX_CLASSES = 10_000
+MAX_TAGS = 10_000
 # Whole numbers with more different values are quantities, unless `source.task` says otherwise.
 MAX_NUMBERED_CLASSES = 20
 # Characters of a JSON document, and cells of a sheet: both are held whole.

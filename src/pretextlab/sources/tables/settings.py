@@ -27,7 +27,7 @@ class _Labelled(Reader):
     """A column of finer classes to condition on, for `pairing: {given: latent}`."""
     test_fraction: float = Field(default=0.25, ge=0, lt=1)
     """The share of the labelled rows that is drawn for testing, up to 50,000 rows. It may be 0."""
-    task: Literal["classes", "numbers"] | None = None
+    task: Literal["classes", "numbers", "tags"] | None = None
     """What the labels are. By default their values decide."""
     label_before: str | None = Field(default=None, min_length=1)
     """Keep the part of each label before this text: `:` turns `LOC:city` into `LOC`."""
