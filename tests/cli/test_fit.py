@@ -100,7 +100,7 @@ def test_predictions_are_one_a_row_and_text_stays_text(lab, summary, folder):
     for out in ("out.csv", "out.parquet"):
         succeeded(lab.run("predict", "pool", "new.csv", "--out", out, cwd=folder))
     exact = pd.read_parquet(folder / "out.parquet")
-    assert list(exact) == ["name", "prediction", "confidence"]
+    assert list(exact) == ["name", "prediction", "confidence", "novelty"]
     assert exact["name"].tolist() == new["id"].tolist()
     assert exact["prediction"][[0, 2]].tolist() == NAMES[TOPICS[:2]].tolist()
     assert exact["confidence"].idxmin() == 1

@@ -11,6 +11,7 @@ BUILT_IN = {
     "neighbours": "neighbours:NeighboursHead",
     "prototypes": "prototypes:PrototypesHead",
     "label_spreading": "label_spreading:LabelSpreadingHead",
+    "novelty": "novelty:NoveltyHead",
     "constant": "constant:ConstantHead",
     "resnet18": "resnet18:ResNet18",
     "finetune": "finetune:FineTune",

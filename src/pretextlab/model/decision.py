@@ -35,6 +35,11 @@ class Decision:
         return np.asarray(self.weights * (probabilities - self.thresholds))
 
 
+def confidence_in(decided: Array, probabilities: Array) -> Array:
+    """The probability (n,) that the class codes `decided` (n,) are right."""
+    return np.asarray(probabilities[np.arange(len(decided)), decided])
+
+
 def metric_to_maximise(name: str | None, *, classes: bool) -> Metric:
     """The metric of that name, or the default one. Raises InputError if it does not suit."""
     if name is not None and name not in FOR_DECISIONS:

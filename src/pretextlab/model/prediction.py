@@ -16,7 +16,7 @@ from pretextlab.store.output_folder import OutputFolder, names_a_folder
 from pretextlab.store.outputs import Output
 
 FORMAT = 1
-COLUMNS = ["name", "prediction", "confidence"]
+FIRST_COLUMNS, FURTHER_COLUMNS = ["name", "prediction"], {"confidence", "novelty", "low", "high"}
 # Worth a task of Dask's even for a model that takes microseconds a row.
 PIECE_ROWS = 4 * BATCH_ROWS
 
@@ -29,25 +29,27 @@ def predict_file(
     *,
     allow_shift: bool = False,
 ) -> int:
-    """Write COLUMNS for each row of `path`, in order, and return how many."""
-    types = [pa.string(), pa.float64()]
-    if predictor.classes is not None:
-        types.insert(1, pa.array(predictor.classes).type)
+    """Write the name and the predictor's columns for each row of `path`, and return how many."""
     metadata = {"pretextlab.predictions": json.dumps({"format": FORMAT})}
-    fields = pa.schema(zip(COLUMNS, types, strict=False), metadata)
+    fields = pa.schema([("name", pa.string()), *predictor.columns], metadata)
     results = Results(
         partial(_predictions, predictor), fields, predictor.info, "Predicting", PIECE_ROWS
     )
     if names_a_folder(out):
         return results.to_folder(path, OutputFolder(out, "predictions", path), backend, allow_shift)
     output = Output(out, (".csv", ".parquet"))
-    if output.size and _columns_of(output) not in (COLUMNS, COLUMNS[:2]):
+    if output.size and not _holds_predictions(output):
         raise InputError(f"{out} exists and holds no predictions. Give --out another name.")
     return results.to_file(path, output, backend, allow_shift, as_csv=output.suffix == ".csv")
 
 
 def _predictions(predictor: Predictor, rows: pa.Table) -> list[pa.ChunkedArray]:
     return list(predictor.predictions(rows).columns)
+
+
+def _holds_predictions(output: Output) -> bool:
+    columns = _columns_of(output)
+    return columns[:2] == FIRST_COLUMNS and FURTHER_COLUMNS.issuperset(columns[2:])
 
 
 def _columns_of(output: Output) -> list[str]:

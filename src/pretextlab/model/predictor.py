@@ -2,25 +2,27 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import JsonValue
+from pydantic import JsonValue, TypeAdapter
 
-from pretextlab.arrays import Array
-from pretextlab.encoders.base import Transform, in_batches
+from pretextlab.arrays import Array, Matrix
+from pretextlab.encoders.base import Transform, batches_of, in_batches
 from pretextlab.encoders.pretrained.encoder import Pretrained
 from pretextlab.encoders.saved import Saved
 from pretextlab.encoders.tfidf import Tfidf
 from pretextlab.errors import InputError
+from pretextlab.evaluation.reliability import Reliability
 from pretextlab.formats import require_format
 from pretextlab.heads.base import Head, TuningHead, outputs_of
 from pretextlab.model.blend import Blend
-from pretextlab.model.decision import Decision
+from pretextlab.model.decision import Decision, confidence_in
+from pretextlab.model.novelty import Novelty
 from pretextlab.model.parts import LazyEncoders, SavedPart, guarding_code
 from pretextlab.model.saving import (
     Model,
@@ -35,7 +37,7 @@ from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.new_data import readable_rows
 from pretextlab.store.state import State
 
-FORMAT = 2
+FORMAT = 3
 PREDICTOR = "predictor.json"
 
 
@@ -57,6 +59,9 @@ class PredictorHeader(TypedDict):
     seed: NotRequired[int]
     guess: NotRequired[list[float] | None]
     missing_labels: NotRequired[list[JsonValue] | None]
+    columns: NotRequired[list[str]]
+    novelty: NotRequired[dict[str, JsonValue] | None]
+    reliability: NotRequired[dict[str, Any] | None]
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,9 @@ class Predictor:
     """The answer for a text with no known word: base rates (classes,), or a typical number (1,)."""
     missing_labels: list[JsonValue] | None = None
     """The estimator's parameter of that name, if an estimator fitted it."""
+    novelty: Novelty | None = None
+    """Only a fit to classes has it, and none of release 0.2."""
+    reliability: Reliability | None = None
     encoders: LazyEncoders = field(init=False, repr=False, compare=False)
     """The members' encoders, and after them `_vocabularies`."""
 
@@ -96,33 +104,29 @@ class Predictor:
 
     def each_output(self, rows: pa.Table, transforms: Sequence[Transform] = ()) -> Array:
         """Every member's probabilities or numbers for one batch, (members, n, outputs)."""
-        n_classes = None if self.classes is None else len(self.classes)
-        transforms = transforms or self.encoders.transforms()[: len(self.members)]
-        return np.stack(
-            [
-                outputs_of(member.head, member.state, transform(rows), n_classes)
-                for member, transform in zip(self.members, transforms, strict=True)
-            ]
-        )
+        return self._each_output(self._features(rows, transforms))
 
     def outputs(self, rows: pa.Table) -> Array:
         """Probabilities (n, classes), or numbers (n, 1)."""
         if not len(rows):
             return np.zeros((0, len(self.classes or [0])))
-        return np.asarray(in_batches(self._blended, rows))
+        return np.asarray(in_batches(lambda it: self._blended(it, self.each_output(it)), rows))
+
+    @property
+    def columns(self) -> pa.Schema:
+        """Those of `predictions`."""
+        if self.classes is None:
+            return pa.schema({"prediction": pa.float64()})
+        numbers = ["confidence", *(["novelty"] if self.novelty else [])]
+        label = pa.array(self.classes).type
+        return pa.schema({"prediction": label} | dict.fromkeys(numbers, pa.float64()))
 
     def predictions(self, rows: pa.Table) -> pa.Table:
-        """`prediction` and, for classes, `confidence`. Both are null for an unreadable image."""
-        readable = readable_rows(rows, self.info)
-        outputs = self.outputs(rows if readable.all() else rows.filter(readable))
-        if self.classes is None:
-            found = pa.table({"prediction": outputs[:, 0]})
-        else:
-            codes = self.decide(outputs)
-            confidence = outputs[np.arange(len(codes)), codes]
-            found = pa.table(
-                {"prediction": pa.array(self.classes).take(codes), "confidence": confidence}
-            )
+        """The `columns` of each row. All are null for an unreadable image."""
+        readable, columns = readable_rows(rows, self.info), self.columns
+        some = rows if readable.all() else rows.filter(readable)
+        tables = [pa.table(self._predicted(it), schema=columns) for it in batches_of(some) if it]
+        found = pa.concat_tables(tables or [columns.empty_table()])
         return found.take(pa.array(readable.cumsum() - 1, mask=~readable))
 
     def decide(self, probabilities: Array) -> Array:
@@ -141,6 +145,12 @@ class Predictor:
         first = self.members[0]
         return Model(first.name, first.encoder.width, self.info, self.encoders)
 
+    def with_classes(self, classes: list[Any]) -> "Predictor":
+        """The same model, whose classes are given other names."""
+        names = dict(zip(self.classes or (), classes, strict=True))
+        reliability = self.reliability and self.reliability.renamed(names)
+        return replace(self, classes=classes, reliability=reliability)
+
     def save(self, folder: Path) -> None:
         """Write the model into a new folder, whole or not at all."""
         methods = {member.name: member.encoder for member in self.members}
@@ -155,12 +165,17 @@ class Predictor:
             "seed": self.seed,
             "guess": None if self.guess is None else self.guess.tolist(),
             "missing_labels": self.missing_labels,
+            "columns": self.columns.names,
+            "novelty": self.novelty.head.model_dump(mode="json") if self.novelty else None,
+            "reliability": asdict(self.reliability) if self.reliability else None,
         }
         if self.decision is not None:
             header["decision"] = {key: it.tolist() for key, it in vars(self.decision).items()}
         with writing_model(folder, self.info, methods, self.members[0].name) as draft:
             for position, member in enumerate(self.members):
                 member.state.save(draft / f"head-{position}")
+            if self.novelty:
+                self.novelty.state.save(draft / "novelty")
             (draft / PREDICTOR).write_text(json.dumps(header, indent=1))
 
     @classmethod
@@ -216,6 +231,11 @@ class Predictor:
                     SavedPart.read(folder, entry["encoder"], states), entry["width"]
                 )
                 members.append(Member(name, encoder, head, State.load(folder / f"head-{position}")))
+            novelty = None
+            if of_novelty := header.get("novelty"):
+                head = resolve("head", of_novelty)
+                assert isinstance(head, Head)
+                novelty = Novelty(head, State.load(folder / "novelty"))
         offsets, rule, guess = header["offsets"], header.get("decision"), header.get("guess")
         return cls(
             read_info(folder, index),
@@ -227,21 +247,50 @@ class Predictor:
             header.get("seed", 0),
             np.array(guess) if guess else None,
             header.get("missing_labels"),
+            novelty,
+            TypeAdapter(Reliability | None).validate_python(header.get("reliability")),
         )
 
-    def _blended(self, rows: pa.Table) -> Array:
-        outputs = self.blend(self.each_output(rows))
-        if self.guess is not None and self.info.modality == "text":
-            outputs[~self._has_known_word(rows)] = self.guess
+    def _features(self, rows: pa.Table, transforms: Sequence[Transform] = ()) -> list[Matrix]:
+        transforms = transforms or self.encoders.transforms()[: len(self.members)]
+        return [transform(rows) for transform in transforms]
+
+    def _each_output(self, features: Sequence[Matrix]) -> Array:
+        n_classes = None if self.classes is None else len(self.classes)
+        return np.stack(
+            [
+                outputs_of(member.head, member.state, own, n_classes)
+                for member, own in zip(self.members, features, strict=True)
+            ]
+        )
+
+    def _predicted(self, rows: pa.Table) -> list[Array | pa.Array]:
+        """The `columns` of one batch."""
+        features = self._features(rows)
+        outputs = self._blended(rows, self._each_output(features))
+        if self.classes is None:
+            return [outputs[:, 0]]
+        decided = self.decide(outputs)
+        found = [pa.array(self.classes).take(decided), confidence_in(decided, outputs)]
+        if self.novelty:
+            found.append(np.where(self._is_guessed(rows), 1.0, self.novelty(features[0])))
+        return found
+
+    def _blended(self, rows: pa.Table, each_output: Array) -> Array:
+        outputs = self.blend(each_output)
+        if self.guess is not None:
+            outputs[self._is_guessed(rows)] = self.guess
         return outputs
 
-    def _has_known_word(self, rows: pa.Table) -> Array:
-        """(n,). All texts without one get the same features, of which a head may be quite sure."""
+    def _is_guessed(self, rows: pa.Table) -> Array:
+        """(n,) which texts have no known word. A head may be quite sure of their one embedding."""
+        if self.info.modality != "text":
+            return np.zeros(len(rows), bool)
         if vocabularies := self.encoders.transforms()[len(self.members) :]:
             counts = [np.ravel(terms(rows).sum(axis=1)) for terms in vocabularies]
         else:
             counts = [pc.binary_length(rows[name]).to_numpy() for name in self.info.inputs]
-        return np.asarray(np.any(counts, axis=0))
+        return np.asarray(~np.any(counts, axis=0))
 
     def _saved_parts(self) -> list[SavedPart]:
         return [saved for member in self.members for saved in member.encoder.encoder.tree()]

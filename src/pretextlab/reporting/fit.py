@@ -4,7 +4,9 @@ from typing import Literal
 
 from pretextlab.evaluation.expected_score import CandidateScore, Check, ExpectedScore, Score
 from pretextlab.evaluation.metrics import METRICS, Metric
-from pretextlab.reporting.summary import JsonModel, Overview, Summary
+from pretextlab.evaluation.reliability import Reliability
+from pretextlab.reporting.reliability import reliability_section, what_to_trust
+from pretextlab.reporting.summary import JsonModel, Overview, Section, Summary
 from pretextlab.reporting.tables import TextTable
 
 _MORE_LABELS = {
@@ -31,6 +33,8 @@ class FitSummary(Summary):
     check: Check | None
     """The score on labelled rows that were kept aside, if there are any."""
     methods: list[CandidateScore]
+    reliability: Reliability | None = None
+    """None for numbers, without a held-out label, and in the summaries of release 0.2."""
 
     def overview(self) -> Overview:
         metric, data = METRICS[self.estimate.metric], self.data
@@ -44,9 +48,11 @@ class FitSummary(Summary):
         if self.mlflow_run_id:
             places["Model"] = f"runs:/{self.mlflow_run_id}/model"
         sizes = f"{data.title}: {data.rows:,} rows, {data.labelled:,} labelled"
-        return Overview(
-            self.answer, [table], sizes, data.notes, data.warnings, self.remarks, places
-        )
+        remarks = [*(what_to_trust(self.reliability) if self.reliability else ()), *self.remarks]
+        return Overview(self.answer, [table], sizes, data.notes, data.warnings, remarks, places)
+
+    def sections(self) -> list[Section]:
+        return [reliability_section(self.reliability)] if self.reliability else []
 
 
 def fit_answer(estimate: ExpectedScore, labels: int, check: Check | None) -> str:

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 from pathlib import Path
+from typing import Any
 
 from pydantic import JsonValue
 
@@ -33,9 +34,10 @@ def describe(model: Path, out: Path) -> dict[str, JsonValue]:
     if (head := _head_of(model)) is None:
         return {}
     info = DatasetInfo.load(model)
-    outputs = {"prediction": "string", "confidence": "double"}
-    if head["classes"] is None:
-        outputs = {"prediction": "double"}
+    of_network = ["prediction", "confidence"] if head["classes"] else ["prediction"]
+    outputs = dict.fromkeys(head.get("columns", of_network), "double")
+    if head["classes"]:
+        outputs["prediction"] = "string"
     inputs, row = None, {column.name: _example(column) for column in info.schema}
     if info.modality == "image":
         inputs, row = _schema({IMAGE: "string"}), {IMAGE: _grey_image()}
@@ -50,10 +52,10 @@ def describe(model: Path, out: Path) -> dict[str, JsonValue]:
     }
 
 
-def _head_of(model: Path) -> dict[str, JsonValue] | None:
+def _head_of(model: Path) -> dict[str, Any] | None:
     """What describes a fit's heads, or that of a run's exported method if it is fine-tuned."""
     index, predictor = json.loads((model / "model.json").read_text()), model / "predictor.json"
-    head: dict[str, JsonValue] | None = index["methods"][index["default"]].get("head")
+    head: dict[str, Any] | None = index["methods"][index["default"]].get("head")
     return dict(json.loads(predictor.read_text())) if predictor.exists() else head
 
 

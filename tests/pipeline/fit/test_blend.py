@@ -68,9 +68,9 @@ def test_choosing_among_many_useless_methods_promises_nothing():
         validation = CrossValidation(
             Labels.without_test_rows(labels, ["a", "b"]), METRICS["balanced_accuracy"], seed
         )
-        decided = validation.predicted(Outputs(outputs, outputs[:, :0], np.ones(12)))
+        decided = validation.results(Outputs(outputs, outputs[:, :0], np.ones(12))).predicted
         leader, halved = (
-            HeldOut(own, validation.predicted(Outputs(own[None], own[None, :0], EVEN[:1])))
+            HeldOut(own, validation.results(Outputs(own[None], own[None, :0], EVEN[:1])).predicted)
             for own in outputs[:2]
         )
         found = estimate(HeldOutScorer(validation), decided, {}, leader, halved)

@@ -73,7 +73,9 @@ def test_accuracy_is_estimated_for_all_rows_where_the_labels_were_chosen_by_clas
     scorer = HeldOutScorer(validation, found.class_weights)
     true = np.mean(found.decision(found.blend(unlabelled[None])) == truth)
     assert true > np.mean(unlabelled.argmax(axis=1) == truth) + 0.05
-    assert scorer.score(validation.predicted(outputs)).value == pytest.approx(true, abs=0.04)
+    assert scorer.score(validation.results(outputs).predicted).value == pytest.approx(
+        true, abs=0.04
+    )
 
 
 def test_a_baseline_that_leans_to_the_large_class_is_scored_at_its_best_threshold():
@@ -81,7 +83,7 @@ def test_a_baseline_that_leans_to_the_large_class_is_scored_at_its_best_threshol
     leaning = [softmax(np.log(one * [20, 1]), 1) for one in (even, sample((0.9, 0.1), 999, 1)[1])]
     labelled = Labels.without_test_rows(labels, ["a", "b"])
     validation = CrossValidation(labelled, METRICS["balanced_accuracy"], 0)
-    decided = validation.predicted(Outputs(leaning[0][None], leaning[1][None], np.ones(1)))
+    decided = validation.results(Outputs(leaning[0][None], leaning[1][None], np.ones(1))).predicted
     scorer = HeldOutScorer(validation)
     best = scorer.score(even).value
     assert scorer.score(leaning[0]).value < best - 0.1

@@ -27,6 +27,7 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.expected_score import EstimateDict
 from pretextlab.evaluation.labels import Task
+from pretextlab.evaluation.reliability import Reliability
 from pretextlab.model.decision import metric_to_maximise
 from pretextlab.model.predictor import Predictor
 from pretextlab.parts.registry import resolve
@@ -85,6 +86,17 @@ class FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         is None if no label could be held out.
         """
         return cast("EstimateDict", self.predictor_.estimate)
+
+    @property
+    def reliability_(self) -> Reliability | None:
+        """Which predictions to trust, from cross-validation on the labels.
+
+        It has `classes`, each with its `name`, `recall` and `precision`; the commonest
+        `confusions`; and `thresholds`: the `confidence` from which predictions are right 90% and
+        95% of the time, with the `share` of rows that reach it. It is None for numbers, and if no
+        label could be held out.
+        """
+        return self.predictor_.reliability
 
     def transform(self, X: Rows) -> NDArray[np.float32]:
         """Embed rows with the model's first encoder.

@@ -1,7 +1,6 @@
 """One class a row, from few labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -41,6 +40,7 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
     Attributes:
         classes_: (classes,) the sorted labels.
         estimate_: The score to expect on new rows under `metric`, with its interval.
+        reliability_: Each class's recall and precision, confusions, and confidence thresholds.
         n_features_in_: The number of columns, after a fit on a DataFrame or an array of numbers.
         feature_names_in_: (n_features_in_,) their names, after a fit on a DataFrame.
 
@@ -115,7 +115,7 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
         labels = np.full(len(values), None, object)
         labels[known] = [f"c{code:06d}" for code in codes]
         predictor = self._fit(X, labels, "classes", self.metric)
-        self.predictor_ = replace(predictor, classes=classes.tolist())
+        self.predictor_ = predictor.with_classes(classes.tolist())
         return self
 
     def predict_proba(self, X: Rows) -> NDArray[np.float64]:
@@ -141,6 +141,23 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
         """
         probabilities = self.predict_proba(X)
         return np.asarray(self.classes_[self.predictor_.decide(probabilities)])
+
+    def novelty(self, X: Rows) -> NDArray[np.float64]:
+        """Say how little each row resembles any known class.
+
+        Args:
+            X: m rows, of the kind that `fit` was given.
+
+        Returns:
+            (m,) from 0 to 1, higher where a row resembles no known class.
+
+        Raises:
+            InputError: If the model was fitted by release 0.2.
+        """
+        rows = self._read(X)
+        if not self.predictor_.novelty:
+            raise InputError("This model was fitted by a release without novelty. Fit it again.")
+        return np.asarray(self.predictor_.predictions(rows)["novelty"])
 
     def score(self, X: Rows, y: PartialLabels, sample_weight: ArrayLike | None = None) -> float:
         """Score the predictions for the rows that have a label.

@@ -30,9 +30,9 @@ class HeldOut:
     """One method's results for the n labels that were held out."""
 
     outputs: Array
-    """(n, outputs) its head's own probabilities or numbers."""
+    """(n, outputs) its probabilities or numbers."""
     predicted: Array
-    """(n, outputs) from `CrossValidation.predicted`."""
+    """(n, outputs) its one-hot decisions, or the numbers again."""
 
 
 class CrossValidation:
@@ -61,22 +61,22 @@ class CrossValidation:
         return combine(some, self.held_out.train[rows], self.class_sizes, self.metric)
 
     @one_blas_thread()
-    def predicted(self, outputs: Outputs) -> Array:
-        """Return the blend's one-hot decisions (n, classes), or its numbers (n, 1).
+    def results(self, outputs: Outputs) -> HeldOut:
+        """Return the results of the blend of `outputs`.
 
         Each fold is predicted by a blend and a decision that were fitted on the other folds, so a
         score of the result allows for fitting them.
         """
-        found = np.zeros(outputs.held_out.shape[1:])
+        blended, found = np.zeros((2, *outputs.held_out.shape[1:]))
         for fold in np.unique(self.folds):
             inside = self.folds == fold
             fitted = self.fit(outputs, ~inside)
-            blended = fitted.blend(outputs.held_out[:, inside])
+            blended[inside] = fitted.blend(outputs.held_out[:, inside])
             if fitted.decision:
-                found[np.flatnonzero(inside), fitted.decision(blended)] = 1
+                found[np.flatnonzero(inside), fitted.decision(blended[inside])] = 1
             else:
-                found[inside] = blended
-        return found
+                found[inside] = blended[inside]
+        return HeldOut(blended, found)
 
 
 class HeldOutScorer:
@@ -161,9 +161,9 @@ def estimate(
 
     Args:
         scorer: Holds the labels and the metric.
-        blended: (n, outputs) from `CrossValidation.predicted`, for the blend.
+        blended: (n, outputs) the blend's `HeldOut.predicted`.
         baselines: The same for each baseline alone, by name.
-        leader: The results of the method with the largest weight.
+        leader: The results of the method with the largest weight, with its head's own outputs.
         halved: Its results when each of its fits has half the labels.
     """
     own = scorer.with_last_fold(scorer.score(blended), leader.predicted, halved.predicted)

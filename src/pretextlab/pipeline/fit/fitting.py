@@ -14,6 +14,8 @@ from pretextlab.model.predictor import Member, Predictor
 from pretextlab.model.saving import SavedMethod
 from pretextlab.pipeline.fit.combining import Outputs
 from pretextlab.pipeline.fit.estimate import CrossValidation, HeldOut, HeldOutScorer, estimate
+from pretextlab.pipeline.fit.novelty import fit_novelty
+from pretextlab.pipeline.fit.reliability import reliability_of
 from pretextlab.pipeline.fit.trials import Trial, Trials
 from pretextlab.pipeline.planning.plan import plan_fitting
 from pretextlab.pipeline.steps.data import info_of
@@ -86,16 +88,18 @@ def fit_model(
     blend, scorer = combination.blend, HeldOutScorer(validation, combination.class_weights)
 
     # Each method alone is calibrated and decides as the blend does, so that the comparison is fair.
-    alone = {name: validation.predicted(outputs_of(name)) for name in tried}
+    alone = {name: validation.results(outputs_of(name)).predicted for name in tried}
     roles = {name: method.effective_role for name, method in methods.items()}
     leader = blended[int(blend.weights.argmax())]
     halved = trials.with_half_the_labels(leader, tried[leader])
+    of_halved = validation.results(replace(outputs_of(leader), held_out=halved[None]))
+    of_blend = validation.results(together)
     expected = estimate(
         scorer,
-        validation.predicted(together),
+        of_blend.predicted,
         {name: own for name, own in alone.items() if roles[name] == "baseline"},
         HeldOut(tried[leader].held_out, alone[leader]),
-        HeldOut(halved, validation.predicted(replace(outputs_of(leader), held_out=halved[None]))),
+        HeldOut(halved, of_halved.predicted),
     )
     shares = dict(zip(blended, blend.shares.tolist(), strict=True))
     scores = [
@@ -109,7 +113,16 @@ def fit_model(
     info = info_of(workspace, data)
     guess = combination.base_rates if labels.classes else np.median(labels.train, keepdims=True)
     predictor = Predictor(
-        info, members, blend, labels.classes, asdict(expected), combination.decision, seed, guess
+        info,
+        members,
+        blend,
+        labels.classes,
+        asdict(expected),
+        combination.decision,
+        seed,
+        guess,
+        novelty=fit_novelty(trials, tried[blended[0]]) if labels.task == "classes" else None,
+        reliability=reliability_of(validation.held_out, of_blend, combination, together),
     )
     encoders = [tried[name].features.encoder for name in blended]
     warnings = list(dict.fromkeys(text for encoder in encoders for text in encoder.warnings))

@@ -80,6 +80,7 @@ def run_fit(
         estimate=fit.estimate,
         check=checked,
         methods=fit.methods,
+        reliability=fit.predictor.reliability,
     )
     _log_methods(recorder, summary, fit)
     return writer.finish(
