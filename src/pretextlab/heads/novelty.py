@@ -1,27 +1,158 @@
 """How close a row is to each known class. It finds rows that are of none."""
 
+import math
 from typing import ClassVar, Literal
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
-from pretextlab.arrays import Array, Matrix, dense
-from pretextlab.heads.base import Examples
-from pretextlab.heads.distances import scaled_for
-from pretextlab.heads.shallow import ShallowHead, Targets
+from pretextlab.arrays import Array, Matrix, stacked
+from pretextlab.execution.imports import importing
+from pretextlab.heads.base import Examples, Head
+from pretextlab.heads.landmarks import MAPPED_ROWS, Landmarks, located
+from pretextlab.heads.matrices import batches
+from pretextlab.parts.sizes import Sizes
+from pretextlab.seeds import sample_rows
+from pretextlab.sources.repeats import POOL
 from pretextlab.store.state import State
 
+# A class's reach is log(the share of its walks + the first) - the second x the distance from it.
+_FEWEST_WALKS, _DISTANCE_WEIGHT = 0.007, 3.0
+# The weight of being far from all rows, beside that of being out of the labels' reach.
+_FAR_WEIGHT = 1 / 6
+# The scale is fixed at the median, and where this share of rows lies beyond.
+_UNUSUAL = 0.05
+_FEWEST_HELD_OUT, _MOST_HELD_OUT = 10, 2000
+# A label's shares in the landmarks are rounded to these steps. Exact ones could locate its row.
+_SHARE_STEPS = 10
 
-class NoveltyHead(ShallowHead):
-    """Each class's closeness, from 0 to 1. A row's novelty is 1 minus the highest."""
 
+class NoveltyHead(Head):
+    """Each class's closeness, from 0 to 1. A row's novelty is 1 minus the highest.
+
+    That is about the share of rows of the known classes that lie closer. It is high where few walks
+    from labels arrive, and far from all training rows. The model holds means of five rows.
+    """
+
+    sees_unlabelled: ClassVar[bool] = True
     takes_numbers: ClassVar[bool] = False
+    takes_tags: ClassVar[bool] = False
 
     kind: Literal["novelty"] = "novelty"
 
-    def _fit(self, examples: Examples, targets: Targets) -> State:
-        sums = sparse.csr_array(targets.matrix().T) @ scaled_for(examples.features, "cosine")
-        return State(arrays={"centres": dense(scaled_for(sums, "cosine"))})
+    def memory(self, sizes: Sizes) -> float:
+        features, _ = sizes.inputs
+        rows = max(sizes.rows, MAPPED_ROWS)
+        return 3 * rows * features.row_bytes + 32 * (MAPPED_ROWS // POOL) ** 2
 
-    def _predict(self, state: State, features: Matrix) -> Array:
-        return np.asarray(1 + scaled_for(features, "cosine") @ state.arrays["centres"].T) / 2
+    def fit(self, examples: Examples) -> State:
+        if examples.n_classes is None or examples.labels.ndim == 2:
+            self.require_task("tags" if examples.n_classes else "numbers")
+        rows = [one for one in (examples.features, examples.unlabelled) if one is not None]
+        return self.fit_among(Landmarks.of(stacked(rows), examples.seed), examples)
+
+    def fit_among(self, landmarks: Landmarks, examples: Examples) -> State:
+        """The part of `fit` that depends on the labels, and is quick."""
+        settings = {"n_classes": examples.n_classes, "spread": landmarks.spread}
+        arrays = {"means": landmarks.means, "gap_scale": _scale_of(landmarks.gaps)}
+        if not len(examples.labels):
+            return State(settings, arrays)
+        classes, codes, counts = np.unique(examples.labels, return_inverse=True, return_counts=True)
+        shares, _ = located(landmarks.means, examples.features)
+        sources = _rounded(shares)
+        entries = 1 / counts[codes], (codes, np.arange(len(codes)))
+        starts = sparse.csr_array(entries, dtype=np.float32) @ sources
+        walks = starts @ landmarks.visits
+        # Over those that end at the class's own labels, or a large class would seem thin all over.
+        arrays["walks"] = walks.T / starts.multiply(walks).sum(axis=1)
+        arrays |= {"classes": classes, "centres": starts @ landmarks.means}
+        state = State(settings, arrays)
+
+        probes = landmarks.probes
+        of_probes = _reach(state, probes, located(landmarks.means, probes)[0]).max(axis=1)
+        scale = _scale_of(-of_probes)
+        held = np.flatnonzero(counts[codes] > 1)
+        if len(held) >= _FEWEST_HELD_OUT:
+            held = held[sample_rows(len(held), _MOST_HELD_OUT, examples.seed, "held out")]
+            rows, own = examples.features[held], codes[held]
+            reach = _reach(state, rows, shares[held])
+            others = _without(starts[own], sources[held], counts[own])
+            reach[np.arange(len(held)), own] = _reach_of_each(landmarks, rows, shares[held], others)
+            # Labels that were chosen for being hard lie further out than rows do at large.
+            scale = np.minimum(scale, _scale_of(-reach.max(axis=1)))
+        return State(settings, arrays | {"reach_scale": scale})
+
+    def predict(self, state: State, features: Matrix) -> Array:
+        closeness = np.zeros((features.shape[0], state.settings["n_classes"]))
+        for rows in batches(*closeness.shape):
+            unreached, far = self.log_odds(state, features[rows])
+            if "classes" not in state.arrays:
+                closeness[rows] = special.expit(-far[:, None])
+                continue
+            weighted = unreached + math.log1p(-_FAR_WEIGHT), far[:, None] + math.log(_FAR_WEIGHT)
+            closeness[rows, state.arrays["classes"]] = special.expit(-np.logaddexp(*weighted))
+        return closeness
+
+    def log_odds(self, state: State, features: Matrix) -> tuple[Array, Array]:
+        """The two signs of novelty, each as the log odds that a usual row shows less of it.
+
+        Returns:
+            That of being out of reach, (n, classes with a label), and of being far from all, (n,).
+        """
+        shares, gaps = located(state.arrays["means"], features)
+        far = _on_scale(gaps, state.arrays["gap_scale"])
+        if "classes" not in state.arrays:
+            return np.zeros((len(far), 0)), far
+        return _on_scale(-_reach(state, features, shares), state.arrays["reach_scale"]), far
+
+
+def _reach(state: State, rows: Matrix, shares: Matrix) -> Array:
+    """(n, classes) for `rows` (n, d) with these `shares` (n, m) in the landmarks."""
+    with importing:
+        from sklearn.metrics.pairwise import euclidean_distances
+
+    squared = euclidean_distances(rows, state.arrays["centres"], squared=True)
+    return _combined(shares @ state.arrays["walks"], squared / state.settings["spread"])
+
+
+def _reach_of_each(landmarks: Landmarks, rows: Matrix, shares: Matrix, starts: Matrix) -> Array:
+    """(n,) as `_reach`, where each row has a class of its own, whose walks have `starts` (n, m)."""
+    with importing:
+        from sklearn.utils.extmath import row_norms
+
+    walks = starts @ landmarks.visits
+    arriving = shares.multiply(walks).sum(axis=1)
+    squared = row_norms(rows - starts @ landmarks.means, squared=True)
+    return _combined(arriving / starts.multiply(walks).sum(axis=1), squared / landmarks.spread)
+
+
+def _combined(walks: Array, distances: Array) -> Array:
+    return np.log(walks.clip(0) + _FEWEST_WALKS, dtype=np.float64) - _DISTANCE_WEIGHT * distances
+
+
+def _without(means: Matrix, members: Matrix, counts: Array) -> Matrix:
+    """Each of `means` (n, m), of `counts` (n,) rows, without the one of them in `members`."""
+    others = sparse.diags_array(1 / (counts - 1), dtype=np.float32)
+    return others @ (sparse.diags_array(counts, dtype=np.float32) @ means - members)
+
+
+def _rounded(shares: Matrix) -> Matrix:
+    steps = (_SHARE_STEPS * shares).rint()
+    return sparse.diags_array(1 / steps.sum(axis=1)) @ steps
+
+
+def _scale_of(values: Array) -> Array:
+    """(2,) the median of `values` (n,), and the value from which they are unusually high."""
+    # A new row is above the greatest of n once in n + 1. Further out, the tail is logistic.
+    beyond = max(_UNUSUAL, 1 / (max(len(values), 2) + 1))
+    median, high = np.quantile(values, [0.5, 1 - beyond], method="weibull")
+    stretch = special.logit(_UNUSUAL) / special.logit(beyond)
+    return np.array([median, median + stretch * (high - median)])
+
+
+def _on_scale(values: Array, scale: Array) -> Array:
+    """Log odds, which are 0 at the scale's median and those of 0.95 at its unusual value."""
+    median, unusual = scale
+    steps = (values - median) / max(unusual - median, 0.01 * abs(median), 1e-12)
+    # They grow ever more slowly, so that very unusual rows do not all round to a novelty of 1.
+    return np.asarray(special.logit(1 - _UNUSUAL) * np.arcsinh(steps / 2) / np.arcsinh(1 / 2))

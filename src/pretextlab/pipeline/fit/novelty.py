@@ -1,16 +1,61 @@
 """Fits the head that tells a classifier's rows of no known class."""
 
+from pydantic import JsonValue
+
+from pretextlab.encoders.base import Encoder
+from pretextlab.heads.base import Examples
+from pretextlab.heads.landmarks import MAPPED_ROWS, Landmarks
 from pretextlab.heads.novelty import NoveltyHead
 from pretextlab.model.novelty import Novelty
 from pretextlab.pipeline.fit.trials import Trial, Trials
-from pretextlab.pipeline.steps.features import embed
-from pretextlab.pipeline.steps.protocols import OutOfFold
-from pretextlab.pipeline.steps.scoring import fit_head
+from pretextlab.pipeline.steps.features import embed, encode_training_rows, labelled_features
+from pretextlab.pipeline.steps.results import Data, Features, Fitted, LabelledRows, Stored
+from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.seeds import sample_rows
+from pretextlab.store.state import State
+from pretextlab.store.store import Draft
 
 
 def fit_novelty(trials: Trials, first: Trial) -> Novelty:
     """Fit it on all labels, in the features of the model's `first` member."""
-    run, data, labels, head = trials.run, trials.data, trials.all_labels, NoveltyHead()
+    run, data, labels, seed = trials.run, trials.data, trials.all_labels, trials.seed
     features = run(embed, data, labels, first.features.encoder)
-    fitted = run(fit_head, data, labels, features, head, OutOfFold(trials.seed))
-    return Novelty(head, run.workspace.state(fitted.ref))
+    landmarks = run(map_rows, data, first.features.encoder, seed)
+    fitted = run(fit_novelty_head, data, labels, features, landmarks, seed)
+    return Novelty(NoveltyHead(), run.workspace.state(fitted.ref))
+
+
+def map_rows(workspace: Workspace, data: Data, encoder: Fitted[Encoder], seed: int) -> Stored:
+    """Store the `Landmarks` of the training rows. A fit with other labels finds them there."""
+
+    def build(draft: Draft) -> dict[str, JsonValue]:
+        sample = sample_rows(data.train, MAPPED_ROWS, seed, "mapped rows")
+        rows = encode_training_rows(workspace, data, encoder, sample)
+        State(arrays=vars(Landmarks.of(rows, seed))).save(draft.folder)
+        return {}
+
+    recipe = {"version": 1, "landmarks": [data.train_inputs, encoder.digest, seed]}
+    return Stored(workspace.store.make("features", recipe, build))
+
+
+def fit_novelty_head(
+    workspace: Workspace,
+    data: Data,
+    labels: LabelledRows,
+    features: Features,
+    landmarks: Stored,
+    seed: int,
+) -> Stored:
+    """Store the state of the head, as `fit_head` would if it were given all training rows."""
+    head = NoveltyHead()
+
+    def build(draft: Draft) -> dict[str, JsonValue]:
+        known, rows = workspace.labels(labels), labelled_features(workspace, data, labels, features)
+        examples = Examples(rows[0], known.train, known.n_classes, seed=seed)
+        among = Landmarks(**workspace.state(landmarks.ref).arrays)
+        head.fit_among(among, examples).save(draft.folder)
+        return {}
+
+    inputs = [data.digest, labels.digest, features.digest, landmarks.digest]
+    recipe = {"version": 1, "inputs": inputs, "head": head.recipe(), "seed": seed}
+    return Stored(workspace.store.make("head", recipe, build))
