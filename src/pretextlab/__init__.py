@@ -1,9 +1,9 @@
 """Self-supervised learning for many rows and few labels, after Lee et al. (2021).
 
-`FewLabelClassifier` and `FewLabelRegressor` predict from few labels, and `suggest` chooses the
-rows to label. `advise` says whether self-supervision will help on some data, `run` measures how
-much it does, and `load` opens what a run or a fit has learned. `predict` and `embed` apply
-that to files of any size.
+`FewLabelClassifier`, `FewLabelRegressor` and `FewLabelTagger` predict from few labels, and
+`suggest` chooses the rows to label. `advise` says whether self-supervision will help on some data,
+`run` measures how much it does, and `load` opens what a run or a fit has learned. `predict` and
+`embed` apply that to files of any size.
 """
 
 from importlib import import_module
@@ -18,6 +18,7 @@ _MODULE_OF = {
     "RunResult": "pretextlab.api.run",
     "FewLabelClassifier": "pretextlab.api.estimators.classifier",
     "FewLabelRegressor": "pretextlab.api.estimators.regressor",
+    "FewLabelTagger": "pretextlab.api.estimators.tagger",
     "suggest": "pretextlab.api.estimators.suggestion",
     "advise": "pretextlab.api.advise",
     "load": "pretextlab.api.load",
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from pretextlab.api.estimators.classifier import FewLabelClassifier as FewLabelClassifier
     from pretextlab.api.estimators.regressor import FewLabelRegressor as FewLabelRegressor
     from pretextlab.api.estimators.suggestion import suggest as suggest
+    from pretextlab.api.estimators.tagger import FewLabelTagger as FewLabelTagger
     from pretextlab.api.load import load as load
     from pretextlab.api.run import RunResult as RunResult
     from pretextlab.api.run import run as run

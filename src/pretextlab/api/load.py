@@ -10,8 +10,7 @@ from pretextlab.model.transformer import PsiTransformer
 from pretextlab.store.runs import model_folder
 
 if TYPE_CHECKING:
-    from pretextlab.api.estimators.classifier import FewLabelClassifier
-    from pretextlab.api.estimators.regressor import FewLabelRegressor
+    from pretextlab.api.estimators.loading import Estimator
 
 
 def load(
@@ -20,7 +19,7 @@ def load(
     *,
     allow_code: bool = False,
     allow_shift: bool = False,
-) -> "PsiTransformer | FineTunedNetwork | FewLabelClassifier | FewLabelRegressor":
+) -> "PsiTransformer | FineTunedNetwork | Estimator":
     """Open the model of a fit as its estimator, or the psi of a run as a transformer.
 
     Args:
@@ -32,8 +31,9 @@ def load(
             such as a column in another unit. By default that is an error.
 
     Returns:
-        A fitted `FewLabelClassifier`, `FewLabelRegressor` or `PsiTransformer`. For a method with
-        the head `finetune`, the transformer also has `predict` and `predict_proba`.
+        A fitted `FewLabelClassifier`, `FewLabelRegressor`, `FewLabelTagger` or `PsiTransformer`.
+        For a method with the head `finetune`, the transformer also has `predict` and
+        `predict_proba`.
 
     Raises:
         InputError: If there is no such run or method, or the model is damaged.

@@ -69,6 +69,15 @@ class Labels:
         return None if self.classes is None else len(self.classes)
 
     @property
+    def class_sizes(self) -> Array | None:
+        """(classes,) how many training rows have each class or tag. None for numbers."""
+        if self.classes is None:
+            return None
+        if self.task == "tags":
+            return np.asarray(self.train.sum(axis=0))
+        return np.bincount(self.train, minlength=len(self.classes))
+
+    @property
     def cross_validated(self) -> bool:
         """Whether there are no test rows, so that the training rows are held out in turn."""
         return not len(self.test)

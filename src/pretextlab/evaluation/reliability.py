@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from pretextlab.arrays import Array
 
@@ -81,11 +81,18 @@ def class_scores(
 
 
 def confusions(names: Sequence[str], truth: Array, predicted: Array) -> list[Confusion]:
-    """The commonest mistakes, from class codes (n,)."""
-    mistakes = np.column_stack([truth, predicted])[truth != predicted]
-    pairs, counts = np.unique(mistakes, axis=0, return_counts=True)
-    first = np.argsort(-counts, kind="stable")[:MOST_CONFUSIONS]
-    return [Confusion(names[pairs[at, 0]], names[pairs[at, 1]], int(counts[at])) for at in first]
+    """The pairs of which a row most often lacks the one and wrongly gets the other.
+
+    `truth` and `predicted` are (n, classes) truth values.
+    """
+    missed, wrong = (
+        sparse.csr_array(one, dtype=int) for one in (truth > predicted, predicted > truth)
+    )
+    pairs = (missed.T @ wrong).tocoo()
+    first = np.lexsort((pairs.col, pairs.row, -pairs.data))[:MOST_CONFUSIONS]
+    return [
+        Confusion(names[pairs.row[at]], names[pairs.col[at]], int(pairs.data[at])) for at in first
+    ]
 
 
 def thresholds(

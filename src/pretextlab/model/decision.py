@@ -6,6 +6,7 @@ import numpy as np
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.evaluation.labels import Task
 from pretextlab.evaluation.metrics import METRICS, Metric, classes_in_f1
 
 FOR_DECISIONS = ("balanced_accuracy", "accuracy", "f1")
@@ -34,22 +35,32 @@ class Decision:
         """What naming each class is worth, (n, classes)."""
         return np.asarray(self.weights * (probabilities - self.thresholds))
 
+    def marks(self, decided: Array) -> Array:
+        """What a call has `decided`, as truth values (n, classes)."""
+        return np.asarray(np.equal.outer(decided, np.arange(len(self.weights))))
 
-def confidence_in(decided: Array, probabilities: Array) -> Array:
-    """The probability (n,) that the class codes `decided` (n,) are right."""
-    return np.asarray(probabilities[np.arange(len(decided)), decided])
+    def confidence(self, decided: Array, probabilities: Array) -> Array:
+        """The probability (n,) that what a call has `decided` is right."""
+        return np.asarray(probabilities[np.arange(len(decided)), decided])
 
 
-def metric_to_maximise(name: str | None, *, classes: bool) -> Metric:
+def metric_to_maximise(name: str | None, task: Task) -> Metric:
     """The metric of that name, or the default one. Raises InputError if it does not suit."""
     if name is not None and name not in FOR_DECISIONS:
         raise InputError(f"{name!r} is no metric of a fit. Use one of {', '.join(FOR_DECISIONS)}.")
-    if name is not None and not classes:
+    if task == "tags":
+        if name not in (None, "f1"):
+            raise InputError(
+                f"The metric {name} is for classes, and the labels are tags, whose thresholds "
+                "maximise F1. Leave the metric out."
+            )
+        return METRICS["macro_f1"]
+    if name is not None and task == "numbers":
         raise InputError(
             f"The metric {name} is for classes, and the labels are numbers. Leave the metric out, "
             "or read them as classes with `source.task: classes`."
         )
-    return METRICS[name or ("balanced_accuracy" if classes else "mae")]
+    return METRICS[name or ("balanced_accuracy" if task == "classes" else "mae")]
 
 
 def best_decision(metric: Metric, probabilities: Array, rates: Array) -> Decision:

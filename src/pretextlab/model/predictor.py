@@ -17,11 +17,12 @@ from pretextlab.encoders.pretrained.encoder import Pretrained
 from pretextlab.encoders.saved import Saved
 from pretextlab.encoders.tfidf import Tfidf
 from pretextlab.errors import InputError
+from pretextlab.evaluation.labels import Task
 from pretextlab.evaluation.reliability import Reliability
 from pretextlab.formats import require_format
 from pretextlab.heads.base import Head, TuningHead, outputs_of
 from pretextlab.model.blend import Blend
-from pretextlab.model.decision import Decision, confidence_in
+from pretextlab.model.decision import Decision
 from pretextlab.model.novelty import Novelty
 from pretextlab.model.parts import LazyEncoders, SavedPart, guarding_code
 from pretextlab.model.saving import (
@@ -32,6 +33,7 @@ from pretextlab.model.saving import (
     reading_model,
     writing_model,
 )
+from pretextlab.model.tags import TagBlend, TagDecision
 from pretextlab.parts.registry import resolve
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.new_data import readable_rows
@@ -59,6 +61,7 @@ class PredictorHeader(TypedDict):
     seed: NotRequired[int]
     guess: NotRequired[list[float] | None]
     missing_labels: NotRequired[list[JsonValue] | None]
+    task: NotRequired[Task]
     columns: NotRequired[list[str]]
     novelty: NotRequired[dict[str, JsonValue] | None]
     reliability: NotRequired[dict[str, Any] | None]
@@ -83,7 +86,7 @@ class Predictor:
     """The first one's encoder is what `embed` and `transform` use."""
     blend: Blend
     classes: list[Any] | None
-    """The classes as the user gave them, in the order of the outputs. None for numbers."""
+    """The classes or tags as the user gave them, in the order of the outputs. None for numbers."""
     estimate: dict[str, Any]
     decision: Decision | None = None
     """None for numbers. Without one, the most probable class is named."""
@@ -113,12 +116,23 @@ class Predictor:
         return np.asarray(in_batches(lambda it: self._blended(it, self.each_output(it)), rows))
 
     @property
+    def task(self) -> Task:
+        if self.classes is None:
+            return "numbers"
+        return "tags" if isinstance(self.blend, TagBlend) else "classes"
+
+    @property
+    def rule(self) -> Decision:
+        """That which decides on classes or tags."""
+        return self.decision or Decision.weighted(np.ones(len(self.classes or ())))
+
+    @property
     def columns(self) -> pa.Schema:
         """Those of `predictions`."""
         if self.classes is None:
             return pa.schema({"prediction": pa.float64()})
         numbers = ["confidence", *(["novelty"] if self.novelty else [])]
-        label = pa.array(self.classes).type
+        label = pa.array([self.classes] if self.task == "tags" else self.classes).type
         return pa.schema({"prediction": label} | dict.fromkeys(numbers, pa.float64()))
 
     def predictions(self, rows: pa.Table) -> pa.Table:
@@ -131,7 +145,7 @@ class Predictor:
 
     def decide(self, probabilities: Array) -> Array:
         """(n, classes) -> the class codes (n,) that are best for the estimate's metric."""
-        return self.decision(probabilities) if self.decision else probabilities.argmax(axis=1)
+        return self.rule(probabilities)
 
     @property
     def pretrained(self) -> str | None:
@@ -165,6 +179,7 @@ class Predictor:
             "seed": self.seed,
             "guess": None if self.guess is None else self.guess.tolist(),
             "missing_labels": self.missing_labels,
+            "task": self.task,
             "columns": self.columns.names,
             "novelty": self.novelty.head.model_dump(mode="json") if self.novelty else None,
             "reliability": asdict(self.reliability) if self.reliability else None,
@@ -237,13 +252,16 @@ class Predictor:
                 assert isinstance(head, Head)
                 novelty = Novelty(head, State.load(folder / "novelty"))
         offsets, rule, guess = header["offsets"], header.get("decision"), header.get("guess")
+        blend, decision = (
+            (TagBlend, TagDecision) if header.get("task") == "tags" else (Blend, Decision)
+        )
         return cls(
             read_info(folder, index),
             members,
-            Blend(np.array(header["weights"]), np.array(offsets) if offsets else None),
+            blend(np.array(header["weights"]), np.array(offsets) if offsets else None),
             header["classes"],
             header["estimate"],
-            Decision(np.array(rule["weights"]), np.array(rule["thresholds"])) if rule else None,
+            decision(np.array(rule["weights"]), np.array(rule["thresholds"])) if rule else None,
             header.get("seed", 0),
             np.array(guess) if guess else None,
             header.get("missing_labels"),
@@ -270,8 +288,13 @@ class Predictor:
         outputs = self._blended(rows, self._each_output(features))
         if self.classes is None:
             return [outputs[:, 0]]
-        decided = self.decide(outputs)
-        found = [pa.array(self.classes).take(decided), confidence_in(decided, outputs)]
+        decided, names = self.decide(outputs), pa.array(self.classes)
+        if self.task == "tags":
+            ends = np.append(0, decided.sum(axis=1).cumsum())
+            named = pa.ListArray.from_arrays(ends, names.take(decided.nonzero()[1]))
+        else:
+            named = names.take(decided)
+        found = [named, self.rule.confidence(decided, outputs)]
         if self.novelty:
             found.append(np.where(self._is_guessed(rows), 1.0, self.novelty(features[0])))
         return found

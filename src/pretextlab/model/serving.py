@@ -32,7 +32,7 @@ class ServedPredictor:
         rows = _rows(model_input, self._predictor.info, from_request=True)
         found = self._predictor.predictions(rows).to_pydict()
         if self._predictor.classes is not None:
-            found["prediction"] = [None if it is None else str(it) for it in found["prediction"]]
+            found["prediction"] = list(map(_as_strings, found["prediction"]))
         # Otherwise a gap would become NaN, which is not JSON.
         return pd.DataFrame(found, dtype=object if None in found["prediction"] else None)
 
@@ -44,6 +44,12 @@ class ServedEncoder:
     def predict(self, model_input: GivenData, params: object = None) -> Array:
         """The embeddings, (n, width)."""
         return self._model.embed(_rows(model_input, self._model.info, _IN_A_SERVER in os.environ))
+
+
+def _as_strings(label: object) -> str | list[str] | None:
+    if isinstance(label, list):
+        return list(map(str, label))
+    return None if label is None else str(label)
 
 
 def _rows(given: GivenData, info: DatasetInfo, from_request: bool) -> pa.Table:

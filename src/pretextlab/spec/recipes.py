@@ -103,7 +103,7 @@ def _pooled_baseline(exact: Recipe, *, task: Task) -> Recipe:
     if head["kind"] == "forest":
         head = {"kind": "distilled_forest"}
     elif head["kind"] == "svm":
-        bandwidth = 1.0 if task == "classes" else 1.5
+        bandwidth = 1.5 if task == "numbers" else 1.0
         encoder = {"kind": "fourier", "of": encoder, "components": 2048, "bandwidth": bandwidth}
         head = {"kind": "ridge"}
     return replace(exact, encoder=encoder, head=head)

@@ -37,7 +37,7 @@ def describe(model: Path, out: Path) -> dict[str, JsonValue]:
     of_network = ["prediction", "confidence"] if head["classes"] else ["prediction"]
     outputs = dict.fromkeys(head.get("columns", of_network), "double")
     if head["classes"]:
-        outputs["prediction"] = "string"
+        outputs["prediction"] = "array" if head.get("task") == "tags" else "string"
     inputs, row = None, {column.name: _example(column) for column in info.schema}
     if info.modality == "image":
         inputs, row = _schema({IMAGE: "string"}), {IMAGE: _grey_image()}
@@ -66,8 +66,13 @@ def _example(column: InputColumn) -> JsonValue:
 
 
 def _schema(types: dict[str, str]) -> str:
+    """An array is one of strings."""
     return json.dumps(
-        [{"type": kind, "name": name, "required": True} for name, kind in types.items()]
+        [
+            {"type": kind, "name": name, "required": True}
+            | ({"items": {"type": "string"}} if kind == "array" else {})
+            for name, kind in types.items()
+        ]
     )
 
 

@@ -128,7 +128,7 @@ class FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _fit(self, X: Rows, labels: Array, task: Task, metric: str | None = None) -> Predictor:
-        metric_to_maximise(metric, classes=True)  # A wrong name is refused before the work.
+        metric_to_maximise(metric, task)  # A wrong name is refused before the work.
         X = self._validate(X, reset=True)
         with prepared_rows(X, labels, task, self.encoder, self.random_state) as (
             run,
@@ -175,6 +175,16 @@ def prepared_rows(
         yield run, prepare(run, Request(with_defaults(source, encoder), encoder, seed))
 
 
+def require_labels(X: Rows, y: PartialLabels | None, caller: str) -> None:
+    """Refuse a y that is missing, or that pandas would pair with X in another way."""
+    if y is None:
+        raise InputError(
+            f"{caller} requires y to be passed, but the target y is None. "
+            "pretextlab.suggest(X, n) chooses the first rows to label."
+        )
+    require_same_index(X, y)
+
+
 def known_labels(
     X: Rows,
     y: PartialLabels | None,
@@ -187,12 +197,7 @@ def known_labels(
 
     To score a fitted classifier, give its `classes`.
     """
-    if y is None:
-        raise InputError(
-            f"{caller} requires y to be passed, but the target y is None. "
-            "pretextlab.suggest(X, n) chooses the first rows to label."
-        )
-    require_same_index(X, y)
+    require_labels(X, y, caller)
     values = np.array(np.asarray(y) if hasattr(y, "__array__") else y, object)
     values = column_or_1d(values, warn=True)
     known = which_are_labels(values, task, missing, classes)
@@ -215,7 +220,7 @@ def score_known(
             "cv=KFold(shuffle=True) does, or use fewer."
         )
     weights = None if weights is None else np.asarray(weights)[known]
-    return float(metric(np.array(labels[known].tolist()), predicted[known], sample_weight=weights))
+    return float(metric(labels[known].tolist(), predicted[known], sample_weight=weights))
 
 
 def _as_json(missing_labels: Sequence[str | float] | None) -> list[JsonValue] | None:

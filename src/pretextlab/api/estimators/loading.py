@@ -1,18 +1,23 @@
 """A saved model as the estimator that fitted it."""
 
-from typing import cast
+from typing import TypeAlias, cast
 
 from pretextlab.api.estimators.classifier import FewLabelClassifier
 from pretextlab.api.estimators.regressor import FewLabelRegressor
+from pretextlab.api.estimators.tagger import FewLabelTagger
 from pretextlab.model.predictor import Predictor
 
+Estimator: TypeAlias = FewLabelClassifier | FewLabelRegressor | FewLabelTagger
 
-def estimator_of(predictor: Predictor) -> FewLabelClassifier | FewLabelRegressor:
+
+def estimator_of(predictor: Predictor) -> Estimator:
     """Wrap a loaded model, with the parameters of its fit, so that a clone fits in the same way."""
     encoder, seed = predictor.pretrained, predictor.seed
     missing = cast("list[str | float] | None", predictor.missing_labels)
-    estimator: FewLabelClassifier | FewLabelRegressor
-    if predictor.classes is None:
+    estimator: Estimator
+    if predictor.task == "tags":
+        estimator = FewLabelTagger(encoder, seed)
+    elif predictor.task == "numbers":
         estimator = FewLabelRegressor(encoder, seed, missing_labels=missing)
     else:
         metric = predictor.estimate["metric"]

@@ -12,7 +12,7 @@ from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import METRICS
 from pretextlab.pipeline.fit.fitting import Fit
 from pretextlab.pipeline.steps.labelled_rows import KeyedRows
-from pretextlab.sources.classes import group_codes
+from pretextlab.sources.classes import group_codes, label_values
 from pretextlab.sources.dataset import LABEL, ROW, Dataset, Split
 from pretextlab.sources.repeats import without_copies
 
@@ -27,20 +27,16 @@ def check_model(fit: Fit, dataset: Dataset, with_sample: Dataset | None, seed: i
     if not len(rows):
         return None
     predictor, metric = fit.predictor, METRICS[fit.estimate.metric]
-    if predictor.classes is None:
-        truth = rows[LABEL].to_numpy()
-    else:
-        # A class that the model has not seen counts as missed.
-        given = rows[LABEL].to_pylist()
-        names = {
-            name: code for code, name in enumerate(dict.fromkeys([*predictor.classes, *given]))
-        }
-        truth = np.array([names[label] for label in given])
-    kept, groups = without_copies(keys, truth, group_codes(rows))
+    given = Labels.without_test_rows(*label_values(rows[LABEL]))
+    kept, groups = without_copies(keys, given.train, group_codes(rows))
     outputs = predictor.outputs(rows.take(kept))
     if predictor.classes is not None:
-        outputs = np.equal.outer(predictor.decide(outputs), np.arange(len(names))).astype(np.int8)
-    jackknife = Jackknife.of(truth[kept], groups, seed)
+        # A class that the model has not seen counts as missed.
+        given, rule = given.with_classes(predictor.classes), predictor.rule
+        marks = np.zeros((len(kept), given.n_classes or 0), np.int8)
+        marks[:, np.isin(given.classes or (), predictor.classes)] = rule.marks(rule(outputs))
+        outputs = marks
+    jackknife = Jackknife.of(given.train[kept], groups, seed)
     (found,) = jackknife.scores(metric, [jackknife.replicates(metric, outputs)[None]])
     return Check(found.value, found.interval and list(found.interval), metric.name, len(kept))
 

@@ -8,6 +8,7 @@ from pretextlab.arrays import Array
 from pretextlab.evaluation.metrics import Metric
 from pretextlab.model.blend import Blend, fit_blend
 from pretextlab.model.decision import Decision, best_decision
+from pretextlab.model.tags import best_thresholds, fit_tag_blend
 from pretextlab.pipeline.fit.base_rates import base_rates
 
 
@@ -41,9 +42,11 @@ def combine(
 ) -> Combination:
     """Fit the blend of `outputs`, and the decision that is best for `metric`.
 
-    `labels` (n,) are those of the held-out rows. `class_sizes` (classes,) counts all labels, held
-    out or not, and is None for numbers.
+    `labels` (n,), or (n, tags), are those of the held-out rows. `class_sizes` (classes,) counts all
+    labels, held out or not, and is None for numbers.
     """
+    if labels.ndim == 2:
+        return _of_tags(outputs, labels)
     blend = fit_blend(outputs.held_out, labels, outputs.prior, class_sizes)
     if class_sizes is None:
         return Combination(blend)
@@ -57,3 +60,10 @@ def combine(
         # probabilities that leaning cancels. With even labels there is none.
         rates = typical.mean(axis=0) + 1e-12
     return Combination(blend, best_decision(metric, typical, rates), class_weights, estimated)
+
+
+def _of_tags(outputs: Outputs, tags: Array) -> Combination:
+    blend = fit_tag_blend(outputs.held_out, tags, outputs.prior)
+    typical = blend(outputs.unlabelled if outputs.unlabelled.size else outputs.held_out)
+    rates = (tags.sum(axis=0) + 0.5) / (len(tags) + 1)
+    return Combination(blend, best_thresholds(typical), base_rates=rates)

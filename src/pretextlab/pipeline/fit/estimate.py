@@ -32,7 +32,7 @@ class HeldOut:
     outputs: Array
     """(n, outputs) its probabilities or numbers."""
     predicted: Array
-    """(n, outputs) its one-hot decisions, or the numbers again."""
+    """(n, outputs) its decisions as 0 and 1, or the numbers again."""
 
 
 class CrossValidation:
@@ -49,9 +49,7 @@ class CrossValidation:
         rows = np.flatnonzero(folds != NEVER_HELD_OUT)
         self.held_out, self.folds = labels.take(rows), folds[rows]
         self.metric, self.seed = metric, seed
-        self.class_sizes = None
-        if labels.classes:
-            self.class_sizes = np.bincount(labels.train, minlength=len(labels.classes))
+        self.class_sizes = labels.class_sizes
 
     # BLAS's threads make these many small products several times as slow.
     @one_blas_thread()
@@ -73,7 +71,7 @@ class CrossValidation:
             fitted = self.fit(outputs, ~inside)
             blended[inside] = fitted.blend(outputs.held_out[:, inside])
             if fitted.decision:
-                found[np.flatnonzero(inside), fitted.decision(blended[inside])] = 1
+                found[inside] = fitted.decision.marks(fitted.decision(blended[inside]))
             else:
                 found[inside] = blended[inside]
         return HeldOut(blended, found)
@@ -89,7 +87,7 @@ class HeldOutScorer:
     def __init__(self, validation: CrossValidation, class_weights: Array | None = None) -> None:
         labels, self.metric = validation.held_out, validation.metric
         self._scored_share = 1.0
-        if labels.classes:
+        if labels.classes and labels.task == "classes":
             self._scored_share = len(np.unique(labels.train)) / len(labels.classes)
         self._jackknife = None
         if len(labels.train):

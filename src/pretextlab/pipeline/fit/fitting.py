@@ -67,7 +67,7 @@ def fit_model(
     workspace, rows = run.workspace, run(select_labelled_rows, data)
     labels = workspace.labels(rows)
     _require_varied(labels, data.title)
-    maximised = metric_to_maximise(metric, classes=labels.classes is not None)
+    maximised = metric_to_maximise(metric, labels.task)
     methods = {name: one.method for name, one in candidates.items()}
     plan_fitting(run, methods, data, seed).enforce(run)
 
@@ -146,9 +146,10 @@ def _require_varied(labels: Labels, title: str) -> None:
             "suggest` choose rows to label."
         )
     if not labels.is_varied:
+        why = "from 1 class" if labels.task == "classes" else "so"
         raise InputError(
-            f"All labels of {title} are {labels.first_label!r}, and from 1 class there is nothing "
-            "to learn. Label rows of another kind."
+            f"All labels of {title} are {labels.first_label!r}, and {why} there is nothing to "
+            "learn. Label rows of another kind."
         )
 
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.reliability import Reliability, class_scores, confusions, thresholds
-from pretextlab.model.decision import confidence_in
 from pretextlab.pipeline.fit.combining import Combination, Outputs
 from pretextlab.pipeline.fit.estimate import HeldOut
 
@@ -18,23 +17,19 @@ def reliability_of(
     """
     if not (labels.classes and len(labels.train) and combination.decision):
         return None
-    truth, named = labels.train, blended.predicted.argmax(axis=1)
-    weights = np.ones(len(truth))
+    decision, marks = combination.decision, blended.predicted > 0
+    truth, weights = decision.marks(labels.train), np.ones(len(marks))
     if combination.class_weights is not None:
-        weights = combination.class_weights[truth]
+        weights = combination.class_weights[labels.train]
+    decided = marks if labels.task == "tags" else marks.argmax(axis=1)
     others = combination.blend(outputs.unlabelled)
     return Reliability(
-        class_scores(
-            labels.classes,
-            np.equal.outer(truth, np.arange(len(labels.classes))),
-            blended.predicted > 0,
-            weights,
-        ),
-        confusions(labels.classes, truth, named),
+        class_scores(labels.classes, truth, marks, weights),
+        confusions(labels.classes, truth, marks),
         thresholds(
-            confidence_in(named, blended.outputs),
-            named == truth,
+            decision.confidence(decided, blended.outputs),
+            (marks == truth).all(axis=1),
             weights,
-            confidence_in(combination.decision(others), others),
+            decision.confidence(decision(others), others),
         ),
     )

@@ -46,7 +46,7 @@ class Request:
     """The metric that decisions among classes maximise."""
 
     def __post_init__(self) -> None:
-        metric_to_maximise(self.metric, classes=True)  # A wrong name is refused before the work.
+        metric_to_maximise(self.metric, "classes")  # A wrong name is refused before the work.
 
     @classmethod
     def of_files(

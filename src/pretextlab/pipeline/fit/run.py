@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from pretextlab.errors import InputError
 from pretextlab.evaluation.expected_score import Check
 from pretextlab.evaluation.labels import Labels
@@ -109,9 +107,9 @@ def run_suggest(
 
 
 def _class_sizes(labels: Labels) -> dict[str, int] | None:
-    if labels.classes is None:
+    if (sizes := labels.class_sizes) is None:
         return None
-    return dict(zip(labels.classes, np.bincount(labels.train).tolist(), strict=True))
+    return dict(zip(labels.classes or (), sizes.tolist(), strict=True))
 
 
 def _notes_on(labels: Labels) -> list[str]:
@@ -119,8 +117,9 @@ def _notes_on(labels: Labels) -> list[str]:
     if labels.copies:
         notes.append(f"{labels.copies:,} labelled rows repeat another, and count once with it.")
     if alone := [name for name, size in (_class_sizes(labels) or {}).items() if size == 1]:
+        how = "count as missed in the estimate" if labels.task == "tags" else "cannot be scored"
         notes.append(
-            f"Classes with one label are predicted, but cannot be scored: {listing(alone)}."
+            f"{labels.task.capitalize()} with one label are predicted, but {how}: {listing(alone)}."
         )
     if len(labels.train) > MAX_CROSS_VALIDATED:
         notes.append(
