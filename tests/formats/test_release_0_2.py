@@ -136,7 +136,7 @@ def test_a_sweep_and_a_benchmark_give_the_points_that_they_gave():
     assert [point.name for point in points] == [point["name"] for point in finished]
     for path in ("grids/sets.yaml", "benchmark/benchmark.yaml"):
         spec = load_benchmark(path).experiment(
-            "table", "table", 0, classes=True, rows=100, metric="accuracy"
+            "table", "table", 0, task="classes", rows=100, metric="accuracy"
         )
         assert set(spec.methods) == {"columns", "psi"} and Path(spec.source.path).is_file()
 

@@ -68,7 +68,7 @@ def test_in_a_sweep(tmp_path):
 def test_in_a_benchmark():
     setting = "methods.all={mine: {encoder: {kind: columns}, probe: {kind: pcr}}}"
     benchmark = load_benchmark("example", overrides=[setting])
-    spec = benchmark.experiment("iris", "table", 0, classes=True, rows=100, metric="accuracy")
+    spec = benchmark.experiment("iris", "table", 0, task="classes", rows=100, metric="accuracy")
     assert spec.methods["mine"].head.kind == "pcr"
 
 
