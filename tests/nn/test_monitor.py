@@ -35,3 +35,10 @@ def test_collapse_is_warned_of_once(spread, collapsed, caplog):
     for _ in range(2):
         assert monitor.measure(torch.nn.Identity(), torch.device("cpu"))["collapsed"] == collapsed
     assert caplog.text.count("have collapsed") == collapsed
+
+
+def test_tags_are_scored_by_the_vote_of_the_neighbours():
+    features = np.repeat(np.eye(2), 6, axis=0)
+    tags = np.repeat([[True, False], [False, True]], 6, axis=0)
+    tags[0, 1] = True
+    assert neighbour_score(features, tags) == {"neighbour_micro_f1": pytest.approx(24 / 25)}

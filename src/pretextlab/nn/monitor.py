@@ -27,7 +27,7 @@ class Monitor:
 
     rows: Array
     labelled: Array | None = None
-    """Other rows, with `labels`: class codes as integers, or numbers as floats."""
+    """Other rows, with `labels`: class codes as integers, numbers as floats, or tags (n, tags)."""
     labels: Array | None = None
     warned: bool = False
 
@@ -55,7 +55,7 @@ def effective_rank(features: Array) -> float:
 
 
 def neighbour_score(features: Array, labels: Array) -> dict[str, float]:
-    """Accuracy or mean error when each of n >= 2 rows is predicted from its nearest others.
+    """Accuracy, mean error or micro F1 when each of n >= 2 rows is predicted from those near it.
 
     Nearness is the cosine between the centred `features` (n, d).
     """
@@ -64,6 +64,10 @@ def neighbour_score(features: Array, labels: Array) -> dict[str, float]:
     distances = -unit @ unit.T
     np.fill_diagonal(distances, np.inf)
     near = labels[distances.argsort(axis=1)[:, : min(NEIGHBOURS, len(labels) - 1)]]
+    if labels.ndim == 2:
+        chosen = near.mean(axis=1) >= 0.5
+        sizes = max(chosen.sum() + labels.sum(), 1)
+        return {"neighbour_micro_f1": float(2 * (chosen & labels).sum() / sizes)}
     if labels.dtype.kind == "f":
         return {"neighbour_mae": float(np.abs(near.mean(axis=1) - labels).mean())}
     # Of classes with equal votes, that of the nearest row wins.
