@@ -13,10 +13,10 @@ class InputError(ValueError):
     Example:
         >>> import pretextlab
         >>> try:
-        ...     pretextlab.run("digits", overrides=["evaluation.budgets=[0]"])
+        ...     pretextlab.run("digits", overrides=["evaluation.budgets=[-5]"])
         ... except pretextlab.InputError as error:
         ...     print(error)  # doctest: +ELLIPSIS
-        digits, at evaluation.budgets: 0 is no budget. Use numbers from 2 up, or all...
+        digits, at evaluation.budgets: -5 is no budget. Use numbers from 2 up, or all...
     """
 
 

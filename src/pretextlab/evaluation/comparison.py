@@ -163,12 +163,13 @@ class MethodComparison:
         return Difference(name, other, metric, n_labels, found.value, found.interval)
 
     def classes(self) -> list[ClassResult]:
-        """Return a result for each class, or nothing if the labels are numbers."""
+        """Return a result for each class or tag, or nothing if the labels are numbers."""
         labels = self.scorer.labels
         if labels.classes is None:
             return []
         train, test = (
-            np.bincount(own, minlength=len(labels.classes)) for own in (labels.train, labels.test)
+            own.sum(axis=0) if own.ndim == 2 else np.bincount(own, minlength=len(labels.classes))
+            for own in (labels.train, labels.test)
         )
         scored = self.at(self.headline).items()
         recalls = {name: scores.by_metric[RECALL].mean(axis=0) for name, scores in scored}

@@ -12,6 +12,7 @@ from pretextlab.evaluation.intervals import Jackknife
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import (
     METRICS,
+    NOVELTY,
     Metric,
     constant_guess,
     metrics_for,
@@ -34,7 +35,7 @@ class Scores:
     by_metric: dict[str, Array]
     """The jackknife's replicates (draws, 1 + blocks), or (draws, 1) for a metric with no interval.
 
-    For classes, RECALL is (draws, classes).
+    For classes and tags, RECALL is (draws, classes).
     """
 
     def draws(self, metric: str) -> Array:
@@ -52,7 +53,7 @@ class Scorer:
     """Reduces a draw's predictions to its scores, so that the predictions need not be kept.
 
     Attributes:
-        main: The metric of the conclusion.
+        main: The metric of the conclusion. With NOVELTY, the others leave out the unknown rows.
         metrics: The names of all metrics that are computed, the main one first.
         with_intervals: The names of those that get an interval.
     """
@@ -68,10 +69,14 @@ class Scorer:
         """Return one draw's row of `Scores.by_metric`, from its predictions (n, outputs)."""
         plain = Predictions(self.labels.scored, scores, probabilities)
         left_out = replace(plain, weights=self.jackknife.weights)
-        found = {
-            name: METRICS[name].weighted(left_out if name in self.with_intervals else plain)
-            for name in self.metrics
-        }
+        found = {}
+        if self.main.name == NOVELTY:
+            found[NOVELTY] = self.main.weighted(left_out)
+            is_known = plain.truth < scores.shape[1] - 1
+            plain = replace(plain, weights=1.0 * is_known[None])
+            left_out = replace(plain, weights=self.jackknife.weights * is_known)
+        for name in self.metrics[len(found) :]:
+            found[name] = METRICS[name].weighted(left_out if name in self.with_intervals else plain)
         return found | ({RECALL: recall_by_class(plain)[0]} if self.labels.classes else {})
 
     def constant(self) -> dict[str, Array]:

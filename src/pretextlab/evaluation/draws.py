@@ -36,7 +36,7 @@ class Draws:
     """
 
     labels: Array
-    """(n,) class codes or numbers of the labelled training rows."""
+    """(n,) class codes or numbers of the labelled training rows, or their tags (n, tags)."""
     n_classes: int | None
     count: int
     """How many fits each budget gets. Cross-validation rounds it up to a multiple of `folds`."""
@@ -54,15 +54,16 @@ class Draws:
         `asked` holds numbers and "all". A number above the count of labels becomes that count.
         """
         available = len(self.labels)
-        if per_class and self.n_classes is None:
+        if per_class and not self._of_classes:
+            label = "a number" if self.n_classes is None else "a list of tags"
             raise InputError(
-                "evaluation.per_class needs classes, but the label is a number. Set it to false."
+                f"evaluation.per_class needs classes, but the label is {label}. Set it to false."
             )
         defaults = DEFAULT_PER_CLASS if per_class else DEFAULT_BUDGETS
         found = {}
         for size in asked or [*defaults, "all"]:
             budget = Budget(available if size == "all" else min(int(size), available))
-            if per_class and size != "all":
+            if per_class and size not in ("all", 0):
                 budget = Budget(int(np.bincount(self.labels).clip(max=int(size)).sum()), int(size))
             # A default that the folds' training rows cannot fill would repeat "all".
             if asked or size == "all" or budget.n_labels < available * self._share_trained_on:
@@ -70,10 +71,10 @@ class Draws:
         return [found[n_labels] for n_labels in sorted(found)]
 
     def of(self, budget: Budget) -> list[list[Split]]:
-        """Return the splits of each draw. With test rows, all the labels make only one draw."""
+        """Return the splits of each draw. No label makes only one, and with test rows so do all."""
         everything = np.arange(len(self.labels))
         if self.folds is None:
-            count = 1 if budget.n_labels == len(everything) else self.count
+            count = 1 if budget.n_labels in (0, len(everything)) else self.count
             return [[Split(self._draw(everything, budget, number))] for number in range(count)]
         return [
             [
@@ -83,8 +84,12 @@ class Draws:
                 )
                 for fold in range(folds.max() + 1)
             ]
-            for repeat, folds in enumerate(self._assignments)
+            for repeat, folds in enumerate(self._assignments[: None if budget.n_labels else 1])
         ]
+
+    @property
+    def _of_classes(self) -> bool:
+        return self.n_classes is not None and self.labels.ndim == 1
 
     @property
     def _share_trained_on(self) -> float:
@@ -108,7 +113,7 @@ class Draws:
     def _order(self, pool: Array, random: np.random.Generator) -> tuple[Array, Array]:
         """Return `pool` in the order in which budgets take it, and each row's rank in its class."""
         order = pool[random.permutation(len(pool))]
-        if self.n_classes is None:
+        if not self._of_classes:
             return order, np.arange(len(order))
         codes = self.labels[order]
         sizes = np.bincount(codes)

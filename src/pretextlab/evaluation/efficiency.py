@@ -40,12 +40,12 @@ def label_efficiency(comparison: MethodComparison, target: float | None) -> list
         baselines = {
             name: need
             for name, need in needs.items()
-            if need and comparison.methods[name].role == "baseline"
+            if need is not None and comparison.methods[name].role == "baseline"
         }
         against = min(baselines, key=baselines.__getitem__, default=None)
         for name, need in needs.items():
-            at_most = need == min(comparison.methods[name].curve)
-            saved = baselines[against] - need if against and need else None
+            at_most = need == min(comparison.methods[name].curve) != 0
+            saved = baselines[against] - need if against and need is not None else None
             rows.append(Efficiency(name, metric, goal, need, at_most, saved, against, trivial))
     return rows
 
@@ -58,6 +58,9 @@ def labels_needed(curve: Curve, metric: str, target: float) -> int | None:
     if not len(reached):
         return None
     around = slice(max(reached[0] - 1, 0), reached[0] + 1)
+    if not budgets[around][0]:
+        # 0 has no logarithm, and nothing tells how the curve rises from there.
+        return int(budgets[reached[0]])
     return round(float(np.exp(np.interp(0, ahead[around], np.log(budgets[around])))))
 
 

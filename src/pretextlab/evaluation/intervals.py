@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from pretextlab.arrays import Array
-from pretextlab.evaluation.metrics import Metric
+from pretextlab.evaluation.metrics import NOVELTY, Metric
 from pretextlab.evaluation.predictions import Predictions
 from pretextlab.seeds import generator
 
@@ -133,7 +133,8 @@ class Jackknife:
         if metric.name == "accuracy":
             return len(self.truth)
         if self.truth.ndim == 1:
-            sizes = np.unique_counts(self.truth)[1]
+            kinds = self.truth == self.truth.max() if metric.name == NOVELTY else self.truth
+            sizes = np.unique_counts(kinds)[1]
             return float(len(sizes) ** 2 / (1 / sizes).sum())
         sizes = self.truth.sum(axis=0)[self.truth.any(axis=0)]
         if metric.name != "micro_f1" and len(sizes):

@@ -14,6 +14,7 @@ from pretextlab.evaluation.labels import Task
 from pretextlab.evaluation.predictions import Predictions
 
 SMALLEST_PROBABILITY = 1e-15
+NOVELTY = "novelty"
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,13 @@ def _average_precision(found: Predictions) -> Array:
     return _mean_over_classes(ranks.positives.sum_by_class(precision) / ranks.positives.class_sizes)
 
 
+def _novelty(found: Predictions) -> Array:
+    """The last class is the unknown one. Its rows should have a low best score among the others."""
+    best = found.scores[:, :-1].max(axis=1, keepdims=True)
+    is_unknown = found.truth[:, None] == found.scores.shape[1] - 1
+    return _roc_auc(Predictions(is_unknown, -best, weights=found.weights))
+
+
 def _log_loss(found: Predictions) -> Array:
     probabilities = found.scores if found.probabilities is None else found.probabilities
     if found.of_tags:
@@ -145,6 +153,7 @@ METRICS = {
         Metric("f1", "F1", 1, _f1, is_share=True),
         Metric("roc_auc", "ROC AUC", 1, _roc_auc, is_share=True),
         Metric("average_precision", "average precision", 1, _average_precision, is_share=True),
+        Metric(NOVELTY, "novelty AUROC", 1, _novelty, is_share=True),
         Metric("log_loss", "log loss", -1, _log_loss),
         Metric("mae", "MAE", -1, _mae),
         Metric("mse", "MSE", -1, _mse),

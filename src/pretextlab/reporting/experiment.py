@@ -54,7 +54,8 @@ class ExperimentSummary(ExperimentResults, Summary):
         errors = f"In the curves, {STANDARD_ERROR}, and leaves out the noise of the scored rows."
         sections = [Section("Learning curves", "", tables, [errors], folded)]
         if self.classes:
-            sections.append(Section("Classes", tables=[_class_table(self, metric)]))
+            title = "Tags" if self.data.task == "tags" else "Classes"
+            sections.append(Section(title, tables=[_class_table(self, metric)]))
         return sections + claim_sections(self.claims) + diagnostics_section(self.diagnostics)
 
     def _curve_table(self, metric: str, *, errors: bool = False) -> TextTable:
@@ -137,7 +138,7 @@ def _efficiency_table(results: ExperimentResults, metric: Metric) -> TextTable:
     ahead = {gain.features for gain in results.gains if gain.verdict == "ahead"}
     rows = []
     for need in needs:
-        needed = str(need.labels_needed or "not reached")
+        needed = "not reached" if need.labels_needed is None else str(need.labels_needed)
         saved = "" if need.labels_saved is None else str(need.labels_saved)
         if (need.labels_saved or 0) > 0 and need.features not in ahead:
             saved = "no clear gain"
@@ -164,7 +165,7 @@ def _class_table(results: ExperimentResults, metric: Metric) -> TextTable:
     """Each class's rows, and the recall of the strongest baseline and the best learned method."""
     main = [point for point in results.curves if point.metric == metric.name]
     methods, classes = leaders(main, results.n_labels, results.best), results.classes
-    total, has_test_rows = sum(one.train for one in classes), not results.data.cross_validated
+    total, has_test_rows = results.data.labelled, not results.data.cross_validated
     if len(classes) > MAX_CLASSES:
         classes = sorted(classes, key=lambda one: -one.train)
     rows = [
@@ -177,9 +178,11 @@ def _class_table(results: ExperimentResults, metric: Metric) -> TextTable:
         for one in classes
     ]
     counts = ["labels", "test rows"] if has_test_rows else ["labels"]
-    header = ["class", "share", *counts, *map(shown_name, methods)]
-    title = f"Labels of each class, and its recall with {results.n_labels} labels"
-    table = TextTable(title, header, rows, "Recall is the share of a class's rows that are found.")
+    noun, where = ("tag", ", by a score of 0.5") if results.data.task == "tags" else ("class", "")
+    header = [noun, "share", *counts, *map(shown_name, methods)]
+    title = f"Labels of each {noun}, and its recall with {results.n_labels} labels"
+    caption = f"Recall is the share of a {noun}'s rows that are found{where}."
+    table = TextTable(title, header, rows, caption)
     if len(rows) <= MAX_CLASSES:
         return table
     half = MAX_CLASSES // 2

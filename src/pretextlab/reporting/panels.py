@@ -185,12 +185,17 @@ def _label_axes(panel: Axes, curves: NamedCurves, label: str) -> None:
     per_class = {one.n_labels: one.per_class for points in curves.values() for one in points}
     by_class = any(per_class.values())
     # From the right, leave out a tick whose label would run into the next.
-    gap = (max(per_class) / min(per_class)) ** (1 / 9)
+    fewest = min(filter(None, per_class), default=1)
+    gap = (max(per_class) / fewest) ** (1 / 9)
     ticks: dict[int, str] = {}
     for n_labels in sorted(per_class, reverse=True):
         if n_labels * gap <= min(ticks, default=np.inf):
-            ticks[n_labels] = str(per_class[n_labels] or "all") if by_class else str(n_labels)
-    panel.set_xscale("log")
+            named = by_class and n_labels
+            ticks[n_labels] = str(per_class[n_labels] or "all") if named else str(n_labels)
+    if 0 in per_class:
+        panel.set_xscale("symlog", linthresh=fewest, linscale=0.4)
+    else:
+        panel.set_xscale("log")
     panel.minorticks_off()
     panel.set_xticks(list(ticks), list(ticks.values()), fontsize=9)
     panel.set(xlabel="Labels of each class" if by_class else "Labels", ylabel=label)

@@ -6,6 +6,7 @@ from pretextlab.evaluation.choice import Choice
 from pretextlab.evaluation.comparison import ClassResult, CurvePoint, Difference
 from pretextlab.evaluation.efficiency import Efficiency
 from pretextlab.evaluation.gains import Gain
+from pretextlab.evaluation.labels import Task
 from pretextlab.reporting.claims import ClaimResult
 from pretextlab.reporting.summary import JsonModel
 
@@ -22,7 +23,8 @@ class DataSizes(JsonModel):
     labelled: int
     """The training rows whose labels the curves draw from."""
     classes: int | None
-    """None where the label is a number."""
+    """How many classes or tags. None where the label is a number."""
+    task: Task | None = None
     scored: int = 0
     cross_validated: bool = False
     """Whether the training rows were scored, since no test row has a label."""

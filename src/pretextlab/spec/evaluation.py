@@ -6,17 +6,19 @@ from pydantic import Field, field_validator, model_validator
 
 from pretextlab.parts.settings import Settings
 
-Budget = Annotated[int, Field(ge=1)] | Literal["all"]
+Budget = Annotated[int, Field(ge=0)] | Literal["all"]
 MetricName = Literal[
     "accuracy",
     "balanced_accuracy",
     "macro_f1",
+    "micro_f1",
     "roc_auc",
     "average_precision",
     "log_loss",
     "mae",
     "mse",
     "r2",
+    "novelty",
 ]
 
 
@@ -26,11 +28,15 @@ class Evaluation(Settings):
     metric: MetricName | None = None
     """The metric of the conclusion and the gains. By default it suits the class balance."""
     budgets: list[Budget] | None = Field(default=None, min_length=1)
-    """Numbers of labels, or `all`. By default 10, 25, 50, 100, 250, 500, 1000 and all."""
+    """Numbers of labels, 0 too, or `all`. By default 10, 25, 50, 100, 250, 500, 1000 and all."""
     per_class: bool = False
     """Whether a budget counts the labels of each class. The default budgets are then 1 to 100."""
     sampling: Literal["stratified", "random"] = "stratified"
-    """Whether a draw keeps the classes in proportion, or takes rows as they come."""
+    """Whether a draw keeps the classes in proportion, or takes rows as they come, as it does for
+    numbers and tags."""
+    unknown_classes: float | None = Field(default=None, gt=0, lt=1)
+    """This share of the classes gets no label, and `novelty` scores how well their test rows are
+    found. The seed chooses them."""
     draws: int = Field(default=20, ge=2)
     """Random draws of each budget. Every method gets the same ones."""
     folds: int = Field(default=5, ge=2)
@@ -47,7 +53,7 @@ class Evaluation(Settings):
     @classmethod
     def _explain_budgets(cls, budgets: object) -> object:
         for budget in budgets if isinstance(budgets, list) else ():
-            if budget != "all" and not (isinstance(budget, int | float) and budget >= 1):
+            if budget != "all" and not (isinstance(budget, int | float) and budget >= 0):
                 raise ValueError(f"{budget!r} is no budget. Use numbers from 2 up, or all")
         return budgets
 
@@ -55,6 +61,14 @@ class Evaluation(Settings):
     def _one_label_is_too_few(self) -> Self:
         if not self.per_class and 1 in (self.budgets or ()):
             raise ValueError("1 is no budget. Use numbers from 2 up, or set per_class to true")
+        return self
+
+    @model_validator(mode="after")
+    def _novelty_goes_with_unknown_classes(self) -> Self:
+        if self.metric == "novelty" and not self.unknown_classes:
+            raise ValueError("the metric novelty needs unknown_classes. Set that to 0.25")
+        if self.unknown_classes and self.metric not in (None, "novelty"):
+            raise ValueError("with unknown_classes the metric is novelty. Leave metric out")
         return self
 
 

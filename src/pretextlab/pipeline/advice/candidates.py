@@ -7,7 +7,7 @@ from pretextlab.encoders.pretext.encoder import Pretext
 from pretextlab.encoders.pretext.views.base import View
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Task
-from pretextlab.evaluation.metrics import METRICS, Metric
+from pretextlab.evaluation.metrics import FOR_NUMBERS, FOR_TAGS, METRICS, Metric
 from pretextlab.parts.overlay import Document, overlay
 from pretextlab.parts.settings import Settings
 from pretextlab.pipeline.advice.masks import Masks, masks_for
@@ -97,9 +97,11 @@ def pilot_methods(
 ) -> PilotMethods:
     """Return the methods that suit a dataset.
 
-    `rows` counts its training rows, and `encoder` names a pretrained model.
+    `metric` is the default one of its labels, and so tells their task. `rows` counts its training
+    rows, and `encoder` names a pretrained model.
     """
-    task: Task = "numbers" if metric.name in ("mae", "mse", "r2") else "classes"
+    task: Task = "numbers" if metric.name in FOR_NUMBERS else "classes"
+    task = "tags" if metric.name == FOR_TAGS[0] else task
     recipes = recipes_for(info.modality, encoder, task=task, rows=rows, kinds=info.inputs.values())
     methods = {name: _with_balanced_head(one.method, metric) for name, one in recipes.items()}
     baselines = {name: keys for name, keys in methods.items() if not recipes[name].learned}

@@ -87,13 +87,19 @@ def _draw_labels(
             "that needs none from `pretextlab init`."
         )
     found = run(select_labelled_rows, data, max_rows=MAX_SEARCHED, seed=seed)
+    every = run.workspace.labels(found)
+    if every.task == "tags":
+        raise InputError(
+            f"The labels of {title} are tags, and advice judges a pretext by a row's one class or "
+            "number. Get a spec from `pretextlab init`, and compare its methods with `run`."
+        )
     wanted = min(max_labels, found.train, data.train // 2)
     if wanted < MIN_LABELS:
         raise InputError(
             f"{title} has {data.train} training rows, {found.train} of them labelled. Advice needs "
             f"{2 * MIN_LABELS} rows and {MIN_LABELS} labels, and is vague below 100 labels."
         )
-    labels = run.workspace.labels(found).take(np.sort(random.choice(found.train, wanted, False)))
+    labels = every.take(np.sort(random.choice(found.train, wanted, False)))
     if not labels.is_varied:
         raise InputError(
             f"All {wanted} labels drawn from {title} are {labels.first_label!r}. "

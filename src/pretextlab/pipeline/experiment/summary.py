@@ -13,8 +13,9 @@ from pretextlab.evaluation.conclusion import conclude
 from pretextlab.evaluation.curves import Scorer, restore_curve
 from pretextlab.evaluation.efficiency import label_efficiency
 from pretextlab.evaluation.gains import Gain, gains
-from pretextlab.evaluation.metrics import METRICS
+from pretextlab.evaluation.metrics import METRICS, NOVELTY
 from pretextlab.pipeline.experiment.claims import with_claims
+from pretextlab.pipeline.steps.diagnosis import NOT_FOR_TAGS
 from pretextlab.pipeline.steps.pairings import measure_pairings
 from pretextlab.pipeline.steps.results import Data, Outcome, Stored
 from pretextlab.pipeline.steps.samples import describe_view
@@ -67,10 +68,12 @@ def summarise(
     sizes = {
         "labelled": len(labels.train),
         "classes": labels.n_classes,
+        "task": labels.task,
         "scored": len(labels.scored),
         "cross_validated": labels.cross_validated,
     }
-    diagnoses = _facts_of_pretexts(outcomes, lambda outcome: outcome.diagnoses)
+    of_tags = labels.task == "tags"
+    diagnoses = _facts_of_pretexts(outcomes, lambda outcome: () if of_tags else outcome.diagnoses)
     results = ExperimentResults(
         name=spec.name,
         answer=said["answer"],
@@ -89,7 +92,7 @@ def summarise(
         efficiency=label_efficiency(comparison, spec.evaluation.target),
         classes=comparison.classes(),
         diagnostics=list(map(PretextDiagnosis.model_validate, diagnoses)),
-        pairings=_pairings(workspace, spec, data, outcomes),
+        pairings=[] if of_tags else _pairings(workspace, spec, data, outcomes),
     )
     of_second = None
     if second and (name := spec.label_comparison):
@@ -180,6 +183,15 @@ def _notes(spec: Experiment, comparison: MethodComparison) -> list[str]:
             f"With no test rows, all {len(labels.train)} labels are scored by cross-validation in "
             f"up to {evaluation.folds} folds. Each fit lacks a fold, so `all` is a little low."
         )
+    if labels.classes and comparison.scorer.main.name == NOVELTY:
+        known = len(labels.classes) - 1
+        notes.append(
+            f"Only {known} classes, chosen by the seed, have labels. Novelty AUROC is how well a "
+            f"low best score finds the {(labels.test == known).sum()} test rows of the others. The "
+            "other metrics leave those rows out."
+        )
+    if labels.task == "tags" and (spec.diagnostics.enabled or spec.diagnostics.pairs):
+        notes.append(NOT_FOR_TAGS)
     return notes
 
 

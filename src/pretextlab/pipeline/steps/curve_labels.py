@@ -8,10 +8,17 @@ from math import isfinite
 
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Labels
-from pretextlab.evaluation.metrics import METRICS, constant_guess, default_metric, metrics_for
+from pretextlab.evaluation.metrics import (
+    METRICS,
+    NOVELTY,
+    constant_guess,
+    default_metric,
+    metrics_for,
+)
+from pretextlab.evaluation.unknown_classes import with_unknown_classes
 from pretextlab.heads.base import EndToEndHead
 from pretextlab.pipeline.steps.executor import Executor
-from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows
+from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows, store_labels
 from pretextlab.pipeline.steps.protocols import LearningCurves
 from pretextlab.pipeline.steps.results import CurveLabels, Data, LabelledRows
 from pretextlab.pipeline.steps.workspace import Workspace
@@ -30,9 +37,7 @@ def labels_for_curves(
             f"label_comparison needs a second label, and {data.title} has none. "
             "Name one with source.second_label, or set label_comparison to null."
         )
-    rows = select_labelled_rows(
-        workspace, data, column, with_test_rows=True, max_rows=evaluation.max_rows, seed=seed
-    )
+    rows = _rows_for(workspace, data, column, evaluation, seed)
     labels, metric = workspace.labels(rows), "mse"
     _require_enough(labels, data.title)
     if column == LABEL:
@@ -44,8 +49,20 @@ def labels_for_curves(
 def checked_labels(run: Executor, spec: Experiment, data: Data) -> CurveLabels:
     """The labels of the spec's curves, once every method is known to suit them."""
     labels = run(labels_for_curves, data, LABEL, spec.evaluation, spec.seed)
+    task = run.workspace.labels(labels).task
     for name, method in spec.methods.items():
+        try:
+            method.head.require_task(task)
+        except InputError as error:
+            raise InputError(f"The method {name} cannot be scored. {error}") from None
         _require_test_rows(name, method, labels)
+        if isinstance(method.head, EndToEndHead) and not any(
+            method.head.budgets or spec.evaluation.budgets or ["all"]
+        ):
+            raise InputError(
+                f"The method {name} is a network, which cannot train on 0 labels. Add a larger "
+                "budget, or remove the method."
+            )
         own = method.head.budgets if isinstance(method.head, EndToEndHead) else None
         if (largest := _largest(own)) > labels.train:
             raise InputError(
@@ -59,9 +76,7 @@ def labels_for_choosing(
     workspace: Workspace, data: Data, evaluation: Evaluation, metric: str, seed: int
 ) -> CurveLabels:
     """The same for the data of a `Validation`. A budget that it cannot fill takes all labels."""
-    rows = select_labelled_rows(
-        workspace, data, LABEL, with_test_rows=True, max_rows=evaluation.max_rows, seed=seed
-    )
+    rows = _rows_for(workspace, data, LABEL, evaluation, seed)
     labels = workspace.labels(rows)
     # Validation rows that all repeat training rows are left out, and leave none.
     is_scored = rows.test if data.test else rows.train >= 4
@@ -72,6 +87,20 @@ def labels_for_choosing(
             "Label more rows, or change evaluation.validation_fraction or the split."
         )
     return CurveLabels(**vars(rows), variance=labels.variance, column=LABEL, metric=metric)
+
+
+def _rows_for(
+    workspace: Workspace, data: Data, column: str, evaluation: Evaluation, seed: int
+) -> LabelledRows:
+    rows = select_labelled_rows(
+        workspace, data, column, with_test_rows=True, max_rows=evaluation.max_rows, seed=seed
+    )
+    if not (evaluation.unknown_classes and column == LABEL and rows.train):
+        return rows
+    labels = workspace.labels(rows)
+    return store_labels(
+        workspace, with_unknown_classes(labels, evaluation.unknown_classes, seed, data.title)
+    )
 
 
 def _require_test_rows(name: str, method: Method, labels: LabelledRows) -> None:
@@ -104,6 +133,10 @@ def _require_enough(labels: Labels, title: str) -> None:
 
 def _check_budgets(labels: Labels, curves: LearningCurves) -> None:
     evaluation, draws = curves.evaluation, curves.draws(labels)
+    if labels.classes is None and 0 in (evaluation.budgets or ()):
+        raise InputError(
+            "evaluation.budgets has 0, but no number can be predicted without a label. Remove it."
+        )
     # Drawing the smallest budget raises what any draw would, such as a lack of groups.
     draws.of(draws.budgets(evaluation.budgets, evaluation.per_class)[0])
     # A budget that only copies would fill is allowed, and takes all the other labels.
@@ -127,14 +160,26 @@ def _is_defined(metric: str, labels: Labels) -> bool:
 
 def _main_metric(labels: Labels, evaluation: Evaluation, title: str) -> str:
     usable = metrics_for(labels.task)
+    if evaluation.unknown_classes:
+        if not _is_defined(NOVELTY, labels):
+            raise InputError(
+                f"The test rows of {title} are all of known classes, or all of unknown ones. "
+                "Change the split, the seed or evaluation.unknown_classes."
+            )
+        return NOVELTY
+    if labels.task == "tags" and not labels.scored.any():
+        raise InputError(
+            f"No test row of {title} has a tag, so none can be found. Change the split."
+        )
     if evaluation.metric is None:
         # A target that names no metric is an accuracy, whatever the class balance.
         suited = default_metric(labels.train, labels.n_classes).name
         return suited if evaluation.target is None and _is_defined(suited, labels) else usable[0]
     if evaluation.metric not in usable:
+        label = {"classes": "a class", "numbers": "a number", "tags": "a list of tags"}[labels.task]
         raise InputError(
-            f"evaluation.metric is {evaluation.metric}, but the label of {title} is "
-            f"{'a class' if labels.classes else 'a number'}. Use one of {', '.join(usable)}."
+            f"evaluation.metric is {evaluation.metric}, but the label of {title} is {label}. "
+            f"Use one of {', '.join(usable)}."
         )
     if not _is_defined(evaluation.metric, labels):
         raise InputError(

@@ -33,6 +33,10 @@ from pretextlab.store.store import Draft
 
 # How many walks, from labelled rows, show whether neighbours share a class.
 WALKS = 50_000
+NOT_FOR_TAGS = (
+    "No pretext or pairing was diagnosed: eps_CI is measured given a row's one class or number, "
+    "and the labels are tags."
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,8 @@ def diagnose(
 ) -> Diagnosis:
     """Estimate eps_CI, beta and the other terms of the bound, for the smallest budget of labels."""
     pairing, seed = psi.part.pairing, curves.seed
-    n_labels = curves.budgets(workspace.labels(labels))[0].n_labels
+    budgets = (budget.n_labels for budget in curves.budgets(workspace.labels(labels)))
+    n_labels = next(filter(None, budgets), labels.train)
     # The column within whose classes the pretext's pairs were drawn, if there is one.
     drawn_in = {"label": LABEL, "latent": LATENT}.get(pairing.given)
     # Pairs within the first label need not agree on a second one.
@@ -71,6 +76,8 @@ def diagnose(
             from pretextlab.diagnostics import bound
 
         dataset, labelled = workspace.dataset(data), workspace.labels(labels)
+        if labelled.task == "tags":
+            return {"flags": [NOT_FOR_TAGS]}
         view = workspace.restore(psi.inputs[0])
         kept = sample_rows(len(labelled.train), settings.max_rows, seed, "diagnosis")
         partners, about_pairs = None, dict[str, JsonValue]()

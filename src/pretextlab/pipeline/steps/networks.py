@@ -47,7 +47,9 @@ def evaluate_network(
     """
     shared = curves.evaluation
     draws = min(head.draws or shared.draws, shared.draws)
-    own = shared.model_copy(update={"budgets": head.budgets or shared.budgets, "draws": draws})
+    # With no label there is nothing to train on.
+    budgets = [size for size in head.budgets or shared.budgets or () if size]
+    own = shared.model_copy(update={"budgets": budgets or None, "draws": draws})
     curves = replace(curves, evaluation=own)
     splits = _splits(curves, run.workspace.labels(labels))
 

@@ -65,10 +65,11 @@ class LearningCurves(ScoringProtocol):
 
     def budgets(self, labels: Labels) -> list[Budget]:
         """Return the budgets that these labels can fill, in rising order."""
-        if self.evaluation.per_class and labels.classes is None:
-            # A second label may be a number where the first is a class.
+        # A second label may be a number where the first is a class.
+        if self.evaluation.per_class and labels.task != "classes":
             return self.draws(labels).budgets(None)
-        return self.draws(labels).budgets(self.evaluation.budgets, self.evaluation.per_class)
+        asked = [size for size in self.evaluation.budgets or () if size or labels.classes]
+        return self.draws(labels).budgets(asked, self.evaluation.per_class)
 
     def scorer(self, labels: Labels) -> Scorer:
         return Scorer(labels, METRICS[self.metric], self.seed)

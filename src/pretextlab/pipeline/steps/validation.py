@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from pretextlab.arrays import Array
 from pretextlab.evaluation.choice import ValidationKind
 from pretextlab.evaluation.folds import held_out_share
+from pretextlab.evaluation.labels import strata_of
 from pretextlab.pipeline.steps.data import facts_of
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.results import Data
@@ -60,7 +61,7 @@ def validation_of(
     fraction = evaluation.validation_fraction
     if fraction is None:
         in_folds = labelled < FEWEST_TO_HOLD_OUT and all(m.can_cross_validate for m in methods)
-        fraction = 0 if in_folds else DEFAULT_FRACTION
+        fraction = 0 if in_folds and not evaluation.unknown_classes else DEFAULT_FRACTION
     held_out = run(set_aside, data, fraction, seed, keep_inputs)
     return Validation(held_out, "drawn" if fraction else "cross-validated")
 
@@ -103,5 +104,5 @@ def _drawn(dataset: Dataset, fraction: float, seed: int) -> Array:
     units = group_codes(labels)
     units = input_keys(dataset, "train", rows) if units is None else units
     fraction = min(fraction, MAX_TEST_ROWS / len(rows))
-    strata = values if classes else np.zeros(len(rows), np.int64)
+    strata = strata_of(values, None if classes is None else len(classes))
     return np.asarray(rows[held_out_share(strata, units, fraction, seed)])

@@ -13,7 +13,7 @@ from pretextlab.errors import InputError
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.seeds import generator
 from pretextlab.sources.blocks import blocks_by_class
-from pretextlab.sources.classes import class_codes
+from pretextlab.sources.classes import class_codes, task_of
 from pretextlab.sources.dataset import LABEL, LATENT, MAX_ROWS_IN_MEMORY, Dataset
 from pretextlab.store.state import State
 
@@ -91,9 +91,10 @@ class WithinClass(Pairing):
                 f"pairing.given is {self.given}, but {title} has no {self.given}. "
                 f"Name its column with source.{self.given}, or set pairing.given to none."
             )
-        if dataset.schema.field(column).type == "double":
+        if (task := task_of(dataset.schema.field(column).type)) != "classes":
+            what = "a number" if task == "numbers" else "a list of tags"
             raise InputError(
-                f"Pairs are drawn within classes, but the {self.given} of {title} is a number. "
+                f"Pairs are drawn within classes, but the {self.given} of {title} is {what}. "
                 "Name a column of classes as source.latent, and set pairing.given to latent."
             )
         return column
