@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-from pydantic import SerializeAsAny, WrapSerializer, WrapValidator
+from pydantic import Field, JsonValue, SerializeAsAny, WrapSerializer, WrapValidator
 
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
@@ -24,6 +24,8 @@ def _unless_url(value: object, as_usual: Callable[[object], object]) -> object:
 
 # A URL stays a string, until `Reader.on_this_machine` puts a path in its place.
 PathOrUrl = Annotated[Path, WrapValidator(_unless_url), WrapSerializer(_unless_url)]
+_Mark = Annotated[str, Field(min_length=1)]
+TagSeparator = _Mark | tuple[_Mark, ...] | None
 
 
 class SourcePart(Part):
@@ -49,6 +51,13 @@ class Reader(SourcePart):
 
     def reader(self) -> "Reader":
         return self
+
+    def recipe(self) -> dict[str, JsonValue]:
+        recipe = super().recipe()
+        # Left out unless it is set, so that data which was stored without it is not read again.
+        if isinstance(settings := recipe["settings"], dict) and not settings.get("tag_separator"):
+            settings.pop("tag_separator", None)
+        return recipe
 
     def places(self) -> list[str]:
         """Every path and URL among its settings."""

@@ -25,6 +25,16 @@ def tag_matrix(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
     return matrix, names
 
 
+def commonest_tags(column: pa.ChunkedArray, count: int) -> Array:
+    """Which rows have each of the `count` most frequent tags (n, count), or of all if fewer."""
+    codes, names = class_codes(pc.list_flatten(column))
+    rows = np.repeat(np.arange(len(column)), pc.list_value_length(column).fill_null(0))
+    matrix = np.zeros((len(column), min(count, len(names))), bool)
+    for place, code in enumerate(np.argsort(-np.bincount(codes), kind="stable")[:count]):
+        matrix[rows[codes == code], place] = True
+    return matrix
+
+
 def task_of(stored: pa.DataType) -> Task:
     """The task of a dataset's label column, which holds strings, numbers or lists of strings."""
     if pa.types.is_list(stored):

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 # The values of each column by its name, and the settings of a source that say what they are.
 _Columns: TypeAlias = tuple[dict[str, Any], dict[str, JsonValue]]
 
+_COLLECTIONS = (list, set, frozenset, np.ndarray)
 _IMAGES_AT_ONCE = 256
 _IMAGE = pa.struct({"bytes": pa.binary(), "path": pa.string()})
 
@@ -81,6 +82,11 @@ def spelt_labels(labels: object) -> list[str | None]:
     values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
     if values.ndim != 1:
         raise InputError(f"The labels have the shape {values.shape}. Give one label for each row.")
+    if several := [value for value in values if isinstance(value, _COLLECTIONS)]:
+        raise InputError(
+            f"The labels hold lists, such as {several[0]!r:.40}. Give one label for each row, or "
+            "use FewLabelTagger for rows that have several."
+        )
     texts = ((spelt(value) or "").strip() for value in values)
     # NumPy spells a NaN out when it stands among strings.
     return [None if text in ("", "nan") else text for text in texts]
@@ -154,7 +160,7 @@ def _are_images(values: Iterable[object]) -> bool:
 
 
 def _frame_columns(frame: "pd.DataFrame") -> _Columns:
-    columns = named_columns(frame)
+    columns = {name: _with_sets_sorted(column) for name, column in named_columns(frame).items()}
     for name, column in columns.items():
         if column.dtype.kind == "O" and _are_images(column):
             return columns, {"kind": "images", "image": name}
@@ -162,6 +168,14 @@ def _frame_columns(frame: "pd.DataFrame") -> _Columns:
         name: "category" for name, column in columns.items() if _holds_codes(column)
     }
     return columns, {"kind": "table", "types": coded} if coded else {"kind": "table"}
+
+
+def _with_sets_sorted(column: "pd.Series") -> "pd.Series":
+    """A set's order differs between processes, and so would the copy and its store key."""
+    sets = (set, frozenset)
+    if column.dtype != object or not any(isinstance(cell, sets) for cell in column):
+        return column
+    return column.map(lambda cell: sorted(cell, key=str) if isinstance(cell, sets) else cell)
 
 
 def _holds_codes(column: "pd.Series") -> bool:

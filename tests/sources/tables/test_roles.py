@@ -121,7 +121,7 @@ def test_a_rescaled_copy_of_a_numeric_label_is_named(tmp_path, frame):
     [
         (["a", "b", "a|b", "b|a"], True),
         (["a, b", "b, c", "c, a", "b, a"], True),
-        (["['a']", "['b']", "['a', 'b']"], True),
+        (["[a]", "[b]", "[a, b]"], True),
         (["a", "b", "a b"], True),
         (["sport/golf", "sport/tennis", "news/local"], False),
         (["good", "very good", "bad", "very bad"], False),

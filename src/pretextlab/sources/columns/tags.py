@@ -5,10 +5,12 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
-# What parts tags unless the user says otherwise. One column may use only one of them.
-USUAL_SEPARATORS = (";", "|", ",", "\n")
-# Like [], this says that a row is labelled and has no tag.
-NO_TAG = "none"
+import pyarrow.compute as pc
+
+from pretextlab.sources.columns.cells import Cells
+
+# What parts tags unless the user says otherwise. A # does so only between names, unlike that of C#.
+_USUAL_SEPARATORS = {";": ";", "|": r"\|", ",": ",", "#": r"\w *#[^\W\d]", "\n": r"\n"}
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _ITEM = rf"{_QUOTED}|-?\d++(?:\.0*+)?+"
@@ -16,7 +18,7 @@ _ITEM = rf"{_QUOTED}|-?\d++(?:\.0*+)?+"
 _ITEMS = rf"\s*+(?:(?:{_ITEM}|np\.\w++\((?:{_ITEM})\)|null|None|nan)(?![^\s,\])}}])\s*+,?\s*+)*+"
 _LIST = re.compile(rf"\[{_ITEMS}\]|\{{{_ITEMS}\}}|\((?=\)|.*,){_ITEMS}\)|set\(\)", re.DOTALL)
 _ITEM_OF_LIST = re.compile(rf"(?<!\w)(?:{_ITEM})", re.DOTALL)
-_UNQUOTED_LIST = re.compile(r"\[[^\[\]{}]*\]|\{[^\[\]{}]*\}")
+_UNQUOTED_LIST = re.compile(r"\[[^\[\]{}]*\]|\{(?:[^\[\]{}:]|(?<![\"']):)*\}")
 _ITEM_AMONG_WORDS = re.compile(rf"\s*+({_QUOTED}|[^,]+)", re.DOTALL)
 
 
@@ -25,21 +27,47 @@ def is_list(cell: str) -> bool:
     return bool(_LIST.fullmatch(cell))
 
 
+def has_lists(cells: Cells) -> bool:
+    """Whether any of these strings `is_list`."""
+    opened = cells.filter(pc.match_substring_regex(cells, r"^[\[({]"))
+    return any(map(is_list, pc.unique(opened).to_pylist()))
+
+
 def is_bracketed(cell: str) -> bool:
     """Whether the cell is a list, even one without quotes, such as [a, b] or PostgreSQL's {a,b}."""
     return is_list(cell) or bool(_UNQUOTED_LIST.fullmatch(cell))
 
 
+def says_no_tag(cell: str) -> bool:
+    """Whether the cell says that its row is labelled and has no tag, as `none` and [] do."""
+    return cell.casefold().strip(". ") in ("none", "[]", "()", "{}")
+
+
+def split_lines(cell: str) -> list[str]:
+    return list(filter(None, map(str.strip, re.split("[\r\n]", cell))))
+
+
+def separators_in(cell: str) -> list[str]:
+    """Which of the usual separators a cell has outside of lists."""
+    plain = "\n".join(line for line in split_lines(cell) if not is_bracketed(line))
+    return [mark for mark, pattern in _USUAL_SEPARATORS.items() if re.search(pattern, plain)]
+
+
 def tags_in(cell: str, separators: Sequence[str]) -> list[str]:
-    """The cell's tags, trimmed and in their order. Those of a list are not split any further."""
+    """The cell's tags, trimmed and in their order. Those of a list are not split any further.
+
+    A line break parts tags whatever the `separators` are.
+    """
     if is_list(cell):
-        found = list(map(_unquoted, _ITEM_OF_LIST.findall(cell)))
+        found = _ITEM_OF_LIST.findall(cell)
     elif is_bracketed(cell):
-        found = list(map(_unquoted, _ITEM_AMONG_WORDS.findall(cell[1:-1])))
+        found = _ITEM_AMONG_WORDS.findall(cell[1:-1])
+    elif len(lines := split_lines(cell)) > 1:
+        return [tag for line in lines for tag in tags_in(line, separators)]
     else:
-        parts = re.split("|".join(map(re.escape, separators)), cell)
-        found = [part for part in parts if part.strip().casefold() != NO_TAG]
-    return list(filter(None, map(str.strip, found)))
+        parts = re.split("|".join(map(re.escape, separators)), cell) if separators else [cell]
+        found = [part for part in parts if not says_no_tag(part)]
+    return list(filter(None, (_unquoted(item.strip()).strip() for item in found)))
 
 
 def as_cell(tags: Iterable[str]) -> str:

@@ -109,7 +109,7 @@ def read_labels(images: ImageTable) -> ImageLabels:
         first, taken = columns[0], [column.name for column in (columns[0], *others.values())]
         cells = _merged_labels(images, columns)
         if cells.null_count < len(cells):
-            labels.values[LABEL] = _classes_or_numbers(images, LABEL, columns, cells)
+            labels.values[LABEL] = _label_values(images, LABEL, columns, cells)
             labels.names[LABEL] = first.name
         free = [name for name in first.table.columns if name not in taken]
         if spec.kind == "yearbook" and (gender := _first_of(_GENDERS, free)):
@@ -119,7 +119,7 @@ def read_labels(images: ImageTable) -> ImageLabels:
         is_guess = role == SECOND_LABEL and spec.second_label is None
         if len(cells.drop_null().unique()) >= (2 if is_guess else 1):
             if role == SECOND_LABEL:
-                cells = _classes_or_numbers(images, role, [others[role]], cells)
+                cells = _label_values(images, role, [others[role]], cells)
             labels.values[role], labels.names[role] = cells, others[role].name
     if LABEL not in labels.values:
         images.notes.append("The images have no labels, so psi is learned but cannot be scored.")
@@ -130,7 +130,7 @@ def read_labels(images: ImageTable) -> ImageLabels:
 
 def _merged_labels(images: ImageTable, columns: list[AttachedColumn]) -> pa.ChunkedArray:
     """Each row's label as it was typed, from the last table that gives one, or else null."""
-    joined = [images.join(*column) for column in columns]
+    joined = [images.join(*column, are_tags=images.spec.task == "tags") for column in columns]
     # The labels that came with the images are judged apart from those that were added.
     counts: dict[bool, LabelCounts] = {}
     for (table, name), cells in zip(columns, joined, strict=True):
@@ -142,19 +142,19 @@ def _merged_labels(images: ImageTable, columns: list[AttachedColumn]) -> pa.Chun
     may_replace = len(counts) == 2 and not all(table.is_sheet for table in images.given)
     if may_replace and not without_missing(joined[0], marks).null_count:
         del joined[0]
-    cells, differing = merged(joined, marks)
+    cells, differing = merged(joined, marks, images.spec)
     images.warnings += warnings + overruled(differing)
     return without_missing(cells, ())
 
 
-def _classes_or_numbers(
+def _label_values(
     images: ImageTable, role: str, columns: list[AttachedColumn], cells: pa.ChunkedArray
 ) -> pa.ChunkedArray:
     spec, (table, name) = images.spec, columns[-1]
     task = spec.task if role == LABEL else None
     if task is None and spec.kind == "yearbook" and canonical(name) in _DATES:
         task = "numbers"
-    labels = LabelColumn(name, task, spec.keep_case)
+    labels = LabelColumn(name, task, spec, role == LABEL)
     batch = images.batch({name: cells}, table.path if len(columns) == 1 else None)
     labels.update(cells, batch)
     labels.decide(

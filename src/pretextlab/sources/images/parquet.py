@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import as_strings
+from pretextlab.sources.columns.tags import has_lists
 from pretextlab.sources.images.decode import suffix_of
 from pretextlab.sources.images.files import Files, is_image, open_files, reader_of, walk
 from pretextlab.sources.tables.files import is_parquet, shown_name, table_files, unreadable_parquet
@@ -103,7 +104,10 @@ def _copied_out(
             for image in _contents(rows[column]):
                 places.append((content.tell(), content.write(image or b"")))
             flat = pa.table(rows).flatten()
-            others.append(flat.select([n for n, f in enumerate(flat.schema) if _is_cell(f.type)]))
+            # Lists come last, so that they move no other column's position.
+            kinds = list(enumerate(flat.schema.types))
+            chosen = [at for fits in (_is_cell, _may_be_tags) for at, kind in kinds if fits(kind)]
+            others.append(flat.select(chosen))
         table, numbers = pa.concat_tables(others), np.arange(len(places) - start)
         cells = pa.table(list(map(as_strings, table.columns)), unique_names(table.column_names))
         batches.append(Batch(cells, file, numbers + 1, start + numbers, "row"))
@@ -114,6 +118,12 @@ def _copied_out(
 
 def _is_cell(kind: pa.DataType) -> bool:
     return kind not in _BINARY and not pa.types.is_nested(kind)
+
+
+def _may_be_tags(kind: pa.DataType) -> bool:
+    """Whether it is a list of names or whole numbers, and so no embedding or list of boxes."""
+    item = kind.value_type if pa.types.is_nested(kind) and hasattr(kind, "value_type") else None
+    return item is not None and _is_cell(item) and not pa.types.is_floating(item)
 
 
 def _image_column(file: Path, wanted: str | int | None) -> str:
@@ -131,7 +141,8 @@ def _image_column(file: Path, wanted: str | int | None) -> str:
 def _row_names(batches: list[Batch], found: list[Path], column: str) -> list[str]:
     """A unique name for each row: its identifier, its image's path, or else FILE:ROW."""
     first = batches[0]
-    for key in (identifier_among(first.cells.column_names, first), f"{column}.path", None):
+    plain = [name for name in first.cells.column_names if not has_lists(first.cells[name][:100])]
+    for key in (identifier_among(plain, first), f"{column}.path", None):
         names = [
             name
             for batch in batches

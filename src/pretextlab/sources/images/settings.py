@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from pretextlab.sources.base import PathOrUrl, Reader
+from pretextlab.sources.base import PathOrUrl, Reader, TagSeparator
 from pretextlab.sources.columns.numbers import MISSING
 
 
@@ -32,6 +32,8 @@ class ImageSettings(Reader):
     """The column that says `train` or `test`. By default the one called `split`."""
     task: Literal["classes", "numbers", "tags", "none"] | None = None
     """What the labels are; by default their values decide. `none` reads no labels at all."""
+    tag_separator: TagSeparator = None
+    """What parts the tags in a cell, or a list of such marks. By default it is detected."""
     size: int = Field(64, ge=4, le=1024)
     """The side in pixels of the square that each image is resized to."""
     resize: Literal["stretch", "crop"] = "stretch"
@@ -51,7 +53,7 @@ class ImageSettings(Reader):
     missing_labels: tuple[str | int | float, ...] | None = None
     """All labels that mean "no label". By default those of `missing`, and clear placeholders."""
     keep_case: bool = False
-    """Whether `Cat` and `cat` are two classes."""
+    """Whether `Cat` and `cat` are two classes or tags."""
     separator: str | None = Field(None, min_length=1, max_length=1)
     """The labels table's separator, where the detected one is wrong."""
     skip_lines: int | None = Field(None, ge=0)

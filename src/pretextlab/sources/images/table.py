@@ -74,14 +74,14 @@ class ImageTable:
         in_parquet = self.files.column is not None
         return checksum(self.files.read(name) if in_parquet else printable(name).encode())
 
-    def join(self, table: AttachedTable, column: str) -> pa.ChunkedArray:
+    def join(self, table: AttachedTable, column: str, *, are_tags: bool = False) -> pa.ChunkedArray:
         """The cell of `column` for each row, which is empty where `table` lacks that image."""
         if table.is_sheet:
-            file = self._located_sheet(table, column)
+            file = self._located_sheet(table, column, are_tags)
         else:
             names = name_cells(image or "" for image in table.images)
             keyed = table.as_file({NAME: names, LABEL: table.cells(column)})
-            file = LabelFile(keyed, LABEL, NAME, FileInMemory([self._rows]))
+            file = LabelFile(keyed, LABEL, NAME, FileInMemory([self._rows]), are_tags)
         cells, used = file.labels(self._rows, 0)
         file.mark_used(used)
         self.warnings += [text for text in file.warnings() if text not in self.warnings]
@@ -91,14 +91,16 @@ class ImageTable:
     def _rows(self) -> Batch:
         return batch_of_images(self.files.path, self.names, {NAME: name_cells(self.names)})
 
-    def _located_sheet(self, sheet: AttachedTable, column: str) -> LabelFile:
+    def _located_sheet(self, sheet: AttachedTable, column: str, are_tags: bool) -> LabelFile:
         """Find the rows of a sheet by their ids, and check them against the images it shows."""
         image, rows = self.image_column, self.batch({self.image_column: self._rows.cells[NAME]})
         columns = {ROW_ID: sheet.cells(str(sheet.key)), LABEL: sheet.cells(column)}
         if shown := match(image, sheet.columns):
             found = map(self._images_shown_as, sheet.cells(shown[0]).to_pylist())
             columns[image] = name_cells(it[0] if len(it) == 1 else "" for it in found)
-        file = LabelFile(sheet.as_file(columns), LABEL, self.spec.key, FileInMemory([rows]))
+        file = LabelFile(
+            sheet.as_file(columns), LABEL, self.spec.key, FileInMemory([rows]), are_tags
+        )
         file.find_rows(
             SearchableRows(
                 lambda select: select(rows),

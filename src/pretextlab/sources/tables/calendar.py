@@ -5,7 +5,7 @@ the time of the export. Its trend would teach the file's order, which new rows d
 date gives only those cycles, such as the week, on which the labels clearly depend.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class DatedRows:
     seconds: Array
     is_test: Array
     labels: Array
-    """The codes of classes, or numbers, with NaN where a row has no label."""
+    """Codes of classes, numbers, or (n, tags) of 0 and 1, with NaN where a row has no label."""
     are_classes: bool
 
 
@@ -101,6 +101,8 @@ def _recurs(cycle: _Cycle, seconds: Array) -> bool:
 
 def _labels_depend_on(cycle: _Cycle, rows: DatedRows) -> bool:
     """By a permutation test of the chi-squared statistic, at a level of one in 400."""
+    if rows.labels.ndim == 2:
+        return any(_labels_depend_on(cycle, replace(rows, labels=tag)) for tag in rows.labels.T)
     known = ~rows.is_test & ~np.isnan(rows.labels)
     seconds, labels = rows.seconds[known], rows.labels[known]
     if len(labels) < _FEWEST_ROWS or not _recurs(cycle, seconds):

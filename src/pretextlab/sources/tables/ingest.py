@@ -26,7 +26,8 @@ class Survey:
     rows: int
     labelled: int
     class_sizes: list[int] | None
-    """The number of rows in each class. None where the labels are numbers."""
+    """The number of rows in each class, or with each tag. None where the labels are numbers."""
+    task: str | None
 
 
 def survey_table(spec: TableSettings) -> Survey:
@@ -36,7 +37,9 @@ def survey_table(spec: TableSettings) -> Survey:
     labelled = labels.profile.filled if labels else 0
     notes = [*reading.info.notes, f"{rows:,} rows, {labelled:,} of them labelled."]
     sizes = labels.class_sizes() if labels else []
-    return Survey(replace(reading.info, notes=notes), rows, labelled, sizes)
+    return Survey(
+        replace(reading.info, notes=notes), rows, labelled, sizes, labels.task if labels else None
+    )
 
 
 def ingest_table(

@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
-from pretextlab.sources.classes import label_values, task_of
+from pretextlab.sources.classes import commonest_tags, label_values, task_of
 from pretextlab.sources.columns.categories import differ_by_zeros
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.columns.dates import DateOrder, parse_dates
@@ -32,6 +31,8 @@ from pretextlab.sources.tables.scanning import IS_TEST, ORDER, ScanResult
 from pretextlab.sources.tables.settings import TableSettings
 
 _ORDERS: tuple[DateOrder, ...] = ("day_first", "month_first")
+# So many tags may each speak for a cycle. Each is one more chance of a false find.
+_TAGS_TRIED = 5
 
 
 class ColumnFitter:
@@ -72,15 +73,11 @@ class ColumnFitter:
         return self._spec.decimal or profile.decimal(self._profiles, self._separator)
 
     def labels(self, rows: pa.Table) -> Cells | None:
-        """The labels of sampled rows, null where there is none. None without labels.
-
-        Each combination of tags is a class here.
-        """
+        """The labels of sampled rows, null where there is none. None without labels."""
         staging = self._found.staging
         if LABEL not in staging.labels:
             return None
-        values = staging.labels[LABEL].values_of(staging.label_cells(rows[LABEL]))
-        return pc.binary_join(values, "\0") if task_of(values.type) == "tags" else values
+        return staging.labels[LABEL].values_of(staging.label_cells(rows[LABEL]))
 
     @cached_property
     def _profiles(self) -> Sequence[Profile]:
@@ -105,9 +102,11 @@ class ColumnFitter:
         self._warn_of_unread(name, "date", stamps.seconds)
         labels, are_classes = np.full(len(self._rows), np.nan), False
         if (cells := self.labels(self._rows)) is not None:
-            labels, classes = label_values(cells)
-            if are_classes := classes is not None:
-                labels = np.where(labels < 0, np.nan, labels)
+            task = task_of(cells.type)
+            labels = (
+                commonest_tags(cells, _TAGS_TRIED) if task == "tags" else label_values(cells)[0]
+            )
+            labels, are_classes = np.where(cells.is_null(), np.nan, labels.T).T, task != "numbers"
         is_test, dated = self._rows[IS_TEST].to_numpy() == "true", ~np.isnan(stamps.seconds)
         rows = DatedRows(stamps.seconds[dated], is_test[dated], labels[dated], are_classes)
         calendar = calendar_features(rows, asked_for=asked_for)

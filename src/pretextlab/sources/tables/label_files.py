@@ -10,6 +10,8 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import as_text
 from pretextlab.sources.columns.numbers import Mark, without_missing
+from pretextlab.sources.columns.tags import is_list, separators_in, tags_in
+from pretextlab.sources.tables.missing_labels import LabelSettings, given_separators
 from pretextlab.sources.tables.names import Column, find_column, listing, match
 from pretextlab.sources.tables.read import Batch, TableFile
 from pretextlab.sources.tables.row_ids import ROW_ID, is_row_id, parse_row_id
@@ -22,7 +24,8 @@ class LabelFile:
 
     Rows are matched by the ids that `suggest` wrote (the file is then a sheet), by a key column
     that both files have, or else row by row. Before the first call of `labels`, a sheet needs
-    `find_rows`, and a file that goes row by row needs `count_rows`.
+    `find_rows`, and a file that goes row by row needs `count_rows`. If the labels `are_tags`, a
+    row may have several lines.
 
     Attributes:
         label: The name of the file's column of labels.
@@ -32,8 +35,10 @@ class LabelFile:
         doubts: Warnings about the file's encoding.
     """
 
-    def __init__(self, file: TableFile, label: Column, key: Column | None, data: TableFile) -> None:
-        self.path = file.path
+    def __init__(
+        self, file: TableFile, label: Column, key: Column | None, data: TableFile, are_tags: bool
+    ) -> None:
+        self.path, self._are_tags = file.path, are_tags
         self.by_row_id = bool(match(ROW_ID, file.names)) and not match(ROW_ID, data.names)
         if self.by_row_id:  # A position is one among the data's columns.
             label = next(iter(match(label, data.names)), label)
@@ -132,6 +137,11 @@ class LabelFile:
             cells = cells.filter(pc.not_equal(cells["key"], ""))
         if (keys := len(cells["key"].unique())) < len(cells):
             cells = cells.group_by(["key", "label"], use_threads=False).aggregate([])
+        if keys < len(cells) and self._are_tags:
+            lines = cells.group_by("key", use_threads=False).aggregate([("label", "list")])
+            return pa.table(
+                {"key": lines["key"], "label": pc.binary_join(lines["label_list"], "\n")}
+            )
         if keys < len(cells):
             self._refuse_second_label(batches, key)
         return cells
@@ -146,7 +156,8 @@ class LabelFile:
                 if name and label and first.setdefault(name, label) != label:
                     raise InputError(
                         f"{batch.place(at)} gives {name!r} more than one label: {label[:40]!r}, "
-                        f"after {first[name][:40]!r}. Keep one."
+                        f"after {first[name][:40]!r}. Keep one, or if a row has several labels, "
+                        "set `source.task: tags`."
                     )
 
     def labels(self, batch: Batch, rows_before: int) -> tuple[pa.ChunkedArray, Array]:
@@ -211,10 +222,21 @@ def overruled(count: int) -> list[str]:
 
 
 def merged(
-    columns: Sequence[pa.ChunkedArray], missing: Sequence[Mark]
+    columns: Sequence[pa.ChunkedArray], missing: Sequence[Mark], spec: LabelSettings
 ) -> tuple[pa.ChunkedArray, int]:
     """Each row's label from the last column that has one, and how many earlier labels differ."""
     known = [without_missing(column, missing) for column in columns]
     last = pc.coalesce(*reversed(known))
-    differ = (pc.not_equal(pc.utf8_lower(each), pc.utf8_lower(last)) for each in known[:-1])
-    return last.fill_null(""), sum(pc.sum(each).as_py() or 0 for each in differ)
+    count = 0
+    for each in known[:-1]:
+        differs = pc.not_equal(pc.utf8_lower(each), pc.utf8_lower(last))
+        pairs = zip(each.filter(differs).to_pylist(), last.filter(differs).to_pylist(), strict=True)
+        count += sum(not _are_same_tags(*pair, spec) for pair in pairs)
+    return last.fill_null(""), count
+
+
+def _are_same_tags(one: str, other: str, spec: LabelSettings) -> bool:
+    if not (spec.task == "tags" or is_list(one) or is_list(other)):
+        return False
+    marks = given_separators(spec) or separators_in(one) + separators_in(other)
+    return {*tags_in(one.casefold(), marks)} == {*tags_in(other.casefold(), marks)}

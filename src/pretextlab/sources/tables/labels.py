@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.columns.numbers import numbers_among, parse_numbers, to_numbers
-from pretextlab.sources.columns.tags import is_list
+from pretextlab.sources.columns.tags import has_lists
+from pretextlab.sources.tables.combinations import combined_cells
 from pretextlab.sources.tables.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES
+from pretextlab.sources.tables.missing_labels import LabelSettings
 from pretextlab.sources.tables.names import listing
 from pretextlab.sources.tables.profile import Profile, tally
 from pretextlab.sources.tables.read import Batch
@@ -19,24 +21,22 @@ from pretextlab.sources.tables.spellings import usual_spellings
 from pretextlab.sources.tables.tag_column import TagColumn, are_lists
 from pretextlab.sources.tables.whole_numbers import task_of_whole_numbers
 
-_TAG_MARKS = re.compile(r"\s*[|;,+/]\s*")
-
 
 class LabelColumn:
     """A column of labels. Call `update` on every batch, then `decide`, then `convert`.
 
-    `task` is classes, numbers or tags, and is detected if it is None. Without `keep_case`, labels
-    that differ only in letter case are one class or tag.
+    `task` is classes, numbers or tags, and is detected if it is None. Only the label that is
+    predicted, which `is_target`, may be tags.
     """
 
-    def __init__(self, name: str, task: str | None, keep_case: bool) -> None:
+    def __init__(self, name: str, task: str | None, spec: LabelSettings, is_target: bool) -> None:
         self.rows = 0
         """How many rows the data has, with a label or without."""
         self.profile = Profile(name)
         self.notes: list[str] = []
         self.warnings: list[str] = []
         self.task = task
-        self._keep_case = keep_case
+        self._spec, self._is_target = spec, is_target
         self._spellings: Counter[str] = Counter()
         self._classes: dict[str, str] = {}
         self._decimal = "."
@@ -48,9 +48,8 @@ class LabelColumn:
         """Count a batch's labels, which are strings with null where a row has none."""
         self.rows += len(cells)
         self.profile.update(cells, batch)
-        if self.task is None and not self._may_be_tags and self.profile.not_numbers:
-            bracketed = cells.filter(pc.match_substring_regex(cells, r"^[\[({]"))
-            self._may_be_tags = any(map(is_list, pc.unique(bracketed).to_pylist()))
+        if self.task is None and self._is_target and self.profile.not_numbers:
+            self._may_be_tags = self._may_be_tags or has_lists(cells)
         if self._may_be_tags or len(self._spellings) <= MAX_CLASSES:
             self._spellings.update(tally(cells))
         if self._may_be_tags:
@@ -89,21 +88,21 @@ class LabelColumn:
             raise InputError(f"{where} is empty. Label some rows, or name another column.")
         is_listed = self._may_be_tags and not profile.is_mostly_numeric and are_lists(spellings)
         if self.task == "tags" or is_listed:
-            tags = TagColumn(profile.name, where, self._spellings, None, self._keep_case)
+            tags = TagColumn(profile.name, where, self._spellings, self._spec)
             self.task, self._tags, self._spellings = "tags", tags, Counter()
             self.notes, self.warnings = tags.notes, tags.warnings
             return
         if self.task is None and profile.is_mostly_numeric:
             raise InputError(
                 f"{profile.examples['word']} among numbers. Correct it, add it to "
-                "`source.missing`, or set `source.task` to classes."
+                "`source.missing`, or set `source.task` to classes or tags."
             )
         chosen, whole = self.task is not None, None
         if profile.is_numeric or self.task == "numbers":
             self._decimal = decimal(profile)
             values = parse_numbers(pa.array(spellings), self._decimal)[0].to_pylist()
             whole = values if all(it is None or it.is_integer() for it in values) else None
-        names = usual_spellings(spellings, self._keep_case, whole, self._decimal)
+        names = usual_spellings(spellings, self._spec.keep_case, whole, self._decimal)
         if profile.is_numeric and not chosen:
             if whole and follows_inputs and None not in whole:
                 numbers = dict(zip(spellings, map(int, whole), strict=True))
@@ -135,14 +134,14 @@ class LabelColumn:
         names_rows = not chosen and len(classes) > max(20, 0.8 * self.rows)
         if len(self._spellings) > MAX_CLASSES or names_rows:
             raise self._too_many(where)
-        if tags := _tags(classes):
-            several = {name for name in classes if len(_parts(name, tags)) > 1}
+        tags, several = combined_cells(classes)
+        if several:
             rows = sum(n for value, n in self._spellings.items() if self._classes[value] in several)
             self.warnings.append(
                 f"{rows:,} cells of {self.profile.name!r} seem to hold several labels, such as "
                 f"{min(several)[:40]!r}. Each combination and order is a class of its own, so "
-                f"{len(tags)} labels make {len(classes)} classes. Predict one label at a time from "
-                "a column of yes and no, or keep the first with `source.label_before`."
+                f"{len(tags)} labels make {len(classes)} classes. To predict each label on its "
+                "own, set `source.task: tags`."
             )
         counted = f"{len(classes)} classes" if len(classes) > 1 else "one class so far"
         self.notes.append(f"{self.profile.name!r} has {counted}: {listing(classes)}.")
@@ -164,7 +163,8 @@ class LabelColumn:
     def _too_many(self, where: str) -> InputError:
         return InputError(
             f"{where} has too many different values to be classes (the limit is {MAX_CLASSES:,}), "
-            f"such as {listing([*self._spellings], 3)}. Name the column that holds the labels."
+            f"such as {listing([*self._spellings], 3)}. Name the column that holds the labels. "
+            "If a cell holds several, set `source.task: tags`."
         )
 
     def convert(self, cells: Cells, batch: Batch) -> Cells:
@@ -181,20 +181,3 @@ class LabelColumn:
             return parse_numbers(cells, self._decimal)[0]
         positions = pc.index_in(cells, pa.array(list(self._classes)))
         return pa.array(list(self._classes.values())).take(positions)
-
-
-def _parts(name: str, alone: Collection[str]) -> list[str]:
-    """Split a|b, "a, b" or ["a", "b"] into labels. Words are split if each occurs `alone` too."""
-    parts = [part.strip("'\" ") for part in _TAG_MARKS.split(name.strip("[]"))]
-    return (
-        name.split() if len(parts) == 1 and all(word in alone for word in name.split()) else parts
-    )
-
-
-def _tags(classes: list[str]) -> set[str]:
-    """The labels that the classes are combinations of. Empty if they are not."""
-    alone = {parts[0] for name in classes if len(parts := _parts(name, ())) == 1}
-    several = [parts for name in classes if len(parts := _parts(name, alone)) > 1]
-    tags = {part for parts in several for part in parts}
-    combined = any(alone.issuperset(parts) for parts in several) or len(tags) < len(several)
-    return tags | {name for name in alone if len(_parts(name, alone)) == 1} if combined else set()

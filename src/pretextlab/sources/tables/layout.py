@@ -169,6 +169,9 @@ def _detect_separator(path: Path, lines: list[tuple[int, str]], hints: Hints) ->
             )
             scores[separator] = share * (not punctuates) + confirmed - early_failure / 2
     best = max(scores.values(), default=0)
+    # Under a lone name, marks are part of the cells, unless they also part a header further down.
+    if best <= 1 and _named_row([(0, [line.strip()]) for _, line in lines[:1]], hints) == 0:
+        return "\t"
     # Sentences may happen to agree in their number of commas, but not also in a leading code.
     coded = all(_CODED.match(line) for _, line in lines if line.strip())
     if best >= 0.8 and not (coded and list(scores) == [","]):
@@ -180,8 +183,7 @@ def _detect_separator(path: Path, lines: list[tuple[int, str]], hints: Hints) ->
             return BLANKS
     # One column has no separator. In a CSV file it may be quoted, and tabs leave its commas alone.
     one_column = LINES if suffix_of(path) == ".txt" else "\t"
-    is_named = _named_row([(0, [line.strip()]) for _, line in lines[:1]], hints) == 0
-    if is_named or _lone_header(path, lines) is not None:
+    if _lone_header(path, lines) is not None:
         return "\t"
     firsts = [row[0] for row in words if len(row) > 1]
     repeated = len(set(firsts)) <= max(2, len(firsts) / 2)

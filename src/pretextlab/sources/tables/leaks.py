@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
+from pretextlab.sources.classes import commonest_tags, task_of
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.columns.numbers import numbers_among, parse_numbers
 from pretextlab.sources.dataset import LABEL
@@ -16,6 +17,7 @@ from pretextlab.sources.dataset import LABEL
 # With fewer changes of class to be expected, having none may be chance.
 _LEAST_EXPECTED = 15
 _FEWEST_VALUES = 6
+_MOST_TAGS = 100
 
 
 def leaking_columns(
@@ -29,7 +31,7 @@ def leaking_columns(
 
     Args:
         rows: A sample of n labelled rows, as strings and in random order.
-        labels: Their classes or numbers.
+        labels: Their classes, numbers or tags. One tag that can be read off is enough.
         decimals: The decimal mark of each column of numbers.
         categories: The names of the columns of categories.
         times: The seconds (n,) of each column of dates.
@@ -38,13 +40,21 @@ def leaking_columns(
     rows, labels, found = rows.filter(known), labels.drop_null(), list[str]()
     if len(rows) <= _LEAST_EXPECTED:
         return []
-    are_classes, codes = labels.type == pa.string(), _codes(labels)
+    task = task_of(labels.type)
+    targets = [_codes(pc.binary_join(labels, "\n") if task == "tags" else labels)]
+    if task == "tags":
+        targets += list(commonest_tags(labels, _MOST_TAGS).T.astype(int))
     dated = (([name], seconds[None, known]) for name, seconds in times.items())
     for names, values in chain(_numbers(rows, decimals), dated):
-        leaks = _separate(values, codes) if are_classes else _follow(values, np.asarray(labels))
-        found += compress(names, leaks)
-    if are_classes:
-        found += [name for name in categories if _decides(_codes(rows[name]), codes)]
+        order = np.argsort(values, kind="stable")
+        if task == "numbers":
+            found += compress(names, _follow(order, np.asarray(labels)))
+        else:
+            found += compress(names, np.any([_separate(order, it) for it in targets], axis=0))
+    for name in categories if task != "numbers" else ():
+        values = _codes(rows[name])
+        if any(_decides(values, codes) for codes in targets):
+            found.append(name)
     return found
 
 
@@ -85,9 +95,9 @@ def _chance_of_change(codes: Array) -> float:
     return float(1 - np.square(np.bincount(codes) / len(codes)).sum())
 
 
-def _separate(values: Array, codes: Array) -> Array:
-    """(columns,): whether sorting by each row of `values` (columns, n) also sorts the classes."""
-    changes = (np.diff(codes[np.argsort(values, kind="stable")]) != 0).sum(axis=1) - codes.max()
+def _separate(order: Array, codes: Array) -> Array:
+    """(columns,): whether each row of `order` (columns, n) also sorts the classes."""
+    changes = (np.diff(codes[order]) != 0).sum(axis=1) - codes.max()
     expected = (len(codes) - 1) * _chance_of_change(codes) - codes.max()
     return np.asarray((expected >= _LEAST_EXPECTED) & (changes <= 0.02 * expected))
 
@@ -101,8 +111,8 @@ def _decides(values: Array, codes: Array) -> bool:
     return bool(expected >= _LEAST_EXPECTED and same.mean() > 0.5 and changes <= 0.02 * expected)
 
 
-def _follow(values: Array, labels: Array) -> Array:
-    """(columns,): whether the label nearly always rises, or falls, with each row of `values`."""
-    steps = np.diff(labels[np.argsort(values, kind="stable")])
+def _follow(order: Array, labels: Array) -> Array:
+    """(columns,): whether the label nearly always rises, or falls, along each row of `order`."""
+    steps = np.diff(labels[order])
     up, down = (steps > 0).sum(axis=1), (steps < 0).sum(axis=1)
     return np.asarray((up + down >= _LEAST_EXPECTED) & (np.minimum(up, down) <= 0.02 * (up + down)))

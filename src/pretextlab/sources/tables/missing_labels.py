@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -19,6 +19,7 @@ from pretextlab.sources.columns.numbers import (
     numbers_among,
     without_missing,
 )
+from pretextlab.sources.columns.tags import is_list, says_no_tag
 from pretextlab.sources.tables.limits import MAX_CLASSES
 from pretextlab.sources.tables.names import listing
 from pretextlab.sources.tables.placeholders import find_placeholders
@@ -29,7 +30,7 @@ _ABBREVIATION = re.compile(r"[A-Z]{2,5}")
 
 
 class LabelSettings(Protocol):
-    """The settings of a source that say which labels are missing."""
+    """The settings of a source that say how its labels are read."""
 
     @property
     def missing(self) -> Sequence[Mark]: ...
@@ -37,11 +38,21 @@ class LabelSettings(Protocol):
     def missing_labels(self) -> Sequence[Mark] | None: ...
     @property
     def task(self) -> str | None: ...
+    @property
+    def tag_separator(self) -> str | Sequence[str] | None: ...
+    @property
+    def keep_case(self) -> bool: ...
 
 
 def label_marks(spec: LabelSettings) -> list[Mark]:
     """The values that mean "no label" by the settings alone."""
     return marks_of(spec.missing if spec.missing_labels is None else spec.missing_labels)
+
+
+def given_separators(spec: LabelSettings) -> list[str]:
+    """What parts the tags of a cell by the settings. Empty if it is to be detected."""
+    given = spec.tag_separator
+    return [given] if isinstance(given, str) else [*(given or ())]
 
 
 @dataclass
@@ -67,7 +78,7 @@ class LabelCounts:
 
 
 def review_labels(
-    places: Iterable[LabelCounts], rows: int, spec: LabelSettings
+    places: Collection[LabelCounts], rows: int, spec: LabelSettings
 ) -> tuple[list[Mark], list[str]]:
     """Find the marks for "no label" that the settings lack, and give warnings on all that count.
 
@@ -79,24 +90,29 @@ def review_labels(
     # A usual mark that the user has taken off the list is a class.
     cleared = {mark.lower() for mark in MISSING}
     further, absent, doubts = list[str](), Counter[str](), list[tuple[LabelCounts, list[str]]]()
+    has_lists = spec.task is None and any(any(map(is_list, it.counts)) for it in places)
+    are_tags = spec.task == "tags" or has_lists
     for labels in places:
         counts = labels.counts
         known = set(without_missing(pa.array(counts, "string"), marks).to_pylist())
         judged = {text: n for text, n in counts.items() if text in known}
-        found = find_placeholders(
-            {text: n for text, n in judged.items() if text.lower() not in cleared}, spec.task
-        )
+        real = {text for text in judged if text.lower() in cleared}
+        if are_tags:
+            real.update(filter(says_no_tag, judged))
+        found = find_placeholders({t: n for t, n in judged.items() if t not in real}, spec.task)
         classes = {text: n for text, n in judged.items() if text not in found.sure}
         marked = [text for text in counts if text not in known]
         names = [
             text for text in marked if are_usual and _may_be_class(text, counts, classes, rows)
         ]
+        if are_tags and "None" in judged and any(map(is_list, judged)):
+            names.append("None")  # Beside lists, this is how Python spells a gap.
         further += found.sure
         absent.update({text: counts[text] for text in marked + found.sure if text not in names})
         if doubtful := names + found.doubtful:
             doubts.append((labels, doubtful))
     if doubts:
-        raise _question(doubts, list(absent))
+        raise _question(doubts, list(absent), are_tags)
     if not are_usual:
         absent = Counter({text: absent[text] for text in further})
     warning = (
@@ -121,7 +137,9 @@ def _may_be_class(mark: str, counts: Counter[str], classes: dict[str, int], rows
     return not (is_unlike and (counts.total() == rows or counts[mark] < 3))
 
 
-def _question(doubts: list[tuple[LabelCounts, list[str]]], absent: list[str]) -> InputError:
+def _question(
+    doubts: list[tuple[LabelCounts, list[str]]], absent: list[str], are_tags: bool
+) -> InputError:
     """The error that asks whether these values are labels, with the setting for each answer."""
     doubtful = list(dict.fromkeys(text for _, texts in doubts for text in texts))
     count = sum(labels.counts[text] for labels, texts in doubts for text in texts)
@@ -130,8 +148,9 @@ def _question(doubts: list[tuple[LabelCounts, list[str]]], absent: list[str]) ->
     none, real = (
         json.dumps(marks_of(texts), ensure_ascii=False) for texts in (absent + doubtful, absent)
     )
+    hint = " For a labelled row that has no tag, write `none`." if are_tags else ""
     return InputError(
         f"{doubts[0][0].place} holds {listing(doubtful)} in {count:,} of its {total:,} filled "
         f"cells. If that means no label, set `source.missing_labels: {none}`. If it is a real "
-        f"label, set `source.missing_labels: {real}`."
+        f"label, set `source.missing_labels: {real}`.{hint}"
     )

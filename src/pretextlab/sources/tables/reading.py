@@ -273,7 +273,12 @@ class TableReading:
             found += missing_warnings(self._profiles, inputs)
         labels = self.staging.labels.get(LABEL)
         starts_with_labels = file.separator == LABEL_TEXT and not file.has_header
-        if labels and starts_with_labels and not labels.profile.is_numeric:
+        if (
+            labels
+            and labels.task != "tags"
+            and starts_with_labels
+            and not labels.profile.is_numeric
+        ):
             words = listing([word for word, _ in Counter(labels.profile.sample).most_common(3)])
             found.append(
                 f"The first word of each line, such as {words}, is taken for its label. If it is "

@@ -11,14 +11,24 @@ from threading import Lock
 
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import EDGE
+from pretextlab.sources.columns.tags import as_cell
 from pretextlab.sources.tables.limits import MAX_ROW, too_long
 
 BLANKS, LABEL_TEXT, LINES = " ", "label text", "lines"
 _FENCE = re.compile(r"```\w*\s*")  # Around a table that was copied out of Markdown.
+_FASTTEXT_TAGS = re.compile(r"(?:__label__\S++\s*+){2,}")
 
 Record = tuple[int, list[str]]
 
 _field_limit = Lock()
+
+
+def _label_and_text(line: str) -> list[str]:
+    """The first word and the rest. Several of fastText's labels become one list."""
+    if several := _FASTTEXT_TAGS.match(line):
+        tags = (word.removeprefix("__label__") for word in several[0].split())
+        return [as_cell(tags), line[several.end() :]]
+    return line.removeprefix("__label__").split(None, 1)
 
 
 def _first_row(lines: Callable[[], Iterator[str]], separator: str) -> tuple[list[str], int]:
@@ -104,7 +114,7 @@ def read_records(
         elif _FENCE.fullmatch(line):
             fields = []
         elif separator == LABEL_TEXT:
-            fields = line.removeprefix("__label__").split(None, 1)  # As fastText writes it.
+            fields = _label_and_text(line)
         elif '"' in line:
             fields, used = quoted()
         else:

@@ -119,7 +119,7 @@ class _Scanner:
             labels, used = file.labels(batch, filled + found.staging.rows)
             columns.append(labels)
             found.used_labels.append((number, used))
-        labels, overruled = merged(columns, found.staging.label_marks)
+        labels, overruled = merged(columns, found.staging.label_marks, self.table.spec)
         found.overruled += overruled
         return labels
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from pydantic import Field, JsonValue, SerializerFunctionWrapHandler, model_serializer
 
 from pretextlab.errors import InputError
-from pretextlab.sources.base import Reader
+from pretextlab.sources.base import Reader, TagSeparator
 from pretextlab.sources.columns.dates import DateOrder
 from pretextlab.sources.columns.numbers import MISSING
 from pretextlab.sources.tables.files import table_files
@@ -29,6 +29,8 @@ class _Labelled(Reader):
     """The share of the labelled rows that is drawn for testing, up to 50,000 rows. It may be 0."""
     task: Literal["classes", "numbers", "tags"] | None = None
     """What the labels are. By default their values decide."""
+    tag_separator: TagSeparator = None
+    """What parts the tags in a cell, or a list of such marks. By default it is detected."""
     label_before: str | None = Field(default=None, min_length=1)
     """Keep the part of each label before this text: `:` turns `LOC:city` into `LOC`."""
     keep_case: bool = False

@@ -78,7 +78,9 @@ class SourceTable:
         if spec.label is not None:
             hints = Hints(encoding=spec.encoding, names=(*names, ROW_ID))
             opened = [open_table(path, hints) for path in labels]
-            self.label_files = [LabelFile(f, spec.label, spec.key, self.widest) for f in opened]
+            self.label_files = [
+                LabelFile(f, spec.label, spec.key, self.widest, spec.task == "tags") for f in opened
+            ]
         self.roles = find_roles(spec, self.names, has_label=not self.label_files)
         declared = {role: name for name, role in self.widest.declared.items()}
         self._own_split = declared.get("split")

@@ -22,6 +22,7 @@ from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.columns.numbers import marks_of, without_missing
+from pretextlab.sources.columns.tags import has_lists
 from pretextlab.sources.columns.vectors import as_matrix
 from pretextlab.sources.dataset import GROUP, LABEL, LATENT, NAME, ROW, Split, write_part
 from pretextlab.sources.tables.labels import LabelColumn
@@ -89,7 +90,7 @@ class Staging:
         self.missing = marks_of(spec.missing)
         self.label_marks = label_marks(spec)
         self.labels = {
-            role: LabelColumn(roles[role], task, spec.keep_case)
+            role: LabelColumn(roles[role], task, spec, role == LABEL)
             for role, task in {LABEL: spec.task, LATENT: None}.items()
             if role in roles
         }
@@ -102,8 +103,14 @@ class Staging:
     def label_cells(self, cells: Cells) -> Cells:
         """The part of each label that counts, and null where there is none."""
         cells = without_missing(cells, self.label_marks)
-        if not (mark := self._spec.label_before):
+        # Each tag is cut on its own, once the cells are split.
+        if not (mark := self._spec.label_before) or self._spec.task == "tags":
             return cells
+        if self._spec.task is None and has_lists(cells):
+            raise InputError(
+                f"{self._spec.path} has lists as labels. For `source.label_before` to cut each of "
+                "their tags, set `source.task: tags`. To cut whole cells, set it to classes."
+            )
         before = pc.list_element(pc.split_pattern(cells, mark, max_splits=1), 0)
         return without_missing(pc.utf8_trim_whitespace(before), self.label_marks)
 
