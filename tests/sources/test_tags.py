@@ -291,8 +291,6 @@ def test_a_column_for_one_tag_is_a_leak_and_a_tag_may_follow_the_week(tmp_path):
     assert info.schema.features_of("day") == ["day (weekday)", "day (weekend)"]
 
 
-def test_the_separator_enters_a_store_key_only_when_it_is_set(tmp_path):
+def test_a_separator_needs_no_quotes_on_the_command_line(tmp_path):
     path = str(table(tmp_path, CELLS))
-    assert "tag_separator" not in source_for(path, None).recipe()["settings"]
-    source = source_for(path, None, settings=["source.tag_separator=|"])
-    assert source.recipe()["settings"]["tag_separator"] == "|"
+    assert source_for(path, None, settings=["source.tag_separator=|"]).tag_separator == "|"

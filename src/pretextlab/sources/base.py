@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-from pydantic import Field, JsonValue, SerializeAsAny, WrapSerializer, WrapValidator
+from pydantic import Field, SerializeAsAny, WrapSerializer, WrapValidator
 
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
@@ -43,7 +43,7 @@ class SourcePart(Part):
 class Reader(SourcePart):
     """A source whose data lies in files, and which can write them as a dataset."""
 
-    version = 5
+    version = 6
     seeded: ClassVar[bool] = True
     """False where the split is fixed, so that all seeds share one dataset."""
     pieces_share_files: ClassVar[bool] = True
@@ -51,13 +51,6 @@ class Reader(SourcePart):
 
     def reader(self) -> "Reader":
         return self
-
-    def recipe(self) -> dict[str, JsonValue]:
-        recipe = super().recipe()
-        # Left out unless it is set, so that data which was stored without it is not read again.
-        if isinstance(settings := recipe["settings"], dict) and not settings.get("tag_separator"):
-            settings.pop("tag_separator", None)
-        return recipe
 
     def places(self) -> list[str]:
         """Every path and URL among its settings."""
