@@ -3,6 +3,7 @@
 BUILT_IN = {
     "ridge": "ridge:RidgeHead",
     "pcr": "pcr:PcrHead",
+    "relevance": "relevance:RelevanceHead",
     "logistic": "logistic:LogisticHead",
     "svm": "svm:SvmHead",
     "forest": "forest:ForestHead",

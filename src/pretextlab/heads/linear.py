@@ -7,7 +7,6 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.pooling import distinct_rows
-from pretextlab.evaluation.labels import rarest_tags
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import USUAL_SIGMOID, softmax, tag_probabilities
 from pretextlab.heads.least_squares import MAX_EXACT, LinearProbe
@@ -28,8 +27,8 @@ class LinearHead(WeightedHead):
 
     pooled: bool = False
     """Whether a word or category of fewer than five labelled rows is weighed by their classes
-    alone, so that the weights do not tell which of them share a row. Of tags, a row's rarest
-    counts as its class."""
+    alone, so that the weights do not tell which of them share a row. Of tags, it weighs for
+    only the one that it goes with most."""
 
     def _arrays(self, probe: LinearProbe, features: Matrix, targets: Targets) -> dict[str, Array]:
         """What the state stores of a probe that was fitted on these features and targets."""
@@ -80,16 +79,32 @@ def pooled_weights(weights: Array, features: Matrix, targets: Targets) -> Array:
     rare = np.flatnonzero((counts > 0) & (counts < POOL))
     if not len(rare):
         return weights
-    classes = targets.values[distinct]
+    classes, pooled = targets.values[distinct], weights.copy()
+    rows_of = sparse.csr_array(present[:, rare], dtype=float).T
     if targets.are_tags:
-        # Not all of a row's tags: few rows have the same ones, so they would tell the row.
-        classes = rarest_tags(classes)
-    elif targets.counts is None:
+        pooled[rare] = _for_one_tag(weights[rare], rows_of, classes)
+        return pooled
+    if targets.counts is None:
         bins = np.clip(len(distinct) // POOL, 1, MOST_BINS)
         classes = np.argsort(np.argsort(classes, kind="stable")) * bins // len(distinct)
-    by_class = sparse.csr_array(present[:, rare]).T @ one_hot_rows(classes)
+    by_class = rows_of @ one_hot_rows(classes)
     # The normal equations are only (classes, classes), however many the words.
     of_class = np.linalg.lstsq((by_class.T @ by_class).toarray(), by_class.T @ weights[rare])[0]
-    pooled = weights.copy()
     pooled[rare] = by_class @ of_class
     return pooled
+
+
+def _for_one_tag(weights: Array, rows_of: Matrix, tags: Array) -> Array:
+    """`weights` (columns, tags), in which each column has only one, set by its counts alone.
+
+    `rows_of` (columns, n) says which rows have each. Few rows have the same `tags` (n, tags), so
+    weights for all of a row's tags would tell the row.
+    """
+    shares, counts = tags.mean(axis=0), rows_of.sum(axis=1)[:, None]
+    deviations = np.sqrt(counts * shares * (1 - shares)).clip(1e-12)
+    excess = ((rows_of @ tags - counts * shares) / deviations).clip(0)
+    # Cubed, since a word that several rows of a tag share is far likelier to be its keyword.
+    shape = excess**3 * np.equal.outer(excess.argmax(axis=1), np.arange(len(shares)))
+    return np.asarray(
+        shape * (shape * weights).sum(axis=0) / np.square(shape).sum(axis=0).clip(1e-12)
+    )

@@ -19,6 +19,7 @@ from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.dataset import NAME, DatasetInfo
 from pretextlab.sources.shift import CellCounts, require_no_shift
 from pretextlab.sources.tables.spreadsheet import as_spreadsheet_text
+from pretextlab.sources.tables.tag_cells import tag_cells
 from pretextlab.store.output_folder import OutputFolder
 from pretextlab.store.outputs import Output
 
@@ -81,7 +82,11 @@ class Results:
     def _csv_lines(self, rows: pa.Table) -> pa.Table:
         """The workers spell their rows as lines too, since that takes about as long."""
         writer, ends = csv.writer(text := io.StringIO()), [0]
-        for row in zip(*self._rows(rows).to_pydict().values(), strict=True):
+        columns = (
+            tag_cells(it.cast(pa.list_(pa.string()))) if pa.types.is_list(it.type) else it
+            for it in self._rows(rows).columns
+        )
+        for row in zip(*(column.to_pylist() for column in columns), strict=True):
             writer.writerow(as_spreadsheet_text(c) if isinstance(c, str) else c for c in row)
             ends.append(text.tell())
         lines = text.getvalue()

@@ -124,6 +124,8 @@ def _text(model: str | None, *, task: Task) -> dict[str, Recipe]:
         "tfidf_svd": Recipe({"kind": "svd", "of": tfidf}, _RIDGE),
         "tfidf_svd_64": Recipe({"kind": "svd", "of": tfidf, "components": 64}, _RIDGE),
     }
+    if task == "tags":
+        return _tagged_text(model, baselines)
     if not model:
         return {
             "neighbours": Recipe(psi, _RIDGE, learned=True, weight=2),
@@ -141,6 +143,25 @@ def _text(model: str | None, *, task: Task) -> dict[str, Recipe]:
         "pretrained": Recipe(frozen, head, weight=2),
         **baselines,
     }
+
+
+def _tagged_text(model: str | None, baselines: dict[str, Recipe]) -> dict[str, Recipe]:
+    """A tag often hangs on a few words, which a text's embedding drowns among its other topics."""
+    ridge: Document = {"kind": "ridge"}
+    found = {"neighbours": Recipe({"kind": "neighbour_psi"}, ridge, learned=True, weight=1)}
+    if model:
+        frozen: Document = {"kind": "pretrained", "model": model}
+        found = {
+            "pretrained_neighbours": Recipe(
+                _neighbours_among(frozen), ridge, learned=True, weight=1
+            ),
+            **found,
+            "pretrained": Recipe(frozen, ridge, weight=1),
+        }
+    keywords = Recipe({"kind": "tfidf"}, {"kind": "relevance"}, weight=1)
+    return (
+        found | {"keywords": keywords} | {k: replace(it, weight=0) for k, it in baselines.items()}
+    )
 
 
 def _images(model: str | None, *, task: Task) -> dict[str, Recipe]:
