@@ -80,7 +80,22 @@ def test_tags_come_back_as_they_were_written(tmp_path_factory, form, data):
     assert tags_of(path, **options) == expected
 
 
-ODD_TAGS = ["a", "b c", "x, y", "x;y", "C#", "none", "NA", "TODO", "-1", "=1", "[z]", "'q'", "l\nm"]
+ODD_TAGS = [
+    "a",
+    "b c",
+    "x, y",
+    "x;y",
+    "C#",
+    "none",
+    "no tag",
+    "NA",
+    "TODO",
+    "-1",
+    "=1",
+    "[z]",
+    "'q'",
+    "l\nm",
+]
 
 
 @settings(max_examples=25)
@@ -97,6 +112,7 @@ def test_we_write_tags_as_people_type_them():
     assert cells.to_pylist() == ["a; b c", "none", "", '["x, y", "é"]']
 
 
+@pytest.mark.slow
 @settings(max_examples=50)
 @given(st.lists(st.text(min_size=1).filter(lambda tag: tag == tag.strip()), max_size=4))
 def test_any_list_that_json_or_python_spells_is_read(tags):
@@ -117,6 +133,9 @@ def test_any_list_that_json_or_python_spells_is_read(tags):
         "{a,b}",
         '"a"; "b"',
         "a;none;b",
+        "a\u3001b",
+        "[\u201ca\u201d, \u2018b\u2019]",
+        "a;b\nb",
     ],
 )
 def test_the_usual_separators_need_no_setting(tmp_path, cell):
@@ -131,6 +150,7 @@ def test_the_usual_separators_need_no_setting(tmp_path, cell):
         (["C#; C++", "I/O"], {}, [["C#", "C++"], ["I/O"]]),
         (["x, y; z", "z"], {"tag_separator": ";"}, [["x, y", "z"], ["z"]]),
         (["x, y; z", "z"], {"tag_separator": [";", ","]}, [["x", "y", "z"], ["z"]]),
+        (["x/y", "No tags"], {"task": None, "tag_separator": "/"}, [["x", "y"], []]),
         (["x y", "x"], {"tag_separator": " "}, [["x", "y"], ["x"]]),
         (["Cat; dog", "cat.; CAT", "Cat"], {}, [["Cat", "dog"], ["Cat"], ["Cat"]]),
         (["Cat; cat", "cat"], {"keep_case": True}, [["Cat", "cat"], ["cat"]]),
@@ -172,6 +192,7 @@ def test_only_the_label_may_be_tags(tmp_path):
         (["none", "[]", ""], {}, "gives no row a tag"),
         (["a;b;c", "d;e;f"], {}, r"6 different tags \(the limit is 5\)"),
         (["['a']", "None", "[]"], {"task": None}, "holds 'None' in 1 .* write `none`"),
+        (["a;b", "-", "a"], {}, "holds '-' in 1 .* write `none`"),
         (["a", "b", *["unknown"] * 30], {}, "holds 'unknown' in 30"),
         (["['a:b']"], {"task": None, "label_before": ":"}, "set `source.task: tags`"),
     ],
@@ -278,6 +299,17 @@ def test_images_have_tags_in_a_table_a_sheet_or_parquet(tmp_path):
     columns = {"image": [png(n) for n in range(4)], "label": [["b", "a"], [], None, ["c"]]}
     pq.write_table(pa.table(columns), tmp_path / "photos.parquet")
     assert found(tmp_path / "photos.parquet") == TAGS
+
+
+def test_an_array_of_tags_is_a_matrix(tmp_path):
+    def saved_with(y):
+        np.savez(tmp_path / "views.npz", x1=np.eye(4), x2=np.eye(4), y=y)
+        return tmp_path / "views.npz"
+
+    y = np.array([[1, 0, 1], [0, 0, 0], [np.nan] * 3, [0, 1, 0]])
+    assert tags_of(saved_with(y), task="tags") == {0: ["0", "2"], 1: [], 3: ["1"]}
+    with pytest.raises(InputError, match="other values than 0 and 1"):
+        tags_of(saved_with(y / 2), task="tags")
 
 
 def test_a_column_for_one_tag_is_a_leak_and_a_tag_may_follow_the_week(tmp_path):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
-from pydantic import Field, SerializeAsAny, WrapSerializer, WrapValidator
+from pydantic import Field, SerializeAsAny, WrapSerializer, WrapValidator, model_validator
 
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
@@ -48,6 +48,13 @@ class Reader(SourcePart):
     """False where the split is fixed, so that all seeds share one dataset."""
     pieces_share_files: ClassVar[bool] = True
     """Whether the pieces that `write` gives its backend open files, such as those of its folder."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _separator_means_tags(cls, given: object) -> object:
+        if isinstance(given, dict) and given.get("tag_separator") and not given.get("task"):
+            return given | {"task": "tags"}
+        return given
 
     def reader(self) -> "Reader":
         return self

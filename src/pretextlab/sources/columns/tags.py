@@ -11,6 +11,8 @@ from pretextlab.sources.columns.cells import Cells
 
 # What parts tags unless the user says otherwise. A # does so only between names, unlike that of C#.
 _USUAL_SEPARATORS = {";": ";", "|": r"\|", ",": ",", "#": r"\w *#[^\W\d]", "\n": r"\n"}
+_USUAL_SEPARATORS |= {mark: mark for mark in "\uff1b\uff0c\u3001"}  # Of Chinese and Japanese
+_NO_TAG = ("none", "(none)", "no tag", "no tags", "[]", "()", "{}")
 
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _ITEM = rf"{_QUOTED}|-?\d++(?:\.0*+)?+"
@@ -40,7 +42,7 @@ def is_bracketed(cell: str) -> bool:
 
 def says_no_tag(cell: str) -> bool:
     """Whether the cell says that its row is labelled and has no tag, as `none` and [] do."""
-    return cell.casefold().strip(". ") in ("none", "[]", "()", "{}")
+    return cell.casefold().strip(". ") in _NO_TAG
 
 
 def split_lines(cell: str) -> list[str]:
@@ -76,6 +78,8 @@ def as_cell(tags: Iterable[str]) -> str:
 
 
 def _unquoted(item: str) -> str:
+    if re.fullmatch("\u201c.*\u201d|\u2018.*\u2019", item):  # As autocorrection leaves them.
+        return item[1:-1]
     if not re.fullmatch(_QUOTED, item, re.DOTALL):
         return item
     # Any other escape is a backslash that someone typed.

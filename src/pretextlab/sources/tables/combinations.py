@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-_MARKS = re.compile(r"\s*[|;,+/#\n]\s*")
+_MARKS = re.compile(r"\s*[|;,+/#\n\uff1b\uff0c\u3001]\s*")
 
 
 def combined_cells(names: Collection[str]) -> tuple[set[str], set[str]]:

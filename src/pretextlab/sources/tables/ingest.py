@@ -1,6 +1,7 @@
 """Reads a user's table or arrays into a dataset folder."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -62,13 +63,14 @@ def _ingest_arrays(spec: ArraysSettings, folder: Path, scratch: Path, seed: int)
     views = {v: find_column(getattr(spec, v), names, path, f"source.{v}") for v in ("x1", "x2")}
     roles = find_roles(spec, names, has_label=True)
     labels, rows = LabelCounts(f"{path}: array {roles.get(LABEL)!r}"), 0
-    for batch in array_batches(path, {}, {LABEL: roles[LABEL]}) if LABEL in roles else ():
+    batches = partial(array_batches, path, are_tags=spec.task == "tags")
+    for batch in batches({}, {LABEL: roles[LABEL]}) if LABEL in roles else ():
         labels.update(batch.cells[LABEL])
         rows += len(batch.cells)
     further, label_warnings = review_labels([labels], rows, spec)
     spec = spec.model_copy(update={"missing_labels": (*label_marks(spec), *further)})
     staging, widths = Staging(spec, roles, scratch, seed), {}
-    for batch in array_batches(path, views, roles):
+    for batch in batches(views, roles):
         staging.add(batch)
         widths = {view: batch.cells[view].type.list_size for view in views}
     staging.decide_labels(lambda profile: ".", lambda: False)

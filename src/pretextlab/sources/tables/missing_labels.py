@@ -107,6 +107,8 @@ def review_labels(
         ]
         if are_tags and "None" in judged and any(map(is_list, judged)):
             names.append("None")  # Beside lists, this is how Python spells a gap.
+        if are_tags and spec.missing_labels is None:
+            names += [text for text in classes if not text.strip("-\u2013\u2014")]
         further += found.sure
         absent.update({text: counts[text] for text in marked + found.sure if text not in names})
         if doubtful := names + found.doubtful:

@@ -15,6 +15,7 @@ from numpy.lib import format as npy
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import as_strings
+from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.tables.read import BATCH_ROWS, Batch
 
 BATCH_VALUES = 8_000_000
@@ -30,11 +31,12 @@ def array_names(path: Path) -> list[str]:
 
 
 def array_batches(
-    path: Path, views: Mapping[str, str], columns: Mapping[str, str]
+    path: Path, views: Mapping[str, str], columns: Mapping[str, str], are_tags: bool = False
 ) -> Iterator[Batch]:
     """The file's rows. Both mappings go from a column's name to that of its array.
 
-    `views` become float32 vectors, and `columns` strings.
+    `views` become float32 vectors, and `columns` strings. If the labels `are_tags`, they may be a
+    matrix of 0 and 1.
     """
     try:
         with ExitStack() as stack:
@@ -51,7 +53,9 @@ def array_batches(
             for start in range(0, rows, step):
                 count = min(step, rows - start)
                 cells = {c: members[c].vectors(start, count) for c in views}
-                cells |= {c: members[c].strings(start, count) for c in columns}
+                cells |= {
+                    c: members[c].strings(start, count, are_tags and c == LABEL) for c in columns
+                }
                 positions = np.arange(start, start + count)
                 yield Batch(pa.table(cells), path, positions, positions, "row")
     except InputError:
@@ -96,13 +100,25 @@ class _StoredArray:
     def vectors(self, start: int, count: int) -> pa.Array:
         return as_vectors(self._rows(start, count), self._place, start)
 
-    def strings(self, start: int, count: int) -> pa.Array:
+    def strings(self, start: int, count: int, are_tags: bool) -> pa.Array:
+        if self.width > 1 and are_tags and self._dtype.kind in "biuf":
+            return self._ticks(self._rows(start, count).astype(float))
         if self.width != 1:
             raise InputError(
                 f"{self._place} has shape {self.shape}. Give one value a row; for one-hot labels, "
-                "save .argmax(axis=1)."
+                "save .argmax(axis=1). For a matrix of tags, set `source.task: tags`."
             )
         return as_strings(pa.array(self._rows(start, count)[:, 0].tolist()))
+
+    def _ticks(self, rows: Array) -> pa.Array:
+        """Each row as [0, 1, 1], or "" if it is all NaN or all -1."""
+        unlabelled = (np.isnan(rows) | (rows == -1)).all(axis=1)
+        if not np.isin(rows[~unlabelled], (0, 1)).all():
+            raise InputError(
+                f"{self._place} holds other values than 0 and 1. Give one of these for each tag, "
+                "or NaN throughout a row that has no label."
+            )
+        return as_strings(pa.array(rows.tolist(), mask=unlabelled))
 
 
 def as_vectors(values: Array, place: str, start: int = 0) -> pa.Array:

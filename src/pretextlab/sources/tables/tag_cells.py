@@ -1,17 +1,13 @@
 """Spells lists of tags as the cells of a CSV file, which `TagColumn` reads back."""
 
-import re
 from functools import lru_cache
 
 import pyarrow as pa
 
 from pretextlab.sources.columns.cells import Cells
-from pretextlab.sources.columns.tags import as_cell
+from pretextlab.sources.columns.tags import as_cell, says_no_tag, separators_in
 from pretextlab.sources.tables.limits import MAX_TAGS
 from pretextlab.sources.tables.placeholders import is_placeholder_word
-
-# A letter comes first, so that a spreadsheet takes it for no number, date or formula.
-_NAME = re.compile(r"[^\W\d_][^;|,#\r\n]*")
 
 
 def tag_cells(lists: Cells) -> pa.Array:
@@ -30,4 +26,6 @@ def _cell(tags: list[str] | None) -> str:
 
 @lru_cache(MAX_TAGS)
 def _is_plain(tag: str) -> bool:
-    return bool(_NAME.fullmatch(tag)) and not is_placeholder_word(tag)
+    # A letter comes first, so that a spreadsheet takes it for no number, date or formula.
+    is_name = tag[:1].isalpha() and tag.isprintable() and not separators_in(tag)
+    return is_name and not (says_no_tag(tag) or is_placeholder_word(tag))

@@ -93,6 +93,8 @@ class TagColumn:
             notes.append("Its lists hold 0 or 1 for each tag, which is named by its position.")
         if rows_with[0]:
             notes.append(f"Labelled rows that have no tag: {rows_with[0]:,}.")
+        else:
+            notes.append("An empty cell has no label. For a row that has no tag, write `none`.")
         if merged := len(self._names) - len(self.sizes):
             notes.append(
                 f"{merged} other spellings were merged into those tags "
@@ -132,6 +134,8 @@ def _ticked(cell: str) -> list[str]:
 def _found(where: str, cells: Collection[str]) -> list[str]:
     """The separator that these cells use, if any. Raises InputError if that is not clear."""
     examples = {mark: cell for cell in cells for mark in separators_in(cell)}
+    if examples.keys() in ({";", "\n"}, {"|", "\n"}):  # Unlike a comma, these are hardly in a name.
+        del examples["\n"]
     if len(examples) > 1:
         shown = " and ".join(f"{mark!r} in {cell[:40]!r}" for mark, cell in examples.items())
         raise InputError(
