@@ -46,6 +46,18 @@ def test_probabilities(data, model):
     return found
 
 
+def above_thresholds(model, probabilities, is_right):
+    """Whether each threshold is given, the share of rows that reach it, and how many are right."""
+    rule = model.predictor_.rule
+    confidence = rule.confidence(rule(probabilities), probabilities)
+    for one in model.reliability_.thresholds if model.reliability_ else ():
+        yield f"{one.target:.0%} given", 100.0 * (one.confidence is not None)
+        if one.confidence is not None and (above := confidence >= one.confidence).any():
+            yield f"{one.target:.0%} stated share", 100 * one.share
+            yield f"{one.target:.0%} share", 100 * above.mean()
+            yield f"{one.target:.0%} right", 100 * is_right[above].mean()
+
+
 def fitted(data, chosen):
     inputs, labels = data.inputs(train=True), data.labelled(chosen)
     started = time.perf_counter()
@@ -61,7 +73,7 @@ def fitted(data, chosen):
         "width": high - low,
         "ece": calibration_error(probabilities.max(axis=1), correct),
         "seconds": seconds,
-    }
+    } | dict(above_thresholds(model, probabilities, predicted == data.labels[~data.is_train]))
 
 
 def by_budget(data, draws):
@@ -103,7 +115,9 @@ def report(found):
         {"first fit": fits.first(), "refit": fits.agg(lambda own: own[1:].median())}
     )
     times["ratio"] = times["refit"] / times["first fit"]
-    for table in (by_set, by_set.groupby(["labels", "kind"]).mean(), times):
+    trust = found.set_index(["labels", "kind", "set"]).filter(like="%").dropna(how="all")
+    of_trust = (trust.groupby(level).mean() for level in (["labels", "set"], "labels"))
+    for table in (by_set, by_set.groupby(["labels", "kind"]).mean(), times, *of_trust):
         print(table.to_string(float_format="%.2f"), end="\n\n")
     print(
         f"Intervals cover {found['covered'].mean():.1%} of {found['covered'].count()} test scores."

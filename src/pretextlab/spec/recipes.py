@@ -150,14 +150,7 @@ def _tagged_text(model: str | None, baselines: dict[str, Recipe]) -> dict[str, R
     ridge: Document = {"kind": "ridge"}
     found = {"neighbours": Recipe({"kind": "neighbour_psi"}, ridge, learned=True, weight=1)}
     if model:
-        frozen: Document = {"kind": "pretrained", "model": model}
-        found = {
-            "pretrained_neighbours": Recipe(
-                _neighbours_among(frozen), ridge, learned=True, weight=1
-            ),
-            **found,
-            "pretrained": Recipe(frozen, ridge, weight=1),
-        }
+        found["pretrained"] = Recipe({"kind": "pretrained", "model": model}, ridge, weight=2)
     keywords = Recipe({"kind": "tfidf"}, {"kind": "relevance"}, weight=1)
     return (
         found | {"keywords": keywords} | {k: replace(it, weight=0) for k, it in baselines.items()}
