@@ -21,7 +21,7 @@ def benchmark(
     """Run every method on every data set with every seed, and compare the methods.
 
     Args:
-        file: The path of a benchmark's YAML file, or the built-in example or suite.
+        file: The path of a benchmark's YAML file, or the built-in example, suite or jobs.
         data: The folder that holds the sets.
         only: Patterns for the names or paths of the sets to run. By default all run.
         overrides: Settings of the form KEY=VALUE, for the benchmark's file.

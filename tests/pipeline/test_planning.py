@@ -14,7 +14,7 @@ from pretextlab.errors import InputError
 from pretextlab.execution.cluster import DaskBackend
 from pretextlab.execution.memory import VARIABLE, machine_memory
 from pretextlab.parts.sizes import Sizes
-from pretextlab.pipeline.planning.dry_run import describe, plan_spec
+from pretextlab.pipeline.experiment.dry_run import describe, plan_spec
 from pretextlab.pipeline.planning.estimates import encoder_width, measure
 from pretextlab.pipeline.planning.plan import plan_fitting
 from pretextlab.pipeline.planning.steps import Planner
@@ -112,7 +112,8 @@ def test_the_papers_yearbook_spec_fits_64_gb_and_not_8():
         planner = Planner(None, Sizes(37_921, 37_921, memory, image_shape=(128, 128, 3)), 0)
         labels = CurveLabels(None, 37_921, 0, None, 1.0, "@label", "mae")
         return max(
-            step.need.own + step.need.shared for step in planner.experiment(spec, labels, 37_921)
+            step.need.own + step.need.shared
+            for step in planner.experiment(spec, labels, 37_921, None)
         )
 
     assert largest(8e9) > 8e9

@@ -74,7 +74,7 @@ def sweep(
 
 def benchmark(
     file: Annotated[
-        str, typer.Argument(help="A benchmark's YAML file, or the built-in example or suite.")
+        str, typer.Argument(help="A benchmark's YAML file, or the built-in example, suite or jobs.")
     ],
     data: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="The folder that holds the sets.")
@@ -82,7 +82,8 @@ def benchmark(
     only: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="PATTERN", help="Only the sets whose name or path matches. May be repeated."
+            metavar="PATTERN",
+            help="Only the sets whose name, job or path matches. May be repeated.",
         ),
     ] = None,
     settings: Annotated[
@@ -101,7 +102,7 @@ def benchmark(
 
 
 def _print_plan(spec: "Spec", cluster: str | None, as_json: bool) -> None:
-    from pretextlab.pipeline.planning.dry_run import describe, plan_spec, step_table
+    from pretextlab.pipeline.experiment.dry_run import describe, plan_spec, step_table
     from pretextlab.pipeline.steps.executor import Executor
     from pretextlab.pipeline.steps.workspace import open_workspace
 

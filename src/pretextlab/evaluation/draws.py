@@ -13,7 +13,7 @@ from pretextlab.evaluation.folds import assign_folds
 from pretextlab.evaluation.splits import Split
 from pretextlab.seeds import generator
 
-Sampling = Literal["stratified", "random"]
+Sampling = Literal["stratified", "random", "permutation"]
 DEFAULT_BUDGETS = (10, 25, 50, 100, 250, 500, 1000)
 DEFAULT_PER_CLASS = (1, 2, 5, 10, 20, 50, 100)
 
@@ -46,6 +46,8 @@ class Draws:
     """The folds in which the labelled rows are cross-validated. None if there are test rows."""
     groups: Array | None = None
     """(n,) group codes. A group stays in one fold."""
+    places: tuple[Array, int] | None = None
+    """The rows' positions (n,) among the training rows, and how many those are, copies included."""
     _orders: dict[int, tuple[Array, Array]] = field(default_factory=dict, repr=False, init=False)
 
     def budgets(self, asked: Sequence[int | str] | None, per_class: bool = False) -> list[Budget]:
@@ -105,14 +107,20 @@ class Draws:
 
     def _draw(self, pool: Array, budget: Budget, number: int) -> Array:
         if number not in self._orders:
-            self._orders[number] = self._order(pool, generator(self.seed, "draw", number))
+            self._orders[number] = self._order(pool, number)
         order, rank = self._orders[number]
         taken = order[rank < budget.per_class] if budget.per_class else order[: budget.n_labels]
         return np.sort(taken)
 
-    def _order(self, pool: Array, random: np.random.Generator) -> tuple[Array, Array]:
+    def _order(self, pool: Array, number: int) -> tuple[Array, Array]:
         """Return `pool` in the order in which budgets take it, and each row's rank in its class."""
-        order = pool[random.permutation(len(pool))]
+        if self.sampling == "permutation":
+            rows, count = self.places or (np.arange(len(self.labels)), len(self.labels))
+            random = np.random.default_rng(self.seed * self.count + number)
+            order = pool[np.argsort(np.argsort(random.permutation(count))[rows[pool]])]
+        else:
+            random = generator(self.seed, "draw", number)
+            order = pool[random.permutation(len(pool))]
         if not self._of_classes:
             return order, np.arange(len(order))
         codes = self.labels[order]
@@ -120,7 +128,7 @@ class Draws:
         rank = np.empty(len(codes), np.int64)
         starts = np.repeat(np.cumsum(sizes) - sizes, sizes)
         rank[np.argsort(codes, kind="stable")] = np.arange(len(codes)) - starts
-        if self.sampling == "random":
+        if self.sampling != "stratified":
             return order, rank
         # Classes come in proportion, so a budget of ten sees every one of ten equal classes.
         turns = np.argsort((rank + random.random(len(sizes))[codes]) / sizes[codes], kind="stable")

@@ -35,7 +35,7 @@ class SetScore:
 
     set: str
     kind: str
-    """Of the data: text, table, image or arrays."""
+    """Its job, or else the kind of its data, such as text, table or image."""
     budget: str
     """From `budget_name`."""
     n_labels: int

@@ -13,6 +13,8 @@ BUILT_IN = {
     "prototypes": "prototypes:PrototypesHead",
     "label_spreading": "label_spreading:LabelSpreadingHead",
     "novelty": "novelty:NoveltyHead",
+    "rebalanced": "rebalanced:RebalancedHead",
+    "blend": "blend:BlendHead",
     "constant": "constant:ConstantHead",
     "resnet18": "resnet18:ResNet18",
     "finetune": "finetune:FineTune",

@@ -143,7 +143,8 @@ def _set_rows(results: list[SetScore | None], name_metric: bool) -> list[TableRo
     """`results` has None for a method that this set lacks."""
     first = next(filter(None, results))
     metric = METRICS[first.metric]
-    label = f"{first.set} ({metric.title})" if name_metric else first.set
+    name = first.set.removeprefix(f"{first.kind}/")
+    label = f"{name} ({metric.title})" if name_metric else name
     return _score_rows(label, f"vs {first.baseline}", metric, results)
 
 

@@ -1,15 +1,16 @@
 """A benchmark: methods by data sets by seeds. Each set and seed is one experiment."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from glob import glob
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-from pydantic import Field, JsonValue, NonNegativeInt, model_validator
+from pydantic import Field, JsonValue, NonNegativeInt, PositiveInt, model_validator
 
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Task
+from pretextlab.evaluation.standings import ALL_KINDS
 from pretextlab.formats import require_format
 from pretextlab.parts import code
 from pretextlab.parts.overlay import Document, Unchecked, nested, overlay
@@ -19,6 +20,7 @@ from pretextlab.sources.dataset import Modality
 from pretextlab.spec.anchoring import anchored_model
 from pretextlab.spec.evaluation import Evaluation
 from pretextlab.spec.experiment import Experiment, Name
+from pretextlab.spec.job_files import files_matching
 from pretextlab.spec.loading import (
     name_of_file,
     parse_setting,
@@ -31,7 +33,7 @@ from pretextlab.spec.yaml_text import read_mapping
 from pretextlab.urls import absolute, is_url
 
 FORMAT = 1
-BUILTIN_BENCHMARKS = ("example", "suite")
+BUILTIN_BENCHMARKS = ("example", "suite", "jobs")
 DEFAULT_EVALUATION: Document = {"budgets": [25, 100], "draws": 10}
 # Valid placeholders, so that a source can be checked without methods, and methods without a source.
 _ANY_SOURCE: Document = {"kind": "digits"}
@@ -49,6 +51,38 @@ class BenchmarkSet(Settings):
     """Changes to the benchmark's `evaluation`, for this set."""
     methods: Methods = Field(default_factory=dict)
     """Methods for this set alone. Each replaces one of its name, and `null` removes that."""
+    first_rows: PositiveInt | None = None
+    """Only so many of its training rows are used, with or without a label. By default all."""
+    job: Name | None = None
+    """Its block in the table, which is otherwise its kind of data. It gets that job's methods."""
+
+
+class BenchmarkJob(Settings):
+    """Data sets that are found in a folder, share settings, and are one block of the table."""
+
+    files: list[str] = Field(default_factory=list)
+    """Patterns such as `tags/*.parquet`. Each file that matches is a set, named JOB/STEM."""
+    source: dict[str, Unchecked] = Field(default_factory=dict)
+    """Each set's `source`, but for the path."""
+    evaluation: dict[str, Unchecked] = Field(default_factory=dict)
+    """Each set's `evaluation`."""
+    first_rows: PositiveInt | None = None
+    """Each set's `first_rows`."""
+    methods: dict[Literal["all"] | Modality, Methods] = Field(default_factory=dict)
+    """As the benchmark's `methods`, for these sets alone."""
+
+    def sets_in(self, folder: str, name: str) -> dict[str, BenchmarkSet]:
+        """The sets of the job `name`. Of two files with one stem, the earlier pattern's counts."""
+        found: dict[str, BenchmarkSet] = {}
+        for path in (path for pattern in self.files for path in files_matching(pattern, folder)):
+            own = BenchmarkSet(
+                source=self.source | {"path": path},
+                evaluation=self.evaluation,
+                first_rows=self.first_rows,
+                job=name,
+            )
+            found.setdefault(f"{name}/{Path(path).stem}", own)
+        return found
 
 
 class Benchmark(Settings):
@@ -60,14 +94,16 @@ class Benchmark(Settings):
     """Names the run's folder and the MLflow experiment. By default the file's name."""
     data: str = "."
     """The folder that the sets' paths start from, itself relative to this file."""
-    sets: dict[str, BenchmarkSet] = Field(min_length=1)
+    sets: dict[str, BenchmarkSet] = Field(default_factory=dict)
     """The data sets, by name."""
+    jobs: dict[Name, BenchmarkJob] = Field(default_factory=dict)
+    """Further sets, by the name of their job."""
     methods: dict[Literal["all"] | Modality, Methods] = Field(default_factory=dict)
     """Methods by name, as in a spec, under `all` or a kind of data. `null` removes a default."""
     defaults: Literal["all", "baselines", "none"] = "all"
     """Which of the default methods for its kind of data each set also gets."""
     encoders: dict[Modality, str] = Field(default_factory=dict)
-    """A pretrained model for `text` or `image`, which the default methods then also use."""
+    """A pretrained model for `text` or `image`, which the default methods and `use: fit` use."""
     evaluation: dict[str, Unchecked] = Field(default_factory=dict)
     """As in a spec, but by default with budgets of 25 and 100 labels and 10 draws."""
     seeds: list[NonNegativeInt] = Field(default=[0], min_length=1)
@@ -79,6 +115,14 @@ class Benchmark(Settings):
             raise ValueError("seeds lists a value twice. Remove one")
         return self
 
+    @model_validator(mode="after")
+    def _has_sets(self) -> Self:
+        if not (self.sets or any(job.files for job in self.jobs.values())):
+            raise ValueError("there is no data set. Add `sets`, or `jobs` with `files`")
+        if ALL_KINDS in {*self.jobs, *(one.job for one in self.sets.values())}:
+            raise ValueError(f"{ALL_KINDS} names the block of all sets. Give the job another name")
+        return self
+
     def source(self, name: str) -> SourcePart:
         """The validated source of the set `name`."""
         return self._experiment(name, {"methods": _ANY_METHODS}).source
@@ -88,18 +132,31 @@ class Benchmark(Settings):
         return self._experiment(name, {"methods": _ANY_METHODS}).evaluation
 
     def experiment(
-        self, name: str, kind: Modality, seed: int, *, task: Task, rows: int, metric: str
+        self,
+        name: str,
+        kind: Modality,
+        seed: int,
+        *,
+        task: Task,
+        rows: int,
+        metric: str,
+        kinds: Collection[str] = (),
     ) -> Experiment:
         """The spec of the set `name` with one seed.
 
         Its methods depend on what is known only once the set has been read: the `kind` of its
-        data, the `task` of its labels, and its number of training `rows`.
+        data, the `task` of its labels, its number of training `rows`, and the `kinds` of columns.
         """
-        recipes = recipes_for(kind, self.encoders.get(kind), task=task, rows=rows)
+        own, model = self.sets[name], self.encoders.get(kind)
+        model = model or (self.encoders.get("text") if "text" in kinds else None)
+        recipes = recipes_for(kind, model, task=task, rows=rows, kinds=kinds)
         wanted = {"all": (False, True), "baselines": (False,), "none": ()}[self.defaults]
         defaults = {key: one.method for key, one in recipes.items() if one.learned in wanted}
-        shared = self.methods.get("all", {}) | self.methods.get(kind, {})
-        methods: Document = {**defaults, **shared, **self.sets[name].methods}
+        shared: Methods = {}
+        for by_kind in (self.methods, self.jobs.get(own.job or "", BenchmarkJob()).methods):
+            shared |= by_kind.get("all", {}) | by_kind.get(kind, {})
+        given = {key: _with_model(one, model) for key, one in (shared | own.methods).items()}
+        methods: Document = {**defaults, **given}
         if not any(methods.values()):
             raise InputError(f"It has no method. Give some under methods.{kind}.")
         keys: Document = {"methods": methods, "seed": seed, "evaluation": {"metric": metric}}
@@ -116,9 +173,9 @@ class Benchmark(Settings):
             if not is_whole:
                 own = sets[name].methods
                 keys["methods"] |= {method: None for method in own if own[method] is None}
-            sets[name] = BenchmarkSet(**keys)
+            sets[name] = sets[name].model_copy(update=keys)
         encoders = {kind: anchored_model(model) for kind, model in self.encoders.items()}
-        shared = {"methods": {}, "defaults": "none"} if is_whole else {}
+        shared = {"methods": {}, "jobs": {}, "defaults": "none"} if is_whole else {}
         return self.model_copy(update={"sets": sets, "encoders": encoders, **shared})
 
     def _experiment(self, name: str, keys: Document) -> Experiment:
@@ -155,8 +212,11 @@ def load_benchmark(
     code.search_in([path.parent.resolve()])
     folder = absolute(data) if data else absolute(given.data, path.parent)
     folder = folder if is_url(folder) else str(Path(folder).resolve())
+    given = _with_sets_of_jobs(given, folder, file)
     benchmark = given.model_copy(update={"data": folder, "sets": _only(given, only)})
     own = {name: one.methods for name, one in benchmark.sets.items()}
+    for name, job in benchmark.jobs.items():
+        own |= {f"{kind} of the job {name}": methods for kind, methods in job.methods.items()}
     for owner, methods in [*benchmark.methods.items(), *own.items()]:
         if any(methods.values()):
             trial: Document = {"name": "trial", "source": _ANY_SOURCE, "methods": {**methods}}
@@ -168,6 +228,26 @@ def load_benchmark(
             "Name the folder that holds them with --data."
         )
     return benchmark
+
+
+def _with_sets_of_jobs(benchmark: Benchmark, folder: str, file: str) -> Benchmark:
+    """The benchmark with a set for each file of its jobs, which then name no more files."""
+    sets, jobs = dict(benchmark.sets), {}
+    for name, job in benchmark.jobs.items():
+        sets |= {key: one for key, one in job.sets_in(folder, name).items() if key not in sets}
+        jobs[name] = BenchmarkJob(methods=job.methods)
+    if not sets:
+        first = next(pattern for job in benchmark.jobs.values() for pattern in job.files)
+        raise InputError(
+            f"None of the sets of {file} is there: {folder} has no {first}, nor any other. "
+            "Name the folder that holds them with --data."
+        )
+    return benchmark.model_copy(update={"sets": sets, "jobs": jobs})
+
+
+def _with_model(method: Document | None, model: str | None) -> Document | None:
+    """A fit uses the benchmark's pretrained `model`, as the default methods do."""
+    return {"model": model, **method} if method and method.get("use") == "fit" else method
 
 
 def _explain_methods(methods: JsonValue, file: str) -> None:
@@ -187,7 +267,7 @@ def _only(benchmark: Benchmark, patterns: Sequence[str]) -> dict[str, BenchmarkS
         matches = {
             name
             for name, own in benchmark.sets.items()
-            if name == pattern
+            if pattern in (name, own.job)
             or any(fnmatchcase(str(text), pattern) for text in (name, own.source.get("path", name)))
         }
         if not matches:

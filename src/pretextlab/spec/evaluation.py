@@ -31,9 +31,11 @@ class Evaluation(Settings):
     """Numbers of labels, 0 too, or `all`. By default 10, 25, 50, 100, 250, 500, 1000 and all."""
     per_class: bool = False
     """Whether a budget counts the labels of each class. The default budgets are then 1 to 100."""
-    sampling: Literal["stratified", "random"] = "stratified"
+    sampling: Literal["stratified", "random", "permutation"] = "stratified"
     """Whether a draw keeps the classes in proportion, or takes rows as they come, as it does for
-    numbers and tags."""
+    numbers and tags. `permutation` is `random` as other programs can repeat it: of n labelled
+    training rows, draw d takes the first in NumPy's `default_rng(seed * draws + d).permutation(n)`.
+    """
     unknown_classes: float | None = Field(default=None, gt=0, lt=1)
     """This share of the classes gets no label, and `novelty` scores how well their test rows are
     found. The seed chooses them."""

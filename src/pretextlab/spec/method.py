@@ -17,7 +17,8 @@ from pretextlab.encoders.pretext.pairing.base import AnyPairing
 from pretextlab.encoders.pretext.view_features import ViewFeatures
 from pretextlab.encoders.pretext.views.base import AnyView
 from pretextlab.encoders.side_by_side import SideBySide
-from pretextlab.heads.base import AnyHead, Head, TuningHead
+from pretextlab.heads.base import AnyHead, EndToEndHead, Head, TuningHead
+from pretextlab.heads.blend import BlendHead
 from pretextlab.parts.overlay import Document, overlay, overlay_value
 from pretextlab.parts.settings import Settings
 
@@ -29,8 +30,11 @@ class Method(Settings):
 
     encoder: AnyEncoder | None = None
     """The features: an encoder, or a list of them side by side. By default `use` decides."""
-    use: Literal["psi", "x1", "x2", "whole"] | None = None
-    """Without an `encoder`: the pretext's psi (the default), X1, X2 or the whole input."""
+    use: Literal["psi", "x1", "x2", "whole", "fit"] | None = None
+    """Without an `encoder`: the pretext's psi (the default), X1, X2 or the whole input. `fit` is
+    the blend that `pretextlab fit` makes for the data, with its own encoders and heads."""
+    model: str | None = None
+    """With `use: fit`, a pretrained model, as for `fit --encoder`."""
     views: list[AnyView] | None = Field(None, min_length=1)
     """A mapping, or a list of them to put several pretexts side by side."""
     pairing: AnyPairing | None = None
@@ -48,6 +52,13 @@ class Method(Settings):
         given = [key for key in ("use", *PRETEXT_KEYS) if getattr(self, key) is not None]
         if self.encoder and given:
             raise ValueError(f"`encoder` and `{given[0]}` both name the features. Remove one")
+        if self.use == "fit":
+            if given[1:] or self.head != BlendHead():
+                key = given[1] if given[1:] else "head"
+                raise ValueError(f"`use: fit` chooses its own features and heads. Remove `{key}`")
+            return self
+        if self.model:
+            raise ValueError("`model` goes with `use: fit`. Move it into a `pretrained` encoder")
         if self.encoder is None and len(given) <= len(PRETEXT_KEYS):
             raise ValueError("a method has no features. Give it an `encoder`, or `views`")
         if self.use != "psi" and len(self.views or ()) > 1:
@@ -66,6 +77,8 @@ class Method(Settings):
         """The method's encoder: `encoder`, or else the one that `use` and `views` describe."""
         if self.encoder:
             return self.encoder
+        if self.use == "fit":  # It has none until the data is read, and it is written out.
+            return SideBySide.model_construct(of=[])
         keys = {"pairing": self.pairing, "learner": self.learner}
         each: list[Encoder] = [
             Pretext.model_validate({"views": views, **keys})
@@ -78,7 +91,7 @@ class Method(Settings):
     @property
     def effective_role(self) -> Role:
         """`role`, or else the one that follows from the encoder."""
-        role = self.features.default_role
+        role = "learned" if self.use == "fit" else self.features.default_role
         # An untrained network that is fine-tuned is supervised learning from scratch.
         is_from_scratch = role == "control" and isinstance(self.head, TuningHead)
         return self.role or ("baseline" if is_from_scratch else role)
@@ -91,7 +104,7 @@ class Method(Settings):
     @property
     def can_cross_validate(self) -> bool:
         """False if its encoder has seen every label, or if each fit trains a network."""
-        return isinstance(self.head, Head) and not self.uses_labels
+        return not isinstance(self.head, EndToEndHead) and not self.uses_labels
 
     @property
     def exportable(self) -> bool:
@@ -125,6 +138,8 @@ def method_over(shared: Document, own: Document) -> Document:
     """A method's own keys laid over the experiment's `views`, `pairing`, `learner` and `head`."""
     if own.get("encoder") is not None:
         return overlay({"head": shared["head"]}, own)
+    if own.get("use") == "fit":
+        return overlay({"head": {"kind": "blend"}}, own)
     method = overlay({"use": "psi", **shared}, own)
     views = own.get("views", {})
     if not views and not shared["views"]:

@@ -8,7 +8,9 @@ from pretextlab.encoders.base import Encoder, FittedOnRows, outermost_parts
 from pretextlab.encoders.network_path import networks_within
 from pretextlab.encoders.saved import Saved
 from pretextlab.heads.base import EndToEndHead, Head, TuningHead
+from pretextlab.heads.blend import BlendHead
 from pretextlab.pipeline.experiment.summary import summarise, summarise_unlabelled
+from pretextlab.pipeline.fit.curve import blend_curve
 from pretextlab.pipeline.planning.plan import plan_experiment
 from pretextlab.pipeline.steps.curve_labels import checked_labels, labels_for_curves
 from pretextlab.pipeline.steps.diagnosis import diagnose
@@ -45,7 +47,7 @@ def run_methods(
     """
     spec = spec.with_snapshots()
     if not data.has_labels:
-        plan_experiment(run, spec, data, None).enforce(run)
+        plan_experiment(run, spec, data, None, blend_curve).enforce(run)
         _open_saved_models(run, spec, data, spec.frozen_psis)
         learned = _side_by_side(
             run,
@@ -58,7 +60,7 @@ def run_methods(
 
     # Labels and pairs come first: what is wrong with them should show before any psi is learned.
     labels = labels or checked_labels(run, spec, data)
-    plan_experiment(run, spec, data, labels).enforce(run)
+    plan_experiment(run, spec, data, labels, blend_curve).enforce(run)
     compared = spec.label_comparison
     second = (
         run(labels_for_curves, data, SECOND_LABEL, spec.evaluation, spec.seed) if compared else None
@@ -97,9 +99,11 @@ def _score(
     if isinstance(head, EndToEndHead):
         scores, tuned = evaluate_network(run, data, labels, encoder, head, curves)
         return Outcome(encoder, None, labels, scores, tuned=tuned)
-    assert isinstance(head, Head)
 
     def curve() -> tuple[Features, Scored]:
+        if isinstance(head, BlendHead):
+            return blend_curve(run, data, labels, encoder, head, curves)
+        assert isinstance(head, Head)
         features = run(embed, data, labels, encoder)
         return features, run(evaluate, data, labels, features, head, curves)
 

@@ -10,6 +10,7 @@ from pretextlab.evaluation.intervals import student_margin
 from pretextlab.execution.imports import importing
 from pretextlab.pipeline.experiment.choosing import with_choices
 from pretextlab.pipeline.experiment.claims import with_claims_of_study
+from pretextlab.pipeline.experiment.fits import with_fits
 from pretextlab.pipeline.experiment.methods import run_methods
 from pretextlab.pipeline.experiment.publishing import SPEC_FILE, publish_experiment, write_curves
 from pretextlab.pipeline.experiment.tracking import (
@@ -46,7 +47,10 @@ def run_spec(
 
     With `only_if_changed`, an earlier run of the same spec on the same data is returned instead.
     """
-    data = read_source(run, spec.source, spec.seed) if isinstance(spec, Experiment) else None
+    data = None
+    if isinstance(spec, Experiment):
+        data = read_source(run, spec.source, spec.seed)
+        spec = with_fits(run, spec, data)
     fingerprint = _fingerprint(spec, data)
     if only_if_changed and (earlier := run_with_fingerprint(fingerprint)):
         logger.info("Neither spec nor data has changed since %s.", earlier.id)

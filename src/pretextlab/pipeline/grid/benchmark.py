@@ -11,6 +11,7 @@ from pretextlab.evaluation.metrics import METRICS
 from pretextlab.evaluation.set_results import results_of
 from pretextlab.evaluation.standings import SetGain, SetScore, standings
 from pretextlab.execution.imports import importing
+from pretextlab.pipeline.experiment.fits import with_fits
 from pretextlab.pipeline.experiment.methods import Findings, run_methods
 from pretextlab.pipeline.experiment.summary import comparison_of
 from pretextlab.pipeline.experiment.tracking import (
@@ -22,6 +23,8 @@ from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
 from pretextlab.pipeline.steps.curve_labels import labels_for_curves
 from pretextlab.pipeline.steps.data import info_of, read_source
 from pretextlab.pipeline.steps.executor import Executor
+from pretextlab.pipeline.steps.first_rows import keep_first_rows
+from pretextlab.pipeline.steps.results import Data
 from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.benchmark import BenchmarkSummary, SetData, SetPoint, write_tables
 from pretextlab.reporting.benchmark_tables import block_sentences
@@ -96,24 +99,34 @@ def run_set(
     """Run one set with every seed. The first seed's data decides the methods and the metric."""
     first = benchmark.seeds[0]
     source, evaluation = benchmark.source(name), benchmark.evaluation_of(name)
-    data = read_source(run, source, first)
+    job, most_rows = benchmark.sets[name].job, benchmark.sets[name].first_rows
+
+    def read(seed: int) -> Data:
+        data = read_source(run, source, seed)
+        if most_rows and most_rows < data.train:
+            return run(keep_first_rows, data, most_rows)
+        return data
+
+    data = read(first)
     if not data.has_labels:
         raise InputError("It has no labels to score methods on. Name them with source.label.")
     labels = run(labels_for_curves, data, LABEL, evaluation, first)
-    kind, task = info_of(run.workspace, data).modality, run.workspace.labels(labels).task
+    info, task = info_of(run.workspace, data), run.workspace.labels(labels).task
+    kind, kinds = info.modality, list(info.inputs.values())
 
     def one_seed(seed: int) -> tuple[Experiment, Findings]:
         spec = benchmark.experiment(
-            name, kind, seed, task=task, rows=data.train, metric=labels.metric
+            name, kind, seed, task=task, rows=data.train, metric=labels.metric, kinds=kinds
         )
+        spec = with_fits(run, spec, data)
         with following_trainings(recorder, spec, _point(name, spec, len(benchmark.seeds))):
-            return spec, run_methods(run, spec, read_source(run, source, seed))
+            return spec, run_methods(run, spec, read(seed))
 
     runs = run.each(one_seed, benchmark.seeds)
     by_seed = [
         comparison_of(run.workspace, spec.with_snapshots(), found.outcomes) for spec, found in runs
     ]
-    return FinishedSet(name, kind, runs, results_of(name, kind, by_seed))
+    return FinishedSet(name, kind, runs, results_of(name, job or kind, by_seed))
 
 
 def _log_set(recorder: Recorder, job: GridJob[FinishedSet], found: FinishedSet) -> None:

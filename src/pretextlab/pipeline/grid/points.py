@@ -9,6 +9,7 @@ from pretextlab.evaluation.choice import precedence
 from pretextlab.evaluation.comparison import MethodComparison
 from pretextlab.parts.overlay import Document
 from pretextlab.pipeline.experiment.choosing import prepare_trying, try_methods
+from pretextlab.pipeline.experiment.fits import with_fits
 from pretextlab.pipeline.experiment.methods import Findings, run_methods
 from pretextlab.pipeline.experiment.tracking import following_trainings, log_methods
 from pretextlab.pipeline.grid.runner import GridJob, JobFailure, run_grid
@@ -97,6 +98,7 @@ class PointRunner:
         # With a split of its own, one seed would choose on the test rows of another.
         seed = self.specs[0].seed
         data = read_source(run, spec.source, seed)
+        spec = with_fits(run, spec, data)
         following = following_trainings(live, spec, point.name)
 
         def on_test_rows() -> Findings:
@@ -128,7 +130,7 @@ def contenders(specs: Sequence[Experiment]) -> set[str]:
     ranks: dict[str, tuple[int, bool]] = {}
     for spec in specs:
         for name, method in spec.methods.items():
-            forms.setdefault(name, []).append(repr((method.features, method.head)))
+            forms.setdefault(name, []).append(repr((method.features, method.head, method.model)))
             # A method that uses labels at one of its settings competes with all of them.
             rank = precedence(method.effective_role, method.uses_labels)
             ranks[name] = min(ranks.get(name, rank), rank)

@@ -11,7 +11,7 @@ from filelock import Timeout
 from pretextlab.errors import InputError
 from pretextlab.execution.memory import VARIABLE, in_bytes, machine_memory, stated_memory
 from pretextlab.pipeline.planning.estimates import measure
-from pretextlab.pipeline.planning.steps import Planner, Step
+from pretextlab.pipeline.planning.steps import BlendCurve, Planner, Step
 from pretextlab.pipeline.steps.data import look_at
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.protocols import LearningCurves
@@ -81,14 +81,14 @@ class Plan:
 
 
 def plan_experiment(
-    run: Executor, spec: Experiment, data: Data, labels: CurveLabels | None
+    run: Executor, spec: Experiment, data: Data, labels: CurveLabels | None, blend: BlendCurve
 ) -> Plan:
     """The plan of an experiment. Without labels, only the exportable encoders are fitted."""
     if labels is None:
         return plan_fitting(run, {n: spec.methods[n] for n in spec.frozen_psis}, data, spec.seed)
     spec, curves = spec.with_snapshots(), LearningCurves(spec.evaluation, labels.metric, spec.seed)
     budget = curves.budgets(run.workspace.labels(labels))[-1].n_labels
-    return _plan(run, data, spec.seed, lambda planner: planner.experiment(spec, labels, budget))
+    return _plan(run, data, spec.seed, lambda it: it.experiment(spec, labels, budget, blend))
 
 
 def plan_fitting(run: Executor, methods: Mapping[str, Method], data: Data, seed: int) -> Plan:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeAlias
 
 from pretextlab.encoders.base import Encoder, FittedOnRows
 from pretextlab.encoders.pretext.encoder import Pretext
-from pretextlab.heads.base import EndToEndHead, Head
+from pretextlab.heads.base import EndToEndHead, Head, HeadPart
+from pretextlab.heads.blend import BlendHead
 from pretextlab.parts.sizes import FEWER_FEATURES, MemoryNeed, Sizes, Width
 from pretextlab.pipeline.planning import estimates
 from pretextlab.pipeline.steps.diagnosis import diagnose
@@ -15,10 +17,15 @@ from pretextlab.pipeline.steps.features import embed
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
 from pretextlab.pipeline.steps.networks import evaluate_network
 from pretextlab.pipeline.steps.protocols import LearningCurves
-from pretextlab.pipeline.steps.results import CurveLabels, Data, Diagnosis, Features
+from pretextlab.pipeline.steps.results import CurveLabels, Data, Diagnosis, Features, Fitted
 from pretextlab.pipeline.steps.scoring import evaluate
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.method import Method
+
+# Scores a blend. It is passed in, since it is the code of a fit, which makes plans itself.
+BlendCurve: TypeAlias = Callable[
+    [Executor, Data, CurveLabels, Fitted[Encoder], BlendHead, LearningCurves], object
+]
 
 
 @dataclass(frozen=True)
@@ -53,11 +60,13 @@ class Planner:
         for name, method in methods.items():
             yield from self._fitting(name, method.features)
 
-    def experiment(self, spec: Experiment, labels: CurveLabels, budget: int) -> Iterator[Step]:
+    def experiment(
+        self, spec: Experiment, labels: CurveLabels, budget: int, blend: BlendCurve
+    ) -> Iterator[Step]:
         """The steps that fit and score every method. One fit sees at most `budget` labels."""
         for name, method in spec.methods.items():
             yield from self._fitting(name, method.features)
-            yield from self._scoring(name, spec, labels, budget)
+            yield from self._scoring(name, spec, labels, budget, blend)
 
     def _fitting(self, method: str, part: FittedOnRows) -> Iterator[Step]:
         for one in (*part.inputs(), *part.fit_inputs()):
@@ -71,7 +80,7 @@ class Planner:
         yield Step(part.step, method, kind, identity, need, take, part.machines)
 
     def _scoring(
-        self, name: str, spec: Experiment, labels: CurveLabels, budget: int
+        self, name: str, spec: Experiment, labels: CurveLabels, budget: int, blend: BlendCurve
     ) -> Iterator[Step]:
         data, sizes, seed = self.data, self.sizes, self.seed
         curves = LearningCurves(spec.evaluation, labels.metric, seed)
@@ -79,9 +88,10 @@ class Planner:
         encoder, head = method.features, method.head
         fitted = partial(fit_with_inputs, data=data, part=encoder, seed=seed, epoch=method.epoch)
         width, targets = estimates.encoder_width(encoder, sizes), Width(labels.classes or 1)
-        head_need = estimates.memory_need(
-            head, replace(sizes, rows=budget, rows_at_once=budget, inputs=(width, targets))
-        )
+        of_a_fit = replace(sizes, rows=budget, rows_at_once=budget)
+
+        def need_of(part: HeadPart, given: Width) -> MemoryNeed | None:
+            return estimates.memory_need(part, replace(of_a_fit, inputs=(given, targets)))
 
         def step(
             called: str, kind: str, need: MemoryNeed | None, take: Callable[[Executor], object]
@@ -92,26 +102,34 @@ class Planner:
             yield step(
                 "train_network",
                 head.kind,
-                head_need,
+                need_of(head, width),
                 lambda run: evaluate_network(run, data, labels, fitted(run), head, curves),
             )
             return
-        assert isinstance(head, Head)
 
-        def features(run: Executor) -> Features:
-            return run(embed, data, labels, fitted(run))
+        def features(own: Encoder, run: Executor) -> Features:
+            return run(embed, data, labels, fitted(run, part=own))
+
+        def scores(run: Executor) -> object:
+            if isinstance(head, BlendHead):
+                return blend(run, data, labels, fitted(run), head, curves)
+            assert isinstance(head, Head)
+            return run(evaluate, data, labels, features(encoder, run), head, curves)
 
         def diagnosed(psi: Pretext, run: Executor) -> Diagnosis:
             learned = fit_with_inputs(run, data, psi, seed)
             return run(diagnose, data, labels, learned, spec.diagnostics, curves)
 
-        yield step("embed", encoder.kind, _to_embed(encoder, width, sizes, rows), features)
-        yield step(
-            "evaluate",
-            head.kind,
-            head_need and _to_evaluate(head_need, width, rows),
-            lambda run: run(evaluate, data, labels, features(run), head, curves),
-        )
+        members = head.with_encoders(encoder) if isinstance(head, BlendHead) else [(head, encoder)]
+        needs = []
+        for own_head, own in members:
+            own_width = estimates.encoder_width(own, sizes)
+            needs.append(need_of(own_head, own_width))
+            embedding = _to_embed(own, own_width, sizes, rows)
+            yield step("embed", own.kind, embedding, partial(features, own))
+        largest = max(filter(None, needs), key=lambda need: need.own, default=None)
+        called = "evaluate_blend" if isinstance(head, BlendHead) else "evaluate"
+        yield step(called, head.kind, largest and _to_evaluate(largest, width, rows), scores)
         if spec.diagnostics.enabled and method.effective_role == "learned":
             for psi in _pretexts(encoder):
                 need = _to_diagnose(psi, sizes, min(labels.train, spec.diagnostics.max_rows))

@@ -60,8 +60,18 @@ class LearningCurves(ScoringProtocol):
         settings, folds, groups = self.evaluation, None, None
         if labels.cross_validated:
             folds, groups = settings.folds, labels.groups
-        values, n_classes = labels.train, labels.n_classes
-        return Draws(values, n_classes, settings.draws, self.seed, settings.sampling, folds, groups)
+        rows, count = labels.train_rows, settings.draws
+        places = rows, max(len(rows) + labels.copies, rows.max(initial=0) + 1)
+        return Draws(
+            labels.train,
+            labels.n_classes,
+            count,
+            self.seed,
+            settings.sampling,
+            folds,
+            groups,
+            places,
+        )
 
     def budgets(self, labels: Labels) -> list[Budget]:
         """Return the budgets that these labels can fill, in rising order."""

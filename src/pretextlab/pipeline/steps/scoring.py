@@ -42,7 +42,7 @@ def evaluate(
         kept.save(draft.folder)
         return {}
 
-    recipe = _recipe(data, labels, features, head) | protocol.recipe(labelled)
+    recipe = scores_recipe(data, labels, features, head) | protocol.recipe(labelled)
     return Scored(workspace.store.make("scores", recipe, build))
 
 
@@ -61,7 +61,7 @@ def fit_head(
         return {}
 
     settings: dict[str, JsonValue] = {"seed": protocol.seed, "unlabelled": protocol.max_unlabelled}
-    recipe = _recipe(data, labels, features, head) | settings
+    recipe = scores_recipe(data, labels, features, head) | settings
     return Stored(workspace.store.make("head", recipe, build))
 
 
@@ -82,9 +82,10 @@ def _fitter(
     return HeadFitter(head, train, test, unlabelled, labelled, seed)
 
 
-def _recipe(
+def scores_recipe(
     data: Data, labels: LabelledRows, features: Features | FeaturesInMemory, head: Head
 ) -> dict[str, JsonValue]:
+    """All that a store key must know of a head and of what it is fitted on."""
     inputs: list[JsonValue] = [data.digest, labels.digest, features.digest]
     if isinstance(features, Features):
         # Some features are not stored, and those of unlabelled rows never are.

@@ -4,6 +4,8 @@ from typing import TypedDict
 
 from pretextlab.errors import InputError
 from pretextlab.execution.memory import in_bytes
+from pretextlab.pipeline.experiment.fits import with_fits
+from pretextlab.pipeline.fit.curve import blend_curve
 from pretextlab.pipeline.planning.plan import Plan, plan_experiment
 from pretextlab.pipeline.steps.curve_labels import checked_labels
 from pretextlab.pipeline.steps.data import read_source
@@ -37,8 +39,9 @@ def plan_spec(run: Executor, spec: Spec) -> Plan:
     if not isinstance(spec, Experiment):
         raise InputError(f"{spec.name} is a study of one small step. Run it without --dry-run.")
     data = read_source(run, spec.source, spec.seed)
+    spec = with_fits(run, spec, data)
     labels = checked_labels(run, spec, data) if data.has_labels else None
-    return plan_experiment(run, spec, data, labels)
+    return plan_experiment(run, spec, data, labels, blend_curve)
 
 
 def describe(plan: Plan) -> PlanListing:
