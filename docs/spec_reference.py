@@ -7,7 +7,7 @@ from typing import get_args
 from pretextlab.encoders.pretext.views.text import Sentences
 from pretextlab.parts.kinds import built_in
 from pretextlab.parts.registry import find
-from pretextlab.spec.benchmark import Benchmark, BenchmarkSet
+from pretextlab.spec.benchmark import Benchmark, BenchmarkJob, BenchmarkSet
 from pretextlab.spec.claims import ExperimentClaim, StudyClaim
 from pretextlab.spec.evaluation import Diagnostics, Evaluation
 from pretextlab.spec.experiment import SHARED, Experiment, Study
@@ -43,7 +43,7 @@ SECTIONS = {
     "`claims.NAME`, in a study": [StudyClaim],
     "A sweep": [Sweep],
     "`search`": [Search],
-    "A benchmark": [Benchmark, BenchmarkSet],
+    "A benchmark": [Benchmark, BenchmarkSet, BenchmarkJob],
 }
 
 

@@ -72,3 +72,13 @@ def test_folds_share_out_a_rare_class(groups):
 def test_one_group_cannot_be_cross_validated():
     with pytest.raises(InputError, match="one group"):
         assign_folds(codes_of([3, 3]), 2, np.full(6, 4), 5, 0)
+
+
+@quick
+@given(st.integers(0, 99), st.integers(2, 20))
+def test_a_permutation_takes_the_rows_that_numpy_gives_and_passes_over_copies(seed, budget):
+    rows = np.sort(np.random.default_rng(seed).choice(30, 25, replace=False))
+    draws = Draws(rows % 2, 2, 3, seed, "permutation", places=(rows, 30))
+    for number, (split,) in enumerate(draws.of(Budget(budget))):
+        order = np.random.default_rng(3 * seed + number).permutation(30)
+        assert set(rows[split.train]) == set(order[np.isin(order, rows)][:budget])

@@ -4,10 +4,11 @@ from dataclasses import replace
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.base import AnyHead, Examples, Head, outputs_of
+from pretextlab.heads.forest import ForestHead
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.store.state import State
 
@@ -23,8 +24,8 @@ class RebalancedHead(Head):
     takes_tags: ClassVar[bool] = False
 
     kind: Literal["rebalanced"] = "rebalanced"
-    of: AnyHead
-    """The head, which must see only labelled rows."""
+    of: AnyHead = Field(default_factory=ForestHead)
+    """The head, which must see only labelled rows. By default a forest."""
 
     @model_validator(mode="after")
     def _takes_labelled_features(self) -> Self:
