@@ -87,7 +87,8 @@ class TagColumn:
 
     def _notes(self, name: str, rows_with: Counter[int]) -> list[str]:
         counted = f"{len(self.sizes):,} tags" if len(self.sizes) > 1 else "one tag so far"
-        parted = f", parted by {listing(self._separators)}" if self._separators else ""
+        marks = [mark for mark in self._separators if mark != "\n"]
+        parted = f", parted by {listing(marks)}" if marks else ""
         notes = [f"{name!r} has {counted}{parted}: {listing(sorted(self.sizes))}."]
         if self._are_ticks:
             notes.append("Its lists hold 0 or 1 for each tag, which is named by its position.")
