@@ -46,13 +46,15 @@ def says_no_tag(cell: str) -> bool:
 
 
 def split_lines(cell: str) -> list[str]:
-    return list(filter(None, map(str.strip, re.split("[\r\n]", cell))))
+    return list(filter(None, map(str.strip, cell.replace("\r", "\n").split("\n"))))
 
 
 def separators_in(cell: str) -> list[str]:
     """Which of the usual separators a cell has outside of lists."""
     plain = "\n".join(line for line in split_lines(cell) if not is_bracketed(line))
-    return [mark for mark, pattern in _USUAL_SEPARATORS.items() if re.search(pattern, plain)]
+    return [
+        mark for mark, it in _USUAL_SEPARATORS.items() if mark in plain and re.search(it, plain)
+    ]
 
 
 def tags_in(cell: str, separators: Sequence[str]) -> list[str]:
@@ -78,6 +80,8 @@ def as_cell(tags: Iterable[str]) -> str:
 
 
 def _unquoted(item: str) -> str:
+    if item[:1].isalnum():
+        return item
     if re.fullmatch("\u201c.*\u201d|\u2018.*\u2019", item):  # As autocorrection leaves them.
         return item[1:-1]
     if not re.fullmatch(_QUOTED, item, re.DOTALL):
