@@ -65,7 +65,7 @@ def _colour_and_marker(at: int) -> tuple[str, str]:
 def _draw(panel: Axes, group: list[SetScore], methods: list[str]) -> None:
     sets = list(dict.fromkeys(one.set for one in group))
     points = [(sets.index(one.set), method_name(one), _gain(one)) for one in group]
-    in_points = {METRICS[one.metric].is_share for one in group}
+    in_points = set(map(_is_in_points, group))
     if len(sets) > 1 and in_points == {True}:
         means = [one for one in standings(group) if one.difference]
         points += [(len(sets), method_name(one), 100 * _ends(one.difference)) for one in means]
@@ -90,10 +90,15 @@ def _draw(panel: Axes, group: list[SetScore], methods: list[str]) -> None:
     panel.set_xlabel(f"Gain over the strongest baseline ({' or '.join(units)})", fontsize=9)
 
 
+def _is_in_points(one: SetScore) -> bool:
+    """R² has no unit either, and a gain over one near 0 would be a huge share of it."""
+    return METRICS[one.metric].is_share or one.metric == "r2"
+
+
 def _gain(one: SetScore) -> Array:
     """(low, value, high) in points or in percent, so that higher is better for every metric."""
     metric, ends = METRICS[one.metric], _ends(one.difference)
-    unit = 1.0 if metric.is_share else abs(one.score.value - ends[1]) or np.nan
+    unit = 1.0 if _is_in_points(one) else abs(one.score.value - ends[1]) or np.nan
     return np.asarray(100 * metric.direction * ends / unit)
 
 
