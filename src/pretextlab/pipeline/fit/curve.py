@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 from pydantic import JsonValue
@@ -53,7 +54,8 @@ def blend_curve(
     curves: LearningCurves,
 ) -> tuple[Features, Scored]:
     """Return the first member's features, and the blend's scores. `encoder` lists the members'."""
-    members = run.each(lambda one: run(embed, data, labels, one), encoder.inputs)
+    encoders = cast("Sequence[Fitted[Encoder]]", encoder.inputs)
+    members = run.each(lambda one: run(embed, data, labels, one), encoders)
     return members[0], run(evaluate_blend, data, labels, head, curves, *members)
 
 
