@@ -34,7 +34,7 @@ from pretextlab.pipeline.steps.features import embed, encode_training_rows, labe
 from pretextlab.pipeline.steps.head_fitter import HeadFitter
 from pretextlab.pipeline.steps.protocols import LearningCurves, OutOfFold
 from pretextlab.pipeline.steps.results import Data, Features, Fitted, LabelledRows, Scored
-from pretextlab.pipeline.steps.scoring import scores_recipe
+from pretextlab.pipeline.steps.scoring import score, scores_recipe
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.seeds import sample_rows
 from pretextlab.store.store import Draft
@@ -68,23 +68,15 @@ def evaluate_blend(
     *features: Features,
 ) -> Scored:
     """Do for a blend what `scoring.evaluate` does for a head. Each member has its `features`."""
-    labelled = workspace.labels(labels)
-
-    def build(draft: Draft) -> dict[str, JsonValue]:
-        fitter = PerProcess(partial(_fitter, workspace, data, labels, head, curves, features))
-        fitter()
-        kept = curves.apply(lambda split: fitter().predict(split), labelled, workspace.backend)
-        kept.save(draft.folder)
-        return {}
-
     pairs = zip(features, head.members, strict=True)
-    recipe = {
+    recipe: dict[str, JsonValue] = {
         "version": VERSION,
         "members": [scores_recipe(data, labels, *pair) for pair in pairs],
-        "weights": head.weights,
+        "weights": [*head.weights or ()],
         "novelty": NoveltyHead().recipe() if curves.metric == NOVELTY else None,
     }
-    return Scored(workspace.store.make("scores", recipe | curves.recipe(labelled), build))
+    fitter = partial(_fitter, workspace, data, labels, head, curves, features)
+    return score(workspace, labels, curves, fitter, recipe)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,14 @@
 """The scoring step: a head is fitted on each split of a protocol. Runs, fits and advice use it."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 from pydantic import JsonValue
 
+from pretextlab.arrays import Array
+from pretextlab.evaluation.splits import Split
 from pretextlab.execution.lazy import PerProcess
 from pretextlab.heads.base import Head
 from pretextlab.pipeline.steps.features import (
@@ -22,6 +26,11 @@ from pretextlab.store.store import Draft
 VERSION = 5
 
 
+class Fitter(Protocol):
+    def predict(self, split: Split) -> tuple[Array, Array | None]:
+        """A `PredictSplit`."""
+
+
 def evaluate(
     workspace: Workspace,
     data: Data,
@@ -31,19 +40,30 @@ def evaluate(
     protocol: ScoringProtocol,
 ) -> Scored:
     """Fit `head` on each split of `protocol`, and store what the protocol keeps of the results."""
+    fitter = partial(_fitter, workspace, data, labels, features, head, protocol)
+    return score(workspace, labels, protocol, fitter, scores_recipe(data, labels, features, head))
+
+
+def score(
+    workspace: Workspace,
+    labels: LabelledRows,
+    protocol: ScoringProtocol,
+    make_fitter: Callable[[], Fitter],
+    recipe: Mapping[str, JsonValue],
+) -> Scored:
+    """The same for anything that is fitted on splits. `recipe` says what, for the store's key."""
     labelled = workspace.labels(labels)
 
     def build(draft: Draft) -> dict[str, JsonValue]:
         # A worker that takes some of the splits reads the features from the store itself.
-        fitter = PerProcess(partial(_fitter, workspace, data, labels, features, head, protocol))
+        fitter = PerProcess(make_fitter)
         # Made now, so that its progress shows and its time does not count as that of a fit.
         fitter()
         kept = protocol.apply(lambda split: fitter().predict(split), labelled, workspace.backend)
         kept.save(draft.folder)
         return {}
 
-    recipe = scores_recipe(data, labels, features, head) | protocol.recipe(labelled)
-    return Scored(workspace.store.make("scores", recipe, build))
+    return Scored(workspace.store.make("scores", {**recipe, **protocol.recipe(labelled)}, build))
 
 
 def fit_head(
