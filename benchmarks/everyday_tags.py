@@ -72,14 +72,14 @@ def ours(data, chosen, encoder):
     scores, marks = np.zeros((2, *data.truth.shape))
     scores[:, model.classes_] = model.predict_proba(data.test)
     marks[:, model.classes_] = scores[:, model.classes_] > model.thresholds_
-    f1, (low, high) = f1_score(data.truth, marks, average="macro"), model.estimate_["interval"]
+    f1, (low, high) = f1_score(data.truth, marks, average="micro"), model.estimate_["interval"]
     found = {
         "pretextlab": average_precision_score(data.truth, scores),
-        "macro F1": f1,
+        "micro F1": f1,
         "its estimate": model.estimate_["value"],
         "covered": low <= f1 <= high,
         "macro F1 at 0.5": f1_score(data.truth, scores >= 0.5, average="macro"),
-        "micro F1": f1_score(data.truth, marks, average="micro"),
+        "macro F1": f1_score(data.truth, marks, average="macro"),
         "micro F1 at 0.5": f1_score(data.truth, scores >= 0.5, average="micro"),
     }
     return {name: 100 * value for name, value in found.items()}

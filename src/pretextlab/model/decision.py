@@ -54,7 +54,8 @@ def metric_to_maximise(name: str | None, task: Task) -> Metric:
                 f"The metric {name} is for classes, and the labels are tags, whose thresholds "
                 "maximise F1. Leave the metric out."
             )
-        return METRICS["macro_f1"]
+        # Cross-validation understates the macro F1 by far, since it takes rare tags' few rows away.
+        return METRICS["micro_f1"]
     if name is not None and task == "numbers":
         raise InputError(
             f"The metric {name} is for classes, and the labels are numbers. Leave the metric out, "

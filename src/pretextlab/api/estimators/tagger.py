@@ -5,8 +5,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.metrics import f1_score
-from sklearn.preprocessing import MultiLabelBinarizer
 
 from pretextlab.api.estimators.base import (
     FewLabelEstimator,
@@ -36,7 +34,7 @@ class FewLabelTagger(FewLabelEstimator):
     Attributes:
         classes_: (tags,) the sorted tags.
         thresholds_: (tags,) the probability above which `predict` gives each.
-        estimate_: The macro F1 to expect on new rows, with its interval.
+        estimate_: The micro F1 to expect on new rows, with its interval.
         reliability_: Each tag's recall and precision, confusions, and confidence thresholds.
         n_features_in_: The number of columns, after a fit on a DataFrame or an array of numbers.
         feature_names_in_: (n_features_in_,) their names, after a fit on a DataFrame.
@@ -53,7 +51,7 @@ class FewLabelTagger(FewLabelEstimator):
         >>> model.predict(["the red pear", "the old car"])
         [['colour', 'fruit'], []]
         >>> model.predict_proba(X).shape, model.estimate_["metric"]
-        ((16, 2), 'macro_f1')
+        ((16, 2), 'micro_f1')
     """
 
     def __init__(
@@ -140,11 +138,11 @@ class FewLabelTagger(FewLabelEstimator):
             sample_weight: (m,) weights of the rows.
 
         Returns:
-            The macro F1: the mean F1 of the tags that these rows have or are given.
+            The micro F1: the F1 of all pairs of a row and a tag.
         """
         predicted, rows = self.predict(X), _tags_of(X, y, "score")
         known = np.array([row is not None for row in rows], bool)
-        return score_known(_macro_f1, rows, known, np.fromiter(predicted, object), sample_weight)
+        return score_known(_micro_f1, rows, known, np.fromiter(predicted, object), sample_weight)
 
 
 def _tags_of(X: Rows, y: PartialLabels | None, caller: str) -> Array:
@@ -152,8 +150,8 @@ def _tags_of(X: Rows, y: PartialLabels | None, caller: str) -> Array:
     return given_tags(y)
 
 
-def _macro_f1(truth: list[list[Name]], predicted: Array, sample_weight: Array | None) -> float:
-    tags = MultiLabelBinarizer().fit([*truth, *predicted])
-    marks = (tags.transform(rows).T for rows in (truth, predicted))
-    each = [f1_score(*pair, sample_weight=sample_weight) for pair in zip(*marks, strict=True)]
-    return float(np.mean(each)) if each else 1.0
+def _micro_f1(truth: list[list[Name]], predicted: Array, sample_weight: Array | None) -> float:
+    pairs = zip(map(set, truth), map(set, predicted), strict=True)
+    sizes = [(2 * len(own & found), len(own) + len(found)) for own, found in pairs]
+    hits, both = np.average(sizes, axis=0, weights=sample_weight)
+    return float(hits / both) if both else 1.0

@@ -87,7 +87,9 @@ class HeldOutScorer:
     def __init__(self, validation: CrossValidation, class_weights: Array | None = None) -> None:
         labels, self.metric = validation.held_out, validation.metric
         self._scored_share = 1.0
-        if labels.classes and labels.task == "classes":
+        if labels.task == "tags":
+            self._scored_share = _share_in_several_folds(labels.train, validation.folds)
+        elif labels.classes:
             self._scored_share = len(np.unique(labels.train)) / len(labels.classes)
         self._jackknife = None
         if len(labels.train):
@@ -103,7 +105,7 @@ class HeldOutScorer:
         (found,) = jackknife.scores(self.metric, [self._replicates(self.metric, predicted)])
         if found.interval is None:
             return Score(found.value, anything)
-        # Nothing is known of the classes that could not be held out.
+        # Nothing is known of the classes or tags that could not be held out.
         low, high = (self._scored_share * end for end in found.interval)
         high += 1 - self._scored_share
         return Score(found.value, [max(low, 0.0), max(high, found.value)])
@@ -139,13 +141,23 @@ class HeldOutScorer:
         squared = METRICS["mse"]
         now, before = (self._replicates(squared, one) for one in (outputs, with_half))
         (gain,) = self._jackknife.differences(squared, [(before, now)], VERDICT_LEVEL)
-        if gain.interval and gain.interval[1] <= SMALL_GAIN * now[0, 0]:
+        error = now[0, 0]
+        if (truth := self._jackknife.truth).ndim == 2:
+            # Of a rare tag's error little can ever be explained, so the explained part counts too.
+            error = min(error, truth.var(axis=0).mean() - error)
+        if gain.interval and gain.interval[1] <= SMALL_GAIN * error:
             return "unlikely"
         return "likely" if gain.sign() > 0 else "unclear"
 
     def _replicates(self, metric: Metric, predicted: Array) -> Array:
         assert self._jackknife
         return self._jackknife.replicates(metric, predicted)[None]
+
+
+def _share_in_several_folds(tags: Array, folds: Array) -> float:
+    """Return the share of the marks in `tags` (n, tags) whose tag another fold can teach."""
+    with_tag = np.equal.outer(np.unique(folds), folds) @ tags
+    return float(tags[:, with_tag.sum(axis=0) > 1].sum() / max(tags.sum(), 1))
 
 
 def estimate(
