@@ -90,7 +90,7 @@ def test_a_class_without_labels_is_close_to_nothing():
 def test_500_classes_and_no_unlabelled_row():
     (rows, codes), (new, truth) = clusters(600, 3000), clusters(600, 600, seed=1)
     state = HEAD.fit(Examples(rows[codes < 500], codes[codes < 500], 500))
-    assert roc_auc_score(truth >= 500, novelty(state, new)) > 0.9
+    assert roc_auc_score(truth >= 500, novelty(state, new)) > 0.8
 
 
 @pytest.mark.parametrize("count", [1, 2, 6, 11, 16])

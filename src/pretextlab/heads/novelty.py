@@ -16,8 +16,9 @@ from pretextlab.seeds import sample_rows
 from pretextlab.sources.repeats import POOL
 from pretextlab.store.state import State
 
-# A class's reach is log(the share of its walks + the first) - the second x the distance from it.
-_FEWEST_WALKS, _DISTANCE_WEIGHT = 0.007, 3.0
+# A class's reach is log(the share of its walks + the first) + the second x how much nearer it is
+# than the classes are on average. By distance alone, all rows of a broad class would seem novel.
+_FEWEST_WALKS, _NEARNESS_WEIGHT = 0.007, 4.0
 # The weight of being far from all rows, beside that of being out of the labels' reach.
 _FAR_WEIGHT = 1 / 6
 # The scale is fixed at the median, and where this share of rows lies beyond.
@@ -75,9 +76,8 @@ class NoveltyHead(Head):
         if len(held) >= _FEWEST_HELD_OUT:
             held = held[sample_rows(len(held), _MOST_HELD_OUT, examples.seed, "held out")]
             rows, own = examples.features[held], codes[held]
-            reach = _reach(state, rows, shares[held])
             others = _without(starts[own], sources[held], counts[own])
-            reach[np.arange(len(held)), own] = _reach_of_each(landmarks, rows, shares[held], others)
+            reach = _held_out_reach(state, landmarks, rows, shares[held], own, others)
             # Labels that were chosen for being hard lie further out than rows do at large.
             scale = np.minimum(scale, _scale_of(-reach.max(axis=1)))
         return State(settings, arrays | {"reach_scale": scale})
@@ -108,26 +108,37 @@ class NoveltyHead(Head):
 
 def _reach(state: State, rows: Matrix, shares: Matrix) -> Array:
     """(n, classes) for `rows` (n, d) with these `shares` (n, m) in the landmarks."""
+    return _combined(shares @ state.arrays["walks"], _distances(state, rows))
+
+
+def _held_out_reach(
+    state: State, landmarks: Landmarks, rows: Matrix, shares: Matrix, own: Array, starts: Matrix
+) -> Array:
+    """As `_reach`, where the walks of each row's `own` class (n,) have other `starts` (n, m)."""
+    with importing:
+        from sklearn.utils.extmath import row_norms
+
+    walks, distances = shares @ state.arrays["walks"], _distances(state, rows)
+    cells, ends = (np.arange(len(own)), own), starts @ landmarks.visits
+    walks[cells] = shares.multiply(ends).sum(axis=1) / starts.multiply(ends).sum(axis=1)
+    distances[cells] = row_norms(rows - starts @ landmarks.means, squared=True) / landmarks.spread
+    return _combined(walks, distances)
+
+
+def _distances(state: State, rows: Matrix) -> Array:
+    """(n, classes) squared distances from their centres. That between two rows is 1 on average."""
     with importing:
         from sklearn.metrics.pairwise import euclidean_distances
 
     squared = euclidean_distances(rows, state.arrays["centres"], squared=True)
-    return _combined(shares @ state.arrays["walks"], squared / state.settings["spread"])
-
-
-def _reach_of_each(landmarks: Landmarks, rows: Matrix, shares: Matrix, starts: Matrix) -> Array:
-    """(n,) as `_reach`, where each row has a class of its own, whose walks have `starts` (n, m)."""
-    with importing:
-        from sklearn.utils.extmath import row_norms
-
-    walks = starts @ landmarks.visits
-    arriving = shares.multiply(walks).sum(axis=1)
-    squared = row_norms(rows - starts @ landmarks.means, squared=True)
-    return _combined(arriving / starts.multiply(walks).sum(axis=1), squared / landmarks.spread)
+    return np.asarray(squared / state.settings["spread"])
 
 
 def _combined(walks: Array, distances: Array) -> Array:
-    return np.log(walks.clip(0) + _FEWEST_WALKS, dtype=np.float64) - _DISTANCE_WEIGHT * distances
+    nearness = distances.mean(axis=1, keepdims=True) - distances
+    return np.asarray(
+        np.log(walks.clip(0) + _FEWEST_WALKS, dtype=float) + _NEARNESS_WEIGHT * nearness
+    )
 
 
 def _without(means: Matrix, members: Matrix, counts: Array) -> Matrix:
