@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import sparse, special
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
@@ -113,3 +113,16 @@ def test_the_state_holds_no_row_even_of_a_class_with_one_label():
 def test_numbers_and_tags_are_refused(labels, n_classes):
     with pytest.raises(InputError, match=r"the labels are (numbers|tags)"):
         HEAD.fit(Examples(clusters(2, 9)[0], labels, n_classes))
+
+
+@pytest.mark.parametrize("labelled", [0, 2])
+def test_a_class_that_is_only_named_is_known_where_a_model_is_sure_of_it(labelled):
+    """Clusters 0 to 2 are named. The model takes the fourth for one of them, but is less sure."""
+    (rows, codes), (new, truth) = clusters(4, 600), clusters(4, 400, seed=1)
+    landmarks = Landmarks.of(rows, seed=0)
+    centres = np.stack([rows[codes == code].mean(axis=0) for code in range(3)])
+    probabilities = special.softmax(-cdist(landmarks.means, centres), axis=1)
+    examples = Examples(rows[:labelled], codes[:labelled], 3)
+    state = HEAD.fit_among(landmarks, examples, probabilities)
+    assert roc_auc_score(truth == 3, novelty(state, new)) > 0.98
+    assert (HEAD.predict(state, new).argmax(axis=1) == truth)[truth < 3].all()

@@ -21,6 +21,8 @@ MAPPED_ROWS, _PROBES = 10_000, 1000
 _SHARING, _JOINED = 5, 12
 # The chance that a walk takes another step.
 _ONWARD = 0.93
+# A landmark's surroundings are where its walks end at least this often, beside at itself.
+_SURROUNDING = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,11 @@ class Landmarks:
     def spread(self) -> float:
         """The mean squared distance between two rows."""
         return 2 * total_variance(self.probes) or 1.0
+
+    def surroundings(self) -> Matrix:
+        """CSR (m, m) of 0 and 1: for each landmark, those that a label there would reach."""
+        is_reached = self.visits >= _SURROUNDING * np.diag(self.visits)[:, None]
+        return sparse.csr_array(is_reached, dtype=np.float32)
 
 
 def located(means: Matrix, rows: Matrix) -> tuple[Matrix, Array]:

@@ -26,6 +26,8 @@ _UNUSUAL = 0.05
 _FEWEST_HELD_OUT, _MOST_HELD_OUT = 10, 2000
 # A label's shares in the landmarks are rounded to these steps. Exact ones could locate its row.
 _SHARE_STEPS = 10
+# How many landmarks stand in for the labels of a class that has none.
+_STAND_INS = 5
 
 
 class NoveltyHead(Head):
@@ -52,15 +54,25 @@ class NoveltyHead(Head):
         rows = [one for one in (examples.features, examples.unlabelled) if one is not None]
         return self.fit_among(Landmarks.of(stacked(rows), examples.seed), examples)
 
-    def fit_among(self, landmarks: Landmarks, examples: Examples) -> State:
-        """The part of `fit` that depends on the labels, and is quick."""
+    def fit_among(
+        self, landmarks: Landmarks, examples: Examples, probabilities: Array | None = None
+    ) -> State:
+        """The part of `fit` that depends on the labels, and is quick.
+
+        With a model's `probabilities` (m, classes) at the landmarks, a class that has no label,
+        but only a name, is known where that model is surest of it.
+        """
         settings = {"n_classes": examples.n_classes, "spread": landmarks.spread}
         arrays = {"means": landmarks.means, "gap_scale": _scale_of(landmarks.gaps)}
-        if not len(examples.labels):
-            return State(settings, arrays)
-        classes, codes, counts = np.unique(examples.labels, return_inverse=True, return_counts=True)
         shares, _ = located(landmarks.means, examples.features)
-        sources = _rounded(shares)
+        sources, labels = _rounded(shares), examples.labels
+        if probabilities is not None:
+            places, guesses = _stand_ins(probabilities, labels)
+            sources = sparse.vstack([sources, places], "csr")
+            labels = np.append(labels, guesses)
+        if not len(labels):
+            return State(settings, arrays)
+        classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
         entries = 1 / counts[codes], (codes, np.arange(len(codes)))
         starts = sparse.csr_array(entries, dtype=np.float32) @ sources
         walks = starts @ landmarks.visits
@@ -72,7 +84,7 @@ class NoveltyHead(Head):
         probes = landmarks.probes
         of_probes = _reach(state, probes, located(landmarks.means, probes)[0]).max(axis=1)
         scale = _scale_of(-of_probes)
-        held = np.flatnonzero(counts[codes] > 1)
+        held = np.flatnonzero(counts[codes[: len(examples.labels)]] > 1)
         if len(held) >= _FEWEST_HELD_OUT:
             held = held[sample_rows(len(held), _MOST_HELD_OUT, examples.seed, "held out")]
             rows, own = examples.features[held], codes[held]
@@ -85,7 +97,7 @@ class NoveltyHead(Head):
     def predict(self, state: State, features: Matrix) -> Array:
         closeness = np.zeros((features.shape[0], state.settings["n_classes"]))
         for rows in batches(*closeness.shape):
-            unreached, far = self.log_odds(state, features[rows])
+            unreached, far = self._log_odds(state, features[rows])
             if "classes" not in state.arrays:
                 closeness[rows] = special.expit(-far[:, None])
                 continue
@@ -93,7 +105,7 @@ class NoveltyHead(Head):
             closeness[rows, state.arrays["classes"]] = special.expit(-np.logaddexp(*weighted))
         return closeness
 
-    def log_odds(self, state: State, features: Matrix) -> tuple[Array, Array]:
+    def _log_odds(self, state: State, features: Matrix) -> tuple[Array, Array]:
         """The two signs of novelty, each as the log odds that a usual row shows less of it.
 
         Returns:
@@ -104,6 +116,17 @@ class NoveltyHead(Head):
         if "classes" not in state.arrays:
             return np.zeros((len(far), 0)), far
         return _on_scale(-_reach(state, features, shares), state.arrays["reach_scale"]), far
+
+
+def _stand_ins(probabilities: Array, labels: Array) -> tuple[Matrix, Array]:
+    """The likeliest landmarks of each class that is not in `labels`: one-hot (k, m), and (k,)."""
+    likeliest = probabilities.argmax(axis=1)
+    order = np.lexsort((-probabilities.max(axis=1), likeliest))
+    guesses = likeliest[order]
+    ranks = np.arange(len(order)) - np.searchsorted(guesses, guesses)
+    is_kept = (ranks < _STAND_INS) & ~np.isin(guesses, labels)
+    places = sparse.eye_array(len(order), dtype=np.float32, format="csr")[order[is_kept]]
+    return places, guesses[is_kept]
 
 
 def _reach(state: State, rows: Matrix, shares: Matrix) -> Array:

@@ -1,9 +1,11 @@
 """Which rows of data in memory to label next."""
 
 from collections.abc import Sequence
+from typing import Literal, get_args, overload
 
 import numpy as np
 from numpy.typing import NDArray
+from pandas.api.types import is_list_like
 from sklearn.utils.multiclass import type_of_target
 
 from pretextlab.api.estimators.base import (
@@ -12,9 +14,39 @@ from pretextlab.api.estimators.base import (
     Rows,
     known_labels,
     prepared_rows,
+    require_labels,
 )
+from pretextlab.arrays import Array
+from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Task
 from pretextlab.pipeline.fit.suggestion import suggest_rows
+from pretextlab.sources.given_labels import given_tags
+
+
+@overload
+def suggest(
+    X: Rows,
+    n: int,
+    y: PartialLabels | None = None,
+    random_state: RandomState = 0,
+    *,
+    missing_labels: Sequence[str | float] | None = None,
+    task: Task | None = None,
+    return_reasons: Literal[False] = False,
+) -> NDArray[np.int64]: ...
+
+
+@overload
+def suggest(
+    X: Rows,
+    n: int,
+    y: PartialLabels | None = None,
+    random_state: RandomState = 0,
+    *,
+    missing_labels: Sequence[str | float] | None = None,
+    task: Task | None = None,
+    return_reasons: Literal[True],
+) -> tuple[NDArray[np.int64], list[str]]: ...
 
 
 def suggest(
@@ -24,21 +56,29 @@ def suggest(
     random_state: RandomState = 0,
     *,
     missing_labels: Sequence[str | float] | None = None,
-) -> NDArray[np.int64]:
+    task: Task | None = None,
+    return_reasons: bool = False,
+) -> NDArray[np.int64] | tuple[NDArray[np.int64], list[str]]:
     """Choose the rows to label next.
 
     While there are no labels, or all are the same, it chooses typical rows that cover the data.
-    After that it chooses rows that a fit is unsure of, and that are unlike each other.
+    After that it chooses rows that a fit is unsure of, and that are unlike each other. Before those
+    comes a row from each group that resembles no known class, for up to half of the n.
 
     Args:
         X: A DataFrame, a 2-D array, texts or images, as for `FewLabelClassifier.fit`.
         n: How many rows to choose.
-        y: (len(X),) the labels so far, with None or NaN where a row has none.
+        y: (len(X),) the labels so far, with None or NaN where a row has none: classes, numbers, or
+            tags as for `FewLabelTagger.fit`.
         random_state: Decides every random draw.
         missing_labels: Other values in y that mean "no label". By default, clear placeholders.
+        task: "classes", "numbers" or "tags". By default lists are tags, fractions are numbers,
+            and all else is classes, so say "numbers" for whole ones such as prices.
+        return_reasons: Whether to say why each row was chosen.
 
     Returns:
-        (n,) positions in X of rows without a label, the most useful first.
+        (n,) positions in X of rows without a label, the most useful first. With `return_reasons`,
+        those and n reasons: "typical", "novel" (it stands for such a group) or "uncertain".
 
     Raises:
         InputError: If X cannot be read, or has fewer than n rows without a label.
@@ -51,9 +91,31 @@ def suggest(
         >>> rows.shape, sorted(set(species[rows].tolist()))
         ((6,), [0, 1, 2])
     """
-    y = [None] * len(X) if y is None else y
-    labels, known = known_labels(X, y, "suggest", None, missing_labels)
-    continuous = known.any() and type_of_target(labels[known].tolist()) == "continuous"
-    task: Task = "numbers" if continuous else "classes"
+    if task not in (None, *get_args(Task)):
+        raise InputError(f"{task!r} is no task. Use one of {', '.join(get_args(Task))}.")
+    labels, task = _labels_of(X, [None] * len(X) if y is None else y, task, missing_labels)
     with prepared_rows(X, labels, task, None, random_state) as (run, prepared):
-        return suggest_rows(run, prepared.data, prepared.candidates, n, prepared.spec.seed).rows
+        found = suggest_rows(run, prepared.data, prepared.candidates, n, prepared.spec.seed)
+    if not return_reasons:
+        return found.rows
+    return found.rows, ["novel" if place < found.novel else found.how for place in range(n)]
+
+
+def _labels_of(
+    X: Rows, y: PartialLabels, task: Task | None, missing: Sequence[str | float] | None
+) -> tuple[Array, Task]:
+    """Return y as objects (n,), with None where a row has no label, and what the labels are."""
+    if task == "tags" or (task is None and _holds_tags(y)):
+        require_labels(X, y, "suggest")
+        return given_tags(y), "tags"
+    labels, known = known_labels(X, y, "suggest", task, missing)
+    continuous = known.any() and type_of_target(labels[known].tolist()) == "continuous"
+    return labels, task or ("numbers" if continuous else "classes")
+
+
+def _holds_tags(y: PartialLabels) -> bool:
+    shape = getattr(y, "shape", ())
+    if len(shape) == 2 and shape[1] > 1:
+        return True
+    values = np.asarray(y, object).ravel() if hasattr(y, "__array__") else y
+    return any(map(is_list_like, values))

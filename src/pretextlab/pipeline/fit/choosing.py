@@ -3,11 +3,14 @@
 import warnings
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.execution.imports import importing
+from pretextlab.heads.landmarks import Landmarks
 from pretextlab.model.decision import Decision
+from pretextlab.model.tags import TagDecision
+from pretextlab.neighbours.search import nearest
 from pretextlab.seeds import generator
 
 # Uncertain rows are chosen among this many times as many of the most uncertain.
@@ -16,6 +19,8 @@ RESTARTS = 4
 # Where a class is rare: the shortlist's least share of all rows, and the share of the chosen rows
 # that are drawn outside it.
 WIDE_SHORTLIST, DRAWN_SHARE = 0.2, 1 / 3
+# A group that resembles no known class has at least so many rows, and this novelty on average.
+FEWEST_IN_GROUP, NOVEL = 5, 0.9
 
 
 def typical_rows(
@@ -76,6 +81,34 @@ def uncertain_rows(
     return np.append(chosen, generator(seed, "rare rows").choice(others, drawn, False, chances))
 
 
+def novel_rows(
+    landmarks: Landmarks, features: Matrix, novelty: Array, labelled: Matrix, most: int
+) -> Array:
+    """Choose the central row of up to `most` groups that resemble no known class, clearest first.
+
+    A group is the rows of `features` (n, d) that one new label would reach, and holds none of the
+    `labelled` rows (m, d). Single odd rows make none, however high their `novelty` (n,) is.
+    """
+    count, around = landmarks.means.shape[0], landmarks.surroundings()
+    found = nearest(landmarks.means, 1, "euclidean", features)
+    places, odds = found.rows[:, 0], special.logit(novelty.clip(1e-6, 1 - 1e-6))
+    taken = nearest(landmarks.means, 1, "euclidean", labelled).rows[:, 0]
+    excess = np.bincount(places, odds - special.logit(NOVEL), count)
+    sizes = around @ np.bincount(places, minlength=count)
+    is_centre = (excess > 0) & (around @ excess > 0) & (sizes >= FEWEST_IN_GROUP)
+    is_centre &= around @ np.bincount(taken, minlength=count) == 0
+
+    evidence, chosen = np.bincount(places, odds, count), list[int]()
+    while len(chosen) < most and is_centre.any():
+        # Over the root of the size, so that neither the largest group wins nor the oddest few rows.
+        clearness = around @ evidence / np.sqrt(sizes.clip(1))
+        centre = np.where(is_centre, clearness, -np.inf).argmax()
+        chosen.append(int(np.where(places == centre, found.distances[:, 0], np.inf).argmin()))
+        reached = around[[centre]].indices
+        evidence[reached], is_centre[reached] = 0, False
+    return np.array(chosen, np.int64)
+
+
 def rarity_of(probabilities: Array) -> Array | None:
     """Return weights (n,) that favour likely rows of a rare class, or None if no class is rare."""
     rates = probabilities.mean(axis=0) + 1e-12
@@ -91,9 +124,12 @@ def uncertainty_of(outputs: Array, each_output: Array, decision: Decision | None
     `outputs` (n, outputs) are the blend's, and `each_output` (members, n, outputs) its members'.
     For numbers it is the members' spread. For classes it is minus the margin between the best two
     as the `decision` weighs them: by probabilities alone, a rare class is hardly ever second best.
+    For tags it is the sum of their variances.
     """
     if decision is None:
         return np.asarray(each_output[:, :, 0].std(axis=0))
+    if isinstance(decision, TagDecision):
+        return np.asarray((outputs * (1 - outputs)).sum(axis=1))
     gains = decision.gains(outputs)
     second, first = np.partition(gains, -2, axis=1)[:, -2:].T
     return np.asarray((second - first) / gains.sum(axis=1))

@@ -1,9 +1,10 @@
 """Fits the head that tells a classifier's rows of no known class."""
 
+import numpy as np
 from pydantic import JsonValue
 
 from pretextlab.encoders.base import Encoder
-from pretextlab.heads.base import Examples
+from pretextlab.heads.base import Examples, Head, outputs_of
 from pretextlab.heads.landmarks import MAPPED_ROWS, Landmarks
 from pretextlab.heads.novelty import NoveltyHead
 from pretextlab.model.novelty import Novelty
@@ -21,7 +22,9 @@ def fit_novelty(trials: Trials, first: Trial) -> Novelty:
     run, data, labels, seed = trials.run, trials.data, trials.all_labels, trials.seed
     features = run(embed, data, labels, first.features.encoder)
     landmarks = run(map_rows, data, first.features.encoder, seed)
-    fitted = run(fit_novelty_head, data, labels, features, landmarks, seed)
+    assert first.fitted_head
+    arguments = data, labels, features, landmarks, first.head, first.fitted_head, seed
+    fitted = run(fit_novelty_head, *arguments)
     return Novelty(NoveltyHead(), run.workspace.state(fitted.ref))
 
 
@@ -38,24 +41,37 @@ def map_rows(workspace: Workspace, data: Data, encoder: Fitted[Encoder], seed: i
     return Stored(workspace.store.make("features", recipe, build))
 
 
+def landmarks_in(workspace: Workspace, stored: Stored) -> Landmarks:
+    """Read what `map_rows` has stored."""
+    return Landmarks(**workspace.state(stored.ref).arrays)
+
+
 def fit_novelty_head(
     workspace: Workspace,
     data: Data,
     labels: LabelledRows,
     features: Features,
     landmarks: Stored,
+    classifier: Head,
+    fitted: Stored,
     seed: int,
 ) -> Stored:
-    """Store the state of the head, as `fit_head` would if it were given all training rows."""
+    """Store the state of the head, as `fit_head` would if it were given all training rows.
+
+    The `classifier`, which is `fitted` on these features, places the classes that have no label.
+    """
     head = NoveltyHead()
 
     def build(draft: Draft) -> dict[str, JsonValue]:
         known, rows = workspace.labels(labels), labelled_features(workspace, data, labels, features)
         examples = Examples(rows[0], known.train, known.n_classes, seed=seed)
-        among = Landmarks(**workspace.state(landmarks.ref).arrays)
-        head.fit_among(among, examples).save(draft.folder)
+        among, probabilities = landmarks_in(workspace, landmarks), None
+        if len(np.unique(known.train)) != known.n_classes:
+            state = workspace.state(fitted.ref)
+            probabilities = outputs_of(classifier, state, among.means, known.n_classes)
+        head.fit_among(among, examples, probabilities).save(draft.folder)
         return {}
 
-    inputs = [data.digest, labels.digest, features.digest, landmarks.digest]
-    recipe = {"version": 1, "inputs": inputs, "head": head.recipe(), "seed": seed}
+    inputs = [data.digest, labels.digest, features.digest, landmarks.digest, fitted.digest]
+    recipe = {"version": 2, "inputs": inputs, "head": head.recipe(), "seed": seed}
     return Stored(workspace.store.make("head", recipe, build))

@@ -1,5 +1,6 @@
 """The rows of a data set to label next."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
@@ -10,17 +11,27 @@ import pyarrow as pa
 from pretextlab.arrays import Array
 from pretextlab.encoders.base import in_batches
 from pretextlab.errors import InputError
-from pretextlab.pipeline.fit.choosing import rarity_of, typical_rows, uncertain_rows, uncertainty_of
-from pretextlab.pipeline.fit.fitting import Candidate, fit_model
+from pretextlab.evaluation.labels import Task
+from pretextlab.pipeline.fit.choosing import (
+    novel_rows,
+    rarity_of,
+    typical_rows,
+    uncertain_rows,
+    uncertainty_of,
+)
+from pretextlab.pipeline.fit.fitting import Candidate, Fit, fit_model
+from pretextlab.pipeline.fit.novelty import landmarks_in, map_rows
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
 from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows
 from pretextlab.pipeline.steps.results import Data
-from pretextlab.seeds import generator
+from pretextlab.seeds import generator, sample_rows
 from pretextlab.sources.dataset import ROW, Dataset
 from pretextlab.sources.repeats import input_keys
 
 MAX_CONSIDERED = 20_000
+# At most this share of the rows comes from groups that resemble no known class.
+NOVEL_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,10 @@ class Suggestion:
     rows: Array
     """Positions among the source's rows, the most useful first."""
     how: Literal["typical", "uncertain", "random"]
+    task: Task
+    """What the labels so far are."""
+    novel: int = 0
+    """So many of the first rows each stand for a group that resembles no known class."""
 
 
 def suggest_rows(
@@ -43,7 +58,8 @@ def suggest_rows(
 ) -> Suggestion:
     """Choose `count` rows without a label: typical ones at first, and uncertain ones later.
 
-    Which rows are alike is judged in the features of the first candidate's encoder.
+    With classes, rows of groups that resemble none of them come before the uncertain ones. Which
+    rows are alike is judged in the features of the first encoder.
     """
     whole = run.workspace.dataset(data)
     labels = run.workspace.labels(run(select_labelled_rows, data))
@@ -60,20 +76,36 @@ def suggest_rows(
     considered = _distinct(whole, open_rows, labels.train_rows, count, random)
     if at_random:
         chosen = random.choice(considered, count, False)
-        return Suggestion(dataset.read("train", [ROW])[ROW].to_numpy()[chosen], "random")
+        positions = dataset.read("train", [ROW])[ROW].to_numpy()
+        return Suggestion(positions[chosen], "random", labels.task)
 
-    rows = dataset.take("train", considered)
+    some = labels.train_rows[sample_rows(len(labels.train), MAX_CONSIDERED, seed, "known rows")]
+    rows, known = dataset.take("train", considered), dataset.take("train", some)
+    positions = rows[ROW].to_numpy()
+    if labels.is_varied:
+        fit = fit_model(run, data, candidates, seed)
+        novel, unsure = _chosen_by(fit, run, data, rows, known, count)
+        return Suggestion(positions[np.append(novel, unsure)], "uncertain", labels.task, len(novel))
     encoder = fit_with_inputs(run, data, next(iter(candidates.values())).method.features, seed)
     transform = run.workspace.restore(encoder)
-    features, positions = in_batches(transform, rows), rows[ROW].to_numpy()
-    if not labels.is_varied:
-        known = dataset.take("train", labels.train_rows)
-        covered = in_batches(transform, known) if len(known) else None
-        return Suggestion(positions[typical_rows(features, count, seed, covered)], "typical")
+    covered = in_batches(transform, known) if len(known) else None
+    chosen = typical_rows(in_batches(transform, rows), count, seed, covered)
+    return Suggestion(positions[chosen], "typical", labels.task)
 
-    fit = fit_model(run, data, candidates, seed)
+
+def _chosen_by(
+    fit: Fit, run: Executor, data: Data, rows: pa.Table, known: pa.Table, count: int
+) -> tuple[Array, Array]:
+    """Return `count` positions in `rows`: those of novel groups, and those that are uncertain."""
     # Through the store's encoders, which have a costly one's features of these rows already.
     predictor, transforms = fit.predictor, [run.workspace.restore(one) for one in fit.encoders]
+    features, novel, seed = in_batches(transforms[0], rows), np.zeros(0, np.int64), predictor.seed
+    if predictor.novelty:
+        landmarks = landmarks_in(run.workspace, run(map_rows, data, fit.encoders[0], seed))
+        labelled, most = in_batches(transforms[0], known), math.ceil(NOVEL_SHARE * count)
+        novel = novel_rows(landmarks, features, predictor.novelty(features), labelled, most)
+    if len(novel) == count:
+        return novel, novel[:0]
 
     def judged(batch: pa.Table) -> Array:
         """Return (n, 1 + outputs): each row's uncertainty, and then its outputs."""
@@ -81,9 +113,11 @@ def suggest_rows(
         outputs = predictor.blend(each)
         return np.column_stack([uncertainty_of(outputs, each, predictor.decision), outputs])
 
-    found = in_batches(judged, rows)
-    chosen = uncertain_rows(features, found[:, 0], count, seed, rarity_of(found[:, 1:]))
-    return Suggestion(positions[chosen], "uncertain")
+    others = np.delete(np.arange(len(rows)), novel)
+    found = in_batches(judged, rows)[others]
+    rarity = rarity_of(found[:, 1:]) if predictor.task == "classes" else None
+    unsure = uncertain_rows(features[others], found[:, 0], count - len(novel), seed, rarity)
+    return novel, others[unsure]
 
 
 def _distinct(
