@@ -16,6 +16,7 @@ from pretextlab.store.state import State
 
 QUICK = {"forest": {"trees": 8}, "boosting": {"rounds": 5, "learning_rate": 0.5}}
 FOR_NUMBERS = ["ridge", "pcr", "svm", "forest", "boosting", "neighbours", "label_spreading"]
+FOR_NUMBERS += ["gaussian_process", "transformed"]
 LEARNING = [*FOR_NUMBERS, "logistic", "prototypes"]
 FORMS = [np.array, sparse.csr_array]
 
@@ -99,7 +100,7 @@ def test_a_head_for_classes_says_what_to_use_for_numbers(kind):
         head_of(kind).fit(Examples(np.eye(3), np.arange(3.0), None))
 
 
-@pytest.mark.parametrize("kind", [kind for kind in LEARNING if kind != "prototypes"])
+@pytest.mark.parametrize("kind", [kind for kind in LEARNING if hasattr(head_of(kind), "balanced")])
 def test_balanced_weights_find_more_of_a_rare_class(kind):
     labels = 1 * (np.arange(200) % 10 == 0)
     rare = blobs(np.ones(300, int), 1, noise=3)

@@ -78,9 +78,8 @@ def test_a_fit_saves_no_part_that_keeps_rows_and_compares_the_exact_baselines(
         method = Method.model_validate(recipe.method)
         assert not recipe.weight or not (method.features.keeps_rows or method.head.keeps_rows)
     for name, exact in usual.items():
-        assert exact.learned or (
-            recipes[name].method == exact.method and "pooled" not in str(exact)
-        )
+        if not exact.learned and exact.head["kind"] != "transformed":
+            assert recipes[name].method == exact.method and "pooled" not in str(exact)
 
 
 @pytest.mark.parametrize("name", ["digits", "walk", "sst", "yearbook-small", "images-small"])

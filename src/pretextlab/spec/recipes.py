@@ -17,6 +17,7 @@ from pretextlab.spec.pooled import pooled
 FEWEST_ROWS_FOR_NEIGHBOURS = 100
 _THUMBNAIL_SIDE, _PATCH_SIDE, _PRETRAINED_SIDE = 8, 32, 224
 _RIDGE: Document = {"kind": "ridge", "alpha": 1}
+_TRANSFORMED: Document = {"kind": "transformed", "of": {"kind": "ridge"}}
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,14 @@ def for_a_fit(recipes: dict[str, Recipe], *, task: Task) -> dict[str, Recipe]:
     """Those of `recipes` that a fit blends (with a weight) or only compares with (without).
 
     A fit saves all that it blends. So a baseline that would keep something of single rows is only
-    compared with, and its weight goes to a pooled form of it, named NAME_pooled.
+    compared with, and its weight goes to a pooled form of it, named NAME_pooled. One with a
+    transformed target is no plain recipe to compare with, so only its pooled form is fitted.
     """
     found: dict[str, Recipe] = {}
     for name, one in recipes.items():
-        if one.weight and not one.learned and one.encoder["kind"] != "pretrained":
+        if one.head["kind"] == "transformed":
+            found[name] = _pooled_baseline(one, task=task)
+        elif one.weight and not one.learned and one.encoder["kind"] != "pretrained":
             found |= {
                 name: replace(one, weight=0),
                 f"{name}_pooled": _pooled_baseline(one, task=task),
@@ -119,17 +123,22 @@ def _text(model: str | None, *, task: Task) -> dict[str, Recipe]:
     psi: Document = {"kind": "neighbour_psi"}
     # TF-IDF keeps the rare words that tell close classes apart, once there are labels to use them.
     blend = _side_by_side([psi, tfidf], weights=[1, 0.6])
+    # Numbers range from nearly exact to nearly all noise, so no one penalty suits them.
+    ridge: Document = {"kind": "ridge"} if task == "numbers" else _RIDGE
+    topics: Document = {"kind": "svd", "of": tfidf, "components": 64}
     baselines = {
-        "tfidf": Recipe(tfidf, _RIDGE, weight=1),
-        "tfidf_svd": Recipe({"kind": "svd", "of": tfidf}, _RIDGE),
-        "tfidf_svd_64": Recipe({"kind": "svd", "of": tfidf, "components": 64}, _RIDGE),
+        "tfidf": Recipe(tfidf, ridge, weight=1),
+        "tfidf_svd": Recipe({"kind": "svd", "of": tfidf}, ridge),
+        "tfidf_svd_64": Recipe(topics, ridge),
     }
+    if task == "numbers":
+        baselines["tfidf_transformed"] = Recipe(topics, _TRANSFORMED, weight=2)
     if task == "tags":
         return _tagged_text(model, baselines)
     if not model:
         return {
-            "neighbours": Recipe(psi, _RIDGE, learned=True, weight=2),
-            "neighbours_tfidf": Recipe(blend, _RIDGE, learned=True),
+            "neighbours": Recipe(psi, ridge, learned=True, weight=2),
+            "neighbours_tfidf": Recipe(blend, ridge, learned=True),
             **baselines,
         }
     frozen: Document = {"kind": "pretrained", "model": model}
@@ -139,7 +148,7 @@ def _text(model: str | None, *, task: Task) -> dict[str, Recipe]:
     return {
         "both_neighbours": Recipe(both, head, learned=True, weight=6),
         "pretrained_neighbours": Recipe(on_frozen, head, learned=True),
-        "neighbours": Recipe(psi, _RIDGE, learned=True, weight=1),
+        "neighbours": Recipe(psi, ridge, learned=True, weight=1),
         "pretrained": Recipe(frozen, head, weight=2),
         **baselines,
     }
@@ -194,12 +203,23 @@ def _columns(*, task: Task, beside_vectors: bool = False) -> dict[str, Recipe]:
     local = _pretext(widened, pairing, {"kind": "nearest_means", "metric": "euclidean"})
     psi = _side_by_side([local, _pretext(views, pairing, {"kind": "rbf", "alphas": [0.01]})])
     head: Document = {"kind": "logistic", "C": 15} if task == "classes" else {"kind": "ridge"}
-    return {
+    found = {
         "neighbours": Recipe(psi, head, learned=True, weight=3 if task == "classes" else 1),
         "columns": Recipe(columns, _linear(task=task), weight=0.5 if task == "classes" else 1),
         "columns_svm": Recipe(columns, _kernel(task=task), weight=1),
         "columns_extra_trees": Recipe(columns, {"kind": "forest", "split": "random"}, weight=1),
         "columns_forest": Recipe(columns, {"kind": "forest"}),
+    }
+    if task != "numbers":
+        return found
+    # A number may follow a column's value or, if that has a long tail, its rank.
+    both = _side_by_side([columns, ranks])
+    process: Document = {"kind": "transformed", "of": {"kind": "gaussian_process"}}
+    weights = {"neighbours": 0.5, "columns": 0.5, "columns_extra_trees": 2}
+    return {
+        **{name: replace(one, weight=weights.get(name, one.weight)) for name, one in found.items()},
+        "columns_transformed": Recipe(both, _TRANSFORMED, weight=1),
+        "columns_gp": Recipe(both, process, weight=3),
     }
 
 
@@ -226,6 +246,12 @@ def _several_kinds(kinds: set[str], model: str | None, *, task: Task) -> dict[st
     best = {f"{kind}_neighbours": next(iter(found.values())) for kind, found in own.items()}
     plain = dict(next(it for it in found.items() if not it[1].learned) for found in own.values())
     trees = {name: it for name, it in own.get("columns", {}).items() if "extra_trees" in name}
+    for_numbers = {
+        name: replace(it, weight=2)
+        for found in own.values()
+        for name, it in found.items()
+        if it.head["kind"] == "transformed"
+    }
 
     def together(recipes: dict[str, Recipe], *, learned: bool) -> Recipe:
         encoder = _side_by_side([one.encoder for one in recipes.values()])
@@ -236,6 +262,7 @@ def _several_kinds(kinds: set[str], model: str | None, *, task: Task) -> dict[st
         **{name: replace(one, weight=1) for name, one in best.items()},
         "all_inputs": together(plain, learned=False),
         **{name: replace(one, weight=0.5) for name, one in (plain | trees).items()},
+        **for_numbers,
     }
 
 
