@@ -7,7 +7,9 @@ import json
 import os
 import socket
 import subprocess
+from collections import Counter
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -18,9 +20,10 @@ from lab import SCRIPTS, eventually
 from PIL import Image
 from records import mlflow
 from sklearn.datasets import load_digits
-from topic_texts import topic_texts
+from topic_texts import tagged_texts, topic_texts
 
 from pretextlab.execution.processes import descendants, stop_processes
+from pretextlab.sources.columns.tags import tags_in
 
 pytestmark = pytest.mark.slow
 TEXTS, TOPICS = topic_texts(400)
@@ -153,3 +156,29 @@ def test_the_deployment_fits_images_and_their_server_opens_no_path(lab, tmp_path
         refused = ask([{"image": str(tmp_path / "scans" / "0" / "0.png")}])
     assert answer["prediction"] == str(digits.target[-1])
     assert refused.status_code == 400 and "base64" in refused.text
+
+
+def test_a_fit_says_which_predictions_to_trust(summary):
+    assert sorted(one["name"] for one in summary["reliability"]["classes"]) == sorted(NAMES)
+    assert [one["target"] for one in summary["reliability"]["thresholds"]] == [0.9, 0.95]
+    assert summary["reliability"]["thresholds"][1]["confidence"] is None  # 24 labels cannot tell.
+    assert "Where the model errs" in Path(summary["folder"], "report.html").read_text()
+
+
+def test_the_deployment_fits_tags_which_predict_writes_and_a_server_gives(lab, tmp_path):
+    texts, tags = tagged_texts(200, ("billing", "=login", "late"))
+    cells = ["; ".join(own) or "none" for own in tags[:80]] + [""] * 120
+    split = ["test"] * 20 + ["train"] * 180
+    rows = pd.DataFrame({"text": texts, "tags": cells, "split": split})
+    rows.to_csv(data := tmp_path / "tickets.csv", index=False)
+    options = f"data={data}", "label=tags", 'overrides=["source.task=tags"]'
+    succeeded(lab.deployment_run("fit/custom", *options))
+    summary = json.loads(succeeded(lab.run("runs", "tickets", "--json")))
+    assert summary["data"]["classes"] == Counter(tag for own in tags[20:80] for tag in own)
+    assert summary["check"]["rows"] == 20 and summary["check"]["value"] > 0.8
+    succeeded(lab.run("predict", "tickets", data, "--out", out := tmp_path / "out.csv"))
+    with served(lab, f"runs:/{summary['mlflow_run_id']}/model") as ask:
+        answers = ask([{"text": text} for text in texts]).json()["predictions"]
+    found = [one["prediction"] for one in answers]
+    assert np.mean([own == it for own, it in zip(tags, found, strict=True)]) > 0.8
+    assert [tags_in(cell, ";") for cell in pd.read_csv(out)["prediction"]] == found

@@ -47,7 +47,7 @@ def test_one_label_a_class_is_enough_and_a_class_without_one_is_never_named(kind
     np.testing.assert_allclose(head.predict(state, features[4:5]), scores[4:5], atol=1e-6)
 
 
-@pytest.mark.parametrize("kind", [*LEARNING, "constant", "distilled_forest"])
+@pytest.mark.parametrize("kind", [*LEARNING, "constant", "distilled_forest", "relevance"])
 @settings(max_examples=10)
 @given(
     st.lists(st.integers(0, 3), min_size=1, max_size=9),

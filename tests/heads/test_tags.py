@@ -24,7 +24,7 @@ QUICK = {
     "distilled_forest": {"trees": 10},
     "boosting": {"rounds": 4, "learning_rate": 0.5},
 }
-LEARNING = ["ridge", "pcr", "logistic", "svm", "neighbours", "label_spreading", *QUICK]
+LEARNING = ["ridge", "relevance", "pcr", "logistic", "svm", "neighbours", "label_spreading", *QUICK]
 FORMS = [np.array, sparse.csr_array]
 
 

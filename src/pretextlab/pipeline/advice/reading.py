@@ -51,6 +51,8 @@ def survey_own(source: Table) -> tuple[Table, Survey, Metric]:
         survey = _surveyed(source)
     if _may_choose_split(source, survey.info) and survey.labelled < MIN_LABELS_TO_SPLIT:
         source = source.model_copy(update={"test_fraction": 0})
+    if survey.task == "tags":
+        return source, survey, default_metric(np.zeros((1, 1)), 1)
     if (sizes := survey.class_sizes) is None:
         return source, survey, default_metric(np.zeros(1), None)
     codes = np.repeat(np.arange(len(sizes)), np.array(sizes, int))
