@@ -189,7 +189,6 @@ def test_only_the_label_may_be_tags(tmp_path):
         (["x/y", "x", "y"], {}, 'tag_separator: "/"'),
         (["['a', 'b", "a"], {}, "no plain list of tags"),
         (['[{"name": "a"}]', "a"], {}, "no plain list of tags"),
-        (["none", "[]", ""], {}, "gives no row a tag"),
         (["a;b;c", "d;e;f"], {}, r"6 different tags \(the limit is 5\)"),
         (["['a']", "None", "[]"], {"task": None}, "holds 'None' in 1 .* write `none`"),
         (["a;b", "-", "a"], {}, "holds '-' in 1 .* write `none`"),

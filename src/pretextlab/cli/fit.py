@@ -108,7 +108,13 @@ def suggest(
     for flag, value in options:
         if value is not None:
             command += [flag, value]
-    print(plain(f"Wrote {count:,} {_HOW[found.how]} to {out}. Fill in their labels, and then run"))
+    what = _HOW[found.how] + (", or that are unlike all its classes," if found.novel else "")
+    print(plain(f"Wrote {count:,} {what} to {out}. Fill in their labels, and then run"))
     print(plain(f"    {shlex.join(command)}"))
+    if found.novel:
+        first = f"Each of the first {found.novel:,} rows" if found.novel > 1 else "The first row"
+        print(f"{first} stands for a group that resembles no known class, and may be a new one.")
+    if "tags" in (found.task, request.source.task):
+        print("Write a row's tags as `a; b`, and `none` if it has none. An empty cell is no label.")
     if not at_random:
         print(CHOSEN_ROWS)

@@ -72,7 +72,7 @@ def evaluate_blend(
     recipe: dict[str, JsonValue] = {
         "version": VERSION,
         "members": [scores_recipe(data, labels, *pair) for pair in pairs],
-        "weights": [*head.weights or ()],
+        "weights": list(head.weights or ()),
         "novelty": NoveltyHead().recipe() if curves.metric == NOVELTY else None,
     }
     fitter = partial(_fitter, workspace, data, labels, head, curves, features)

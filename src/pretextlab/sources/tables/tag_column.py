@@ -58,7 +58,7 @@ class TagColumn:
         spellings: Counter[str] = Counter()
         for cell, tags in typed.items():
             spellings.update(dict.fromkeys(tags, cells[cell]))
-        _require_some_tags(where, spellings)
+        _require_few_tags(where, spellings)
         usual = [tag for tag, _ in spellings.most_common()]
         numbers = list(map(float, usual)) if all(map(_WHOLE.fullmatch, usual)) else None
         self._names = usual_spellings(usual, spec.keep_case, numbers)
@@ -86,6 +86,8 @@ class TagColumn:
         return tags
 
     def _notes(self, name: str, rows_with: Counter[int]) -> list[str]:
+        if not self.sizes:
+            return [f"{name!r} has no tag so far."]
         counted = f"{len(self.sizes):,} tags" if len(self.sizes) > 1 else "one tag so far"
         marks = [mark for mark in self._separators if mark != "\n"]
         parted = f", parted by {listing(marks)}" if marks else ""
@@ -163,12 +165,7 @@ def _require_no_broken_list(where: str, cells: Collection[str]) -> None:
             )
 
 
-def _require_some_tags(where: str, tags: Collection[str]) -> None:
-    if not tags:
-        raise InputError(
-            f"{where} gives no row a tag, so there is nothing to learn or to score. Label some "
-            "rows that have one."
-        )
+def _require_few_tags(where: str, tags: Collection[str]) -> None:
     if len(tags) > MAX_TAGS:
         raise InputError(
             f"{where} has {len(tags):,} different tags (the limit is {MAX_TAGS:,}), such as "
