@@ -50,7 +50,7 @@ def with_parts_of_dates(rows):
     if "date" not in rows:
         return rows
     dates = pd.to_datetime(rows["date"]).dt
-    parts = {part: getattr(dates, part) for part in ("hour", "weekday", "month", "year")}
+    parts = {part: getattr(dates, part) for part in ("hour", "day_of_week", "month", "year")}
     return rows.drop(columns="date").assign(**parts)
 
 
@@ -75,6 +75,7 @@ def conformal_forests(data, chosen):
         errors = np.sort(np.abs(data.labels[rest] - forest.predict(train[rest])))
         reach = errors[math.ceil(LEVEL * (count + 1)) - 1]
         ends = forest.predict(test)[:, None] + [-reach, reach]
+        ends = ends.clip(0) if data.labels[chosen].min() >= 0 else ends
         yield from quality_of(ends, data.truth, f"forest {count}: ").items()
 
 

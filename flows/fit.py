@@ -23,6 +23,7 @@ def fit(
     overrides: list[str] | None = None,
     cluster: str | None = None,
     metric: str | None = None,
+    classes: str | None = None,
 ) -> dict[str, JsonValue]:
     """Learn encoders from all rows, weigh them by the labels at hand, and log the model.
 
@@ -37,12 +38,13 @@ def fit(
         overrides: Keys of `source` or `methods`, as KEY=VALUE.
         cluster: The address of a Dask scheduler, or slurm.
         metric: What decisions maximise: balanced_accuracy (the default), accuracy or f1.
+        classes: The absolute path of a file that names the classes. No label is needed then.
     """
     claim_current_run()
     close_abandoned_runs()
     column, texts = None if label is None else str(label), [] if text is None else [str(text)]
     request = Request.of_files(
-        data, column, texts, labels or (), overrides or (), encoder, seed, metric
+        data, column, texts, labels or (), overrides or (), encoder, seed, metric, classes
     )
     with running(name_of(request.source), cluster) as (run, recorder):
         summary = run_fit(run, request, recorder, check or ())

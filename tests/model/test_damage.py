@@ -8,7 +8,7 @@ import pytest
 
 import pretextlab
 from pretextlab.errors import InputError
-from pretextlab.model.predictor import Predictor
+from pretextlab.model.predictor_files import open_predictor
 from pretextlab.model.saving import FORMAT, read_model
 from pretextlab.store.manifest import MANIFEST, write_manifest
 from pretextlab.store.runs import model_folder
@@ -53,7 +53,7 @@ def saved(tmp_path_factory):
 @pytest.mark.parametrize("damage", [cut_short, emptied, Path.unlink, altered])
 def test_damage_to_any_file_is_found_however_the_model_is_opened(saved, damage, tmp_path):
     for copy in each_damaged(saved, damage, tmp_path):
-        for opening in (pretextlab.load, Predictor.open, read_model):
+        for opening in (pretextlab.load, open_predictor, read_model):
             with pytest.raises(InputError, match=MESSAGE):
                 opening(model_folder(copy))
 

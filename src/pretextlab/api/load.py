@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pretextlab.model.fine_tuned import FineTunedNetwork
-from pretextlab.model.predictor import Predictor, holds_predictor
+from pretextlab.model.predictor_files import holds_predictor, open_predictor
 from pretextlab.model.saving import is_fine_tuned
 from pretextlab.model.transformer import PsiTransformer
 from pretextlab.store.runs import model_folder
@@ -55,7 +55,7 @@ def load(
         # The estimators bring all that a fit needs, which a transformer can do without.
         from pretextlab.api.estimators.loading import estimator_of
 
-        estimator = estimator_of(Predictor.open(folder, allow_code=allow_code))
+        estimator = estimator_of(open_predictor(folder, allow_code=allow_code))
         estimator.allow_shift = allow_shift
         return estimator
     transformer = FineTunedNetwork if is_fine_tuned(folder, method) else PsiTransformer

@@ -5,7 +5,7 @@ from pathlib import Path
 from pretextlab.execution.opening import open_backend
 from pretextlab.model.embedding import embed_file
 from pretextlab.model.prediction import predict_file
-from pretextlab.model.predictor import Predictor
+from pretextlab.model.predictor_files import open_predictor
 from pretextlab.model.saving import read_model
 from pretextlab.store.runs import model_folder
 
@@ -49,7 +49,7 @@ def predict(
         2
         ['fruit', 'car']
     """
-    predictor = Predictor.open(model_folder(run, "estimate"), method, allow_code=allow_code)
+    predictor = open_predictor(model_folder(run, "estimate"), method, allow_code=allow_code)
     with open_backend(cluster) as backend:
         return predict_file(predictor, data, out, backend, allow_shift=allow_shift)
 

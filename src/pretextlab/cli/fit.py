@@ -16,6 +16,13 @@ Labels = Annotated[
     list[str] | None,
     typer.Option(metavar="FILE", help="Labels, such as a filled file of `suggest`. Repeatable."),
 ]
+Classes = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="A class's name on each line, and after a colon its description. Needs no labels.",
+    ),
+]
 Metric = Annotated[
     str | None,
     typer.Option(
@@ -43,6 +50,7 @@ def fit(
         list[str] | None,
         typer.Option(metavar="FILE", help="Labels of a random sample, to score the model on."),
     ] = None,
+    classes: Classes = None,
     metric: Metric = None,
     encoder: Encoder = None,
     seed: Seed = 0,
@@ -61,7 +69,7 @@ def fit(
         from pretextlab.pipeline.steps.workspace import open_workspace
 
         request = Request.of_files(
-            path, label, text or (), labels or (), settings or (), encoder, seed, metric
+            path, label, text or (), labels or (), settings or (), encoder, seed, metric, classes
         )
         with open_workspace(named_cluster(cluster)) as workspace:
             summary = run_fit(Executor(workspace), request, recorder, check or ())
@@ -80,6 +88,7 @@ def suggest(
     at_random: Annotated[
         bool, typer.Option("--random", help="Choose at random, for `fit --check`.")
     ] = False,
+    classes: Classes = None,
     encoder: Encoder = None,
     seed: Seed = 0,
     settings: Settings = None,
@@ -90,7 +99,9 @@ def suggest(
     from pretextlab.pipeline.steps.executor import Executor
     from pretextlab.pipeline.steps.workspace import open_workspace
 
-    request = Request.of_files(path, label, text or (), labels or (), settings or (), encoder, seed)
+    request = Request.of_files(
+        path, label, text or (), labels or (), settings or (), encoder, seed, None, classes
+    )
     with progress.working_on("Choosing rows"), open_workspace() as workspace:
         found, warnings = run_suggest(Executor(workspace), request, count, out, at_random=at_random)
     for warning in warnings:
@@ -100,6 +111,7 @@ def suggest(
         *(("--text", column) for column in text or ()),
         *(("--labels", file) for file in labels or ()),
         ("--check" if at_random else "--labels", out),
+        ("--classes", classes),
         ("--encoder", encoder),
         ("--seed", str(seed) if seed else None),
         *(("--set", setting) for setting in settings or ()),

@@ -28,10 +28,10 @@ def predict(
     """Stream new data through a fitted model: one prediction for each row."""
     from pretextlab.execution.opening import open_backend
     from pretextlab.model.prediction import predict_file
-    from pretextlab.model.predictor import Predictor
+    from pretextlab.model.predictor_files import open_predictor
     from pretextlab.store.runs import model_folder
 
-    predictor = Predictor.open(model_folder(run, "estimate"), method, allow_code=allow_code)
+    predictor = open_predictor(model_folder(run, "estimate"), method, allow_code=allow_code)
     with open_backend(named_cluster(cluster)) as backend:
         count = predict_file(predictor, path, out, backend, allow_shift=allow_shift)
     print(plain(f"Wrote {count:,} predictions to {out}"))

@@ -36,6 +36,7 @@ class FlowParameters:
     label: str | None = None
     text: str | None = None
     labels: list[str] | None = None
+    classes: str | None = None
     metric: str | None = None
     encoder: str | None = None
     seed: int | None = None
@@ -94,6 +95,7 @@ def schedule(
     label: Column = None,
     text: Column = None,
     labels: Annotated[list[str] | None, typer.Option(metavar="FILE", help="As for `fit`.")] = None,
+    classes: Annotated[str | None, typer.Option(metavar="FILE", help="As for `fit`.")] = None,
     metric: Annotated[str | None, typer.Option(metavar="NAME", help="As for `fit`.")] = None,
     encoder: Annotated[str | None, typer.Option(metavar="MODEL", help="As for `fit`.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="The seed.")] = None,
@@ -111,6 +113,7 @@ def schedule(
         label=label,
         text=text,
         labels=list(map(absolute, labels)) if labels else None,
+        classes=classes and absolute(classes),
         metric=metric,
         encoder=encoder and _found_model(encoder),
         seed=seed,
@@ -205,7 +208,9 @@ def _check_fit(path: str, given: FlowParameters) -> None:
         raise InputError("`fit` takes its data as PATH. Leave out --data.")
     texts = [] if given.text is None else [given.text]
     labels, overrides = given.labels or [], given.overrides or []
-    request = Request.of_files(path, given.label, texts, labels, overrides, None, 0, given.metric)
+    request = Request.of_files(
+        path, given.label, texts, labels, overrides, None, 0, given.metric, given.classes
+    )
     with Copies(Store()) as copies:
         request.source.on_this_machine(copies).files()
 

@@ -14,6 +14,7 @@ BUILT_IN = {
     "patches": "patches:Patches",
     "hog": "hog:Hog",
     "pretrained": "pretrained.encoder:Pretrained",
+    "class_names": "class_names:ClassNames",
     "precomputed": "precomputed:Precomputed",
     "joint_embedding": "joint_embedding.encoder:JointEmbedding",
     "saved": "saved:Saved",

@@ -13,6 +13,8 @@ BUILT_IN = {
     "neighbours": "neighbours:NeighboursHead",
     "prototypes": "prototypes:PrototypesHead",
     "label_spreading": "label_spreading:LabelSpreadingHead",
+    "class_names": "class_names:ClassNamesHead",
+    "nearest_name": "nearest_name:NearestNameHead",
     "novelty": "novelty:NoveltyHead",
     "rebalanced": "rebalanced:RebalancedHead",
     "transformed": "transformed:TransformedHead",

@@ -38,6 +38,7 @@ class Examples:
             the labels are numbers.
         unlabelled: The features of other training rows, (m, d), if the head `sees_unlabelled`.
         seed: For the head's random numbers.
+        weights: (n,) what each row counts, where the head `class_names` has added guessed ones.
 
     Example:
         >>> examples = Examples(np.array([[0.1], [0.9]]), np.array([0, 2]), n_classes=3)
@@ -50,6 +51,7 @@ class Examples:
     n_classes: int | None
     unlabelled: Matrix | None = None
     seed: int = 0
+    weights: Array | None = None
 
     def targets(self) -> Array:
         """The labels as a matrix of float64.

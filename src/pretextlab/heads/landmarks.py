@@ -47,7 +47,8 @@ class Landmarks:
         means, probes = pooling @ rows, sample_rows(rows.shape[0], _PROBES, seed, "probes")
         found = nearest(means, 2, "euclidean", rows[probes])
         is_part = pooling[found.rows[:, 0], probes] > 0
-        gaps = np.where(is_part & (found.rows[:, 1] != MISSING), *found.distances.T[::-1])
+        first, second = found.distances.T
+        gaps = np.where(is_part & (found.rows[:, 1] != MISSING), second, first)
         return cls(means, _visits(means), rows[probes], gaps)
 
     @property

@@ -23,3 +23,9 @@ def batches(count: int, width: int) -> list[slice]:
     """Slices of range(count) that bound the size of a temporary with `width` values a row."""
     step = max(BATCH_VALUES // width, 1)
     return [slice(start, start + step) for start in range(0, count, step)]
+
+
+def class_sums(rows: Matrix, codes: Array, classes: int) -> Matrix:
+    """The sum of each class's `rows` (n, d), as (classes, d). That of a class with no row is 0."""
+    entries = np.ones(len(codes), np.float32), (codes, np.arange(len(codes)))
+    return sparse.csr_array(entries, (classes, len(codes))) @ rows

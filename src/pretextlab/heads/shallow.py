@@ -24,7 +24,7 @@ class Targets:
     counts: Array | None
     """(classes,) rows of each class, none of them 0. None for numbers and tags."""
     weights: Array | None = None
-    """(n,) with a mean of 1. None where all rows weigh the same."""
+    """(n,) with a mean of 1, or less if rows are guessed. None where all rows weigh the same."""
 
     def matrix(self) -> Matrix:
         """Sparse one-hot rows, (n, classes), the numbers as (n, 1), or the tags."""
@@ -91,8 +91,10 @@ class ShallowHead(Head):
             state = self._fit(replace(examples, labels=values), Targets(values, None))
             return replace(state, settings=state.settings | {"offset": offset, "unit": unit})
         seen, codes, counts = np.unique(examples.labels, return_inverse=True, return_counts=True)
-        targets = Targets(codes, counts, self._weights(codes, counts))
-        state = self._fit(examples, targets) if len(seen) > 1 else State()
+        state = State()
+        if len(seen) > 1:
+            weights = self._weights(codes, counts) if examples.weights is None else examples.weights
+            state = self._fit(examples, Targets(codes, counts, weights))
         return replace(
             state,
             arrays=state.arrays | {"classes": seen},

@@ -30,13 +30,23 @@ class Blend:
     weights: Array  # (methods,)
     offsets: Array | None
     """Added to the classes' logits, (classes,). None for numbers."""
+    floor: float | None = None
+    """No number is predicted below it. It is 0 where no label is negative."""
 
     def __call__(self, outputs: Array) -> Array:
         """Pool outputs (methods, n, outputs) into probabilities (n, classes) or numbers (n, 1)."""
         if self.offsets is None:
-            return np.tensordot(self.weights, outputs, 1)
+            return self.floored(np.tensordot(self.weights, outputs, 1))
         logits = np.tensordot(self.weights, _logarithms(outputs), 1) + self.offsets
         return np.asarray(special.softmax(logits, axis=1))
+
+    def floored(self, numbers: Array) -> Array:
+        return numbers if self.floor is None else np.asarray(np.maximum(numbers, self.floor))
+
+    def disagreement(self, outputs: Array) -> Array:
+        """The methods' standard deviation (n,) on each row, for numbers (methods, n, 1)."""
+        numbers = outputs[:, :, 0].astype(np.float64)
+        return np.asarray(np.sqrt(self.shares @ np.square(numbers - self.shares @ numbers)))
 
     @property
     def shares(self) -> Array:
@@ -53,7 +63,7 @@ def fit_blend(outputs: Array, labels: Array, prior: Array, class_sizes: Array | 
     prior = prior / prior.sum()
     if class_sizes is None:
         return Blend(_weights_for_numbers(outputs[:, :, 0], labels, prior), None)
-    log_shares = np.log(np.maximum(class_sizes, 0.5) / class_sizes.mean())
+    log_shares = np.log(np.maximum(class_sizes, 0.5) / (class_sizes.mean() or 0.5))
     logs = _logarithms(outputs)
     rows, methods = np.arange(len(labels)), len(prior)
     deviations = np.repeat(

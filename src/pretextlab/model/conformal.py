@@ -55,6 +55,8 @@ class Conformal:
 
     def score(self, level: float) -> float:
         """The multiple of its scale within which a new row's error is, with that probability."""
+        if not 0 < level < 1:
+            raise InputError(f"The level is {level!r}. Give one between 0 and 1, such as 0.9.")
         if not self.allows(level):
             raise InputError(
                 f"An interval at the level {level:g} needs {fewest_labels(level):,} labels that "
@@ -71,7 +73,9 @@ class Conformal:
 
 
 def fit_conformal(predicted: Array, disagreement: Array, labels: Array) -> Conformal:
-    """Fit to the held-out `labels` (n,), with n of 1 or more. The arguments are as for `scales`."""
+    """Fit to the held-out `labels` (n,). The other arguments are as for `scales`."""
+    if not len(labels):
+        return Conformal(0.0, 0.0, 0.0, 0.0, 1.0, [], 1.0)
     errors, usual = np.abs(labels - predicted), float(disagreement.mean())
     centre, deviation = float(predicted.mean()), float(predicted.std())
     doubt = tilt = 0.0

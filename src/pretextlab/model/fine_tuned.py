@@ -7,6 +7,7 @@ from sklearn.utils.metaestimators import available_if
 
 from pretextlab.arrays import Array
 from pretextlab.model.predictor import Predictor
+from pretextlab.model.predictor_files import open_predictor
 from pretextlab.model.saving import Model
 from pretextlab.model.transformer import PsiTransformer
 from pretextlab.sources.tables.objects import GivenData
@@ -56,5 +57,5 @@ class FineTunedNetwork(PsiTransformer):
         return self._whole
 
     def _open(self) -> Model:
-        self._whole = Predictor.open(Path(self.folder), self.method, allow_code=self.allow_code)
+        self._whole = open_predictor(Path(self.folder), self.method, allow_code=self.allow_code)
         return self._whole.embedding

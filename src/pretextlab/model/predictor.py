@@ -1,15 +1,13 @@
-"""A fitted model: encoders, a head on each, and their blend. It is stored without pickle."""
+"""A fitted model: encoders, a head on each, and their blend."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import JsonValue, TypeAdapter
+from pydantic import JsonValue
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Transform, batches_of, in_batches
@@ -19,52 +17,20 @@ from pretextlab.encoders.tfidf import Tfidf
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Task
 from pretextlab.evaluation.reliability import Reliability
-from pretextlab.formats import require_format
 from pretextlab.heads.base import Head, TuningHead, outputs_of
 from pretextlab.model.blend import Blend
+from pretextlab.model.conformal import LEVEL, Conformal
 from pretextlab.model.decision import Decision
 from pretextlab.model.novelty import Novelty
-from pretextlab.model.parts import LazyEncoders, SavedPart, guarding_code
+from pretextlab.model.parts import LazyEncoders, SavedPart
 from pretextlab.model.saving import (
     Model,
-    ModelHeader,
     SavedMethod,
-    read_info,
-    reading_model,
-    writing_model,
 )
-from pretextlab.model.tags import TagBlend, TagDecision
-from pretextlab.parts.registry import resolve
+from pretextlab.model.tags import TagBlend
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.new_data import readable_rows
 from pretextlab.store.state import State
-
-FORMAT = 3
-PREDICTOR = "predictor.json"
-
-
-def holds_predictor(folder: Path) -> bool:
-    """Whether the model is a fit's, and not a run's encoders. Also if it has lost a file."""
-    return (folder / PREDICTOR).exists() or (folder / "head-0").exists()
-
-
-class PredictorHeader(TypedDict):
-    """The content of predictor.json. Release 0.2 did not write the keys that are not required."""
-
-    format: int
-    classes: list[Any] | None
-    heads: dict[str, dict[str, JsonValue]]
-    weights: list[float]
-    offsets: list[float] | None
-    estimate: dict[str, Any]
-    decision: NotRequired[dict[str, list[float]] | None]
-    seed: NotRequired[int]
-    guess: NotRequired[list[float] | None]
-    missing_labels: NotRequired[list[JsonValue] | None]
-    task: NotRequired[Task]
-    columns: NotRequired[list[str]]
-    novelty: NotRequired[dict[str, JsonValue] | None]
-    reliability: NotRequired[dict[str, Any] | None]
 
 
 @dataclass(frozen=True)
@@ -98,6 +64,8 @@ class Predictor:
     novelty: Novelty | None = None
     """Only a fit to classes has it, and none of release 0.2."""
     reliability: Reliability | None = None
+    conformal: Conformal | None = None
+    """Only a fit to numbers has it, and none of release 0.2."""
     encoders: LazyEncoders = field(init=False, repr=False, compare=False)
     """The members' encoders, and after them `_vocabularies`."""
 
@@ -115,6 +83,15 @@ class Predictor:
             return np.zeros((0, len(self.classes or [0])))
         return np.asarray(in_batches(lambda it: self._blended(it, self.each_output(it)), rows))
 
+    def intervals(self, rows: pa.Table, level: float) -> Array:
+        """The ends (n, 2) between which a row's number lies with the probability `level`."""
+        if not self.conformal:
+            raise InputError("This model was fitted by a release without intervals. Fit it again.")
+        score = self.conformal.score(level)
+        if not len(rows):
+            return np.zeros((0, 2))
+        return np.asarray(in_batches(lambda it: self._ends(it, self.each_output(it), score), rows))
+
     @property
     def task(self) -> Task:
         if self.classes is None:
@@ -130,7 +107,8 @@ class Predictor:
     def columns(self) -> pa.Schema:
         """Those of `predictions`."""
         if self.classes is None:
-            return pa.schema({"prediction": pa.float64()})
+            names = ["prediction", *(["low", "high"] if self.conformal else [])]
+            return pa.schema(dict.fromkeys(names, pa.float64()))
         numbers = ["confidence", *(["novelty"] if self.novelty else [])]
         label = pa.array([self.classes] if self.task == "tags" else self.classes).type
         return pa.schema({"prediction": label} | dict.fromkeys(numbers, pa.float64()))
@@ -165,110 +143,6 @@ class Predictor:
         reliability = self.reliability and self.reliability.renamed(names)
         return replace(self, classes=classes, reliability=reliability)
 
-    def save(self, folder: Path) -> None:
-        """Write the model into a new folder, whole or not at all."""
-        methods = {member.name: member.encoder for member in self.members}
-        header: PredictorHeader = {
-            "format": FORMAT,
-            "classes": self.classes,
-            "heads": {member.name: member.head.model_dump(mode="json") for member in self.members},
-            "weights": self.blend.weights.tolist(),
-            "offsets": None if self.blend.offsets is None else self.blend.offsets.tolist(),
-            "estimate": self.estimate,
-            "decision": None,
-            "seed": self.seed,
-            "guess": None if self.guess is None else self.guess.tolist(),
-            "missing_labels": self.missing_labels,
-            "task": self.task,
-            "columns": self.columns.names,
-            "novelty": self.novelty.head.model_dump(mode="json") if self.novelty else None,
-            "reliability": asdict(self.reliability) if self.reliability else None,
-        }
-        if self.decision is not None:
-            header["decision"] = {key: it.tolist() for key, it in vars(self.decision).items()}
-        with writing_model(folder, self.info, methods, self.members[0].name) as draft:
-            for position, member in enumerate(self.members):
-                member.state.save(draft / f"head-{position}")
-            if self.novelty:
-                self.novelty.state.save(draft / "novelty")
-            (draft / PREDICTOR).write_text(json.dumps(header, indent=1))
-
-    @classmethod
-    def open(
-        cls, folder: Path, method: str | None = None, *, allow_code: bool = False
-    ) -> "Predictor":
-        """Read a fit's model of any release, or a run's fine-tuned `method`.
-
-        Its encoders are restored at first use.
-        """
-        with reading_model(folder) as index:
-            if not holds_predictor(folder):
-                return cls._fine_tuned(folder, index, method, allow_code)
-            if method:
-                raise InputError("A fit predicts with all its methods. Leave out --method.")
-            return cls._read(folder, index, allow_code)
-
-    @classmethod
-    def _fine_tuned(
-        cls, folder: Path, index: ModelHeader, method: str | None, allow_code: bool
-    ) -> "Predictor":
-        tuned = [name for name, entry in index["methods"].items() if "head" in entry]
-        if not tuned:
-            raise InputError(
-                f"{folder} holds encoders but no predictor. Name a run of `pretextlab fit` or one "
-                "with the head `finetune`, or use `pretextlab embed`."
-            )
-        if (name := method or (tuned[0] if len(tuned) == 1 else index["default"])) not in tuned:
-            raise InputError(
-                f"Of this run's methods, only the fine-tuned ones predict. Set --method to "
-                f"{' or '.join(tuned)}."
-            )
-        entry = index["methods"][name]
-        with guarding_code(allowed=allow_code):
-            encoder = SavedMethod(SavedPart.read(folder, entry["encoder"], {}), entry["width"])
-            head = resolve("head", entry["head"]["settings"])
-        assert isinstance(head, TuningHead)
-        member = Member(name, encoder, head, State.load(folder / entry["head"]["state"]))
-        classes = entry["head"]["classes"]
-        alone = Blend(np.ones(1), np.zeros(len(classes)) if classes else None)
-        return cls(read_info(folder, index), [member], alone, classes, estimate={})
-
-    @classmethod
-    def _read(cls, folder: Path, index: ModelHeader, allow_code: bool) -> "Predictor":
-        header: PredictorHeader = json.loads((folder / PREDICTOR).read_text())
-        require_format(header, FORMAT, folder / PREDICTOR)
-        members, states = [], dict[str, State]()
-        with guarding_code(allowed=allow_code):
-            for position, (name, settings) in enumerate(header["heads"].items()):
-                entry, head = index["methods"][name], resolve("head", settings)
-                assert isinstance(head, Head)
-                encoder = SavedMethod(
-                    SavedPart.read(folder, entry["encoder"], states), entry["width"]
-                )
-                members.append(Member(name, encoder, head, State.load(folder / f"head-{position}")))
-            novelty = None
-            if of_novelty := header.get("novelty"):
-                head = resolve("head", of_novelty)
-                assert isinstance(head, Head)
-                novelty = Novelty(head, State.load(folder / "novelty"))
-        offsets, rule, guess = header["offsets"], header.get("decision"), header.get("guess")
-        blend, decision = (
-            (TagBlend, TagDecision) if header.get("task") == "tags" else (Blend, Decision)
-        )
-        return cls(
-            read_info(folder, index),
-            members,
-            blend(np.array(header["weights"]), np.array(offsets) if offsets else None),
-            header["classes"],
-            header["estimate"],
-            decision(np.array(rule["weights"]), np.array(rule["thresholds"])) if rule else None,
-            header.get("seed", 0),
-            np.array(guess) if guess else None,
-            header.get("missing_labels"),
-            novelty,
-            TypeAdapter(Reliability | None).validate_python(header.get("reliability")),
-        )
-
     def _features(self, rows: pa.Table, transforms: Sequence[Transform] = ()) -> list[Matrix]:
         transforms = transforms or self.encoders.transforms()[: len(self.members)]
         return [transform(rows) for transform in transforms]
@@ -285,9 +159,13 @@ class Predictor:
     def _predicted(self, rows: pa.Table) -> list[Array | pa.Array]:
         """The `columns` of one batch."""
         features = self._features(rows)
-        outputs = self._blended(rows, self._each_output(features))
+        outputs = self._blended(rows, each := self._each_output(features))
         if self.classes is None:
-            return [outputs[:, 0]]
+            if not self.conformal:
+                return [outputs[:, 0]]
+            if not self.conformal.allows(LEVEL):
+                return [outputs[:, 0], *[pa.nulls(len(rows), pa.float64())] * 2]
+            return [outputs[:, 0], *self._ends(rows, each, self.conformal.score(LEVEL)).T]
         decided, names = self.decide(outputs), pa.array(self.classes)
         if self.task == "tags":
             ends = np.append(0, decided.sum(axis=1).cumsum())
@@ -304,6 +182,14 @@ class Predictor:
         if self.guess is not None:
             outputs[self._is_guessed(rows)] = self.guess
         return outputs
+
+    def _ends(self, rows: pa.Table, each_output: Array, score: float) -> Array:
+        """(n, 2) the predicted numbers, minus and plus `score` times each row's scale."""
+        assert self.conformal
+        predicted = self._blended(rows, each_output)
+        scales = self.conformal.scales(predicted[:, 0], self.blend.disagreement(each_output))
+        scales[self._is_guessed(rows)] = self.conformal.blind
+        return self.blend.floored(predicted + np.outer(scales, [-score, score]))
 
     def _is_guessed(self, rows: pa.Table) -> Array:
         """(n,) which texts have no known word. A head may be quite sure of their one embedding."""

@@ -12,7 +12,8 @@ import pandas as pd
 import pyarrow as pa
 
 from pretextlab.arrays import Array
-from pretextlab.model.predictor import Predictor, holds_predictor
+from pretextlab.model.predictor import Predictor
+from pretextlab.model.predictor_files import holds_predictor, open_predictor
 from pretextlab.model.saving import Model, is_fine_tuned, open_model
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.new_data import rows_of_objects
@@ -34,7 +35,8 @@ class ServedPredictor:
         if self._predictor.classes is not None:
             found["prediction"] = list(map(_as_strings, found["prediction"]))
         # Otherwise a gap would become NaN, which is not JSON.
-        return pd.DataFrame(found, dtype=object if None in found["prediction"] else None)
+        has_gaps = any(None in column for column in found.values())
+        return pd.DataFrame(found, dtype=object if has_gaps else None)
 
 
 class ServedEncoder:
@@ -63,5 +65,5 @@ def _load_pyfunc(data_path: str) -> ServedPredictor | ServedEncoder:
     """MLflow's entry point for a loader module."""
     folder, allowed = Path(data_path), os.environ.get(_ALLOW_CODE) == "1"
     if holds_predictor(folder) or is_fine_tuned(folder):
-        return ServedPredictor(Predictor.open(folder, allow_code=allowed))
+        return ServedPredictor(open_predictor(folder, allow_code=allowed))
     return ServedEncoder(open_model(folder, allow_code=allowed))

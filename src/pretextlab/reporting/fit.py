@@ -14,6 +14,10 @@ _MORE_LABELS = {
     "unclear": "these labels cannot show whether more would help",
     "unlikely": "more labels are unlikely to help much",
 }
+_INTERVALS = (
+    "Each prediction comes with `low` and `high`, between which 90% of the true numbers lie. They "
+    "are typically {} apart."
+)
 
 
 class FitData(JsonModel):
@@ -35,6 +39,8 @@ class FitSummary(Summary):
     methods: list[CandidateScore]
     reliability: Reliability | None = None
     """None for numbers, without a held-out label, and in the summaries of release 0.2."""
+    interval_width: float | None = None
+    """For numbers, the median width of the held-out labels' 90% intervals. It takes 9 labels."""
 
     def overview(self) -> Overview:
         metric, data = METRICS[self.estimate.metric], self.data
@@ -49,6 +55,8 @@ class FitSummary(Summary):
             places["Model"] = f"runs:/{self.mlflow_run_id}/model"
         sizes = f"{data.title}: {data.rows:,} rows, {data.labelled:,} labelled"
         remarks = [*(what_to_trust(self.reliability) if self.reliability else ()), *self.remarks]
+        if self.interval_width is not None:
+            remarks.insert(0, _INTERVALS.format(metric.shown(self.interval_width)))
         return Overview(self.answer, [table], sizes, data.notes, data.warnings, remarks, places)
 
     def sections(self) -> list[Section]:
@@ -58,7 +66,9 @@ class FitSummary(Summary):
 def fit_answer(estimate: ExpectedScore, labels: int, check: Check | None) -> str:
     """Two sentences: the score to expect beside the baseline's, and whether more labels help."""
     metric = METRICS[estimate.metric]
-    if estimate.value is None:
+    if not labels:
+        first = "The model knows only the classes' names, and with no label there is no estimate"
+    elif estimate.value is None:
         first = f"No score can be estimated, since none of the {labels} labels can be held out"
     else:
         first = f"From {labels:,} labels, expect {metric.title} {_with_interval(estimate, metric)}"
@@ -74,7 +84,8 @@ def fit_answer(estimate: ExpectedScore, labels: int, check: Check | None) -> str
         first += f", {verdict} the strongest baseline, {estimate.baseline.name}: a gain of {gain}"
     second = _MORE_LABELS[estimate.more_labels]
     if check:
-        aside = f"on {check.rows:,} rows that were kept aside it has"
+        rows = f"{check.rows:,} rows that were" if check.rows > 1 else "the one row that was"
+        aside = f"on {rows} kept aside it has"
         second = f"{aside} {_with_interval(check, metric)}, and {second}"
     return f"{first}. {second[0].upper()}{second[1:]}."
 

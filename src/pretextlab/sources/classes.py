@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from pretextlab.arrays import Array
 from pretextlab.evaluation.labels import Task
-from pretextlab.sources.dataset import GROUP, LABEL, Dataset
+from pretextlab.sources.dataset import GROUP, LABEL, Dataset, Split
 
 
 def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
@@ -14,6 +14,13 @@ def class_codes(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
     names = pc.unique(column.drop_null()).sort()
     codes = pc.index_in(column, value_set=names).fill_null(-1).to_numpy()
     return codes, [str(name) for name in names.to_pylist()]
+
+
+def classes_in(dataset: Dataset) -> list[str]:
+    """The sorted classes of the labels in both splits, if there are any."""
+    splits: tuple[Split, ...] = ("train", "test") if LABEL in dataset.schema.names else ()
+    batches = (rows for split in splits for rows in dataset.batches(split, [LABEL]))
+    return sorted({name for rows in batches for name in class_codes(rows[LABEL])[1]})
 
 
 def tag_matrix(column: pa.ChunkedArray) -> tuple[Array, list[str]]:

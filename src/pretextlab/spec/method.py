@@ -35,6 +35,9 @@ class Method(Settings):
     the blend that `pretextlab fit` makes for the data, with its own encoders and heads."""
     model: str | None = None
     """With `use: fit`, a pretrained model, as for `fit --encoder`."""
+    classes: Literal[True] | dict[str, str | None] | None = None
+    """With `use: fit`, learn from class names too, as `fit --classes` does: `true` for the names of
+    the labels, or each name with a description."""
     views: list[AnyView] | None = Field(None, min_length=1)
     """A mapping, or a list of them to put several pretexts side by side."""
     pairing: AnyPairing | None = None
@@ -59,6 +62,8 @@ class Method(Settings):
             return self
         if self.model:
             raise ValueError("`model` goes with `use: fit`. Move it into a `pretrained` encoder")
+        if self.classes:
+            raise ValueError("`classes` goes with `use: fit`. Move it into a `class_names` encoder")
         if self.encoder is None and len(given) <= len(PRETEXT_KEYS):
             raise ValueError("a method has no features. Give it an `encoder`, or `views`")
         if self.use != "psi" and len(self.views or ()) > 1:

@@ -99,6 +99,13 @@ def for_a_fit(recipes: dict[str, Recipe], *, task: Task) -> dict[str, Recipe]:
     return found
 
 
+def evenly(recipe: Recipe, task: Task) -> Recipe:
+    """A fit's heads weigh all classes alike. Its blend restores the shares that labels support."""
+    if task != "classes" or recipe.head["kind"] == "nearest_name":
+        return recipe
+    return replace(recipe, head=recipe.head | {"balanced": True})
+
+
 def _pooled_baseline(exact: Recipe, *, task: Task) -> Recipe:
     """The nearest thing to a baseline whose saved model holds no training row."""
     encoder, head = pooled(exact.encoder), pooled(exact.head)

@@ -1,7 +1,8 @@
 """What the estimators share: reading rows and labels in memory, fitting and saving."""
 
+import re
 import warnings
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -27,15 +28,17 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.expected_score import EstimateDict
 from pretextlab.evaluation.labels import Task
-from pretextlab.evaluation.reliability import Reliability
+from pretextlab.evaluation.reliability import Name, Reliability
 from pretextlab.model.decision import metric_to_maximise
 from pretextlab.model.predictor import Predictor
+from pretextlab.model.predictor_files import save_predictor
 from pretextlab.parts.registry import resolve
 from pretextlab.pipeline.fit.fitting import fit_model, warnings_on_rows
 from pretextlab.pipeline.fit.request import Prepared, Request, prepare, with_defaults
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import open_workspace
 from pretextlab.pipeline.user_source import OwnSource
+from pretextlab.sources.class_names import Described
 from pretextlab.sources.given_labels import require_same_index, which_are_labels
 from pretextlab.sources.in_memory import stored_source
 from pretextlab.sources.new_data import rows_of_objects
@@ -117,7 +120,7 @@ class FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             folder: A folder that does not exist yet.
         """
         check_is_fitted(self)
-        self.predictor_.save(Path(folder))
+        save_predictor(self.predictor_, Path(folder))
         for text in warnings_on_rows(self.predictor_.members):
             warnings.warn(text, stacklevel=2)
 
@@ -127,17 +130,28 @@ class FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _fit(self, X: Rows, labels: Array, task: Task, metric: str | None = None) -> Predictor:
+    def _fit(
+        self,
+        X: Rows,
+        labels: Array,
+        task: Task,
+        metric: str | None = None,
+        names: Mapping[str, Name] | None = None,
+        classes: Described | None = None,
+    ) -> Predictor:
+        """Classes and tags come as codes, since the readers would merge spellings and sort them as
+        text. `names` has the user's for each code, and `classes` what a model reads for it.
+        """
         metric_to_maximise(metric, task)  # A wrong name is refused before the work.
         X = self._validate(X, reset=True)
-        with prepared_rows(X, labels, task, self.encoder, self.random_state) as (
-            run,
-            prepared,
-        ):
+        preparing = prepared_rows(X, labels, task, self.encoder, self.random_state, classes)
+        with preparing as (run, prepared):
             fit = fit_model(run, prepared.data, prepared.candidates, prepared.spec.seed, metric)
-        for text in fit.predictor.info.warnings:
-            warnings.warn(text, stacklevel=3)
-        return replace(fit.predictor, missing_labels=_as_json(self.missing_labels))
+        on_names = fit.encoders[0].warnings if classes else ()
+        for text in (*fit.predictor.info.warnings, *on_names):
+            warnings.warn(_decoded(text, names or {}), stacklevel=3)
+        predictor = replace(fit.predictor, missing_labels=_as_json(self.missing_labels))
+        return predictor.with_classes(list(names.values())) if names else predictor
 
     def _read(self, X: Rows) -> pa.Table:
         check_is_fitted(self)
@@ -161,7 +175,12 @@ class FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 @contextmanager
 def prepared_rows(
-    X: Rows, labels: Array, task: Task, encoder: str | None, random_state: RandomState
+    X: Rows,
+    labels: Array,
+    task: Task,
+    encoder: str | None,
+    random_state: RandomState,
+    classes: Described | None = None,
 ) -> Iterator[tuple[Executor, Prepared]]:
     """Read X and its labels into the store, and choose the methods for them."""
     if isinstance(random_state, int | np.integer):
@@ -172,7 +191,17 @@ def prepared_rows(
         source = resolve("source", stored_source(X, labels, task, folder))
         assert isinstance(source, OwnSource)
         run = Executor(workspace)
-        yield run, prepare(run, Request(with_defaults(source, encoder), encoder, seed))
+        request = Request(with_defaults(source, encoder), encoder, seed, classes=classes)
+        yield run, prepare(run, request)
+
+
+def codes_for(names: Iterable[Name]) -> dict[str, Name]:
+    """Each of the distinct `names` under a plain code, which sorts as they do."""
+    return {f"c{code:06d}": name for code, name in enumerate(sorted(names))}
+
+
+def _decoded(text: str, names: Mapping[str, Name]) -> str:
+    return re.sub(r"'(c\d{6})'", lambda found: repr(names.get(found[1], found[1])), text)
 
 
 def require_labels(X: Rows, y: PartialLabels | None, caller: str) -> None:

@@ -1,6 +1,6 @@
 """One class a row, from few labels."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Self
 
 import numpy as np
@@ -14,11 +14,14 @@ from pretextlab.api.estimators.base import (
     PartialLabels,
     RandomState,
     Rows,
+    codes_for,
     known_labels,
     score_known,
 )
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.evaluation.reliability import Name
+from pretextlab.sources.class_names import given_classes, require_named, words_for
 
 
 class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[misc]
@@ -32,6 +35,8 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
         encoder: A pretrained text or image model to use as well: a Hugging Face name or a folder.
         random_state: Decides every random draw.
         metric: What `predict` maximises: "balanced_accuracy", "accuracy" or "f1".
+        classes: The names of all classes, or a dict from name to description. With them, texts
+            and images need no label. Images then need an `encoder` that reads text too.
         missing_labels: The values in y that mean "no label", besides None and NaN. By default
             these are clear placeholders, such as -1 in most rows.
         allow_shift: Whether only to warn of new data that is unlike the training data, such as a
@@ -74,6 +79,7 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
         encoder: str | None = None,
         random_state: RandomState = 0,
         metric: str = "balanced_accuracy",
+        classes: Collection[Name] | None = None,
         *,
         missing_labels: Sequence[str | float] | None = None,
         allow_shift: bool = False,
@@ -82,40 +88,51 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
             encoder, random_state, missing_labels=missing_labels, allow_shift=allow_shift
         )
         self.metric = metric
+        self.classes = classes
 
     @property
     def classes_(self) -> Array:
         """(classes,) the sorted labels, in the order of the columns of `predict_proba`."""
         return np.array(self.predictor_.classes)
 
-    def fit(self, X: Rows, y: PartialLabels) -> Self:
+    def fit(self, X: Rows, y: PartialLabels | None = None) -> Self:
         """Learn encoders from all rows of X, and heads and their blend from the labelled ones.
 
         Args:
             X: n rows: a DataFrame, an (n, d) array, n texts, or n images (paths, encoded bytes,
                 PIL images or arrays).
-            y: (n,) classes, with None or NaN where a row has no label.
+            y: (n,) classes, with None or NaN where a row has no label. With `classes` it may be
+                left out.
 
         Returns:
             This estimator.
 
         Raises:
-            InputError: If X cannot be read, or y has fewer than two classes.
+            InputError: If X cannot be read, or there are fewer than two classes.
         """
-        values, known = known_labels(X, y, type(self).__name__, "classes", self.missing_labels)
+        words = None if self.classes is None else words_for(given_classes(self.classes, "classes"))
+        named = [] if self.classes is None else np.array(list(self.classes)).tolist()
+        if y is None and named:
+            y = [None] * len(X)
+        caller, listed = type(self).__name__, np.array(named) if named else None
+        values, known = known_labels(X, y, caller, "classes", self.missing_labels, listed)
         given = np.array(values[known].tolist())
         if len(given):
             check_classification_targets(given)
-        classes, codes = np.unique(given, return_inverse=True)
-        if len(classes) == 1:
+        if named:
+            require_named(given.tolist(), named, "y")
+        elif len(found := np.unique(given).tolist()) == 1:
             raise InputError(
-                f"All labels are {classes[0].item()!r}: from 1 class there is nothing to learn."
+                f"All labels are {found[0]!r}: from 1 class there is nothing to learn."
             )
-        # The readers would merge spellings and sort them as text, so they get plain codes.
+        names = codes_for(named or found)
+        codes = {name: code for code, name in names.items()}
         labels = np.full(len(values), None, object)
-        labels[known] = [f"c{code:06d}" for code in codes]
-        predictor = self._fit(X, labels, "classes", self.metric)
-        self.predictor_ = predictor.with_classes(classes.tolist())
+        labels[known] = [codes[name] for name in given.tolist()]
+        described = (
+            dict(zip(map(codes.__getitem__, named), words.values(), strict=True)) if words else None
+        )
+        self.predictor_ = self._fit(X, labels, "classes", self.metric, names, described)
         return self
 
     def predict_proba(self, X: Rows) -> NDArray[np.float64]:

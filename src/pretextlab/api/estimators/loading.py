@@ -5,6 +5,7 @@ from typing import TypeAlias, cast
 from pretextlab.api.estimators.classifier import FewLabelClassifier
 from pretextlab.api.estimators.regressor import FewLabelRegressor
 from pretextlab.api.estimators.tagger import FewLabelTagger
+from pretextlab.encoders.class_names import named_classes
 from pretextlab.model.predictor import Predictor
 
 Estimator: TypeAlias = FewLabelClassifier | FewLabelRegressor | FewLabelTagger
@@ -20,7 +21,10 @@ def estimator_of(predictor: Predictor) -> Estimator:
     elif predictor.task == "numbers":
         estimator = FewLabelRegressor(encoder, seed, missing_labels=missing)
     else:
-        metric = predictor.estimate["metric"]
-        estimator = FewLabelClassifier(encoder, seed, metric, missing_labels=missing)
+        metric, classes = predictor.estimate["metric"], None
+        if named := named_classes(one.encoder.encoder.part for one in predictor.members):
+            descriptions = (named[name] for name in sorted(named))
+            classes = dict(zip(predictor.classes or (), descriptions, strict=True))
+        estimator = FewLabelClassifier(encoder, seed, metric, classes, missing_labels=missing)
     estimator.predictor_ = predictor
     return estimator

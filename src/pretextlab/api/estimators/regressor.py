@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import (
-    check_array,
-)
+from sklearn.utils import check_array
 
 from pretextlab.api.estimators.base import (
     FewLabelEstimator,
@@ -17,12 +15,14 @@ from pretextlab.api.estimators.base import (
     known_labels,
     score_known,
 )
+from pretextlab.model.conformal import LEVEL
 
 
 class FewLabelRegressor(RegressorMixin, FewLabelEstimator):  # type: ignore[misc]
     """A regressor for texts, images or tables of which only a few rows have a label.
 
-    It works as `FewLabelClassifier` does, for labels that are numbers.
+    It works as `FewLabelClassifier` does, for labels that are numbers. If no label is negative,
+    no prediction is.
 
     Args:
         encoder: A pretrained text or image model to use as well: a Hugging Face name or a folder.
@@ -47,6 +47,9 @@ class FewLabelRegressor(RegressorMixin, FewLabelEstimator):  # type: ignore[misc
         >>> model.predict(X[30:]).shape
         (60,)
         >>> model.score(X[30:], target[30:]) > 0.9
+        True
+        >>> low, high = model.predict_interval(X[30:]).T
+        >>> bool(((low <= model.predict(X[30:])) & (model.predict(X[30:]) <= high)).all())
         True
         >>> model.estimate_["metric"]
         'mae'
@@ -83,6 +86,22 @@ class FewLabelRegressor(RegressorMixin, FewLabelEstimator):  # type: ignore[misc
         """
         rows = self._read(X)
         return self.predictor_.outputs(rows)[:, 0]
+
+    def predict_interval(self, X: Rows, level: float = LEVEL) -> NDArray[np.float64]:
+        """Give each row an interval, which is wider where the model knows less.
+
+        Args:
+            X: m rows, of the kind that `fit` was given.
+            level: The share of rows like the labelled ones whose number lies in their interval.
+
+        Returns:
+            (m, 2) the low and the high ends.
+
+        Raises:
+            InputError: If the labels were too few for `level`: 0.9 needs 9, and 0.99 needs 99.
+        """
+        rows = self._read(X)
+        return self.predictor_.intervals(rows, level)
 
     def score(self, X: Rows, y: PartialLabels, sample_weight: ArrayLike | None = None) -> float:
         """Score the predictions for the rows that have a label.

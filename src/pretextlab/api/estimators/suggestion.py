@@ -1,6 +1,6 @@
 """Which rows of data in memory to label next."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, get_args, overload
 
 import numpy as np
@@ -19,7 +19,9 @@ from pretextlab.api.estimators.base import (
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Task
+from pretextlab.evaluation.reliability import Name
 from pretextlab.pipeline.fit.suggestion import suggest_rows
+from pretextlab.sources.class_names import given_classes
 from pretextlab.sources.given_labels import given_tags
 
 
@@ -32,6 +34,8 @@ def suggest(
     *,
     missing_labels: Sequence[str | float] | None = None,
     task: Task | None = None,
+    encoder: str | None = None,
+    classes: Collection[Name] | None = None,
     return_reasons: Literal[False] = False,
 ) -> NDArray[np.int64]: ...
 
@@ -45,6 +49,8 @@ def suggest(
     *,
     missing_labels: Sequence[str | float] | None = None,
     task: Task | None = None,
+    encoder: str | None = None,
+    classes: Collection[Name] | None = None,
     return_reasons: Literal[True],
 ) -> tuple[NDArray[np.int64], list[str]]: ...
 
@@ -57,6 +63,8 @@ def suggest(
     *,
     missing_labels: Sequence[str | float] | None = None,
     task: Task | None = None,
+    encoder: str | None = None,
+    classes: Collection[Name] | None = None,
     return_reasons: bool = False,
 ) -> NDArray[np.int64] | tuple[NDArray[np.int64], list[str]]:
     """Choose the rows to label next.
@@ -74,6 +82,8 @@ def suggest(
         missing_labels: Other values in y that mean "no label". By default, clear placeholders.
         task: "classes", "numbers" or "tags". By default lists are tags, fractions are numbers,
             and all else is classes, so say "numbers" for whole ones such as prices.
+        encoder: A pretrained text or image model, as for the estimators.
+        classes: The names of all classes, as for `FewLabelClassifier`.
         return_reasons: Whether to say why each row was chosen.
 
     Returns:
@@ -94,7 +104,8 @@ def suggest(
     if task not in (None, *get_args(Task)):
         raise InputError(f"{task!r} is no task. Use one of {', '.join(get_args(Task))}.")
     labels, task = _labels_of(X, [None] * len(X) if y is None else y, task, missing_labels)
-    with prepared_rows(X, labels, task, None, random_state) as (run, prepared):
+    named = None if classes is None else given_classes(classes, "classes")
+    with prepared_rows(X, labels, task, encoder, random_state, named) as (run, prepared):
         found = suggest_rows(run, prepared.data, prepared.candidates, n, prepared.spec.seed)
     if not return_reasons:
         return found.rows
@@ -114,7 +125,7 @@ def _labels_of(
 
 
 def _holds_tags(y: PartialLabels) -> bool:
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     if len(shape) == 2 and shape[1] > 1:
         return True
     values = np.asarray(y, object).ravel() if hasattr(y, "__array__") else y

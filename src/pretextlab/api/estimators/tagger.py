@@ -11,6 +11,7 @@ from pretextlab.api.estimators.base import (
     PartialLabels,
     RandomState,
     Rows,
+    codes_for,
     require_labels,
     score_known,
 )
@@ -98,11 +99,10 @@ class FewLabelTagger(FewLabelEstimator):
                 f"All labelled rows have the tags {given[0]!r}, so there is nothing to learn. "
                 "Label rows of another kind."
             )
-        # The readers would merge spellings and sort them as text, so they get plain codes.
-        codes = {tag: f"t{code:06d}" for code, tag in enumerate(sorted(tags))}
+        names = codes_for(tags)
+        codes = {tag: code for code, tag in names.items()}
         coded = (None if row is None else [codes[tag] for tag in row] for row in rows)
-        predictor = self._fit(X, np.fromiter(coded, object, len(rows)), "tags")
-        self.predictor_ = predictor.with_classes(list(codes))
+        self.predictor_ = self._fit(X, np.fromiter(coded, object, len(rows)), "tags", names=names)
         return self
 
     def predict_proba(self, X: Rows) -> NDArray[np.float64]:

@@ -1,14 +1,16 @@
 """Images through transformers, with each model's own preprocessing and pooling."""
 
 import inspect
+import json
 import threading
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from pretextlab.arrays import Array
-from pretextlab.encoders.pretrained.files import ModelFiles, loading
+from pretextlab.encoders.pretrained.files import ModelFiles, loading, require_vocabulary
 from pretextlab.encoders.pretrained.gpu import on_a_gpu
 from pretextlab.errors import InputError
 from pretextlab.execution.global_generators import between_turns
@@ -17,7 +19,12 @@ from pretextlab.progress import advance
 
 if TYPE_CHECKING:
     from torch import Tensor
-    from transformers import BaseImageProcessor, BatchFeature, PreTrainedModel
+    from transformers import (
+        BaseImageProcessor,
+        BatchFeature,
+        PreTrainedModel,
+        PreTrainedTokenizerBase,
+    )
 
 BATCH = 32
 _EXAMPLE = "Name an image model of the transformers library, such as facebook/dinov2-small."
@@ -41,7 +48,7 @@ def encode_images(
         from PIL import Image
 
     with _one_at_a_time:
-        processor, model = _load(files)
+        processor, model, _ = _load(files)
     # MPS lacks some of the operations that image models use.
     with on_a_gpu(model, len(images), _one_at_a_time, "cuda"), torch.no_grad():
         sizes = _rescaled(processor, size) if size else {}
@@ -54,6 +61,56 @@ def encode_images(
             blocks.append(torch.nn.functional.normalize(pooled.flatten(1)).cpu().numpy())
             advance("Encoding images", start + len(batch), len(images))
     return np.vstack(blocks)
+
+
+@between_turns()
+def encode_captions(files: ModelFiles, captions: Sequence[str]) -> Array:
+    """Encode texts as (n, d) of unit length, with the text half of a model such as SigLIP."""
+    with importing:
+        import torch
+
+        from pretextlab.nn.hub_models import require_unused, weights_named
+
+    require_text_half(files)
+    with _one_at_a_time, torch.no_grad(), loading(files.name):
+        (_, model, missing), tokenizer = _load(files), _tokenizer(files)
+        # SigLIP pools its last position, so it needs the padding and the case of its training.
+        longest = model.config.text_config.max_position_embeddings
+        options = {"padding": "max_length", "max_length": longest, "truncation": True}
+
+        def encoded(start: int) -> "Tensor":
+            batch = [caption.lower() for caption in captions[start : start + BATCH]]
+            tokens = tokenizer(batch, return_tensors="pt", **options)
+            found: Tensor = model.get_text_features(**tokens).pooler_output
+            return torch.nn.functional.normalize(found)
+
+        require_unused(files.name, weights_named(model, missing), partial(encoded, 0))
+        return np.vstack([encoded(start).numpy() for start in range(0, len(captions), BATCH)])
+
+
+def require_text_half(files: ModelFiles) -> None:
+    """Refuse a model of images alone. It reads only the settings, and so is quick."""
+    with loading(files.name):
+        settings = json.loads((files.folder / "config.json").read_bytes())
+    if not {"text_config", "vision_config"} <= settings.keys():
+        raise InputError(
+            f"The model {files.name} cannot compare class names with images. Name a model of "
+            "images and text, such as google/siglip-base-patch16-224."
+        )
+
+
+def _tokenizer(files: ModelFiles) -> "PreTrainedTokenizerBase":
+    with importing:
+        from transformers import AutoTokenizer, PreTrainedTokenizerFast
+
+    # SigLIP's own class needs sentencepiece, and its tokenizer.json gives the same without it.
+    is_described = (files.folder / "tokenizer.json").is_file()
+    loader = PreTrainedTokenizerFast if is_described else AutoTokenizer
+    tokenizer: PreTrainedTokenizerBase = loader.from_pretrained(
+        files.folder, trust_remote_code=False
+    )
+    require_vocabulary(files, tokenizer)
+    return tokenizer
 
 
 @between_turns()
@@ -102,7 +159,8 @@ def _pooled(
 
 
 @lru_cache(maxsize=1)
-def _load(files: ModelFiles) -> tuple["BaseImageProcessor", "PreTrainedModel"]:
+def _load(files: ModelFiles) -> tuple["BaseImageProcessor", "PreTrainedModel", set[str]]:
+    """The model's preprocessing, its network, and the names of the weights that its files lack."""
     with importing:
         from PIL import Image
         from transformers import AutoImageProcessor
@@ -121,4 +179,4 @@ def _load(files: ModelFiles) -> tuple["BaseImageProcessor", "PreTrainedModel"]:
         grey = processor([Image.new("RGB", (64, 64), "grey")], return_tensors="pt")
         features = partial(_pooled, model, grey, None, resized=False)
         require_unused(files.name, weights_named(model, missing), features)
-    return processor, model.eval()
+    return processor, model.eval(), missing

@@ -19,8 +19,10 @@ SAMPLE_ROWS, FEWEST_UNLABELLED = 2000, 100
 
 def unlabelled_in_sample(workspace: Workspace, data: Data, seed: int) -> list[int]:
     """Return the positions within the sample of its rows without a label, if there are enough."""
-    labels = workspace.dataset(data).take("train", _sample(data, seed), [LABEL])[LABEL]
-    positions = np.flatnonzero(labels.is_null())
+    positions = np.arange(len(sample := _sample(data, seed)))
+    if data.has_labels:
+        labels = workspace.dataset(data).take("train", sample, [LABEL])[LABEL]
+        positions = np.flatnonzero(labels.is_null())
     return positions.tolist() if len(positions) >= FEWEST_UNLABELLED else []
 
 

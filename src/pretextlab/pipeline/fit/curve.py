@@ -15,10 +15,10 @@ from pretextlab.encoders.base import Encoder
 from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.metrics import NOVELTY
 from pretextlab.evaluation.splits import Split
-from pretextlab.execution.lazy import PerProcess
 from pretextlab.execution.local import LOCAL
 from pretextlab.heads.base import Examples, Head, outputs_of
 from pretextlab.heads.blend import BlendHead
+from pretextlab.heads.class_names import ClassNamesHead
 from pretextlab.heads.constant import ConstantHead
 from pretextlab.heads.landmarks import Landmarks
 from pretextlab.heads.novelty import NoveltyHead
@@ -37,10 +37,9 @@ from pretextlab.pipeline.steps.results import Data, Features, Fitted, LabelledRo
 from pretextlab.pipeline.steps.scoring import score, scores_recipe
 from pretextlab.pipeline.steps.workspace import Workspace
 from pretextlab.seeds import sample_rows
-from pretextlab.store.store import Draft
 
 # Raise it when a fit blends or decides in another way.
-VERSION = 1
+VERSION = 2
 # What decisions among classes maximise, by the main metric of the run. Else it is a fit's default.
 _DECIDED_FOR = {"accuracy": "accuracy", "log_loss": "accuracy", "mse": "accuracy", "macro_f1": "f1"}
 
@@ -125,12 +124,13 @@ class BlendFitter:
         """As `HeadFitter.predict`. The scores decide as the fit does."""
         drawn, held_out = self.labels.take(split.train), split.held_out
         asked = [one.test if held_out is None else one.train[held_out] for one in self.members]
-        if not drawn.is_varied:
+        are_named = any(isinstance(one.head, ClassNamesHead) for one in self.members)
+        if not (are_named or drawn.is_varied):
             # A fit refuses such labels.
             train = self.members[0].train[split.train]
             fitter = HeadFitter(ConstantHead(), train, asked[0], None, drawn, self.seed)
             return fitter.predict(Split(np.arange(len(split.train))))
-        known, columns = _as_a_fit_knows(drawn)
+        known, columns = _as_a_fit_knows(drawn, are_named)
         used = split.train if held_out is None else np.union1d(split.train, held_out)
         hidden = self.labels.train_rows[used]
         validated = sample_rows(len(known.train), MAX_CROSS_VALIDATED, self.seed, "cross-validated")
@@ -216,12 +216,12 @@ def _fitter(
     return BlendFitter(members, prior, workspace.labels(labels), curves.metric, landmarks, seed)
 
 
-def _as_a_fit_knows(drawn: Labels) -> tuple[Labels, Array]:
-    """The labels without test rows or the classes that they lack, and the codes of the others."""
+def _as_a_fit_knows(drawn: Labels, are_named: bool) -> tuple[Labels, Array]:
+    """The labels without test rows or classes that a fit cannot know, and the others' codes."""
     groups = drawn.groups if drawn.cross_validated else None
     values, classes, seen = drawn.train, drawn.classes, np.zeros(1, int)
     if classes and (sizes := drawn.class_sizes) is not None:
-        seen = np.flatnonzero(sizes)
+        seen = np.flatnonzero(sizes + are_named)
         values = values[:, seen] if drawn.task == "tags" else np.searchsorted(seen, values)
         classes = [classes[code] for code in seen]
     return Labels.without_test_rows(values, classes, groups), seen

@@ -42,6 +42,7 @@ class CrossValidation:
         held_out: The n labels that were held out.
         folds: (n,) the fold of each.
         class_sizes: (classes,) counts of all labels, held out or not. None for numbers.
+        floor: 0 for numbers of which none is negative, such as prices or counts.
     """
 
     def __init__(self, labels: Labels, metric: Metric, seed: int) -> None:
@@ -50,13 +51,15 @@ class CrossValidation:
         self.held_out, self.folds = labels.take(rows), folds[rows]
         self.metric, self.seed = metric, seed
         self.class_sizes = labels.class_sizes
+        self.floor = 0.0 if labels.task == "numbers" and (labels.train >= 0).all() else None
 
     # BLAS's threads make these many small products several times as slow.
     @one_blas_thread()
     def fit(self, outputs: Outputs, rows: Array | slice = slice(None)) -> Combination:
         """Fit the blend of `outputs` and its decision, on these of the held-out rows."""
         some = replace(outputs, held_out=outputs.held_out[:, rows])
-        return combine(some, self.held_out.train[rows], self.class_sizes, self.metric)
+        found = combine(some, self.held_out.train[rows], self.class_sizes, self.metric)
+        return replace(found, blend=replace(found.blend, floor=self.floor))
 
     @one_blas_thread()
     def results(self, outputs: Outputs) -> HeldOut:

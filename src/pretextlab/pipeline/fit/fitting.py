@@ -6,9 +6,11 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from pretextlab.encoders.base import Encoder
+from pretextlab.encoders.class_names import named_classes
 from pretextlab.errors import InputError
 from pretextlab.evaluation.expected_score import CandidateScore, ExpectedScore
 from pretextlab.evaluation.labels import Labels
+from pretextlab.model.conformal import fit_conformal
 from pretextlab.model.decision import metric_to_maximise
 from pretextlab.model.predictor import Member, Predictor
 from pretextlab.model.saving import SavedMethod
@@ -24,6 +26,7 @@ from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows
 from pretextlab.pipeline.steps.results import Data, Fitted
 from pretextlab.pipeline.steps.saved import saved_part
 from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.sources.class_names import Described
 from pretextlab.spec.method import Method
 from pretextlab.spec.pooled import rows_kept_warnings
 from pretextlab.store.state import State
@@ -64,9 +67,11 @@ def fit_model(
     Decisions among classes maximise `metric`, by default balanced accuracy, and the estimate is
     of that metric.
     """
-    workspace, rows = run.workspace, run(select_labelled_rows, data)
+    named = list(classes_named_by(candidates))
+    workspace, rows = run.workspace, run(select_labelled_rows, data, classes=named)
     labels = workspace.labels(rows)
-    _require_varied(labels, data.title)
+    if not named:
+        _require_varied(labels, data.title)
     maximised = metric_to_maximise(metric, labels.task)
     methods = {name: one.method for name, one in candidates.items()}
     plan_fitting(run, methods, data, seed).enforce(run)
@@ -112,6 +117,10 @@ def fit_model(
     members = _members(workspace, tried, blended)
     info = info_of(workspace, data)
     guess = combination.base_rates if labels.classes else np.median(labels.train, keepdims=True)
+    conformal = None
+    if labels.task == "numbers":
+        disagreement = blend.disagreement(together.held_out)
+        conformal = fit_conformal(of_blend.outputs[:, 0], disagreement, validation.held_out.train)
     predictor = Predictor(
         info,
         members,
@@ -123,10 +132,15 @@ def fit_model(
         guess,
         novelty=fit_novelty(trials, tried[blended[0]]) if labels.task == "classes" else None,
         reliability=reliability_of(validation.held_out, of_blend, combination, together),
+        conformal=conformal,
     )
     encoders = [tried[name].features.encoder for name in blended]
     warnings = list(dict.fromkeys(text for encoder in encoders for text in encoder.warnings))
     return Fit(predictor, encoders, labels, expected, scores, warnings + warnings_on_rows(members))
+
+
+def classes_named_by(candidates: Mapping[str, Candidate]) -> Described:
+    return named_classes(one.method.features for one in candidates.values())
 
 
 def warnings_on_rows(members: Sequence[Member]) -> list[str]:
@@ -142,8 +156,8 @@ def warnings_on_rows(members: Sequence[Member]) -> list[str]:
 def _require_varied(labels: Labels, title: str) -> None:
     if not len(labels.train):
         raise InputError(
-            f"{title} has no labels. Name their column with --label, or let `pretextlab "
-            "suggest` choose rows to label."
+            f"{title} has no labels. Name their column with --label, let `pretextlab suggest` "
+            "choose rows to label, or name the classes with --classes."
         )
     if not labels.is_varied:
         why = "from 1 class" if labels.task == "classes" else "so"

@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pretextlab.errors import InputError
+from pretextlab.evaluation.labels import Task
 from pretextlab.model.decision import metric_to_maximise
 from pretextlab.parts import code
 from pretextlab.parts.overlay import Document, mapping_at, nested, overlay
@@ -20,12 +21,16 @@ from pretextlab.pipeline.user_source import (
     source_arguments,
     source_for,
 )
-from pretextlab.sources.classes import task_of
-from pretextlab.sources.dataset import LABEL
+from pretextlab.sources.class_names import Described, read_classes, spelt_as_labels
+from pretextlab.sources.classes import classes_in, task_of
+from pretextlab.sources.dataset import LABEL, Dataset, DatasetInfo
 from pretextlab.sources.images.source import Images
 from pretextlab.spec.experiment import Experiment
 from pretextlab.spec.loading import load_spec, parse_setting, setting_option
-from pretextlab.spec.recipes import for_a_fit, image_side, recipes_for
+from pretextlab.spec.named_recipes import with_class_names
+from pretextlab.spec.recipes import evenly, for_a_fit, image_side, recipes_for
+from pretextlab.store.copies import Copies
+from pretextlab.store.store import Store
 from pretextlab.urls import absolute
 
 # The prior weight of a method that the user adds. Those of the usual ones sum to 1.
@@ -44,6 +49,10 @@ class Request:
     """KEY=VALUE, for `name` and `methods`."""
     metric: str | None = None
     """The metric that decisions among classes maximise."""
+    classes: Described | None = None
+    """All classes, by name. With them no label is needed."""
+    classes_file: str | None = None
+    """The absolute path or the URL of the file that names them."""
 
     def __post_init__(self) -> None:
         metric_to_maximise(self.metric, "classes")  # A wrong name is refused before the work.
@@ -59,6 +68,7 @@ class Request:
         encoder: str | None,
         seed: int,
         metric: str | None = None,
+        classes_file: str | None = None,
     ) -> "Request":
         """Build the request from the options of the command line or of a deployment.
 
@@ -72,18 +82,25 @@ class Request:
         of_spec = [one for one in settings if re.match(r"\s*(name|methods)\b", one)]
         listed = [f"labels={json.dumps(list(labels))}"] if labels else []
         own = [*listed, *(one for one in settings if one not in of_spec)]
+        classes = None
+        if classes_file:
+            with Copies(Store()) as copies:
+                classes = read_classes(copies.path(absolute(classes_file)), classes_file)
         return cls(
             with_defaults(source_for(path, label, text, own, encoder), encoder),
             encoder,
             seed,
             of_spec,
             metric,
+            classes,
+            classes_file and absolute(classes_file),
         )
 
     def arguments(self, spec: Experiment, run_folder: str) -> list[str]:
         """Those of `fit` that ask for the same again, from any folder. `spec` is `prepare`'s."""
         words = source_arguments(self.source, self.encoder, self.seed)
         words += ["--metric", self.metric] if self.metric else []
+        words += ["--classes", self.classes_file] if self.classes_file else []
         changes: Document = {}
         for key, value in map(parse_setting, self.overrides):
             changes = overlay(changes, nested(key, value))
@@ -119,8 +136,14 @@ def with_defaults(source: OwnSource, encoder: str | None) -> OwnSource:
 def prepare(run: Executor, request: Request) -> Prepared:
     """Read the request's data, and choose the methods that suit it."""
     source, data = read_all_kinds(run, request.source, request.seed)
-    info, stored = look_at(run.workspace, data, lambda dataset: (dataset.info, dataset.schema))
-    task = task_of(stored.field(LABEL).type) if data.has_labels else "classes"
+    info, task = look_at(run.workspace, data, _info_and_task)
+    if request.classes and task != "classes":
+        if source.task or task == "tags":
+            raise InputError(
+                f"Class names are for labels that are classes, and those of {data.title} are "
+                f"{task}. Leave the names out."
+            )
+        return prepare(run, replace(request, source=source.model_copy(update={"task": "classes"})))
     modality = info.modality
     if request.encoder and modality not in ("text", "mixed", "image"):
         raise InputError(f"{data.title} holds neither text nor images. Leave out the encoder.")
@@ -132,12 +155,14 @@ def prepare(run: Executor, request: Request) -> Prepared:
         kinds=info.inputs.values(),
     )
     usual = for_a_fit(usual, task=task)
-    # Heads weigh all classes alike. The blend restores the shares that the labels support.
-    even: Document = {"head": {"balanced": True}} if task == "classes" else {}
+    if request.classes:
+        labelled = look_at(run.workspace, data, classes_in)
+        classes = spelt_as_labels(request.classes, labelled, data.title)
+        usual = with_class_names(usual, classes, info, request.encoder, data.train)
     document = {
         "name": name_of(request.source),
         "source": source,
-        "methods": {name: overlay(recipe.method, even) for name, recipe in usual.items()},
+        "methods": {name: evenly(recipe, task).method for name, recipe in usual.items()},
     }
     spec = load_spec(document, seed=request.seed, overrides=request.overrides)
     assert isinstance(spec, Experiment)
@@ -147,3 +172,8 @@ def prepare(run: Executor, request: Request) -> Prepared:
         for name, method in spec.methods.items()
     }
     return Prepared(data, spec, candidates)
+
+
+def _info_and_task(dataset: Dataset) -> tuple[DatasetInfo, Task]:
+    stored = dataset.schema
+    return dataset.info, task_of(stored.field(LABEL).type) if LABEL in stored.names else "classes"

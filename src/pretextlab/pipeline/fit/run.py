@@ -8,6 +8,8 @@ from pathlib import Path
 from pretextlab.errors import InputError
 from pretextlab.evaluation.expected_score import Check
 from pretextlab.evaluation.labels import Labels
+from pretextlab.model.conformal import LEVEL, fewest_labels
+from pretextlab.model.predictor_files import save_predictor
 from pretextlab.pipeline.fit.checking import check_model
 from pretextlab.pipeline.fit.fitting import Fit, fit_model
 from pretextlab.pipeline.fit.request import Request, prepare
@@ -57,7 +59,7 @@ def run_fit(
 
     # The executor tells steps apart by their arguments.
     checked = run(check_fit, writer.identity["id"]) if data.test or with_sample else None
-    info, labels = fit.predictor.info, fit.labels
+    info, labels, conformal = fit.predictor.info, fit.labels, fit.predictor.conformal
     answer = fit_answer(fit.estimate, len(labels.train), checked)
     from_sheets = bool(getattr(request.source, "labels", None)) and not checked
     checks = [word for file in check for word in ("--check", absolute(file))]
@@ -79,10 +81,14 @@ def run_fit(
         check=checked,
         methods=fit.methods,
         reliability=fit.predictor.reliability,
+        interval_width=conformal.typical_width if conformal else None,
     )
     _log_methods(recorder, summary, fit)
     return writer.finish(
-        summary, "spec.yaml", spec_yaml(spec), lambda folder: fit.predictor.save(folder / "model")
+        summary,
+        "spec.yaml",
+        spec_yaml(spec),
+        lambda folder: save_predictor(fit.predictor, folder / "model"),
     )
 
 
@@ -121,6 +127,8 @@ def _notes_on(labels: Labels) -> list[str]:
         notes.append(
             f"{labels.task.capitalize()} with one label are predicted, but {how}: {listing(alone)}."
         )
+    if labels.task == "numbers" and len(labels.train) < fewest_labels(LEVEL):
+        notes.append(f"Predictions get their `low` and `high` from {fewest_labels(LEVEL)} labels.")
     if len(labels.train) > MAX_CROSS_VALIDATED:
         notes.append(
             f"The methods were weighed and scored on {MAX_CROSS_VALIDATED:,} of the labels, "

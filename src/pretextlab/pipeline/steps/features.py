@@ -10,6 +10,7 @@ from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
 from pretextlab.encoders.base import Encoder, Transform, in_batches
+from pretextlab.encoders.class_names import ClassNames
 from pretextlab.errors import InputError
 from pretextlab.pipeline.steps.results import Data, Features, Fitted, LabelledRows
 from pretextlab.pipeline.steps.workspace import Workspace
@@ -33,6 +34,9 @@ def embed(
     """Store the features of the labelled rows. Without `labels`, only find their width."""
 
     def build(draft: Draft) -> dict[str, JsonValue]:
+        if labels and isinstance(encoder.part, ClassNames):
+            classes = workspace.labels(labels).classes or []
+            encoder.part.require_classes(workspace.state(encoder.ref), classes, data.title)
         if labels and encoder.part.stores_features:
             train, test = _encode_labelled(workspace, data, labels, encoder)
             State(arrays={"train": train, "test": test}).save(draft.folder)

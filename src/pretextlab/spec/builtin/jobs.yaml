@@ -89,3 +89,12 @@ jobs:
       table:
         low_confidence: {encoder: *columns, head: {kind: logistic}}
         forest_low_confidence: {encoder: *columns, head: {kind: forest}}
+  names:
+    files: [names/*.parquet, ../suite/text/banking77.parquet]
+    source: *classes
+    evaluation: {metric: accuracy, budgets: [0, 1, 5], per_class: true}
+    methods:
+      text:
+        fit: {use: fit, classes: true, model: &minilm sentence-transformers/all-MiniLM-L6-v2}
+        frozen: {encoder: &frozen {kind: pretrained, model: *minilm}, head: {kind: logistic, C: 10}}
+        nearest_name: {encoder: {kind: class_names, of: *frozen}, head: {kind: nearest_name}}
