@@ -120,7 +120,7 @@ def main():
     mode.add_argument("--rounds", action="store_true")
     given, table = parser.parse_args(), {}
     if given.rounds and given.encoder:
-        parser.error("pretextlab.suggest takes no encoder.")
+        parser.error("--rounds is measured without an encoder.")
     warnings.simplefilter("ignore")
     study = rounds if given.rounds else detection
     for data in suite_sets(given.suite, given.only):

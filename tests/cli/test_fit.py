@@ -182,3 +182,15 @@ def test_the_deployment_fits_tags_which_predict_writes_and_a_server_gives(lab, t
     found = [one["prediction"] for one in answers]
     assert np.mean([own == it for own, it in zip(tags, found, strict=True)]) > 0.8
     assert [tags_in(cell, ";") for cell in pd.read_csv(out)["prediction"]] == found
+
+
+def test_the_deployment_fits_class_names_alone_and_a_server_gives_them(lab, folder):
+    (names := folder / "names.txt").write_text("\n".join(f"n{it}: t{it}w1 t{it}w2" for it in "012"))
+    pd.DataFrame({"text": TEXTS}).to_csv(data := folder / "unread.csv", index=False)
+    succeeded(lab.deployment_run("fit/custom", f"data={data}", f"classes={names}"))
+    summary = json.loads(succeeded(lab.run("runs", "unread", "--json")))
+    assert summary["estimate"]["value"] is None and "there is no estimate" in summary["answer"]
+    with served(lab, f"runs:/{summary['mlflow_run_id']}/model") as ask:
+        found = pd.DataFrame(ask([{"text": text} for text in TEXTS]).json()["predictions"])
+    assert list(found) == ["prediction", "confidence", "novelty"]
+    assert np.mean(found["prediction"] == [f"n{topic}" for topic in TOPICS]) > 0.9

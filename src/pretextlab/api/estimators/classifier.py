@@ -118,7 +118,8 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
         values, known = known_labels(X, y, caller, "classes", self.missing_labels, listed)
         given = np.array(values[known].tolist())
         if len(given):
-            check_classification_targets(given)
+            # Twice, since it warns where most labels are alone in their class, as few labels are.
+            check_classification_targets(np.tile(given, 2))
         if named:
             require_named(given.tolist(), named, "y")
         elif len(found := np.unique(given).tolist()) == 1:
