@@ -90,6 +90,26 @@ def test_no_row_is_read_from_a_default_fit(tmp_path, kind, count, numbers):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("error:.*keeps training rows")
+@pytest.mark.parametrize("job", ["tags", "names", "numbers"])
+def test_no_row_is_read_from_a_fit_for_another_job(tmp_path, job):
+    data, classes, raw, names = generated("table" if job == "numbers" else "text", 130)
+    model, labels = {
+        "tags": (
+            pretextlab.FewLabelTagger(),
+            [[one, 3 + at % 2] for at, one in enumerate(classes)],
+        ),
+        "names": (
+            pretextlab.FewLabelClassifier(classes={it: WORDS[it] for it in range(3)}),
+            classes,
+        ),
+        "numbers": (pretextlab.FewLabelRegressor(), np.exp(classes + np.arange(130) / 99)),
+    }[job]
+    model.fit(data, [*labels[:24], *[None] * 106]).save(tmp_path / "model")
+    assert what_is_readable(tmp_path / "model", data, raw, names) == set()
+
+
+@pytest.mark.slow
 def test_no_row_is_read_from_a_fit_in_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 100)
     monkeypatch.setattr(kernel, "MOST_LEFT_OUT_ROWS", 200)

@@ -9,6 +9,7 @@ from encoding import fit, image_rows, images_of, number_rows, table_of, texts_of
 from safetensors.numpy import load_file, save_file
 
 import pretextlab
+from pretextlab.encoders.class_names import ClassNames
 from pretextlab.encoders.pretext.views.sentence_encoder import SentenceEncoder
 from pretextlab.encoders.pretext.views.text import Sentences
 from pretextlab.encoders.pretrained.encoder import Pretrained
@@ -178,3 +179,40 @@ def test_dinov2_knows_another_crop_of_a_photograph(tmp_path, size):
     features = fit(encoder, images_of(tmp_path, crops))[0](image_rows(crops))
     alike = features @ features.T
     assert min(alike[0, 1], alike[2, 3]) > alike[:2, 2:].max() + 0.3
+
+
+@pytest.fixture(scope="module")
+def siglip(tmp_path_factory):
+    """A tiny model of images and text, with random weights."""
+    hf, tokenizers = pytest.importorskip("transformers"), pytest.importorskip("tokenizers")
+    folder = tmp_path_factory.mktemp("siglip")
+    words = tokenizers.Tokenizer(
+        tokenizers.models.WordLevel({word: at for at, word in enumerate(WORDS)}, "[UNK]")
+    )
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    hf.PreTrainedTokenizerFast(tokenizer_object=words, pad_token="[PAD]").save_pretrained(folder)
+    text = TINY | {"vocab_size": len(WORDS), "max_position_embeddings": 8}
+    vision = TINY | {"image_size": 32, "patch_size": 8}
+    hf.SiglipModel(hf.SiglipConfig(text_config=text, vision_config=vision)).save_pretrained(folder)
+    steps = {"image_processor_type": "SiglipImageProcessor", "size": {"height": 32, "width": 32}}
+    (folder / "preprocessor_config.json").write_text(json.dumps(steps))
+    return folder
+
+
+def test_images_are_as_close_to_class_names_as_the_model_itself_finds(siglip, models, tmp_path):
+    import transformers as hf
+
+    def named(model):
+        of = {"kind": "pretrained", "model": str(model)}
+        return fit(ClassNames(of=of, classes=["Red", "green"]), images_of(tmp_path, IMAGES))[0]
+
+    tokens = hf.PreTrainedTokenizerFast.from_pretrained(siglip)(
+        ["a photo of red.", "a photo of green."], padding="max_length", max_length=8
+    ).convert_to_tensors("pt")
+    pixels = hf.AutoImageProcessor.from_pretrained(siglip)(list(IMAGES), return_tensors="pt")
+    found = hf.SiglipModel.from_pretrained(siglip)(**tokens, **pixels)
+    expected = unit(found.image_embeds) @ unit(found.text_embeds).T
+    np.testing.assert_allclose(named(siglip)(image_rows(IMAGES))[:, -2:], expected, atol=1e-5)
+    assert np.abs(expected[:, 0] - expected[:, 1]).min() > 1e-4
+    with pytest.raises(InputError, match="cannot compare class names with images"):
+        named(models / "vit")

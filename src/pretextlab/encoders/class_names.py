@@ -15,6 +15,7 @@ from pretextlab.encoders.base import (
     Role,
     Training,
     Transform,
+    in_batches,
     memory_to_read,
 )
 from pretextlab.encoders.pretrained.encoder import Pretrained
@@ -42,6 +43,7 @@ NEEDS_TEXT_OR_IMAGES = (
 CAPTION = "a photo of {}."
 # For a plan, while the classes are still to be read from the labels.
 TYPICAL_CLASSES = 20
+_COMPARED_ROWS = 500
 
 
 class ClassNames(Encoder):
@@ -59,7 +61,7 @@ class ClassNames(Encoder):
     """The encoders in which rows and names are compared, by default `of`. For images each must be
     a `pretrained` model of images and text."""
     weights: list[PositiveFloat] | None = None
-    """How much each of `by` counts. By default they are equal."""
+    """How much each of `by` counts, once their cosines vary alike. By default they are equal."""
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -120,16 +122,16 @@ class ClassNames(Encoder):
             each = [_as_texts(training, read, texts) for read in training.inputs[1:]]
             warnings = _on_unread(texts, each)
         arrays = {f"names_{at}": names for at, names in enumerate(each)}
-        return State({"classes": classes}, arrays, warnings=warnings)
+        settings = {"classes": classes, "shares": self._shares(training, each)}
+        return State(settings, arrays, warnings=warnings)
 
     def restore(self, state: State, inputs: Sequence[Transform]) -> Transform:
         features_of, *readers = inputs
-        weights = np.array(self.weights or [1] * len(readers))
-        shares = (weights / weights.sum()).tolist()
+        shares = state.settings["shares"]
 
         def transform(rows: pa.Table) -> Matrix:
             closeness = sum(
-                share * dense(unit_rows(read(rows)) @ state.arrays[f"names_{at}"].T)
+                share * _cosines(read(rows), state.arrays[f"names_{at}"])
                 for at, (read, share) in enumerate(zip(readers, shares, strict=True))
             )
             if sparse.issparse(features := features_of(rows)):
@@ -147,6 +149,15 @@ class ClassNames(Encoder):
                 f"No row that is scored or trained on has the named classes {listing(unused)}. "
                 "Label some, or list only the others in the encoder's `classes`."
             )
+
+    def _shares(self, training: Training, names: list[Matrix]) -> list[float]:
+        """The weight of each of `by`. One model's cosines vary far less than another's."""
+        weights = np.array(self.weights or [1] * len(names), float)
+        if len(names) > 1:
+            rows = training.rows(_COMPARED_ROWS)
+            for at, read in enumerate(training.inputs[1:]):
+                weights[at] /= centre_and_spread(_cosines(in_batches(read, rows), names[at]))[1]
+        return [float(one) for one in weights / weights.sum()]
 
     def _models_of_both(self) -> list[Pretrained]:
         models = [one for one in self._readers if isinstance(one, Pretrained)]
@@ -173,6 +184,19 @@ def require_class_names(head: str, encoder: Encoder) -> None:
 def features_and_closeness(features: Matrix, classes: int) -> tuple[Matrix, Array]:
     """Split what the encoder gives into features (n, d) and closeness (n, classes)."""
     return features[:, :-classes], dense(features[:, -classes:]).astype(np.float64)
+
+
+def centre_and_spread(scores: Array) -> tuple[Array, float]:
+    """The mean (classes,) of `scores` (n, classes), and then their deviation within a row."""
+    if not len(scores):
+        return np.zeros(scores.shape[1]), 1.0
+    centre = scores.mean(axis=0)
+    spread = float(np.sqrt((scores - centre).var(axis=1).mean()))
+    return centre, spread if spread > 1e-6 else 1.0
+
+
+def _cosines(rows: Matrix, names: Matrix) -> Array:
+    return dense(unit_rows(rows) @ names.T)
 
 
 def _classes_of_labels(dataset: Dataset) -> list[str]:

@@ -9,7 +9,11 @@ from scipy import special
 
 from pretextlab.arrays import Array, Matrix, dense, stacked
 from pretextlab.encoders.base import Encoder
-from pretextlab.encoders.class_names import features_and_closeness, require_class_names
+from pretextlab.encoders.class_names import (
+    centre_and_spread,
+    features_and_closeness,
+    require_class_names,
+)
 from pretextlab.heads.base import AnyHead, Examples, Head, outputs_of
 from pretextlab.heads.logistic import LogisticHead
 from pretextlab.heads.matrices import class_sums
@@ -23,8 +27,8 @@ NAME_WORTH, ENOUGH_LABELS = 3, 20
 # Each class gets up to so many guessed rows. Only the first few may be nearer to another class.
 MOST_GUESSES, FEWEST_GUESSES = 50, 5
 # In choosing them, the weights of the lead over the next class, and of a class's first label.
-_LEAD_WEIGHT, _LABEL_WEIGHT = 2.0, 0.5
-# The weight of the nearest name in a prediction, before any label.
+_LEAD_WEIGHT, _LABEL_WEIGHT = 2.0, 0.25
+# The weight of the nearest name in a prediction, beside MOST_GUESSES a class and no label.
 _NAME_WEIGHT = 0.3
 # The prior log odds that the names mean something, and the share of labels that defy even those.
 _LOG_ODDS_OF_MEANING, _DEFIANT = 4.0, 0.2
@@ -80,7 +84,8 @@ class ClassNamesHead(Head):
             # A head that has seen all classes' rows chooses better ones than the names did.
             found = outputs_of(self._inner, state, known.others, known.count)
             state = self._fit_with(known, scores + _standardised(np.log(found)))
-        weight = _NAME_WEIGHT * known.trust / np.sqrt(1 + known.sizes.mean()) / known.spread
+        evidence = (1 + known.sizes.mean()) * known.most_guesses / MOST_GUESSES
+        weight = _NAME_WEIGHT * known.trust / np.sqrt(evidence) / known.spread
         settings = state.settings | {"name_weight": float(weight)}
         return State(settings, state.arrays | {"usual_closeness": known.usual})
 
@@ -118,6 +123,7 @@ class _Evidence:
         usual: (classes,) each name's mean closeness. Some are close to everything.
         spread: The deviation of a row's closeness among the names.
         trust: The probability that the names mean something, given the labels.
+        most_guesses: How many rows may stand in for a class's labels.
     """
 
     def __init__(self, examples: Examples) -> None:
@@ -128,7 +134,7 @@ class _Evidence:
         self.rows, of_rows = features_and_closeness(examples.features, self.count)
         self.others, of_others = features_and_closeness(others, self.count)
         both = np.vstack([of_rows, of_others])
-        self.usual, self.spread = _centre_and_spread(both)
+        self.usual, self.spread = centre_and_spread(both)
         of_rows, self._by_name = np.split((both - self.usual) / self.spread, [len(of_rows)])
         likely = special.softmax(of_rows, axis=1)[np.arange(len(of_rows)), self.labels]
         evidence = np.log((1 - _DEFIANT) * self.count * likely + _DEFIANT).sum()
@@ -136,6 +142,8 @@ class _Evidence:
         is_worth_it = (self.sizes < ENOUGH_LABELS) & (self.trust > 1e-3)
         self._wanting = np.flatnonzero(is_worth_it | (self.sizes == 0))
         self.is_guessing = bool(len(self._wanting) and len(of_others))
+        # At most half of an even share, so that the rows between two classes are left out.
+        self.most_guesses = int(np.clip(len(both) // self.count // 2, 1, MOST_GUESSES))
 
     def scores(self) -> Array:
         """(m, classes) how well each unlabelled row fits a class's name and its labelled rows."""
@@ -152,24 +160,13 @@ class _Evidence:
             return self.labels[:0], self.labels[:0]
         second, first = np.partition(scores, -2, axis=1)[:, -2:].T[:, :, None]
         leads = scores - np.where(scores == first, second, first)
-        # At most half of an even share, so that the rows between two classes are left out.
-        most = np.clip(len(scores) // self.count // 2, 1, MOST_GUESSES)
         merits = (scores + _LEAD_WEIGHT * leads)[:, self._wanting]
-        best = np.argsort(-merits, axis=0, kind="stable")[:most]
+        best = np.argsort(-merits, axis=0, kind="stable")[: self.most_guesses]
         codes = np.broadcast_to(self._wanting, best.shape)
-        kept = (leads[best, codes] > 0) | (np.arange(most)[:, None] < FEWEST_GUESSES)
+        kept = (leads[best, codes] > 0) | (np.arange(len(best))[:, None] < FEWEST_GUESSES)
         return best[kept], codes[kept]
 
 
-def _centre_and_spread(scores: Array) -> tuple[Array, float]:
-    """The mean (classes,) of `scores` (n, classes), and then their deviation within a row."""
-    if not len(scores):
-        return np.zeros(scores.shape[1]), 1.0
-    centre = scores.mean(axis=0)
-    spread = float(np.sqrt((scores - centre).var(axis=1).mean()))
-    return centre, spread if spread > 1e-6 else 1.0
-
-
 def _standardised(scores: Array) -> Array:
-    centre, spread = _centre_and_spread(scores)
+    centre, spread = centre_and_spread(scores)
     return np.asarray((scores - centre) / spread)

@@ -10,8 +10,9 @@ from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.spec.pooled import pooled
 from pretextlab.spec.recipes import Recipe, recipes_for
 
-# Beside psi, which finds a name's topic, the weight of the model itself and of the very words.
-_PLAIN_WEIGHT = 0.25
+# In comparing rows with names. psi finds a name's topic, and the model also knows names that are
+# no topic, such as "negative".
+_PSI_WEIGHT, _MODEL_WEIGHT, _WORDS_WEIGHT = 1.0, 2.0, 0.15
 
 
 def with_class_names(
@@ -31,12 +32,19 @@ def with_class_names(
     found = {}
     for name, one in recipes.items():
         if one.weight:
-            head: Document = {"kind": "class_names", "of": one.head}
+            head: Document = {"kind": "class_names", "of": _for_guesses(one.head)}
             found[f"{name}_named"] = replace(one, encoder=shared | {"of": one.encoder}, head=head)
         if not one.learned and not name.endswith("_pooled"):
             found[name] = replace(one, weight=0)
     plain: Document = {"kind": "pretrained", "model": model} if model else {"kind": "tfidf"}
     return found | {"nearest_name": Recipe(names | {"of": plain}, {"kind": "nearest_name"})}
+
+
+def _for_guesses(head: Document) -> Document:
+    """On guessed rows, least squares falls well behind."""
+    if head["kind"] != "ridge":
+        return head
+    return {"kind": "logistic", "C": 10, "pooled": head.get("pooled", False)}
 
 
 def _compared_by(info: DatasetInfo, model: str | None, rows: int) -> Document:
@@ -50,6 +58,6 @@ def _compared_by(info: DatasetInfo, model: str | None, rows: int) -> Document:
         raise InputError(NEEDS_TEXT_OR_IMAGES)
     first = next(iter(recipes_for("text", model, rows=rows).values()))
     # With too few rows for a psi, the first is the model itself, or the words.
-    plain = [*frozen, pooled({"kind": "tfidf"})]
-    by = [first.encoder, *plain] if first.learned else plain
-    return {"by": [*by], "weights": [1, *[_PLAIN_WEIGHT] * (len(by) - 1)]}
+    by = [(first.encoder, _PSI_WEIGHT)] if first.learned else []
+    by += [*((one, _MODEL_WEIGHT) for one in frozen), (pooled({"kind": "tfidf"}), _WORDS_WEIGHT)]
+    return {"by": [one for one, _ in by], "weights": [weight for _, weight in by]}
