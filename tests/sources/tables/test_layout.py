@@ -1,5 +1,5 @@
 import pytest
-from table_files import all_rows, csv_text, ingested, people, reviews, saved
+from table_files import all_rows, by_row, csv_text, ingested, people, reviews, saved
 
 from pretextlab.errors import InputError
 
@@ -80,3 +80,12 @@ def test_trec_as_it_stands(real_data, tmp_path):
     assert (dataset.count("train"), dataset.count("test")) == (5452, 500)
     labels = {row["@label"] for row in all_rows(dataset)}
     assert labels == {"ABBR", "DESC", "ENTY", "HUM", "LOC", "NUM"}
+
+
+@pytest.mark.parametrize("broken", ["\nStarts with a break", "Two lines,\nof one text"])
+def test_a_line_break_in_a_csv_of_one_column_parts_no_row(tmp_path, broken):
+    texts = [text for text, _ in reviews()]
+    texts[5] = broken
+    found = by_row(ingested(saved(tmp_path, [[text] for text in texts])), "text")
+    in_order = [found[row] for row in sorted(found)]
+    assert [it.split() for it in in_order] == [it.split() for it in texts[1:]]

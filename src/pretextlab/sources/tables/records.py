@@ -12,6 +12,7 @@ from threading import Lock
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import EDGE
 from pretextlab.sources.columns.tags import as_cell
+from pretextlab.sources.tables.files import suffix_of
 from pretextlab.sources.tables.limits import MAX_ROW, too_long
 
 BLANKS, LABEL_TEXT, LINES = " ", "label text", "lines"
@@ -91,7 +92,8 @@ def read_records(
                 continue
             # Many TSV writers do not quote. If every line is a full row, the quotes are just text.
             tabs = {text.count("\t") for text in lines[at : at + used]}
-            if not (separator == "\t" and used > 1 and tabs == {width - 1}):
+            is_one_csv_column = width == 1 and suffix_of(path) == ".csv"
+            if is_one_csv_column or not (separator == "\t" and used > 1 and tabs == {width - 1}):
                 return fields, used
             if counts is not None and len(fields) == width and not tidy:
                 counts["Quotes around whole rows, taken for text and not for one cell"] += 1
