@@ -49,8 +49,11 @@ def test_labels_take_over_from_wrong_names():
 
 
 def test_suggest_asks_about_every_class():
-    rows = pretextlab.suggest(TEXTS, 6, classes=CLASSES)
+    rows = pretextlab.suggest(TEXTS, 3, classes=CLASSES)
     assert set(TOPICS[rows]) == {0, 1, 2}
+    labels = np.where(np.isin(np.arange(300), rows[:2]), NAMES[TOPICS], None)
+    more, reasons = pretextlab.suggest(TEXTS, 4, labels, classes=CLASSES, return_reasons=True)
+    assert "uncertain" in reasons and not set(more) & set(rows[:2])
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,6 @@ from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows
 from pretextlab.pipeline.steps.results import Data, Fitted
 from pretextlab.pipeline.steps.saved import saved_part
 from pretextlab.pipeline.steps.workspace import Workspace
-from pretextlab.sources.class_names import Described
 from pretextlab.spec.method import Method
 from pretextlab.spec.pooled import rows_kept_warnings
 from pretextlab.store.state import State
@@ -67,7 +66,7 @@ def fit_model(
     Decisions among classes maximise `metric`, by default balanced accuracy, and the estimate is
     of that metric.
     """
-    named = list(classes_named_by(candidates))
+    named = list(named_classes(one.method.features for one in candidates.values()))
     workspace, rows = run.workspace, run(select_labelled_rows, data, classes=named)
     labels = workspace.labels(rows)
     if not named:
@@ -137,10 +136,6 @@ def fit_model(
     encoders = [tried[name].features.encoder for name in blended]
     warnings = list(dict.fromkeys(text for encoder in encoders for text in encoder.warnings))
     return Fit(predictor, encoders, labels, expected, scores, warnings + warnings_on_rows(members))
-
-
-def classes_named_by(candidates: Mapping[str, Candidate]) -> Described:
-    return named_classes(one.method.features for one in candidates.values())
 
 
 def warnings_on_rows(members: Sequence[Member]) -> list[str]:

@@ -19,7 +19,7 @@ from pretextlab.pipeline.fit.choosing import (
     uncertain_rows,
     uncertainty_of,
 )
-from pretextlab.pipeline.fit.fitting import Candidate, Fit, classes_named_by, fit_model
+from pretextlab.pipeline.fit.fitting import Candidate, Fit, fit_model
 from pretextlab.pipeline.fit.novelty import landmarks_in, map_rows
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.fitting import fit_with_inputs
@@ -82,7 +82,7 @@ def suggest_rows(
     some = labels.train_rows[sample_rows(len(labels.train), MAX_CONSIDERED, seed, "known rows")]
     rows, known = dataset.take("train", considered), dataset.take("train", some)
     positions = rows[ROW].to_numpy()
-    if labels.is_varied or classes_named_by(candidates):
+    if labels.is_varied:
         fit = fit_model(run, data, candidates, seed)
         novel, unsure = _chosen_by(fit, run, data, rows, known, count)
         return Suggestion(positions[np.append(novel, unsure)], "uncertain", labels.task, len(novel))
