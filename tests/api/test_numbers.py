@@ -68,5 +68,5 @@ def test_too_few_labels_give_predictions_without_intervals(tmp_path):
 
 
 def test_a_constant_target_gets_one_message():
-    with pytest.raises(InputError, match=r"are 2\.5, and so there is nothing to learn"):
+    with pytest.raises(InputError, match=r"are 2\.5, and from 1 value there is nothing to learn"):
         FewLabelRegressor().fit(KNOWN, first(20, np.full(90, 2.5)))

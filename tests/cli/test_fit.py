@@ -171,7 +171,7 @@ def test_the_deployment_fits_tags_which_predict_writes_and_a_server_gives(lab, t
     split = ["test"] * 20 + ["train"] * 180
     rows = pd.DataFrame({"text": texts, "tags": cells, "split": split})
     rows.to_csv(data := tmp_path / "tickets.csv", index=False)
-    options = f"data={data}", "label=tags", 'overrides=["source.task=tags"]'
+    options = f"data={data}", "label=tags", 'overrides=["source.task=tags", "source.split=split"]'
     succeeded(lab.deployment_run("fit/custom", *options))
     summary = json.loads(succeeded(lab.run("runs", "tickets", "--json")))
     assert summary["data"]["classes"] == Counter(tag for own in tags[20:80] for tag in own)

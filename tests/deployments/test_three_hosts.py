@@ -96,7 +96,9 @@ def figures(summary):
 )
 def test_three_hosts_give_the_figures_of_one_machine(lab, tmp_path, across, alone):
     threads = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-    variables = threads | ({} if FULL else IMPATIENT)
+    # These choose the kernels, and so the last digits.
+    kernels = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
+    variables = kernels | threads | ({} if FULL else IMPATIENT)
     with three_hosts(tmp_path, lab.home.with_name("empty"), **variables) as site:
         (one := tmp_path / "one").mkdir()
         for folder in (one, site.driver.home):

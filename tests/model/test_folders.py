@@ -76,7 +76,7 @@ def test_a_folder_of_embeddings_is_data(predictor, tmp_path):
 def test_no_rows_give_a_folder_that_has_the_columns(predictor, tmp_path):
     pd.read_csv(FEW)[:0].to_parquet(tmp_path / "none.parquet")
     assert predict_file(predictor, tmp_path / "none.parquet", tmp_path / "out") == 0
-    assert list(pd.read_parquet(tmp_path / "out")) == prediction.COLUMNS
+    assert list(pd.read_parquet(tmp_path / "out")) == ["name", *predictor.columns.names]
 
 
 def test_an_untouched_folder_is_replaced_and_a_corrected_one_is_not(predictor, url):

@@ -98,7 +98,7 @@ def test_tags(run, tmp_path):
     expected = metrics.average_precision_score(TAGS[TRAIN:], model.predict_proba(ROWS[TRAIN:]))
     assert first_draw(found, "average_precision") == pytest.approx(expected)
     expected = model.score(ROWS[TRAIN:], LABELS["tags"][TRAIN:])
-    assert first_draw(found, "macro_f1") == pytest.approx(expected)
+    assert first_draw(found, "micro_f1") == pytest.approx(expected)
 
 
 @pytest.mark.slow

@@ -155,10 +155,12 @@ def _require_varied(labels: Labels, title: str) -> None:
             "choose rows to label, or name the classes with --classes."
         )
     if not labels.is_varied:
-        why = "from 1 class" if labels.task == "classes" else "so"
+        what = (
+            "class" if labels.task == "classes" else "value" if labels.train[1:].size else "sample"
+        )
         raise InputError(
-            f"All labels of {title} are {labels.first_label!r}, and {why} there is nothing to "
-            "learn. Label rows of another kind."
+            f"All labels of {title} are {labels.first_label!r}, and from 1 {what} there is nothing "
+            "to learn. Label rows of another kind."
         )
 
 
