@@ -16,6 +16,7 @@ from pretextlab.pipeline.user_source import source_for
 from pretextlab.sources import blocks
 from pretextlab.spec.recipes import Recipe
 
+pytestmark = pytest.mark.slow
 COLUMNS, TFIDF, RIDGE = {"kind": "columns"}, {"kind": "tfidf"}, {"kind": "ridge"}
 WORDS = [f"{a}{b}{c}x" for a in "bcdfghjklm" for b in "aeiou" for c in "bcdfghjklmnp"]
 
@@ -81,7 +82,7 @@ def readable_after_a_run(folder, kind, count, **changes):
         ("text", 130, True),
         ("vectors", 130, False),
         ("mixed", 130, False),
-        pytest.param("image", 130, False, marks=pytest.mark.slow),
+        ("image", 130, False),
     ],
 )
 @pytest.mark.filterwarnings("error:.*keeps training rows")
@@ -89,7 +90,6 @@ def test_no_row_is_read_from_a_default_fit(tmp_path, kind, count, numbers):
     assert readable_after_a_fit(tmp_path, kind, count, numbers=numbers) == set()
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("error:.*keeps training rows")
 @pytest.mark.parametrize("job", ["tags", "names", "numbers"])
 def test_no_row_is_read_from_a_fit_for_another_job(tmp_path, job):
@@ -109,14 +109,12 @@ def test_no_row_is_read_from_a_fit_for_another_job(tmp_path, job):
     assert what_is_readable(tmp_path / "model", data, raw, names) == set()
 
 
-@pytest.mark.slow
 def test_no_row_is_read_from_a_fit_in_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 100)
     monkeypatch.setattr(kernel, "MOST_LEFT_OUT_ROWS", 200)
     assert readable_after_a_fit(tmp_path, "table", 300) == set()
 
 
-@pytest.mark.slow
 def test_no_row_is_read_from_a_fit_on_a_pretrained_model(tmp_path):
     pytest.importorskip("sentence_transformers")
     import transformers

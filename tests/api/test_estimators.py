@@ -155,6 +155,7 @@ def test_scikit_learn_cross_validates_and_searches_partly_labelled_rows():
 
 
 @pytest.mark.parametrize(("offset", "unit"), [(1.7e9, 1), (0, 1e-9), (-3e15, 1e6)])
+@pytest.mark.slow
 def test_targets_keep_their_precision(offset, unit):
     X = np.random.default_rng(0).normal(size=(190, 2))
     targets = 10 * np.sign(X[:, 0]) + X[:, 1]

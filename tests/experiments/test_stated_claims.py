@@ -36,6 +36,7 @@ def by_name(summary):
     return {claim["name"]: claim for claim in summary["claims"]}
 
 
+@pytest.mark.slow
 def test_verdicts_come_from_the_run_and_are_shown_and_repeated(treebank, capsys):
     mine = "{says: '<b>Words</b> win & lead', method: raw, beats: psi_exact, at: [10, 10]}"
     summary = on_sst(treebank, f"claims.mine={mine}").summary
@@ -85,6 +86,7 @@ def test_the_papers_claims_are_not_tested_on_another_source_and_can_be_removed()
 
 
 @pytest.mark.parametrize(("first", "verdict"), [("light", "holds"), ("noise", "fails")])
+@pytest.mark.slow
 def test_two_labels_are_compared_at_unit_variance(tmp_path, first, verdict):
     """The light is what the rim and the centre share. The noise is a number of a smaller scale."""
     random = np.random.default_rng(0)
@@ -107,6 +109,7 @@ def test_two_labels_are_compared_at_unit_variance(tmp_path, first, verdict):
     assert abs(claims["mse"]["estimate"]) == pytest.approx(1, abs=0.4)
 
 
+@pytest.mark.slow
 def test_a_study_is_judged_by_its_own_repeats():
     gone = "claims.gone={says: gone, method: psi, beats: nothing}"
     changes = [*(f"study.{setting}" for setting in STUDY), gone]

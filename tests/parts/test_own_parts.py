@@ -65,6 +65,7 @@ def test_the_example_of_the_manual_runs(tmp_path):
     assert found["psi"].transform([np.zeros((8, 8), np.uint8)]).shape == (1, 12)
 
 
+@pytest.mark.slow
 def test_a_source_a_view_and_a_learner_make_a_pretext(tmp_path):
     name = module(tmp_path, PRETEXT)
     kinds = {"source": "Blobs", "views": "Halves", "learner": "LeastSquares"}
@@ -77,6 +78,7 @@ def test_a_source_a_view_and_a_learner_make_a_pretext(tmp_path):
 
 
 @pytest.mark.parametrize("edited", ["the part", "its helper"])
+@pytest.mark.slow
 def test_changed_code_never_gives_the_stored_result(tmp_path, edited):
     helper = module(tmp_path, "KEPT = 16\n")
     text = MODULE.replace('state.arrays["axes"]', f'state.arrays["axes"][:, :{helper}.KEPT]')
@@ -177,6 +179,7 @@ class Net(torch.nn.Linear):
         ("from_the_environment.npy", None),
     ],
 )
+@pytest.mark.slow
 def test_changed_weights_never_give_the_stored_result(tmp_path, monkeypatch, file, settings):
     name, axes = module(tmp_path, LOADING), np.random.default_rng(0).normal(size=(64, 16))
     backbone = {"kind": "joint_embedding", "backbone": f"{name}:Net", "epochs": 0, "flip": False}

@@ -18,6 +18,7 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_changed_setting_recomputes_only_what_depends_on_it(run, tmp_path):
     first = run()
     assert run().computed == set() and run().summary == first.summary
@@ -34,6 +35,7 @@ def test_a_changed_setting_recomputes_only_what_depends_on_it(run, tmp_path):
     assert steps[0] == steps[1]
 
 
+@pytest.mark.slow
 def test_a_deleted_entry_is_rebuilt_and_nothing_after_it(run):
     first = run()
     shutil.rmtree(first.workspace.store.folder(first.outcomes["psi_exact"].encoder.ref))
