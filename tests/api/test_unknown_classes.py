@@ -20,13 +20,6 @@ FIRST = np.arange(400) < 24
 LABELS = np.where(FIRST & (TOPICS < 3), np.array(list("abcd"))[TOPICS], None)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def home(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PRETEXTLAB_HOME", str(tmp_path_factory.mktemp("home")))
-        yield
-
-
 @pytest.fixture(scope="module")
 def model():
     return FewLabelClassifier().fit(TEXTS, LABELS)

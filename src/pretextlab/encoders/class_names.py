@@ -23,7 +23,7 @@ from pretextlab.encoders.pretrained.files import find_model
 from pretextlab.encoders.pretrained.images import encode_captions, require_text_half
 from pretextlab.encoders.side_by_side import require_one_weight_each
 from pretextlab.errors import InputError
-from pretextlab.neighbours.search import unit_rows
+from pretextlab.neighbours.search import squared_lengths, unit_rows
 from pretextlab.parts.sizes import MemoryNeed, Sizes, Width
 from pretextlab.sources.class_names import Described, given_classes, require_named, words_for
 from pretextlab.sources.classes import classes_in, task_of
@@ -217,13 +217,13 @@ def _as_texts(training: Training, read: Transform, texts: list[str]) -> Matrix:
         rows = rows.set_column(rows.column_names.index(column), field, cells)
     found = unit_rows(read(rows))
     names, nothing = found[: len(texts)], found[np.full(len(texts), len(texts))]
-    is_read = _lengths(names - nothing) > 1e-4
+    is_read = squared_lengths(names - nothing) > 1e-4**2
     return sparse.diags_array(is_read, dtype=np.float32) @ names
 
 
 def _on_unread(texts: list[str], each: list[Matrix]) -> list[str]:
     """Warn of the names that no encoder could read, and refuse if that is all of them."""
-    lengths = sum(map(_lengths, each), np.zeros(len(texts)))
+    lengths = sum(map(squared_lengths, each), np.zeros(len(texts)))
     unread = [text for text, length in zip(texts, lengths, strict=True) if not length]
     remedy = (
         "Describe each in words that the texts use, or name a pretrained encoder, such as "
@@ -236,7 +236,3 @@ def _on_unread(texts: list[str], each: list[Matrix]) -> list[str]:
         f"fit no other: {listing(unread)}. {remedy}"
     )
     return [warning] if unread else []
-
-
-def _lengths(rows: Matrix) -> Array:
-    return np.asarray(np.sqrt((rows * rows).sum(axis=1)))

@@ -53,6 +53,13 @@ class Examples:
     seed: int = 0
     weights: Array | None = None
 
+    @property
+    def task(self) -> Task:
+        """What the labels are: "classes", "numbers" or "tags"."""
+        if self.n_classes is None:
+            return "numbers"
+        return "tags" if self.labels.ndim == 2 else "classes"
+
     def targets(self) -> Array:
         """The labels as a matrix of float64.
 

@@ -14,10 +14,11 @@ from pretextlab.encoders.class_names import (
     features_and_closeness,
     require_class_names,
 )
-from pretextlab.heads.base import AnyHead, Examples, Head, outputs_of
+from pretextlab.heads.base import AnyHead, Examples, outputs_of
 from pretextlab.heads.logistic import LogisticHead
 from pretextlab.heads.matrices import class_sums
 from pretextlab.heads.shallow import WeightedHead
+from pretextlab.heads.wrapping import WrappingHead
 from pretextlab.neighbours.search import unit_rows
 from pretextlab.parts.sizes import MemoryNeed, Sizes
 from pretextlab.store.state import State
@@ -36,7 +37,7 @@ _LOG_ODDS_OF_MEANING, _DEFIANT = 4.0, 0.2
 _UNLABELLED = 20_000
 
 
-class ClassNamesHead(Head):
+class ClassNamesHead(WrappingHead):
     """Fits another head on the labels, and on the unlabelled rows that best fit each class's name.
 
     It needs the encoder `class_names`, and no label. The names count for less with each label, and
@@ -59,11 +60,6 @@ class ClassNamesHead(Head):
             raise ValueError(f"{self.of.kind} cannot learn from class names. Use logistic or ridge")
         return self
 
-    @property
-    def _inner(self) -> Head:
-        assert isinstance(self.of, Head)
-        return self.of
-
     def check(self, encoder: Encoder) -> None:
         require_class_names(self.kind, encoder)
 
@@ -75,8 +71,7 @@ class ClassNamesHead(Head):
         return MemoryNeed(own + (inner.own if isinstance(inner, MemoryNeed) else inner or 0))
 
     def fit(self, examples: Examples) -> State:
-        if examples.n_classes is None or examples.labels.ndim == 2:
-            self.require_task("tags" if examples.n_classes else "numbers")
+        self.require_task(examples.task)
         known = _Evidence(examples)
         scores = known.scores()
         state = self._fit_with(known, scores)

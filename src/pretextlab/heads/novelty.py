@@ -49,8 +49,7 @@ class NoveltyHead(Head):
         return 3 * rows * features.row_bytes + 32 * (MAPPED_ROWS // POOL) ** 2
 
     def fit(self, examples: Examples) -> State:
-        if examples.n_classes is None or examples.labels.ndim == 2:
-            self.require_task("tags" if examples.n_classes else "numbers")
+        self.require_task(examples.task)
         rows = [one for one in (examples.features, examples.unlabelled) if one is not None]
         return self.fit_among(Landmarks.of(stacked(rows), examples.seed), examples)
 

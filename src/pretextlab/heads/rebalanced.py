@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 from pretextlab.arrays import Array, Matrix
 from pretextlab.heads.base import AnyHead, Examples, Head, outputs_of
 from pretextlab.heads.forest import ForestHead
-from pretextlab.parts.sizes import MemoryNeed, Sizes
+from pretextlab.heads.wrapping import WrappingHead
 from pretextlab.store.state import State
 
 
-class RebalancedHead(Head):
+class RebalancedHead(WrappingHead):
     """Divides the probabilities of another head by each class's share of the labels.
 
     That is the best decision for balanced accuracy. It helps a forest far more than weights do.
@@ -32,14 +32,6 @@ class RebalancedHead(Head):
         if not isinstance(self.of, Head) or self.of.sees_unlabelled:
             raise ValueError(f"{self.of.kind} cannot be rebalanced. Use a head such as forest")
         return self
-
-    @property
-    def _inner(self) -> Head:
-        assert isinstance(self.of, Head)
-        return self.of
-
-    def memory(self, sizes: Sizes) -> MemoryNeed | float | None:
-        return self.of.memory(sizes)
 
     def fit(self, examples: Examples) -> State:
         state = self._inner.fit(examples)

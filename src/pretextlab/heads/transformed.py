@@ -12,7 +12,7 @@ from pretextlab.encoders.base import Encoder
 from pretextlab.evaluation.labels import Task
 from pretextlab.heads.base import AnyHead, Examples, Head
 from pretextlab.heads.ridge import RidgeHead
-from pretextlab.parts.sizes import MemoryNeed, Sizes
+from pretextlab.heads.wrapping import WrappingHead
 from pretextlab.store.state import State
 
 LEAST_SKEW = 0.5
@@ -59,7 +59,7 @@ class PowerTransform:
         return np.asarray(self.unit * (curved + beyond - self.shift).clip(0))
 
 
-class TransformedHead(Head):
+class TransformedHead(WrappingHead):
     """Fits another head on the logarithm or a root of a skewed target, such as a price.
 
     Classes, tags, and numbers that are negative or not skewed reach it unchanged.
@@ -76,11 +76,6 @@ class TransformedHead(Head):
         return self
 
     @property
-    def _inner(self) -> Head:
-        assert isinstance(self.of, Head)
-        return self.of
-
-    @property
     def sees_unlabelled(self) -> bool:  # type: ignore[override]
         return self._inner.sees_unlabelled
 
@@ -93,9 +88,6 @@ class TransformedHead(Head):
 
     def require_task(self, task: Task) -> None:
         self.of.require_task(task)
-
-    def memory(self, sizes: Sizes) -> MemoryNeed | float | None:
-        return self.of.memory(sizes)
 
     def fit(self, examples: Examples) -> State:
         labels = examples.labels.astype(np.float64) if examples.n_classes is None else None

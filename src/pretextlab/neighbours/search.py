@@ -69,7 +69,7 @@ def nearest(
 
 def unit_rows(X: Matrix) -> Matrix:
     """Scale each row to unit length, in float32. A row of zeros stays as it is."""
-    lengths = np.sqrt(_squared_lengths(X))
+    lengths = np.sqrt(squared_lengths(X))
     scales = (1 / np.where(lengths > 0, lengths, 1)).astype(np.float32)
     if not sparse.issparse(X):
         return np.asarray(X * scales[:, None], np.float32)
@@ -78,7 +78,7 @@ def unit_rows(X: Matrix) -> Matrix:
     return scaled
 
 
-def _squared_lengths(X: Matrix) -> Array:
+def squared_lengths(X: Matrix) -> Array:
     if sparse.issparse(X):
         return np.asarray(X.astype(np.float64).power(2).sum(axis=1)).ravel()
     return np.asarray(np.einsum("ij,ij->i", X, X, dtype=np.float64))
@@ -94,7 +94,7 @@ def _dense_search(X: Array, queries: Array, k: int, metric: Metric, exact: bool)
         # Expanding |a - b|^2 loses float32's digits far from the origin.
         centre = X.mean(axis=0, dtype=np.float64)
         X, queries = ((rows - centre).astype(np.float32) for rows in (X, queries))
-        offsets = (-_squared_lengths(X) / 2).astype(np.float32)
+        offsets = (-squared_lengths(X) / 2).astype(np.float32)
     centres, cells = None, [np.arange(len(X))]
     if not exact and len(X) >= _FEWEST_ROWS_FOR_CELLS:
         centres, cells = _cells(X)
@@ -118,7 +118,7 @@ def _dense_search(X: Array, queries: Array, k: int, metric: Metric, exact: bool)
             products = (asked if centres is None else asked[visitors]) @ block.T
             keep_largest(products, visitors, numbers, own_offsets, rows, scores)
         if metric == "euclidean":
-            scores = _squared_lengths(asked)[:, None].astype(np.float32) - 2 * scores
+            scores = squared_lengths(asked)[:, None].astype(np.float32) - 2 * scores
         return rows, scores
 
     return search
@@ -144,7 +144,7 @@ def _sparse_search(X: Matrix, queries: Matrix, k: int, metric: Metric) -> _Searc
         X, queries = unit_rows(X), unit_rows(queries)
         offsets, floor = np.zeros(X.shape[0], np.float32), 0.0
     else:
-        offsets, floor = (-_squared_lengths(X) / 2).astype(np.float32), -np.inf
+        offsets, floor = (-squared_lengths(X) / 2).astype(np.float32), -np.inf
     columns = sparse.csc_array(X)
     common = np.flatnonzero(np.diff(columns.indptr) > _DENSE_SHARE * X.shape[0])
     dense_numbers = np.full(X.shape[1], -1, np.int32)
@@ -156,7 +156,7 @@ def _sparse_search(X: Matrix, queries: Matrix, k: int, metric: Metric) -> _Searc
     def search(part: slice) -> tuple[Array, Array]:
         rows, scores = largest_products(*kernel_arrays(queries[part]), *index, offsets, floor, k)
         if metric == "euclidean":
-            scores = _squared_lengths(queries[part])[:, None] - 2 * scores
+            scores = squared_lengths(queries[part])[:, None] - 2 * scores
         return rows, scores
 
     return search
