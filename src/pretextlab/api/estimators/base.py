@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import astuple, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeAlias, cast
 
@@ -35,6 +35,7 @@ from pretextlab.model.predictor_files import save_predictor
 from pretextlab.parts.registry import resolve
 from pretextlab.pipeline.fit.fitting import fit_model, warnings_on_rows
 from pretextlab.pipeline.fit.request import Prepared, Request, prepare, with_defaults
+from pretextlab.pipeline.fit.suspects import Suspect
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import open_workspace
 from pretextlab.pipeline.user_source import OwnSource
@@ -52,9 +53,10 @@ RandomState: TypeAlias = int | np.random.RandomState | None
 
 
 class FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """The base of the estimators. All that a fit finds is in `predictor_`."""
+    """The base of the estimators. All that a saved model keeps is in `predictor_`."""
 
     predictor_: Predictor
+    suspects_: pd.DataFrame
     n_features_in_: int
     feature_names_in_: NDArray[np.object_]
 
@@ -150,6 +152,10 @@ class FewLabelEstimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         on_names = fit.encoders[0].warnings if classes else ()
         for text in (*fit.predictor.info.warnings, *on_names):
             warnings.warn(_decoded(text, names or {}), stacklevel=3)
+        self.suspects_ = pd.DataFrame(
+            [astuple(one.renamed(names) if names else one) for one in fit.suspects],
+            columns=[field.name for field in fields(Suspect)],
+        ).astype({"row": int, "score": float})
         predictor = replace(fit.predictor, missing_labels=_as_json(self.missing_labels))
         return predictor.with_classes(list(names.values())) if names else predictor
 

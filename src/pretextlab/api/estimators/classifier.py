@@ -46,6 +46,8 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
         classes_: (classes,) the sorted labels.
         estimate_: The score to expect on new rows under `metric`, with its interval.
         reliability_: Each class's recall and precision, confusions, and confidence thresholds.
+        suspects_: A DataFrame of the labels most likely wrong, worst first: `row` (its position
+            in X), `label`, `suggested` and `score`. A saved model does not keep it.
         n_features_in_: The number of columns, after a fit on a DataFrame or an array of numbers.
         feature_names_in_: (n_features_in_,) their names, after a fit on a DataFrame.
 

@@ -34,6 +34,8 @@ class FewLabelRegressor(RegressorMixin, FewLabelEstimator):  # type: ignore[misc
 
     Attributes:
         estimate_: The mean absolute error to expect on new rows, with its interval.
+        suspects_: A DataFrame of the labels most likely wrong, worst first: `row` (its position
+            in X), `label`, `suggested` and `score`. A saved model does not keep it.
         n_features_in_: The number of columns, after a fit on a DataFrame or an array of numbers.
         feature_names_in_: (n_features_in_,) their names, after a fit on a DataFrame.
 

@@ -37,6 +37,8 @@ class FewLabelTagger(FewLabelEstimator):
         thresholds_: (tags,) the probability above which `predict` gives each.
         estimate_: The micro F1 to expect on new rows, with its interval.
         reliability_: Each tag's recall and precision, confusions, and confidence thresholds.
+        suspects_: A DataFrame of the labels most likely wrong, worst first: `row` (its position
+            in X), `label`, `suggested` and `score`. A saved model does not keep it.
         n_features_in_: The number of columns, after a fit on a DataFrame or an array of numbers.
         feature_names_in_: (n_features_in_,) their names, after a fit on a DataFrame.
 

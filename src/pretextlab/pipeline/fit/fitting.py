@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from pretextlab.arrays import Array
 from pretextlab.encoders.base import Encoder
 from pretextlab.encoders.class_names import named_classes
 from pretextlab.errors import InputError
@@ -18,14 +19,16 @@ from pretextlab.pipeline.fit.combining import Outputs
 from pretextlab.pipeline.fit.estimate import CrossValidation, HeldOut, HeldOutScorer, estimate
 from pretextlab.pipeline.fit.novelty import fit_novelty
 from pretextlab.pipeline.fit.reliability import reliability_of
+from pretextlab.pipeline.fit.suspects import Suspect, find_suspects
 from pretextlab.pipeline.fit.trials import Trial, Trials
 from pretextlab.pipeline.planning.plan import plan_fitting
-from pretextlab.pipeline.steps.data import info_of
+from pretextlab.pipeline.steps.data import info_of, look_at
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.labelled_rows import select_labelled_rows
 from pretextlab.pipeline.steps.results import Data, Fitted
 from pretextlab.pipeline.steps.saved import saved_part
 from pretextlab.pipeline.steps.workspace import Workspace
+from pretextlab.sources.dataset import ROW
 from pretextlab.spec.method import Method
 from pretextlab.spec.pooled import rows_kept_warnings
 from pretextlab.store.state import State
@@ -52,6 +55,8 @@ class Fit:
     estimate: ExpectedScore
     methods: list[CandidateScore]
     warnings: list[str]
+    suspects: list[Suspect]
+    """The labels that are most likely wrong, worst first."""
 
 
 def fit_model(
@@ -135,7 +140,14 @@ def fit_model(
     )
     encoders = [tried[name].features.encoder for name in blended]
     warnings = list(dict.fromkeys(text for encoder in encoders for text in encoder.warnings))
-    return Fit(predictor, encoders, labels, expected, scores, warnings + warnings_on_rows(members))
+    warnings += warnings_on_rows(members)
+
+    def source_rows(positions: Array) -> Array:
+        found = look_at(workspace, data, lambda dataset: dataset.take("train", positions, [ROW]))
+        return np.asarray(found[ROW])
+
+    suspects = find_suspects(validation.held_out, of_blend, source_rows)
+    return Fit(predictor, encoders, labels, expected, scores, warnings, suspects)
 
 
 def warnings_on_rows(members: Sequence[Member]) -> list[str]:
