@@ -66,7 +66,10 @@ def source_for(
         key, _, typed = setting.partition("=")
         key = key.strip().removeprefix("source.")
         # These take a bare mark such as : or | or a comma, which YAML would read as syntax.
-        bare = key in ("separator", "tag_separator", "decimal", "label_before") and len(typed) == 1
+        bare = (
+            key in ("separator", "quote", "tag_separator", "decimal", "label_before")
+            and len(typed) == 1
+        )
         document = overlay(document, nested(key, typed if bare else parse_setting(setting)[1]))
     for key in document.keys() & set(PATH_KEYS):
         document[key] = _absolute(document[key])

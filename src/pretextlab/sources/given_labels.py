@@ -1,8 +1,9 @@
 """Checks labels that are given in Python as `y`, apart from their rows."""
 
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from pretextlab.sources.tables.placeholders import (
     is_placeholder_number,
     is_placeholder_word,
 )
+from pretextlab.sources.tables.slips import find_slips, require_no_slip
 
 _LISTS = "Give a list of tags for each labelled row, which may be empty, and None for the others."
 _TICKS = {"0": False, "1": True, "False": False, "True": True, "-1": None}
@@ -67,6 +69,15 @@ def which_are_labels(
                 stacklevel=4,
             )
     return np.asarray(without_missing(cells, marks).is_valid())
+
+
+def require_spelling(labels: Iterable[object]) -> None:
+    """Ask about a class or a tag that looks like a slip. A row's tags are a list."""
+    rows = [row if isinstance(row, list) else [row] for row in labels]
+    sizes = Counter(name for row in rows for name in row if isinstance(name, str))
+    for typed in islice(find_slips(sizes), 1):
+        position = next(at for at, row in enumerate(rows) if typed in row)
+        require_no_slip(sizes, f"Row {position} of y", remedy="pass check_spelling=False")
 
 
 def given_tags(y: GivenData) -> Array:

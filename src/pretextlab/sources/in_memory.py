@@ -23,10 +23,10 @@ from pretextlab.sources.columns.numbers import numbers_among
 from pretextlab.sources.columns.tags import as_cell
 from pretextlab.sources.images.files import is_image
 from pretextlab.sources.images.objects import encoded_image, looks_like_image, path_of
+from pretextlab.sources.tables.layout import USUAL_LABEL
 from pretextlab.sources.tables.names import canonical, match
 from pretextlab.sources.tables.objects import GIVEN, GivenData, as_column, named_columns, spelt
 from pretextlab.sources.tables.row_ids import ROW_ID
-from pretextlab.sources.tables.source_table import USUAL_LABEL
 from pretextlab.store.given import given_folder, keep_copy, temporary_folder
 
 if TYPE_CHECKING:
@@ -113,7 +113,12 @@ def _label_settings(
         name = f"given {name}"
     rows = pa.table({ROW_ID: list(known), name: list(known.values())})
     path = _stored([rows], "labels.parquet", folder)
-    return {"label": name, "labels": path, "keep_case": True, "missing_labels": []}
+    as_given: dict[str, JsonValue] = {
+        "keep_case": True,
+        "missing_labels": [],
+        "check_spelling": False,
+    }
+    return {"label": name, "labels": path} | as_given
 
 
 def _columns(data: GivenData) -> _Columns:

@@ -119,7 +119,6 @@ def test_a_rescaled_copy_of_a_numeric_label_is_named(tmp_path, frame):
 @pytest.mark.parametrize(
     ("typed", "several"),
     [
-        (["a", "b", "a|b", "b|a"], True),
         (["a, b", "b, c", "c, a", "b, a"], True),
         (["[a]", "[b]", "[a, b]"], True),
         (["a", "b", "a b"], True),

@@ -22,6 +22,7 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.reliability import Name
 from pretextlab.sources.class_names import given_classes, require_named, words_for
+from pretextlab.sources.given_labels import require_spelling
 
 
 class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[misc]
@@ -39,6 +40,7 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
             and images need no label. Images then need an `encoder` that reads text too.
         missing_labels: The values in y that mean "no label", besides None and NaN. By default
             these are clear placeholders, such as -1 in most rows.
+        check_spelling: Whether to refuse a rare label that looks like a frequent one mistyped.
         allow_shift: Whether only to warn of new data that is unlike the training data, such as a
             column in another unit. By default that is an error.
 
@@ -84,6 +86,7 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
         classes: Collection[Name] | None = None,
         *,
         missing_labels: Sequence[str | float] | None = None,
+        check_spelling: bool = True,
         allow_shift: bool = False,
     ) -> None:
         super().__init__(
@@ -91,6 +94,7 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
         )
         self.metric = metric
         self.classes = classes
+        self.check_spelling = check_spelling
 
     @property
     def classes_(self) -> Array:
@@ -122,6 +126,8 @@ class FewLabelClassifier(ClassifierMixin, FewLabelEstimator):  # type: ignore[mi
         if len(given):
             # Twice, since it warns where most labels are alone in their class, as few labels are.
             check_classification_targets(np.tile(given, 2))
+        if self.check_spelling and not named:
+            require_spelling(values)
         if named:
             require_named(given.tolist(), named, "y")
         elif len(found := np.unique(given).tolist()) == 1:

@@ -22,7 +22,7 @@ from pretextlab.evaluation.labels import Task
 from pretextlab.evaluation.reliability import Name
 from pretextlab.pipeline.fit.suggestion import suggest_rows
 from pretextlab.sources.class_names import given_classes
-from pretextlab.sources.given_labels import given_tags
+from pretextlab.sources.given_labels import given_tags, require_spelling
 
 
 @overload
@@ -33,6 +33,7 @@ def suggest(
     random_state: RandomState = 0,
     *,
     missing_labels: Sequence[str | float] | None = None,
+    check_spelling: bool = True,
     task: Task | None = None,
     encoder: str | None = None,
     classes: Collection[Name] | None = None,
@@ -48,6 +49,7 @@ def suggest(
     random_state: RandomState = 0,
     *,
     missing_labels: Sequence[str | float] | None = None,
+    check_spelling: bool = True,
     task: Task | None = None,
     encoder: str | None = None,
     classes: Collection[Name] | None = None,
@@ -62,6 +64,7 @@ def suggest(
     random_state: RandomState = 0,
     *,
     missing_labels: Sequence[str | float] | None = None,
+    check_spelling: bool = True,
     task: Task | None = None,
     encoder: str | None = None,
     classes: Collection[Name] | None = None,
@@ -80,6 +83,7 @@ def suggest(
             tags as for `FewLabelTagger.fit`.
         random_state: Decides every random draw.
         missing_labels: Other values in y that mean "no label". By default, clear placeholders.
+        check_spelling: Whether to refuse a rare label that looks like a frequent one mistyped.
         task: "classes", "numbers" or "tags". By default lists are tags, fractions are numbers,
             and all else is classes, so say "numbers" for whole ones such as prices.
         encoder: A pretrained text or image model, as for the estimators.
@@ -104,6 +108,8 @@ def suggest(
     if task not in (None, *get_args(Task)):
         raise InputError(f"{task!r} is no task. Use one of {', '.join(get_args(Task))}.")
     labels, task = _labels_of(X, [None] * len(X) if y is None else y, task, missing_labels)
+    if check_spelling and classes is None:
+        require_spelling(labels)
     named = None if classes is None else given_classes(classes, "classes")
     with prepared_rows(X, labels, task, encoder, random_state, named) as (run, prepared):
         found = suggest_rows(run, prepared.data, prepared.candidates, n, prepared.spec.seed)

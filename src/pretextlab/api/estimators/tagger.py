@@ -18,7 +18,7 @@ from pretextlab.api.estimators.base import (
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.reliability import Name
-from pretextlab.sources.given_labels import given_tags
+from pretextlab.sources.given_labels import given_tags, require_spelling
 
 
 class FewLabelTagger(FewLabelEstimator):
@@ -29,6 +29,7 @@ class FewLabelTagger(FewLabelEstimator):
     Args:
         encoder: A pretrained text or image model to use as well: a Hugging Face name or a folder.
         random_state: Decides every random draw.
+        check_spelling: Whether to refuse a rare label that looks like a frequent one mistyped.
         allow_shift: Whether only to warn of new data that is unlike the training data, such as a
             column in another unit. By default that is an error.
 
@@ -62,9 +63,11 @@ class FewLabelTagger(FewLabelEstimator):
         encoder: str | None = None,
         random_state: RandomState = 0,
         *,
+        check_spelling: bool = True,
         allow_shift: bool = False,
     ) -> None:
         super().__init__(encoder, random_state, allow_shift=allow_shift)
+        self.check_spelling = check_spelling
 
     @property
     def classes_(self) -> Array:
@@ -92,6 +95,8 @@ class FewLabelTagger(FewLabelEstimator):
             InputError: If X cannot be read, or all labelled rows have the same tags.
         """
         rows = _tags_of(X, y, type(self).__name__)
+        if self.check_spelling:
+            require_spelling(rows)
         given = [row for row in rows if row is not None]
         tags = {tag for row in given for tag in row}
         if len({isinstance(tag, str) for tag in tags}) > 1:

@@ -1,6 +1,7 @@
 """Arrow columns as they come from a file or a DataFrame, and their spelling as text."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -13,6 +14,8 @@ PlaceOf: TypeAlias = Callable[[int], str]
 
 # What may pad a cell: blanks, the NULs of fixed-width exports, and a stray byte-order mark.
 EDGE = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\ufeff"
+# Enough to tell a row of names from a row of values.
+LOOSE_NUMBER = re.compile(r"[-+\u2212]?[$€£]?[.,]?\d[\d.,\s']*([eE][-+]?\d+)?%?")
 
 
 def is_text(cells: Cells) -> bool:

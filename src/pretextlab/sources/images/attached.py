@@ -12,9 +12,10 @@ from pretextlab.errors import InputError
 from pretextlab.sources.images.files import DAMAGE, Files, is_image
 from pretextlab.sources.images.names import NameIndex
 from pretextlab.sources.images.settings import ImageSettings
+from pretextlab.sources.tables.exports.table import Export
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.label_files import encoding_warnings
-from pretextlab.sources.tables.layout import Hints
+from pretextlab.sources.tables.layout import USUAL_LABEL, Hints
 from pretextlab.sources.tables.names import listing, match
 from pretextlab.sources.tables.read import Batch, TableFile
 from pretextlab.sources.tables.row_ids import ROW_ID
@@ -101,6 +102,8 @@ def read_attached(files: Files, source: Path | str, spec: ImageSettings) -> Atta
 def _read_cells(files: Files, source: Path | str, spec: ImageSettings) -> AttachedTable:
     named = [name for name in (spec.label, spec.second_label, spec.group) if isinstance(name, str)]
     hints = Hints(spec.separator, None, spec.skip_lines, spec.encoding, (*named, ROW_ID), True)
+    label = spec.label if isinstance(spec.label, str) else USUAL_LABEL
+    hints = replace(hints, label=label, are_tags=spec.task == "tags")
     with draft_folder() as folder:
         # A table in an archive is read from a copy, which no message should mention.
         path = source if isinstance(source, Path) else folder / basename(source)
@@ -111,6 +114,8 @@ def _read_cells(files: Files, source: Path | str, spec: ImageSettings) -> Attach
             file = open_table(path, hints)
             if any(map(is_image, file.names)):  # The first row is no header.
                 file = open_table(path, replace(hints, header=False))
+            if isinstance(file, Export) and not match(label, file.names):
+                file.names[-1] = label
             batches = [replace(batch, path=shown) for batch in file.batches()]
             warnings = [*file.warnings, *encoding_warnings(file)]
         except InputError as error:

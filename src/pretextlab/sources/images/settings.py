@@ -11,7 +11,7 @@ from pretextlab.sources.columns.numbers import MISSING
 class ImageSettings(Reader):
     """Where a set of images and its labels are, and how they are read."""
 
-    version = Reader.version + 1
+    version = Reader.version + 2
     pieces_share_files = False
 
     path: PathOrUrl | None = None
@@ -54,6 +54,8 @@ class ImageSettings(Reader):
     """All labels that mean "no label". By default those of `missing`, and clear placeholders."""
     keep_case: bool = False
     """Whether `Cat` and `cat` are two classes or tags."""
+    check_spelling: bool = True
+    """Stop at a rare label that looks like a frequent one mistyped."""
     separator: str | None = Field(None, min_length=1, max_length=1)
     """The labels table's separator, where the detected one is wrong."""
     skip_lines: int | None = Field(None, ge=0)

@@ -14,9 +14,10 @@ from pretextlab.sources.columns.cells import EDGE
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.layout import Layout
 from pretextlab.sources.tables.limits import MAX_FIELD, MAX_ROW
-from pretextlab.sources.tables.names import canonical
+from pretextlab.sources.tables.names import canonical, listing
 from pretextlab.sources.tables.read import EMPTY_ROWS, Block, TableFile
 from pretextlab.sources.tables.records import BLANKS, LINES, Record, read_records
+from pretextlab.sources.tables.surveys import own_columns
 from pretextlab.sources.tables.text import Text
 
 REPEATED_HEADERS = "Repeats of the header dropped"
@@ -38,15 +39,32 @@ class Delimited(TableFile):
         if layout.header and not layout.header[0] and all(layout.header[1:]):
             self.declared[self.names[0]] = "unnamed"
         self.form = f"{str(text.encoding).upper()}, {layout.describe()}"
+        self.declared |= own_columns(self.names, bool(layout.further_lines))
+        if layout.doubtful_row:
+            cells = listing([*filter(None, layout.doubtful_row)], 3)
+            self.warnings.append(
+                f"{self.path.name}, line {layout.further_lines[0]} is unlike the rows below it, "
+                f"and is taken for part of the header: {cells}. If it is a row, set "
+                "`source.header_rows: 1`."
+            )
+        self._stray: list[Record] = []
 
     def _blocks(self) -> Iterator[Block]:
         text, layout, number = self.text, self._layout, self._layout.first_line
         size = max(read.BATCH_CHARACTERS, 6 * read.CELLS_A_COLUMN * self._width)
+        self._stray = []
         with text.open() as stream:
 
             def records(lines: list[str]) -> Iterator[Record]:
                 return read_records(
-                    self.path, lines, number, layout.separator, next_line, self._width, self.counts
+                    self.path,
+                    lines,
+                    number,
+                    layout.separator,
+                    next_line,
+                    self._width,
+                    self.counts,
+                    layout.quote,
                 )
 
             def next_line() -> str:
@@ -54,7 +72,7 @@ class Delimited(TableFile):
 
             for _ in range(number - 1):
                 next_line()
-            if layout.header:
+            while layout.header and number <= max((layout.first_line, *layout.further_lines)):
                 next(records(lines := [next_line()]))
                 number += len(lines)
             held: list[Record] = []
@@ -70,6 +88,16 @@ class Delimited(TableFile):
                     yield from self._blocks_of(self._rows(records(lines), held))
                     number += len(lines)
         self.counts[TOTALS] += bool(held) and self._is_total(held[0][1])
+        if self._stray and (said := self._on_stray_cells()) not in self.warnings:
+            self.warnings.append(said)
+
+    def _on_stray_cells(self) -> str:
+        shown = "; ".join(f"{self.unit} {at} has {listing(it, 3)}" for at, it in self._stray[:5])
+        return (
+            f"{self.path.name}: cells in columns without a name are left out, in "
+            f"{len(self._stray):,} of its rows: {shown}. If a field was split at a separator, put "
+            "quotes around it. To read those columns, name them in the header."
+        )
 
     def _regular(self, block: str) -> tuple[pa.Table, bool] | None:
         """Parse a block with pyarrow, if each line is one full row that needs no mending.
@@ -78,6 +106,8 @@ class Delimited(TableFile):
         """
         mark, header = self._layout.separator, self._layout.header
         if self._width == 1 or len(mark.encode()) > 1 or mark in (BLANKS, '"'):
+            return None
+        if self._layout.quote == "'" and ("'" in block or '"' in block):
             return None
         field = f'("([^"\r\n]|"")*"|[^"\r\n\\x{ord(mark):02x}]*)'
         row = f"^{field}([\r\n\\x{ord(mark):02x}]{field})*$"
@@ -150,11 +180,15 @@ class Delimited(TableFile):
         width = self._width
         if width == 1 and self._layout.separator == "\t":
             return ["\t".join(fields)]
-        if "".join(fields[width:]).strip(EDGE):
+        room = width + self._layout.unnamed
+        if "".join(fields[room:]).strip(EDGE):
             raise InputError(
-                f"{self.path}, line {number} has {len(fields)} fields, and the table has {width} "
+                f"{self.path}, line {number} has {len(fields)} fields, and the table has {room} "
                 f"({self.form}). Put quotes around a field that holds the separator, or set "
-                f"`source.separator`, `source.skip_lines` or `source.layout: {LINES}`."
+                "`source.separator`, `source.quote`, `source.skip_lines` or "
+                f"`source.layout: {LINES}`."
             )
+        if stray := [field for field in fields[width:] if field.strip(EDGE)]:
+            self._stray.append((number, stray if len(self._stray) < 5 else []))
         self.counts[SHORT_ROWS] += len(fields) < width and any(fields)
         return fields[:width] + [""] * (width - len(fields))

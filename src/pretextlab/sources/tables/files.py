@@ -86,8 +86,11 @@ def suffix_of(file: Path) -> str:
 
 
 def is_parquet(path: Path) -> bool:
-    with open_bytes(path) as stream:
-        return stream.read(5) == b"PAR1\x15"
+    try:
+        with open_bytes(path) as stream:
+            return stream.read(5) == b"PAR1\x15"
+    except SeveralFilesError:
+        return False
 
 
 def unreadable_parquet(path: Path, error: Exception) -> InputError:
@@ -99,15 +102,31 @@ def shown_name(file: Path, files: Sequence[Path]) -> str:
     return file.name if len(files) == 1 else str(file)
 
 
+class SeveralFilesError(InputError):
+    """A zip archive holds other than one file."""
+
+
+def _members(archive: zipfile.ZipFile) -> list[str]:
+    return [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX", name)]
+
+
+def zipped_files(path: Path) -> Iterator[tuple[str, bytes]]:
+    """The name and the content of each file in a zip archive."""
+    with _naming_damage(path), zipfile.ZipFile(path) as archive:
+        yield from ((name, archive.read(name)) for name in sorted(_members(archive)))
+
+
 def _only_member(raw: IO[bytes]) -> IO[bytes]:
     """The one file within a zip archive."""
     archive = zipfile.ZipFile(raw)
-    names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX", name)]
+    names = _members(archive)
     if "_rels/.rels" in names or "mimetype" in names:  # A workbook is read as it is.
         raw.seek(0)
         return raw
     if len(names) != 1:
-        raise InputError(f"{raw.name} holds {len(names)} files. Unpack it, and give the folder.")
+        raise SeveralFilesError(
+            f"{raw.name} holds {len(names)} files. Unpack it, and give the folder."
+        )
     return archive.open(names[0])
 
 
@@ -125,9 +144,14 @@ _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZi
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """The file's content, decompressed. Compression is told by content, not by name."""
+    with _naming_damage(path), path.open("rb") as raw:
+        yield next(f for magic, f in _OPENERS.items() if re.match(magic, raw.peek(10)))(raw)
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
     try:
-        with path.open("rb") as raw:
-            yield next(f for magic, f in _OPENERS.items() if re.match(magic, raw.peek(10)))(raw)
+        yield
     except _DAMAGE as error:
         raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from None
     except (OSError, RuntimeError) as error:  # zipfile says so of a password or a rare method.

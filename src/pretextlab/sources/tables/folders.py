@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from pretextlab.errors import InputError
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
+from pretextlab.sources.tables.exports.tools import of_all_users
 from pretextlab.sources.tables.files import in_pieces, suffix_of
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.layout import Hints, NoRowsError
@@ -58,6 +59,9 @@ def open_tables(
             skipped.append(path.name)
         else:
             files.append(file)
+    # Its files all have the same rows.
+    if all(file.form.startswith("doccano") for file in files) and len(files) > 1:
+        files = [first := of_all_users(files, hints) or first]
     if skipped:
         first.warnings.append(
             f"Files left out as empty or as no table of these columns: {listing(skipped)}."

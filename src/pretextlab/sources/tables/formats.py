@@ -18,7 +18,15 @@ from pretextlab.execution.imports import importing
 from pretextlab.sources.columns.cells import Cells, as_strings
 from pretextlab.sources.tables import read
 from pretextlab.sources.tables.delimited import Delimited
-from pretextlab.sources.tables.files import is_parquet, open_bytes, unreadable_parquet
+from pretextlab.sources.tables.exports.tools import as_export, of_all_users
+from pretextlab.sources.tables.fasttext import FastText, is_fasttext
+from pretextlab.sources.tables.files import (
+    SeveralFilesError,
+    is_parquet,
+    open_bytes,
+    unreadable_parquet,
+    zipped_files,
+)
 from pretextlab.sources.tables.json_rows import JsonTable, is_json
 from pretextlab.sources.tables.layout import Hints, detect_layout
 from pretextlab.sources.tables.limits import MAX_ROW, MAX_SHEET, require_width
@@ -32,17 +40,37 @@ def open_table(path: Path, hints: Hints) -> TableFile:
     """Open one file, and detect whatever `hints` leave open of its format and dialect."""
     if is_parquet(path):
         return _Parquet(path)
-    with open_bytes(path) as stream:
-        magic = stream.read(4)
+    try:
+        with open_bytes(path) as stream:
+            magic = stream.read(4)
+    except SeveralFilesError:
+        if export := _zip_of_users(path, hints):
+            return export
+        raise
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return _workbook(path, hints)
+        return as_export(_workbook(path, hints), hints)
     # One setting serves the data and its files of labels, which may say that they are UTF-8.
     encoding = None if magic[:3] == BOM_UTF8 else hints.encoding
-    return _open_text(Text(path, encoding, likely=hints.likely_text), hints)
+    return as_export(_open_text(Text(path, encoding, likely=hints.likely_text), hints), hints)
+
+
+def _zip_of_users(path: Path, hints: Hints) -> TableFile | None:
+    """The zip that doccano downloads, with a file for each user. None for any other."""
+    files = []
+    for name, content in zipped_files(path):
+        if not name.endswith((".jsonl", ".json", ".csv", ".txt")):
+            return None
+        text = Text(path, "utf-8", content.decode("utf-8-sig", "replace"))
+        if content.strip(b"[]\r\n "):  # That of a user who has confirmed no row.
+            file = FastText(text) if name.endswith(".txt") else _open_text(text, hints)
+            files.append(as_export(file, hints))
+    export = of_all_users(files, hints)
+    is_prose = all(isinstance(file, FastText) for file in files)
+    return None if export and is_prose and not any(it.answers for it in export.entries) else export
 
 
 def _open_text(text: Text, hints: Hints) -> TableFile:
-    """Tell JSON, ARFF and delimited text apart by their first lines."""
+    """Tell JSON, ARFF, fastText and delimited text apart by their first lines."""
     lines: list[str] = []
     size = 0
     with text.open() as stream:
@@ -56,6 +84,8 @@ def _open_text(text: Text, hints: Hints) -> TableFile:
         return JsonTable(text, opening)
     if hints.separator is None and re.match(r"(?i)(?:\s|%[^\r\n]*+)*+@relation\s", opening):
         return _Arff(text)
+    if hints.separator is None and is_fasttext(opening):
+        return FastText(text)
     return Delimited(text, detect_layout(text.path, list(enumerate(filter(None, lines), 1)), hints))
 
 
@@ -94,7 +124,9 @@ def _workbook(path: Path, hints: Hints) -> TableFile:
     content = io.StringIO()
     content.write("\r\n" * (sheets[name].start or [0])[0])
     csv.writer(content).writerows(map(_spelt, row) for row in sheets[name].to_python())
-    file = _open_text(Text(path, "utf-8", content.getvalue()), replace(hints, separator=","))
+    file = _open_text(
+        Text(path, "utf-8", content.getvalue()), replace(hints, separator=",", quote='"')
+    )
     file.form, file.separator, file.unit = f"sheet {name!r}", None, "row"
     if hints.sheet is None and (others := [it for it in sheets if it != name and sizes[it]]):
         file.warnings.append(f"Sheets left out (`source.sheet` picks one): {listing(others)}.")

@@ -15,6 +15,7 @@ from pretextlab.sources.tables.names import find_column
 from pretextlab.sources.tables.npz import array_batches, array_names
 from pretextlab.sources.tables.reading import TableReading
 from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
+from pretextlab.sources.tables.slips import require_no_slip
 from pretextlab.sources.tables.source_table import find_roles
 from pretextlab.sources.tables.staging import Staging
 
@@ -37,7 +38,9 @@ def survey_table(spec: TableSettings) -> Survey:
     labels, rows = reading.staging.labels.get(LABEL), reading.staging.rows
     labelled = labels.profile.filled if labels else 0
     notes = [*reading.info.notes, f"{rows:,} rows, {labelled:,} of them labelled."]
-    sizes = labels.class_sizes() if labels else []
+    sizes = (
+        [] if labels is None else None if labels.task == "numbers" else [*labels.sizes().values()]
+    )
     return Survey(
         replace(reading.info, notes=notes), rows, labelled, sizes, labels.task if labels else None
     )
@@ -74,6 +77,8 @@ def _ingest_arrays(spec: ArraysSettings, folder: Path, scratch: Path, seed: int)
         staging.add(batch)
         widths = {view: batch.cells[view].type.list_size for view in views}
     staging.decide_labels(lambda profile: ".", lambda: False)
+    if spec.check_spelling and LABEL in staging.labels:
+        require_no_slip(staging.labels[LABEL].sizes(), labels.place)
     written = staging.write(
         folder, lambda batch: (batch.cells.select([*views]), batch.row_names(path.name))
     )

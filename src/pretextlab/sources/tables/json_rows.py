@@ -51,7 +51,9 @@ class JsonTable(TableFile):
         self.unit = "line" if self._is_lines else "item"
         # The label's key may first appear on the last line, so every row is looked at.
         self._keys: dict[str, str] = {}
+        self.first_row: dict[str, str] = {}
         for _, row in self._rows():
+            self.first_row = self.first_row or row
             for key in row:
                 self._keys.setdefault(_canonical(key), key)
             require_width(self.path, len(self._keys))

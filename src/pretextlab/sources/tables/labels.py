@@ -11,7 +11,7 @@ from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.columns.numbers import numbers_among, parse_numbers, to_numbers
 from pretextlab.sources.columns.tags import has_lists
-from pretextlab.sources.tables.combinations import combined_cells
+from pretextlab.sources.tables.combinations import are_joined_tags, combined_cells
 from pretextlab.sources.tables.limits import MAX_CLASSES, MAX_NUMBERED_CLASSES
 from pretextlab.sources.tables.missing_labels import LabelSettings
 from pretextlab.sources.tables.names import listing
@@ -59,7 +59,8 @@ class LabelColumn:
             # One word in most rows, among many numbers, may be a placeholder.
             words = numbers_among(pa.array(self._spellings)).null_count
             if self.task == "classes" or 2 * words > len(self._spellings):
-                raise self._too_many(f"{batch.path}: column {self.profile.name!r}")
+                where = f"{batch.path}: column {self.profile.name!r}"
+                raise self._too_many(where, f"the limit is {MAX_CLASSES:,}")
 
     def merge(self, later: "LabelColumn") -> None:
         self.rows += later.rows
@@ -87,7 +88,9 @@ class LabelColumn:
         if not spellings:
             raise InputError(f"{where} is empty. Label some rows, or name another column.")
         is_listed = self._may_be_tags and not profile.is_mostly_numeric and are_lists(spellings)
-        if self.task == "tags" or is_listed:
+        is_open = self.task is None and self._is_target and not profile.is_numeric
+        is_joined = is_open and len(spellings) <= MAX_CLASSES and are_joined_tags(spellings)
+        if self.task == "tags" or is_listed or is_joined:
             tags = TagColumn(profile.name, where, self._spellings, self._spec)
             self.task, self._tags, self._spellings = "tags", tags, Counter()
             self.notes, self.warnings = tags.notes, tags.warnings
@@ -131,9 +134,11 @@ class LabelColumn:
         )
 
     def _check_classes(self, where: str, classes: list[str], chosen: bool) -> None:
-        names_rows = not chosen and len(classes) > max(20, 0.8 * self.rows)
-        if len(self._spellings) > MAX_CLASSES or names_rows:
-            raise self._too_many(where)
+        if len(self._spellings) > MAX_CLASSES:
+            raise self._too_many(where, f"the limit is {MAX_CLASSES:,}")
+        if not chosen and len(classes) > max(20, 0.8 * self.rows):
+            cause = f"{len(classes):,} in {self.rows:,} rows; `source.task: classes` allows that"
+            raise self._too_many(where, cause)
         tags, several = combined_cells(classes)
         if several:
             rows = sum(n for value, n in self._spellings.items() if self._classes[value] in several)
@@ -151,18 +156,18 @@ class LabelColumn:
                 "(`source.keep_case` keeps letter case apart)."
             )
 
-    def class_sizes(self) -> list[int] | None:
-        """The number of rows in each class or with each tag, or None for numbers."""
+    def sizes(self) -> Counter[str]:
+        """The number of rows in each class or with each tag. Empty for numbers."""
         if self._tags:
-            return list(self._tags.sizes.values())
+            return self._tags.sizes
         sizes: Counter[str] = Counter()
         for spelling, name in self._classes.items():
             sizes[name] += self._spellings[spelling]
-        return list(sizes.values()) if self.task == "classes" else None
+        return sizes
 
-    def _too_many(self, where: str) -> InputError:
+    def _too_many(self, where: str, cause: str) -> InputError:
         return InputError(
-            f"{where} has too many different values to be classes (the limit is {MAX_CLASSES:,}), "
+            f"{where} has too many different values to be classes ({cause}), "
             f"such as {listing([*self._spellings], 3)}. Name the column that holds the labels. "
             "If a cell holds several, set `source.task: tags`."
         )

@@ -3,21 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
 from pretextlab.errors import InputError
-from pretextlab.sources.columns.cells import EDGE
+from pretextlab.sources.columns.cells import EDGE, LOOSE_NUMBER
 from pretextlab.sources.tables.files import suffix_of
 from pretextlab.sources.tables.limits import require_width
 from pretextlab.sources.tables.names import canonical, unique_names
 from pretextlab.sources.tables.records import BLANKS, LABEL_TEXT, LINES, Record, read_records
+from pretextlab.sources.tables.surveys import further_rows, joined_names
 from pretextlab.sources.tables.text import LikelyText
 
 # A tie goes to the earlier one: commas also occur in numbers and in prose.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
-_NUMBER = re.compile(r"[-+\u2212]?[$€£]?[.,]?\d[\d.,\s']*([eE][-+]?\d+)?%?")
+USUAL_LABEL = "label"
 _CODED = re.compile(r"(__label__\S+|-?\d\d?) [^\s,]")
 _NAME = re.compile(r'"?[^\W\d]{1,20}( [^\W\d]{1,12})?"?')
 _ABSENT = {"", "na", "n/a", "nan", "null", "?"}
@@ -50,6 +51,13 @@ class Hints:
     """One more separator to try, beside the common ones."""
     likely_text: LikelyText | None = None
     """What helps to detect the encoding."""
+    label: str | None = USUAL_LABEL
+    """Which answers of a labelling tool's export are wanted. None if no labels are read."""
+    are_tags: bool = False
+    header_rows: int | None = None
+    quote: str | None = None
+    data_columns: tuple[str, ...] = ()
+    """For a file of labels, the columns of the data."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,13 @@ class Layout:
     """The line of the header, or of the first row."""
     header: list[str] | None
     names: list[str]
+    quote: str = '"'
+    further_lines: tuple[int, ...] = ()
+    """The first line of each further row of the header."""
+    doubtful_row: list[str] | None = None
+    """One of those that was told only by being unlike the rows below it."""
+    unnamed: int = 0
+    """How many empty cells end the header, beyond `names`."""
 
     def describe(self) -> str:
         """The dialect in words, for the user."""
@@ -69,7 +84,9 @@ class Layout:
         fields = "one column" if len(self.names) == 1 else f"separated by {mark}"
         form = forms.get(self.separator, fields)
         above = f", from line {self.first_line}" if self.first_line > 1 else ""
-        return f"{form}, {'with a' if self.header else 'no'} header{above}"
+        form += ", in single quotes" if self.quote == "'" else ""
+        rows = f" of {len(self.further_lines) + 1} rows" if self.further_lines else ""
+        return f"{form}, {'with a' if self.header else 'no'} header{rows}{above}"
 
 
 def detect_layout(path: Path, lines: list[tuple[int, str]], hints: Hints) -> Layout:
@@ -78,8 +95,11 @@ def detect_layout(path: Path, lines: list[tuple[int, str]], hints: Hints) -> Lay
     separator = hints.separator
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?[\r\n]+', lines[0][1])):
         separator, lines = separator or declared[1], lines[1:]
+    quote = hints.quote or '"'
+    if hints.quote != '"' and (parting := _between_single_quotes(path, lines, separator)):
+        separator, quote = parting, "'"
     separator = separator or _detect_separator(path, lines, hints)
-    records, problem = _sample(path, lines, separator)
+    records, problem = _sample(path, lines, separator, quote)
     if problem and len(records) < 2:
         raise problem
     if not records:
@@ -94,19 +114,66 @@ def detect_layout(path: Path, lines: list[tuple[int, str]], hints: Hints) -> Lay
     if hints.skip_lines is None:
         records = records[_table_start(records) if named is None else named :]
     (first_line, first), body = records[0], [fields for _, fields in records[1:]]
-    header = hints.header
+    header = True if hints.header_rows else hints.header
     if header is None:
         header = named is not None or (
             separator != LABEL_TEXT and _has_header(path, first_line, first, body, hints)
         )
     if separator == LABEL_TEXT:
         return Layout(separator, first_line, first if header else None, ["label", "text"])
-    width = max(_filled_width(first), 0 if header else _usual_width(records))
     if header:
-        # A column without a name counts only if it holds something.
-        width = max(width, min(len(first), max(map(_filled_width, body), default=0)))
-        return Layout(separator, first_line, first[:width], unique_names(first[:width]))
-    return Layout(separator, first_line, None, unique_names([""] * width))
+        return replace(_with_header(separator, records, hints.header_rows), quote=quote)
+    width = max(_filled_width(first), _usual_width(records))
+    return Layout(separator, first_line, None, unique_names([""] * width), quote)
+
+
+def _with_header(separator: str, records: list[Record], rows: int | None) -> Layout:
+    """The layout of a table whose header is the first of `records`, or the first `rows`."""
+    (line, first), body = records[0], [fields for _, fields in records[1:]]
+    further, is_sure = (rows - 1, True) if rows else further_rows(first, body)
+    names = joined_names(first, body[0]) if further and body else first
+    # A column without a name counts only if more than a stray row holds something there.
+    widths = sorted(map(_filled_width, body), reverse=True)[len(body) // 20 :]
+    width = max(_filled_width(names), min(len(first), max(widths, default=0)))
+    return Layout(
+        separator,
+        line,
+        first[:width],
+        unique_names(names[:width]),
+        further_lines=tuple(number for number, _ in records[1 : 1 + further]),
+        doubtful_row=body[0] if further and not is_sure else None,
+        unnamed=len(first) - width,
+    )
+
+
+def _between_single_quotes(
+    path: Path, lines: list[tuple[int, str]], separator: str | None
+) -> str | None:
+    """The separator of a file whose fields are in single quotes. None for mere apostrophes.
+
+    Such quotes all close, and either make the rows equally wide or stand around a whole column.
+    """
+    sample = "".join(line for _, line in lines)
+    for mark in [separator] if separator else SEPARATORS:
+        if mark in (BLANKS, LINES) or not re.search(f"(?m)(^|{re.escape(mark)}) ?'", sample):
+            continue
+        single, problem = _sample(path, lines, mark, "'")
+        # The sample may end within a field.
+        is_whole = single and (not problem or single[-1][0] > lines[-1][0] - len(lines) // 20 - 2)
+        if not is_whole or (width := _usual_width(single)) < 2:
+            continue
+        double, _ = _sample(path, lines, mark)
+        fitting = [sum(len(cells) == width for _, cells in it) for it in (single, double)]
+        columns = zip(*(cells for _, cells in double[1:] if len(cells) == width), strict=True)
+        is_wrapped = any(
+            len(cells := [it for it in column if it]) > 2
+            and all(len(it) > 1 and it[0] == it[-1] == "'" for it in cells)
+            for column in columns
+        )
+        is_better = fitting[0] > fitting[1] or (is_wrapped and fitting[0] == fitting[1])
+        if is_better and fitting[0] >= 0.9 * len(single):
+            return mark
+    return None
 
 
 def _lines_layout(path: Path, records: list[Record], hints: Hints) -> Layout:
@@ -122,13 +189,14 @@ def _lines_layout(path: Path, records: list[Record], hints: Hints) -> Layout:
 
 
 def _sample(
-    path: Path, lines: list[tuple[int, str]], separator: str
+    path: Path, lines: list[tuple[int, str]], separator: str, quote: str = '"'
 ) -> tuple[list[Record], InputError | None]:
     """The records that `lines` give with this separator, up to the first error, and that error."""
     records = []
     try:
         start = lines[0][0] if lines else 1
-        for number, fields in read_records(path, [line for _, line in lines], start, separator):
+        texts = [line for _, line in lines]
+        for number, fields in read_records(path, texts, start, separator, quote=quote):
             if any(cells := [field.strip(EDGE) for field in fields]):
                 records.append((number, cells))
     except InputError as problem:  # The wrong separator, or a sample that ends inside a quote.
@@ -179,7 +247,7 @@ def _detect_separator(path: Path, lines: list[tuple[int, str]], hints: Hints) ->
     words = [line.split() for _, line in lines if line.strip()]
     if len(words) > 1 and len({len(row) for row in words[len(words) // 4 :]}) == 1:
         cells = [cell for row in words[1:] for cell in row]
-        if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells) / 2:
+        if sum(bool(LOOSE_NUMBER.fullmatch(cell)) for cell in cells) > len(cells) / 2:
             return BLANKS
     # One column has no separator. In a CSV file it may be quoted, and tabs leave its commas alone.
     one_column = LINES if suffix_of(path) == ".txt" else "\t"
@@ -192,7 +260,7 @@ def _detect_separator(path: Path, lines: list[tuple[int, str]], hints: Hints) ->
         and len(firsts) > 0.9 * len(words)
         and not any(mark in word for word in firsts for mark in ",;|")
         and not any("\t" in line[: len(line.split(" ")[0]) + 1] for _, line in lines)
-        and (repeated or all(_NUMBER.fullmatch(word) for word in firsts))
+        and (repeated or all(LOOSE_NUMBER.fullmatch(word) for word in firsts))
     ):
         return LABEL_TEXT
     return one_column if best < 0.3 or is_prose else max(scores, key=scores.__getitem__)
@@ -265,8 +333,8 @@ def _vote(cell: str, column: list[str]) -> float:
     """Above zero if `cell` is unlike the values below it, as a name would be."""
     if cell.casefold() in _ABSENT or not column:
         return 0
-    if sum(bool(_NUMBER.fullmatch(value)) for value in column) > 0.9 * len(column):
-        return -1 if _NUMBER.fullmatch(cell) else 3
+    if sum(bool(LOOSE_NUMBER.fullmatch(value)) for value in column) > 0.9 * len(column):
+        return -1 if LOOSE_NUMBER.fullmatch(cell) else 3
     values = {value.casefold() for value in column}
     if cell.casefold() in values:
         return -2

@@ -35,6 +35,7 @@ from pretextlab.sources.tables.roles import (
 )
 from pretextlab.sources.tables.scanning import scan
 from pretextlab.sources.tables.settings import TableSettings
+from pretextlab.sources.tables.slips import require_no_slip
 from pretextlab.sources.tables.source_table import SourceTable
 from pretextlab.sources.tables.split import names_sides
 
@@ -101,8 +102,11 @@ class TableReading:
         spec, table, staging = self._spec, self._table, self.staging
         notes, warnings = file_remarks(table.files)
         warnings += [it for file in table.label_files for it in file.doubts + file.warnings()]
+        warnings += [it for file in table.opened_labels for it in file.warnings]
         roles, given = self._roles()
         staging.decide_labels(self._fitter.decimal, partial(self._follows_inputs, roles))
+        if spec.check_spelling and LABEL in staging.labels:
+            require_no_slip(staging.labels[LABEL].sizes(), spec.path, table.label_cells())
         columns, errors = self._columns(roles, given)
         leaking = self._leaking(roles, columns)
         sides = [
@@ -194,7 +198,7 @@ class TableReading:
         if not choice.inputs:
             raise InputError(
                 f"{self._spec.path} has no column of prose, numbers or categories to learn from. "
-                f"{' '.join(choice.warnings(()))} Name a text column with --text (`source.text`), "
+                f"{' '.join(choice.warnings(()))} Name a text column with --text, "
                 "or check `source.separator`."
             )
         return choice

@@ -11,32 +11,26 @@ from threading import Lock
 
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import EDGE
-from pretextlab.sources.columns.tags import as_cell
 from pretextlab.sources.tables.files import suffix_of
 from pretextlab.sources.tables.limits import MAX_ROW, too_long
 
 BLANKS, LABEL_TEXT, LINES = " ", "label text", "lines"
 _FENCE = re.compile(r"```\w*\s*")  # Around a table that was copied out of Markdown.
-_FASTTEXT_TAGS = re.compile(r"(?:__label__\S++\s*+){2,}")
 
 Record = tuple[int, list[str]]
 
 _field_limit = Lock()
 
 
-def _label_and_text(line: str) -> list[str]:
-    """The first word and the rest. Several of fastText's labels become one list."""
-    if several := _FASTTEXT_TAGS.match(line):
-        tags = (word.removeprefix("__label__") for word in several[0].split())
-        return [as_cell(tags), line[several.end() :]]
-    return line.removeprefix("__label__").split(None, 1)
-
-
-def _first_row(lines: Callable[[], Iterator[str]], separator: str) -> tuple[list[str], int]:
+def _first_row(
+    lines: Callable[[], Iterator[str]], separator: str, quote: str
+) -> tuple[list[str], int]:
     """The fields of the row that `lines` start with, and how many lines it takes."""
 
     def parsed() -> tuple[list[str], int]:
-        rows = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)
+        rows = csv.reader(
+            lines(), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+        )
         return next(rows), rows.line_num
 
     try:
@@ -61,6 +55,7 @@ def read_records(
     more: Callable[[], str] = str,
     width: int = 2,
     counts: Counter[str] | None = None,
+    quote: str = '"',
 ) -> Iterator[Record]:
     """Each record's first line and its fields. A blank line has no fields.
 
@@ -82,18 +77,24 @@ def read_records(
                 if separator == "\t":
                     return
                 raise too_long(f"{path}, line {start + at}", "row")
-            yield re.sub(f'" +(?=\r?$|{re.escape(separator)})', '"', text) if tidy else text
+            if quote == "'":  # As MySQL and Weka write it.
+                text = text.replace("\\'", "''")
+            yield re.sub(f"{quote} +(?=\r?$|{re.escape(separator)})", quote, text) if tidy else text
 
     def quoted() -> tuple[list[str], int]:
         for tidy in (False, True):
             try:
-                fields, used = _first_row(partial(following, tidy), separator)
+                fields, used = _first_row(partial(following, tidy), separator, quote)
             except csv.Error:
                 continue
             # Many TSV writers do not quote. If every line is a full row, the quotes are just text.
             tabs = {text.count("\t") for text in lines[at : at + used]}
             is_one_csv_column = width == 1 and suffix_of(path) == ".csv"
-            if is_one_csv_column or not (separator == "\t" and used > 1 and tabs == {width - 1}):
+            if (
+                quote == "'"
+                or is_one_csv_column
+                or not (separator == "\t" and used > 1 and tabs == {width - 1})
+            ):
                 return fields, used
             if counts is not None and len(fields) == width and not tidy:
                 counts["Quotes around whole rows, taken for text and not for one cell"] += 1
@@ -101,7 +102,7 @@ def read_records(
             return lines[at].rstrip("\r\n").split(separator), 1
         raise InputError(
             f"{path}, line {start + at}: a quote is not closed, or text follows a closing quote. "
-            'Put the whole field in quotes, and double ("") each quote inside it.'
+            f"Put the whole field in quotes, and double ({quote * 2}) each quote inside it."
         )
 
     while at < len(lines):
@@ -116,8 +117,8 @@ def read_records(
         elif _FENCE.fullmatch(line):
             fields = []
         elif separator == LABEL_TEXT:
-            fields = _label_and_text(line)
-        elif '"' in line:
+            fields = line.removeprefix("__label__").split(None, 1)
+        elif quote in line:
             fields, used = quoted()
         else:
             fields = line.split(None if separator == BLANKS else separator)

@@ -7,6 +7,7 @@ from pretextlab.errors import InputError
 from pretextlab.sources.dataset import Modality
 from pretextlab.sources.tables.names import counted
 from pretextlab.sources.tables.profile import Profile
+from pretextlab.sources.tables.surveys import BOOKKEEPING
 
 _TABULAR = ("number", "category", "vector", "date", "duration")
 INPUT_ROLES = ("text", *_TABULAR)
@@ -19,6 +20,7 @@ _REASONS = {
     "identifier": f"identifiers {_OVERRIDE}",
     "list": f"lists of unequal length {_OVERRIDE}",
     "image": f"images or other bytes {_OVERRIDE}",
+    BOOKKEEPING: f"a survey tool's bookkeeping {_OVERRIDE}",
     LACKING: "empty or constant in the rows without a label (`source.keep` overrides this)",
 }
 _USELESS_DATES = f"dates that are constant, or only follow the rows' order or the split {_OVERRIDE}"
@@ -26,7 +28,7 @@ _USELESS_DATES = f"dates that are constant, or only follow the rows' order or th
 
 def role_of(profile: Profile, declared: str | None) -> str:
     """The role by the first rule that applies. `declared` is what the file's format says."""
-    if declared in ("image", "text"):
+    if declared in ("image", "text", BOOKKEEPING):
         return declared
     if not profile.filled:
         return "empty"

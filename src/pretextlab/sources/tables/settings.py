@@ -35,6 +35,8 @@ class _Labelled(Reader):
     """Keep the part of each label before this text: `:` turns `LOC:city` into `LOC`."""
     keep_case: bool = False
     """Keep labels apart that differ only in letter case."""
+    check_spelling: bool = True
+    """Stop at a rare label that looks like a frequent one mistyped."""
     missing: tuple[str | int | float, ...] = MISSING
     """Values that mean "missing", besides an empty cell. Letter case does not matter."""
     missing_labels: tuple[str | int | float, ...] | None = None
@@ -81,8 +83,12 @@ class TableSettings(_Labelled):
     """The sheet of a workbook. By default the largest."""
     separator: str | None = Field(default=None, min_length=1, max_length=1)
     """The character between fields. A space stands for any run of blanks."""
+    quote: Literal['"', "'"] | None = None
+    """The mark around a field that holds the separator."""
     header: bool | None = None
     """Whether the first row of the table names the columns."""
+    header_rows: int | None = Field(default=None, ge=1, le=20)
+    """How many rows the header has. A survey's export has two or three."""
     skip_lines: int | None = Field(default=None, ge=0)
     """The number of lines above the table."""
     encoding: str | None = None

@@ -13,7 +13,7 @@ from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
 class Table(TableSettings):
     """Delimited text, JSON, Parquet, a workbook, ARFF, lines of text or folders of texts."""
 
-    version = Reader.version + 2
+    version = Reader.version + 3
 
     def files(self) -> list[Path]:
         return [file for files in self.data_test_and_label_files() for file in files]

@@ -11,11 +11,13 @@ from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
 from pretextlab.sources.columns.numbers import without_missing
 from pretextlab.sources.dataset import GROUP, LABEL, LATENT
+from pretextlab.sources.tables.exports.matching import as_sheet
+from pretextlab.sources.tables.exports.table import Export, name_labels
 from pretextlab.sources.tables.files import in_pieces, shown_name
 from pretextlab.sources.tables.folders import open_tables
 from pretextlab.sources.tables.formats import open_table
 from pretextlab.sources.tables.label_files import LabelFile
-from pretextlab.sources.tables.layout import Hints
+from pretextlab.sources.tables.layout import USUAL_LABEL, Hints
 from pretextlab.sources.tables.missing_labels import label_marks
 from pretextlab.sources.tables.names import Column, find_column, match
 from pretextlab.sources.tables.read import Batch, TableFile, aligned
@@ -23,8 +25,6 @@ from pretextlab.sources.tables.row_ids import ROW_ID
 from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
 from pretextlab.sources.tables.sheet_rows import Row, SearchableRows
 from pretextlab.sources.tables.split import SPLIT
-
-USUAL_LABEL = "label"
 
 
 def find_roles(
@@ -64,7 +64,12 @@ class SourceTable:
             mentioned.append(USUAL_LABEL)
         names = tuple(name for name in mentioned if isinstance(name, str))
         data, self._test, labels = spec.data_test_and_label_files()
-        hints = Hints(spec.separator, spec.header, spec.skip_lines, spec.encoding, names)
+        label = spec.label if isinstance(spec.label, str) else None
+        plain = Hints(encoding=spec.encoding, label=label, are_tags=spec.task == "tags")
+        others = (*spec.ignore, *spec.keep, *(spec.types if isinstance(spec.types, dict) else ()))
+        hints = replace(plain, names=(*names, *(it for it in others if isinstance(it, str))))
+        hints = replace(hints, separator=spec.separator, skip_lines=spec.skip_lines)
+        hints = replace(hints, header=spec.header, header_rows=spec.header_rows, quote=spec.quote)
         hints = replace(hints, holds_labels=spec.label is not None and not labels, sheet=spec.sheet)
         self.files = open_tables(spec.path, data, hints, spec.layout, backend)
         tested = (
@@ -74,13 +79,13 @@ class SourceTable:
         self.files += tested
         self.widest = max(self.files, key=lambda file: len(file.names))
         self.names = self.widest.names
-        self.label_files = []
-        if spec.label is not None:
-            hints = Hints(encoding=spec.encoding, names=(*names, ROW_ID))
-            opened = [open_table(path, hints) for path in labels]
-            self.label_files = [
-                LabelFile(f, spec.label, spec.key, self.widest, spec.task == "tags") for f in opened
-            ]
+        hints = replace(plain, names=(*names, ROW_ID), data_columns=tuple(self.names))
+        opened = [] if spec.label is None else [open_table(path, hints) for path in labels]
+        label = name_labels(label or USUAL_LABEL, self.files, opened)
+        if isinstance(spec.label, str) and label != spec.label:
+            self.spec = spec = spec.model_copy(update={"label": label})
+        self.opened_labels: list[TableFile] = []
+        self.label_files = list(map(self._label_file, opened))
         self.roles = find_roles(spec, self.names, has_label=not self.label_files)
         declared = {role: name for name, role in self.widest.declared.items()}
         self._own_split = declared.get("split")
@@ -91,7 +96,7 @@ class SourceTable:
         if self.label_files:
             self.own_label = self.label_files[0].own_column
         elif spec.label is None:
-            self.own_label = next(iter(match(USUAL_LABEL, self.names)), None)
+            self.own_label = next(iter(match(label, self.names)), None)
         self.key = next((file.key for file in self.label_files if file.key), declared.get("name"))
         self._declared_key = declared.get("name")
         if spec.key is not None and (spec.key != ROW_ID or ROW_ID in self.names):
@@ -103,6 +108,24 @@ class SourceTable:
         self.pieces = in_pieces([file.path for file in self.files])
         self.starts = dict.fromkeys(self.pieces, (0, 0))
         """The filled rows and all rows before each piece, if labels are matched by position."""
+
+    def _label_file(self, file: TableFile) -> LabelFile:
+        spec, key = self.spec, self.spec.key
+        assert spec.label is not None
+        if isinstance(file, Export) and file is not (
+            sheet := as_sheet(file, self.files, self.widest, key)
+        ):
+            file, key = sheet, ROW_ID
+        self.opened_labels.append(file)
+        return LabelFile(file, spec.label, key, self.widest, spec.task == "tags")
+
+    def label_cells(self) -> Iterator[tuple[Batch, str]]:
+        """The batches of all files that have the column of labels, each with its name there."""
+        for file in [*reversed(self.opened_labels), *self.files]:
+            found = match(self.roles[LABEL], file.names) or match(USUAL_LABEL, file.names)
+            # In another file of labels, such as that of `predict`, it may be any.
+            for batch in file.batches() if found or file not in self.files else ():
+                yield from ((batch, name) for name in found or file.names)
 
     def place_labels(self) -> None:
         """Find the rows of labels that go by position. Call this before the labels are read."""

@@ -1,0 +1,1 @@
+"""Exports of labelling tools, as flat tables with one column of labels."""
