@@ -7,6 +7,7 @@ from typer.main import get_command
 
 from pretextlab.cli.main import app
 from pretextlab.spec.loading import load_spec
+from pretextlab.spec.recipes import recipes_for
 from pretextlab.spec.sweep import load_sweep
 
 ROOT = Path(__file__).parents[1]
@@ -16,6 +17,15 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("data/*.md")
 def test_the_spec_page_matches_the_models():
     reference = runpy.run_path(str(ROOT / "docs" / "spec_reference.py"))
     assert reference["PAGE"].read_text() == reference["page"](), "run docs/spec_reference.py"
+
+
+def test_the_methods_page_has_the_weights_of_the_default_blends():
+    page = (ROOT / "docs/concepts/methods.md").read_text()
+    for modality in ("text", "table", "vectors", "image"):
+        for model in (None, "a/model"):
+            recipes = recipes_for(modality, model).items()
+            weights = ", ".join(f"`{name}` {it.weight:.0%}" for name, it in recipes if it.weight)
+            assert f"| {weights} |" in page
 
 
 def test_the_examples_of_the_spec_page_load(tmp_path):

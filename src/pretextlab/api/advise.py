@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypedDict, cast
 
 from pydantic import JsonValue
 
+from pretextlab.api.messages import naming_arguments
 from pretextlab.home import home
 from pretextlab.pipeline.advice.run import SPEC_FILE, run_advice
 from pretextlab.pipeline.user_source import source_for
@@ -77,6 +78,7 @@ class Advice:
         return notebook_html(self._summary)
 
 
+@naming_arguments()
 def advise(
     data: "str | Path | pd.DataFrame",
     label: str | int | None = None,

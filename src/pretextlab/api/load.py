@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pretextlab.api.messages import naming_arguments
 from pretextlab.model.fine_tuned import FineTunedNetwork
 from pretextlab.model.predictor_files import holds_predictor, open_predictor
 from pretextlab.model.saving import is_fine_tuned
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from pretextlab.api.estimators.loading import Estimator
 
 
+@naming_arguments()
 def load(
     run: str | Path,
     method: str | None = None,

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NotRequired, TypedDict, cast
 
+from pretextlab.api.messages import naming_arguments
 from pretextlab.pipeline.experiment.run import run_spec
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.workspace import open_workspace
@@ -113,6 +114,7 @@ class RunResult:
         return notebook_html(self._summary)
 
 
+@naming_arguments(label="`source.label`", text="`source.text`")
 def run(
     spec: str | Path | Mapping[str, object],
     data: "str | Path | pd.DataFrame | None" = None,

@@ -24,6 +24,7 @@ from sklearn.utils import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pretextlab.api.messages import naming_arguments
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.evaluation.expected_score import EstimateDict
@@ -193,7 +194,8 @@ def prepared_rows(
         seed = int(random_state)
     else:
         seed = int(check_random_state(random_state).randint(2**31))
-    with open_workspace() as workspace, temporary_folder() as folder:
+    arguments = naming_arguments(label="`y`", text="X as a list of texts")
+    with arguments, open_workspace() as workspace, temporary_folder() as folder:
         source = resolve("source", stored_source(X, labels, task, folder))
         assert isinstance(source, OwnSource)
         run = Executor(workspace)

@@ -16,7 +16,7 @@ from pretextlab.encoders.pixels import pixels_of
 from pretextlab.encoders.pretrained.files import (
     ModelFiles,
     files_with_digest,
-    find_model,
+    find_frozen_model,
     locate_model,
 )
 from pretextlab.encoders.pretrained.images import encode_images, input_side
@@ -62,7 +62,7 @@ class Pretrained(Encoder):
     """The side in pixels at which the model sees an image. Default: its own. Less is faster."""
 
     def content(self) -> str:
-        return find_model(self.model, self.revision).digest
+        return find_frozen_model(self.model, self.revision).digest
 
     @property
     def needs_gpu(self) -> bool:
@@ -78,9 +78,9 @@ class Pretrained(Encoder):
         if not texts and not info.image_shape:
             raise InputError(
                 f"A pretrained model takes text or images, and {info.title} has neither. Leave the "
-                "model out, or name a text column with --text (`source.text`)."
+                "model out, or name a text column with --text."
             )
-        files = find_model(self.model, self.revision)
+        files = find_frozen_model(self.model, self.revision)
         folder = None if files.commit else str(files.folder)
         used = ModelUse(files.digest, files.commit, folder, texts, info.image_shape, pooling=None)
         # One row now, so that a model of the wrong kind is refused before anything is stored.

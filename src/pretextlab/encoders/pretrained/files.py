@@ -53,6 +53,20 @@ def find_model(model: str, revision: str | None = None) -> ModelFiles:
     return files
 
 
+def find_frozen_model(model: str, revision: str | None = None) -> ModelFiles:
+    """Like `find_model`, and it refuses one of timm, whose files do not say how to run it."""
+    files = find_model(model, revision)
+    for config in files.folder.glob("config.json"):
+        if {"architecture", "model_type"} & json.loads(config.read_bytes()).keys() == {
+            "architecture"
+        }:
+            raise InputError(
+                f"The model {model} is one of the library timm. Name one of transformers, such as "
+                "facebook/dinov2-small, or make this one a backbone (docs/how-to/own-network.md)."
+            )
+    return files
+
+
 def locate_model(model: str, revision: str | None = None) -> ModelFiles:
     """The folder that `model` names, or else the hub's copy of it, fetched if need be."""
     if not all(map(find_spec, ["sentence_transformers", "transformers"])):

@@ -3,6 +3,7 @@
 from itertools import count
 from pathlib import Path
 
+from pretextlab.encoders.pretrained.files import find_frozen_model
 from pretextlab.errors import InputError
 from pretextlab.evaluation.metrics import Metric
 from pretextlab.execution.imports import importing
@@ -71,6 +72,8 @@ def run_advice(
         source, data = read_own(run, source, seed)
         dataset = workspace.dataset(data)
         methods = _methods(dataset.info, main_metric(dataset), data.train, encoder)
+        if encoder:  # A wrong name is refused before any other encoder is fitted.
+            find_frozen_model(encoder)
         with working_on("Trying pretexts"):
             ranking = rank(run, data, methods, max_labels=max_labels, budget=budget, seed=seed)
         remarks = [f"From `pretextlab advise`. {conclusion(ranking)}"]

@@ -163,7 +163,7 @@ def warnings_on_rows(members: Sequence[Member]) -> list[str]:
 def _require_varied(labels: Labels, title: str) -> None:
     if not len(labels.train):
         raise InputError(
-            f"{title} has no labels. Name their column with --label, let `pretextlab suggest` "
+            f"{title} has no labels. Name them with --label, let `pretextlab suggest` "
             "choose rows to label, or name the classes with --classes."
         )
     if not labels.is_varied:

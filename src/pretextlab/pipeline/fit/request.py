@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from pretextlab.encoders.pretrained.files import find_frozen_model
 from pretextlab.errors import InputError
 from pretextlab.evaluation.labels import Task
 from pretextlab.model.decision import metric_to_maximise
@@ -135,6 +136,9 @@ def with_defaults(source: OwnSource, encoder: str | None) -> OwnSource:
 
 def prepare(run: Executor, request: Request) -> Prepared:
     """Read the request's data, and choose the methods that suit it."""
+    if request.classes:  # The names tell a slip from a rare class.
+        unchecked = request.source.model_copy(update={"check_spelling": False})
+        request = replace(request, source=unchecked)
     source, data = read_all_kinds(run, request.source, request.seed)
     info, task = look_at(run.workspace, data, _info_and_task)
     if request.classes and task != "classes":
@@ -147,6 +151,8 @@ def prepare(run: Executor, request: Request) -> Prepared:
     modality = info.modality
     if request.encoder and modality not in ("text", "mixed", "image"):
         raise InputError(f"{data.title} holds neither text nor images. Leave out the encoder.")
+    if request.encoder:  # A wrong name is refused before any other encoder is fitted.
+        find_frozen_model(request.encoder)
     usual = recipes_for(
         modality,
         request.encoder,
