@@ -214,7 +214,7 @@ def test_none_is_a_label_however_frequent_and_a_placeholder_is_not(tmp_path):
     [
         (["a", "a;b", "a"], {"task": "tags"}, "Every labelled row has 'a'"),
         (["a", "b"] * 25, {"task": "tags"}, "holds just one tag"),
-        (["a", "b", "a#b"], {}, "2 labels make 3 classes.*`source.task: tags`"),
+        (["a", "b", "a#b"], {"task": "classes"}, "2 labels make 3 classes.*`source.task: tags`"),
     ],
 )
 def test_doubtful_labels_get_a_warning(tmp_path, cells, options, said):
