@@ -132,7 +132,8 @@ def with_other_labels(source: SourcePart, files: list[str], dataset: Dataset) ->
         settings["task"] = task_of(dataset.schema.field(LABEL).type)
     if isinstance(source, Table):
         roles = {column.name: column.kind for column in info.schema}
-        settings["ignore"] = [name for name in info.schema.header if name not in roles]
+        used = {*roles, info.label_names.get(LABEL)}
+        settings["ignore"] = [name for name in info.schema.header if name not in used]
         settings |= {"types": roles, "keep": [*roles], "missing": [*info.schema.missing]}
     return source.model_validate(settings)
 

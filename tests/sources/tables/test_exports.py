@@ -5,11 +5,15 @@ import random
 import zipfile
 
 import pytest
+from PIL import Image
 from table_files import by_row, csv_text, ingested, read_new_rows, saved, workbook
 
 from pretextlab.errors import InputError
-from pretextlab.sources.dataset import LABEL
+from pretextlab.pipeline.user_source import with_other_labels
+from pretextlab.sources.dataset import LABEL, Dataset
+from pretextlab.sources.images.source import Images
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum_of_cells, row_id
+from pretextlab.sources.tables.source import Table
 
 TEXTS = [f'Ticket {n} says "help", and goes on a while' for n in range(12)]
 TASKS = [{"text": text} for text in TEXTS]
@@ -340,6 +344,25 @@ def test_labels_whose_rows_are_not_in_the_data_are_named(tmp_path):
     others = exported(tmp_path, "doccano.jsonl", [{"text": f"Other {n}"} for n in range(12)])
     with pytest.raises(InputError, match="no row of the data"):
         read(plain(tmp_path), labels=str(others), key="id")
+
+
+def test_an_export_as_the_data_takes_other_labels_for_a_check(tmp_path):
+    path, sheet = exported(tmp_path, "studio.json"), [[ROW_ID, "label"], [1, "login"]]
+    source = Table(path=str(path), labels=str(saved(tmp_path, sheet)))
+    further = exported(tmp_path, "doccano.jsonl", chosen={4: ["login"]})
+    other = with_other_labels(source, [str(further)], read(path, labels=source.labels))
+    assert (
+        by_row(ingested(path, **other.model_dump(mode="json", exclude={"path"})), LABEL)[4]
+        == "login"
+    )
+
+
+def test_an_export_labels_images_by_their_names(tmp_path):
+    for n in range(12):
+        Image.new("RGB", (4, 4), (n, 0, 0)).save(tmp_path / f"{n:02}.png")
+    path = exported(tmp_path, "studio.csv", [{"image": f"{n:02}.png"} for n in range(12)])
+    Images(path=tmp_path, labels=path, size=4).write(tmp_path / "_dataset", 0)
+    assert by_row(Dataset(tmp_path / "_dataset"), LABEL) == CLASSES
 
 
 def test_a_setting_may_name_bookkeeping_also_in_a_workbook(tmp_path):

@@ -60,4 +60,4 @@ def _answer(cell: str) -> Answer:
         return frozenset(filter(None, _JOINING_MARK.split(cell)))
     # The first releases wrote a class as its number and its user.
     names = [it.get("label") if isinstance(it, dict) and len(it) < 3 else it for it in items]
-    return frozenset(names) if all(isinstance(name, str) for name in names) else None
+    return frozenset(map(str, names)) if all(isinstance(name, str) for name in names) else None

@@ -17,7 +17,9 @@ _ORDER = ["id", "annotator", "annotation_id"]
 _OF_A_WHOLE_ROW = ("choices", "taxonomy", "rating", "number")
 _OF_A_REGION = {"start", "x", "points", "rle", "ranges", "sequence", "from_id"}
 # `suggest` puts these among a task's data.
-_SUGGESTED = (ROW_ID, "model_guess", "model_confidence")
+_SUGGESTED = re.compile(rf"{ROW_ID}|model_guess|model_confidence|shown_\d+|more_classes")
+# A measurement, a file's name, or a text.
+_NO_CHOICE = re.compile(r"\d[.,]\d|\.[a-z]{3,4}$|(\S+\s+){3}|.{60}")
 
 
 def has_tasks(file: TableFile, hints: Hints) -> bool:
@@ -51,7 +53,7 @@ def _answer(value: object) -> Answer:
     """What a result's `value` chose. A typed comment chose nothing."""
     if not isinstance(value, dict) or not _OF_A_REGION.isdisjoint(value):
         return None
-    chosen = next((value[kind] for kind in _OF_A_WHOLE_ROW if value.get(kind) is not None), [])
+    chosen: object = next((value[it] for it in _OF_A_WHOLE_ROW if value.get(it) is not None), [])
     items = chosen if isinstance(chosen, list) else [chosen]
     return frozenset(" > ".join(map(str, it)) if isinstance(it, list) else str(it) for it in items)
 
@@ -90,7 +92,7 @@ def _controls(rows: list[dict[str, str]], hints: Hints) -> tuple[list[str], list
     These formats write a single choice just as they write the data.
     """
     names = list(rows[0])
-    free = [n for n in names if not _BOOKKEEPING.fullmatch(n) and n not in _SUGGESTED]
+    free = [n for n in names if not _BOOKKEEPING.fullmatch(n) and not _SUGGESTED.fullmatch(n)]
     cells = {name: [row[name] for row in rows if row[name]] for name in free}
     sure = [name for name in free if any(map(_is_result, set(cells[name])))]
     untouched = [row for row in rows if not (row.get("annotation_id") or row["lead_time"])]
@@ -126,5 +128,5 @@ def _may_be_choices(cells: list[str]) -> bool:
     distinct = set(cells)
     if 2 * len(distinct) <= len(cells) and max(map(len, distinct)) < 40:
         return True
-    are_names = all(len(it.split()) < 4 and not re.search(r"\d[.,]\d|/.*\.", it) for it in distinct)
+    are_names = not any(_NO_CHOICE.search(it[:60]) for it in distinct)
     return are_names and (len(cells) < 20 or len(distinct) < 0.9 * len(cells))

@@ -75,9 +75,9 @@ def _shared_columns(
     """The data's name for each column of the export that rows are matched on."""
     names = [name for name in data.names if not match(export.names[-1], [name])]
     shared = {
-        name: own[0]
+        name: found[0]
         for name in export.names[:-1]
-        if (own := match(name, names)) and (name in names or not name.isdecimal())
+        if (found := match(name, names)) and (name in names or not name.isdecimal())
     }
     for wanted in (key, ROW_ID):
         for own in [] if wanted is None else match(wanted, data.names):

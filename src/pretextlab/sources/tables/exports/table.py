@@ -133,7 +133,8 @@ def name_labels(label: str, data: Sequence[TableFile], label_files: Sequence[Tab
     plain = [file for file in files if not isinstance(file, Export)]
     is_usual = canonical(label) == USUAL_LABEL
     if is_usual and not any(match(label, it.names) for it in plain):
-        label = next((it.names[-1] for it in exports if it.names[-1] != USUAL_LABEL), label)
+        naming = [file for file in exports if file in data] or exports
+        label = next((it.names[-1] for it in naming if it.names[-1] != USUAL_LABEL), label)
     # For the data alone, a name that it lacks is a mistake.
     for file in exports if is_usual or label_files else ():
         if not match(label, file.names):
