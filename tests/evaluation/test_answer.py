@@ -191,9 +191,9 @@ def test_over_sets_it_counts_the_clear_gains_and_the_clear_losses():
 def test_a_fit_says_what_to_expect_and_whether_that_beats_the_baseline(interval, verdict):
     baseline, gained = MethodScore(0.7, None, "tfidf"), Score(sum(interval) / 2, interval)
     estimate = ExpectedScore(0.8, [0.7, 0.9], "accuracy", baseline, gained, "likely")
-    first, second = fit_answer(estimate, 60, Check(0.75, None, "accuracy", 20)).split(". ")
+    first, second = fit_answer(estimate, 60, None).split(". ")
     assert first.startswith(f"From 60 labels, expect accuracy 80.0% (70.0% to 90.0%), {verdict} ")
-    assert (
-        second
-        == "On 20 rows that were kept aside it has 75.0%, and more labels are likely to help."
-    )
+    assert second == "More labels are likely to help."
+    first, second = fit_answer(estimate, 60, Check(0.75, None, "accuracy", 20)).split(". ")
+    assert first == "On 20 rows that were kept aside, the model has accuracy 75.0%"
+    assert verdict in second and "%" not in second

@@ -70,8 +70,8 @@ def test_chosen_rows_have_every_cell_as_it_is(tmp_path, form):
     path = saved(tmp_path, rows)
     if form == "parquet":
         pq.write_table(pa.table(list(zip(*rows[1:], strict=True)), rows[0]), path)
-    chosen = chosen_rows(Table(path=str(path), text="text"), [3, 1]).drop_columns("source_row_id")
-    assert chosen.to_pylist() == [
+    chosen = chosen_rows(Table(path=str(path), text="text"), [3, 1]).rows
+    assert chosen.drop_columns("source_row_id").to_pylist() == [
         {"id": f"00{n}", "text": " A Text ", "size": "NA", "label": ""} for n in (3, 1)
     ]
 
@@ -94,7 +94,7 @@ def test_rounds_add_to_the_data_s_own_labels(tmp_path, label):
     for labels in ([first, second], str(tmp_path / "round*.csv")):
         dataset = ingested(path, label=label, labels=labels)
         assert by_row(dataset, LABEL) == own | {3: "maybe", 7: "yes", 11: "yes"}
-        assert dataset.info.warnings[0].startswith("1 rows have labels that differ")
+        assert "1 label was changed by a later file of labels." in dataset.info.notes
 
 
 def test_a_file_of_the_user_s_own_adds_to_a_partly_filled_column_and_replaces_a_full_one(tmp_path):
@@ -287,7 +287,7 @@ def test_typed_labels_find_their_images(tmp_path, files, path, own):
     ]
     dataset = ingested_images(source.path, tmp_path / "out", label="topic", labels=sheets)
     assert by_row(dataset, LABEL) == own | TYPED | {9: "b"}
-    shown = chosen_rows(allowing_no_labels(source), [7])["path"].to_pylist()
+    shown = chosen_rows(allowing_no_labels(source), [7]).rows["path"].to_pylist()
     assert shown == [by_row(dataset, NAME)[7]]
 
 

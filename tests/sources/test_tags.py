@@ -281,7 +281,7 @@ def test_a_sheet_adds_to_lists_and_differs_only_in_other_tags(tmp_path):
     sheet = filled(source, CELLS, tmp_path / "sheet.csv")
     dataset = ingested(path, labels=sheet, test_fraction=0)
     assert by_row(dataset, LABEL) == TAGS | {4: ["d"]}
-    assert "1 rows have labels that differ" in " ".join(dataset.info.warnings)
+    assert "1 label was changed" in " ".join(dataset.info.notes)
     assert with_other_labels(source, [sheet], dataset).task == "tags"
 
 

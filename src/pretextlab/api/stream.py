@@ -1,5 +1,6 @@
 """`predict` and `embed` from Python, for data in files that may be too large for memory."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from pretextlab.execution.opening import open_backend
@@ -19,6 +20,9 @@ def predict(
     cluster: str | None = None,
     allow_code: bool = False,
     allow_shift: bool = False,
+    keep: Sequence[str] = (),
+    probabilities: bool = False,
+    only_unlabelled: bool = False,
 ) -> int:
     """Write a prediction for each row of `data`, as `pretextlab predict` does, and count them.
 
@@ -31,6 +35,9 @@ def predict(
         cluster: A Dask scheduler's address, or "slurm". By default this machine does the work.
         allow_code: Whether to import code from outside pretextlab, if the model names any.
         allow_shift: Whether only to warn of a column that is unlike the training data's.
+        keep: Columns of `data` to copy to the output, as text.
+        probabilities: Whether to add a column for each class or tag.
+        only_unlabelled: Whether to leave out the rows that have a label.
 
     Raises:
         InputError: If the data cannot be read, or `out` holds something that must be kept.
@@ -49,9 +56,20 @@ def predict(
         2
         ['fruit', 'car']
     """
-    predictor = open_predictor(model_folder(run, "estimate"), method, allow_code=allow_code)
+    model = model_folder(run, "estimate")
+    predictor = open_predictor(model, method, allow_code=allow_code)
     with open_backend(cluster) as backend:
-        return predict_file(predictor, data, out, backend, allow_shift=allow_shift)
+        return predict_file(
+            predictor,
+            data,
+            out,
+            backend,
+            allow_shift=allow_shift,
+            keep=[keep] if isinstance(keep, str) else keep,
+            probabilities=probabilities,
+            only_unlabelled=only_unlabelled,
+            model=model,
+        )
 
 
 def embed(

@@ -80,7 +80,11 @@ def suggest(
     path: DataPath,
     count: Annotated[int, typer.Option("-n", min=1, metavar="N", help="How many rows.")],
     out: Annotated[
-        str, typer.Option(metavar="FILE", help="The file to fill in: .csv or .parquet.")
+        str,
+        typer.Option(
+            metavar="FILE",
+            help="To fill in: .csv, .xlsx, .parquet, .json (Label Studio) or .jsonl (doccano).",
+        ),
     ],
     label: Label = None,
     text: Text = None,
@@ -126,7 +130,17 @@ def suggest(
     if found.novel:
         first = f"Each of the first {found.novel:,} rows" if found.novel > 1 else "The first row"
         print(f"{first} stands for a group that resembles no known class, and may be a new one.")
-    if "tags" in (found.task, request.source.task):
+    if (suffix := Path(out).suffix.lower()) == ".json":
+        config = out[: -len(suffix)] + ".xml"
+        rename = "" if found.classes or found.task == "numbers" else ", put in your classes"
+        print(
+            plain(
+                f"In Label Studio, take {config} as the labelling config{rename}, and import {out}."
+            )
+        )
+    if suffix in (".json", ".jsonl"):
+        print(plain(f"In that command, put the tool's export in the place of {out}."))
+    elif found.task == "tags":
         print("Write a row's tags as `a; b`, and `none` if it has none. An empty cell is no label.")
     if not at_random:
         print(CHOSEN_ROWS)

@@ -21,6 +21,16 @@ def predict(
     method: Annotated[
         str | None, typer.Option(help="For a run: which of its fine-tuned methods.")
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="An input column to copy to the output. Repeatable."),
+    ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add a column for each class or tag.")
+    ] = False,
+    only_unlabelled: Annotated[
+        bool, typer.Option("--only-unlabelled", help="Leave out the rows that have a label.")
+    ] = False,
     allow_code: AllowCode = False,
     allow_shift: AllowShift = False,
     cluster: Cluster = None,
@@ -31,7 +41,19 @@ def predict(
     from pretextlab.model.predictor_files import open_predictor
     from pretextlab.store.runs import model_folder
 
-    predictor = open_predictor(model_folder(run, "estimate"), method, allow_code=allow_code)
+    model = model_folder(run, "estimate")
+    predictor = open_predictor(model, method, allow_code=allow_code)
     with open_backend(named_cluster(cluster)) as backend:
-        count = predict_file(predictor, path, out, backend, allow_shift=allow_shift)
-    print(plain(f"Wrote {count:,} predictions to {out}"))
+        count = predict_file(
+            predictor,
+            path,
+            out,
+            backend,
+            allow_shift=allow_shift,
+            keep=keep or (),
+            probabilities=probabilities,
+            only_unlabelled=only_unlabelled,
+            model=model,
+        )
+    which = ", for the rows that have no label" if only_unlabelled else ""
+    print(plain(f"Wrote {count:,} predictions to {out}{which}"))

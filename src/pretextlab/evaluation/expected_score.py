@@ -1,6 +1,6 @@
 """The scores that a fit reports: of its blend, of each method, and on rows kept aside."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 MoreLabels = Literal["likely", "unclear", "unlikely"]
@@ -50,6 +50,8 @@ class Check(Score):
 
     metric: str
     rows: int
+    lacking: list[str] = field(default_factory=list)
+    """The model's classes or tags that none of these rows has."""
 
 
 class ScoreDict(TypedDict):

@@ -16,6 +16,7 @@ from pretextlab.execution.backend import Backend
 from pretextlab.execution.imports import importing
 from pretextlab.sources.dataset import NAME, DatasetInfo
 from pretextlab.sources.new_data import NewFile, table_files_of
+from pretextlab.sources.selection import ALL, Selection
 from pretextlab.sources.shift import CellCounts
 from pretextlab.sources.visibility import FileIdentity, identity_of
 from pretextlab.store.copies import Copies
@@ -52,6 +53,7 @@ class RowJob:
     function: RowFunction
     info: DatasetInfo
     batch_rows: int
+    selection: Selection = ALL
 
     def at(self, place: str | Path, backend: Backend) -> Iterator[BatchResult]:
         """The results of the rows at a path or URL."""
@@ -60,12 +62,13 @@ class RowJob:
             for start, origin in copies.origins.items():
                 job = self.renaming(re.escape(start), origin)
             if self.info.modality != "image":
-                yield from job._of_tables(table_files_of(path, self.info), backend)
+                files = table_files_of(path, self.info, selection=self.selection)
+                yield from job._of_tables(files, backend)
                 return
             with importing:
                 from pretextlab.sources.images.new_images import read_new_images
 
-            for rows in read_new_images(path, self.info, job.function, backend):
+            for rows in read_new_images(path, self.info, job.function, backend, self.selection):
                 yield BatchResult(rows, CellCounts())
 
     def renaming(self, pattern: str, replacement: str) -> "RowJob":

@@ -113,13 +113,20 @@ class Predictor:
         label = pa.array([self.classes] if self.task == "tags" else self.classes).type
         return pa.schema({"prediction": label} | dict.fromkeys(numbers, pa.float64()))
 
-    def predictions(self, rows: pa.Table) -> pa.Table:
-        """The `columns` of each row. All are null for an unreadable image."""
+    @property
+    def probability_columns(self) -> pa.Schema:
+        return pa.schema([(f"probability_{name}", pa.float64()) for name in self.classes or ()])
+
+    def predictions(self, rows: pa.Table, *, probabilities: bool = False) -> pa.Table:
+        """Each row's `columns` and any `probability_columns`. Null for an unreadable image."""
         readable, columns = readable_rows(rows, self.info), self.columns
+        if probabilities:
+            columns = pa.schema([*columns, *self.probability_columns])
         some = rows if readable.all() else rows.filter(readable)
-        tables = [pa.table(self._predicted(it), schema=columns) for it in batches_of(some) if it]
-        found = pa.concat_tables(tables or [columns.empty_table()])
-        return found.take(pa.array(readable.cumsum() - 1, mask=~readable))
+        found = (self._predicted(it, probabilities) for it in batches_of(some) if it)
+        tables = [pa.table(it, schema=columns) for it in found]
+        whole = pa.concat_tables(tables or [columns.empty_table()])
+        return whole.take(pa.array(readable.cumsum() - 1, mask=~readable))
 
     def decide(self, probabilities: Array) -> Array:
         """(n, classes) -> the class codes (n,) that are best for the estimate's metric."""
@@ -156,7 +163,7 @@ class Predictor:
             ]
         )
 
-    def _predicted(self, rows: pa.Table) -> list[Array | pa.Array]:
+    def _predicted(self, rows: pa.Table, probabilities: bool) -> list[Array | pa.Array]:
         """The `columns` of one batch."""
         features = self._features(rows)
         outputs = self._blended(rows, each := self._each_output(features))
@@ -175,7 +182,7 @@ class Predictor:
         found = [named, self.rule.confidence(decided, outputs)]
         if self.novelty:
             found.append(np.where(self._is_guessed(rows), 1.0, self.novelty(features[0])))
-        return found
+        return [*found, *outputs.T] if probabilities else found
 
     def _blended(self, rows: pa.Table, each_output: Array) -> Array:
         outputs = self.blend(each_output)

@@ -76,9 +76,9 @@ class PartsWriter:
     ) -> Written:
         job, files = self.job, list[NewFile]()
         if is_url(place):
-            files = parquet_files_at(whole, job.info)
+            files = parquet_files_at(whole, job.info, job.selection)
         elif job.info.modality != "image":
-            files = table_files_of(as_path(place), job.info, backend)
+            files = table_files_of(as_path(place), job.info, backend, job.selection)
         elif not as_path(place).is_absolute():
             job = job.renaming(rf"^{re.escape(str(Path.cwd()))}/(.*:\d+)$", r"\1")
         if keep_all_busy(files, backend):

@@ -17,6 +17,7 @@ from pretextlab.model.batches import RowJob
 from pretextlab.model.result_parts import PartsWriter
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.dataset import NAME, DatasetInfo
+from pretextlab.sources.selection import ALL, Selection
 from pretextlab.sources.shift import CellCounts, require_no_shift
 from pretextlab.sources.tables.spreadsheet import as_spreadsheet_text
 from pretextlab.sources.tables.tag_cells import tag_cells
@@ -36,6 +37,7 @@ class Results:
     label: str
     """Names the work in the progress display."""
     batch_rows: int
+    selection: Selection = ALL
 
     def to_file(
         self,
@@ -47,7 +49,8 @@ class Results:
     ) -> int:
         """Write the results of the rows at `path`, all or nothing, and return how many."""
         output.require_unchanged()
-        job = RowJob(self._csv_lines if as_csv else self._rows, self.info, self.batch_rows)
+        function = self._csv_lines if as_csv else self._rows
+        job = RowJob(function, self.info, self.batch_rows, self.selection)
         count, cells = 0, CellCounts()
         with progress.working_on(self.label), output.drafting() as draft:
             with self._writer(draft, as_csv) as write:
@@ -65,7 +68,7 @@ class Results:
         with progress.working_on(self.label):
             output.require_unchanged(backend)
             with output.drafting() as (draft, publish):
-                job = RowJob(self._rows, self.info, self.batch_rows)
+                job = RowJob(self._rows, self.info, self.batch_rows, self.selection)
                 writer = PartsWriter(job, draft, self.label)
                 written = writer.write(path, backend)
                 self._require_no_shift(written.counts, path, allow_shift)
@@ -96,7 +99,7 @@ class Results:
     def _writer(self, path: Path, as_csv: bool) -> Iterator[Callable[[pa.Table], object]]:
         if as_csv:
             with path.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerow(self.fields.names)
+                csv.writer(file).writerow(map(as_spreadsheet_text, self.fields.names))
                 yield lambda batch: file.write("".join(batch["line"].to_pylist()))
         else:
             with pq.ParquetWriter(path, self.fields, use_dictionary=False) as writer:

@@ -14,6 +14,7 @@ from pretextlab.execution.backend import Backend
 from pretextlab.execution.imports import importing
 from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import PIXELS, DatasetInfo
+from pretextlab.sources.selection import ALL, Selection
 from pretextlab.sources.shift import CellCounts, require_no_shift
 from pretextlab.sources.tables.files import is_side_file, shown_name, table_files
 from pretextlab.sources.tables.new_rows import array_rows, open_new_tables, read_new_table
@@ -34,7 +35,9 @@ class NewFile:
     """Gives the input columns and NAME, a batch at a time."""
 
 
-def table_files_of(path: Path, info: DatasetInfo, backend: Backend = LOCAL) -> list[NewFile]:
+def table_files_of(
+    path: Path, info: DatasetInfo, backend: Backend = LOCAL, selection: Selection = ALL
+) -> list[NewFile]:
     """The new rows at `path`: one entry for each file that is a table, or else one for all.
 
     `backend` opens them, which may read each to its end. So its workers must see them.
@@ -44,22 +47,25 @@ def table_files_of(path: Path, info: DatasetInfo, backend: Backend = LOCAL) -> l
     if info.modality == "arrays":
         return [NewFile(str(at), partial(array_rows, at, name, info)) for at, name in names.items()]
     if len(given) == 1:
-        return [NewFile(str(whole), partial(_rows_of_only_file, whole, list(names), info))]
+        return [
+            NewFile(str(whole), partial(_rows_of_only_file, whole, list(names), info, selection))
+        ]
     files = backend.run(partial(open_new_tables, whole, list(names), info), name="open")
     if len(files) == 1:
         names = {files[0].path: files[0].path.name}
     return [
-        NewFile(str(it.path), partial(read_new_table, it, names[it.path], info)) for it in files
+        NewFile(str(it.path), partial(read_new_table, it, names[it.path], info, selection))
+        for it in files
     ]
 
 
-def parquet_files_at(url: str, info: DatasetInfo) -> list[NewFile]:
+def parquet_files_at(url: str, info: DatasetInfo, selection: Selection) -> list[NewFile]:
     """The tables at `url` if all are Parquet, which is read without a look at the other files.
 
     Each is downloaded by the machine that reads it, and kept only for so long.
     """
     urls = {} if info.modality in ("image", "arrays") else parquet_urls(url)
-    return [NewFile(one, partial(_rows_at, one, info)) for one in urls]
+    return [NewFile(one, partial(_rows_at, one, info, selection)) for one in urls]
 
 
 def parquet_urls(url: str) -> dict[str, int]:
@@ -74,15 +80,18 @@ def parquet_urls(url: str) -> dict[str, int]:
     return {start + one["name"].lstrip("/"): one["size"] for one in details}
 
 
-def _rows_of_only_file(given: Path, paths: list[Path], info: DatasetInfo) -> Iterator[pa.Table]:
+def _rows_of_only_file(
+    given: Path, paths: list[Path], info: DatasetInfo, selection: Selection
+) -> Iterator[pa.Table]:
     (file,) = open_new_tables(given, paths, info)
-    return read_new_table(file, file.path.name, info)
+    return read_new_table(file, file.path.name, info, selection)
 
 
-def _rows_at(url: str, info: DatasetInfo) -> Iterator[pa.Table]:
+def _rows_at(url: str, info: DatasetInfo, selection: Selection) -> Iterator[pa.Table]:
     with draft_folder() as scratch, Copies(Store(str(scratch))) as copies:
         path = copies.path(url)
-        yield from read_new_table(open_new_tables(path.parent, [path], info)[0], url, info)
+        (file,) = open_new_tables(path.parent, [path], info)
+        yield from read_new_table(file, url, info, selection)
 
 
 def rows_of_objects(

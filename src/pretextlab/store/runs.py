@@ -23,6 +23,8 @@ SUMMARY = "summary.json"
 REPORT = "report.html"
 TABLE = "table.tex"
 MODEL_INDEX = "model.json"
+# The files with this in their name hold training rows, and so never leave the machine.
+SUSPECTS = "suspects"
 
 
 class RunIdentity(TypedDict):

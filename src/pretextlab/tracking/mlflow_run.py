@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run, RunTag
 
 from pretextlab.parts.overlay import flattened
-from pretextlab.store.runs import SUMMARY, runs_folder
+from pretextlab.store.runs import SUMMARY, SUSPECTS, runs_folder
 from pretextlab.tracking import entries
 from pretextlab.tracking.database import experiment_id, search_all_runs
 from pretextlab.tracking.links import COMPARED_TAG, VIEW_TAG, mlflow_view, view_state
@@ -139,7 +139,7 @@ class RecordSender:
         view = mlflow_view(self._experiment, self._parent)
         write_location(folder, MlflowLocation(self._parent, view))
         for path in folder.iterdir():
-            if path.is_file():
+            if path.is_file() and SUSPECTS not in path.name:
                 self._client.log_artifact(self._parent, str(path))
         if (folder / "model").is_dir():
             from pretextlab.tracking.mlflow_model import log_model

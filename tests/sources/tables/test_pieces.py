@@ -45,7 +45,7 @@ def labels_row_by_row(folder):
 
 def suggested_labels(folder):
     sheet = chosen_rows(Table(path=str(folder), encoding="utf-8"), [2, 40, 77, 123])
-    return [["source_row_id", "label"], *([name, "maybe"] for name in sheet[0].to_pylist())]
+    return [["source_row_id", "label"], *([name, "maybe"] for name in sheet.rows[0].to_pylist())]
 
 
 @pytest.mark.parametrize("labels", [None, labels_by_key, labels_row_by_row, suggested_labels])

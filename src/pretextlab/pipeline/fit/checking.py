@@ -30,7 +30,9 @@ def check_model(fit: Fit, dataset: Dataset, with_sample: Dataset | None, seed: i
     given = Labels.without_test_rows(*label_values(rows[LABEL]))
     kept, groups = without_copies(keys, given.train, group_codes(rows))
     outputs = predictor.outputs(rows.take(kept))
+    lacking = []
     if predictor.classes is not None:
+        lacking = sorted(set(predictor.classes) - set(given.classes or ()))
         # A class that the model has not seen counts as missed.
         given, rule = given.with_classes(predictor.classes), predictor.rule
         marks = np.zeros((len(kept), given.n_classes or 0), np.int8)
@@ -38,7 +40,8 @@ def check_model(fit: Fit, dataset: Dataset, with_sample: Dataset | None, seed: i
         outputs = marks
     jackknife = Jackknife.of(given.train[kept], groups, seed)
     (found,) = jackknife.scores(metric, [jackknife.replicates(metric, outputs)[None]])
-    return Check(found.value, found.interval and list(found.interval), metric.name, len(kept))
+    interval = found.interval and list(found.interval)
+    return Check(found.value, interval, metric.name, len(kept), lacking)
 
 
 def _unseen_rows(

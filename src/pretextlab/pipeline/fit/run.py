@@ -1,7 +1,7 @@
 """`fit` and `suggest` on files, from start to end."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,19 +14,34 @@ from pretextlab.pipeline.fit.checking import check_model
 from pretextlab.pipeline.fit.fitting import Fit, fit_model
 from pretextlab.pipeline.fit.request import Request, prepare
 from pretextlab.pipeline.fit.suggestion import Suggestion, suggest_rows
+from pretextlab.pipeline.fit.suspect_list import copies_of, suspect_sheet, write_suspects
 from pretextlab.pipeline.fit.trials import MAX_CROSS_VALIDATED
 from pretextlab.pipeline.steps.data import look_at, read_for_fit
 from pretextlab.pipeline.steps.executor import Executor
 from pretextlab.pipeline.steps.part_facts import log_parts
+from pretextlab.pipeline.steps.results import Data
 from pretextlab.pipeline.steps.workspace import Workspace
-from pretextlab.pipeline.user_source import with_other_labels
+from pretextlab.pipeline.user_source import OwnSource, with_other_labels
 from pretextlab.pipeline.writer import RunWriter
 from pretextlab.reporting.fit import FitData, FitSummary, fit_answer
-from pretextlab.sources.sheets import allowing_no_labels, chosen_rows, write_sheet
+from pretextlab.reporting.suspects import ListedSuspect
+from pretextlab.sources.class_names import spelt_as_labels
+from pretextlab.sources.dataset import LABEL, DatasetInfo
+from pretextlab.sources.sheets import (
+    PREVIEW_SIDES,
+    SUFFIXES,
+    Sheet,
+    allowing_no_labels,
+    chosen_rows,
+    write_sheet,
+)
+from pretextlab.sources.sheets.label_studio import CONFIG_SUFFIX
 from pretextlab.sources.tables.names import listing
+from pretextlab.sources.tables.source import Arrays
 from pretextlab.spec.loading import spec_yaml
 from pretextlab.store.copies import Copies
 from pretextlab.store.outputs import Output
+from pretextlab.store.runs import SUSPECTS
 from pretextlab.tracking.recorder import Recorder
 from pretextlab.urls import absolute
 
@@ -63,6 +78,7 @@ def run_fit(
     answer = fit_answer(fit.estimate, len(labels.train), checked)
     from_sheets = bool(getattr(request.source, "labels", None)) and not checked
     checks = [word for file in check for word in ("--check", absolute(file))]
+    sheet, unlisted = _listed_suspects(run.workspace, request.source, data, fit)
     summary = FitSummary(
         **writer.identity,
         repeat=["fit", *request.arguments(spec, writer.identity["folder"]), *checks],
@@ -75,41 +91,89 @@ def run_fit(
             labelled=len(labels.train) + labels.copies,
             classes=_class_sizes(labels),
             notes=[*info.notes, *_notes_on(labels)],
-            warnings=list(dict.fromkeys([*info.warnings, *fit.warnings])),
+            warnings=list(dict.fromkeys([*info.warnings, *fit.warnings, *unlisted])),
         ),
         estimate=fit.estimate,
         check=checked,
         methods=fit.methods,
         reliability=fit.predictor.reliability,
         interval_width=conformal.typical_width if conformal else None,
+        suspects=[ListedSuspect(**asdict(one)) for one in fit.suspects],
+        suspects_file=f"{SUSPECTS}.csv" if sheet else None,
     )
     _log_methods(recorder, summary, fit)
-    return writer.finish(
-        summary,
-        "spec.yaml",
-        spec_yaml(spec),
-        lambda folder: save_predictor(fit.predictor, folder / "model"),
-    )
+
+    def write_files(folder: Path) -> None:
+        save_predictor(fit.predictor, folder / "model")
+        if sheet:
+            write_suspects(sheet, folder)
+
+    return writer.finish(summary, "spec.yaml", spec_yaml(spec), write_files)
+
+
+def _listed_suspects(
+    workspace: Workspace, source: OwnSource, data: Data, fit: Fit
+) -> tuple[Sheet | None, list[str]]:
+    """Their sheet if there are any, or a warning: data that has gone must not cost the model."""
+    if not fit.suspects or isinstance(source, Arrays):
+        return None, []
+    finding = partial(copies_of, fit.labels.train_rows)
+    repeated = look_at(workspace, data, finding) if fit.labels.copies else {}
+    try:
+        with Copies(workspace.store) as copies:
+            return suspect_sheet(fit, source.on_this_machine(copies), repeated), []
+    except (InputError, OSError):  # The cause may quote a cell, and a warning goes to MLflow.
+        return None, [f"{SUSPECTS}.csv was not written, since the data changed during the fit."]
 
 
 def run_suggest(
     run: Executor, request: Request, count: int, out: str | Path, *, at_random: bool = False
 ) -> tuple[Suggestion, list[str]]:
     """Write the file of rows to label. Returns those rows, and the warnings about the data."""
-    output = Output(out, (".csv", ".parquet"))
+    output = Output(out, SUFFIXES)
+    config = f"{str(out)[: -len(output.suffix)]}{CONFIG_SUFFIX}"
     if output.size is not None:
         raise InputError(f"{out} exists, and may hold your labels. Give --out another name.")
+    if output.suffix == ".json" and Output(config).size is not None:
+        raise InputError(
+            f"{config} exists, and the config would go there. Give --out another name."
+        )
     with Copies(run.workspace.store) as copies:
-        label = request.source.label
+        label = request.source.label if isinstance(request.source.label, str) else None
         source = allowing_no_labels(request.source.on_this_machine(copies))
         prepared = prepare(run, replace(request, source=source))
+        info = run.workspace.dataset(prepared.data).info
         found = suggest_rows(
             run, prepared.data, prepared.candidates, count, request.seed, at_random=at_random
         )
-        rows = chosen_rows(source, found.rows.tolist(), label if isinstance(label, str) else None)
+        # Before the first label, only the settings tell.
+        if request.source.task in ("tags", "numbers"):
+            found = replace(found, task=request.source.task)
+        elif not found.classes and LABEL not in info.label_names:
+            found = replace(found, task="classes")
+        if output.suffix == ".jsonl" and (info.modality == "image" or found.task == "numbers"):
+            raise InputError(
+                "doccano's lines are for classes and tags of texts and tables. For images or "
+                "numbers, give --out an .xlsx file, or a .json file for Label Studio."
+            )
+        if request.classes:
+            named = spelt_as_labels(request.classes, list(found.classes), info.title)
+            found = replace(found, classes=list(named))
+        side = PREVIEW_SIDES.get(output.suffix, 0)
+        sheet = chosen_rows(source, found.rows.tolist(), label, preview_side=side)
     with output.drafting() as draft:
-        write_sheet(rows, draft)
-    return found, run.workspace.dataset(prepared.data).info.warnings
+        write_sheet(_described(sheet, found, info), draft)
+    return found, info.warnings
+
+
+def _described(sheet: Sheet, found: Suggestion, info: DatasetInfo) -> Sheet:
+    inputs = {column.name: column.kind for column in info.schema}
+    sheet = replace(sheet, task=found.task, classes=found.classes, inputs=inputs)
+    if not found.predictions:
+        return sheet
+    guessed = found.predictions()
+    confidences = None if found.task == "numbers" else guessed["confidence"].to_pylist()
+    return sheet.with_guesses(guessed["prediction"], confidences)
 
 
 def _class_sizes(labels: Labels) -> dict[str, int] | None:

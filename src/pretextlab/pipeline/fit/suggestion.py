@@ -1,8 +1,9 @@
 """The rows of a data set to label next."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -45,6 +46,10 @@ class Suggestion:
     """What the labels so far are."""
     novel: int = 0
     """So many of the first rows each stand for a group that resembles no known class."""
+    classes: Sequence[str] = ()
+    """The classes or tags among the labels so far."""
+    predictions: Callable[[], pa.Table] | None = None
+    """Gives the model's for these rows, if a model chose them."""
 
 
 def suggest_rows(
@@ -74,10 +79,11 @@ def suggest_rows(
     # Seeded by the labels so far too, so that each round gets a sample of its own.
     random = generator(seed, "random rows", len(with_label))
     considered = _distinct(whole, open_rows, labels.train_rows, count, random)
+    found = partial(Suggestion, task=labels.task, classes=labels.classes or ())
     if at_random:
         chosen = random.choice(considered, count, False)
         positions = dataset.read("train", [ROW])[ROW].to_numpy()
-        return Suggestion(positions[chosen], "random", labels.task)
+        return found(positions[chosen], "random")
 
     some = labels.train_rows[sample_rows(len(labels.train), MAX_CONSIDERED, seed, "known rows")]
     rows, known = dataset.take("train", considered), dataset.take("train", some)
@@ -85,12 +91,14 @@ def suggest_rows(
     if labels.is_varied:
         fit = fit_model(run, data, candidates, seed)
         novel, unsure = _chosen_by(fit, run, data, rows, known, count)
-        return Suggestion(positions[np.append(novel, unsure)], "uncertain", labels.task, len(novel))
+        chosen = np.append(novel, unsure)
+        predictions = partial(fit.predictor.predictions, rows.take(chosen))
+        return found(positions[chosen], "uncertain", novel=len(novel), predictions=predictions)
     encoder = fit_with_inputs(run, data, next(iter(candidates.values())).method.features, seed)
     transform = run.workspace.restore(encoder)
     covered = in_batches(transform, known) if len(known) else None
     chosen = typical_rows(in_batches(transform, rows), count, seed, covered)
-    return Suggestion(positions[chosen], "typical", labels.task)
+    return found(positions[chosen], "typical")
 
 
 def _chosen_by(

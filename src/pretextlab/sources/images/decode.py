@@ -57,7 +57,7 @@ class ImageDecoder:
     def from_bytes(self, encoded: bytes, place: str) -> bytes:
         """Decode a file's content, or raise UnreadableError. `place` names it in messages."""
         try:
-            with _opened(encoded) as image:
+            with opened(encoded) as image:
                 self._check_size(image.width * image.height, place)
                 # A large JPEG decodes several times faster at a fraction of its size.
                 image.draft(None, (4 * max(self.height, self.width),) * 2)
@@ -106,7 +106,7 @@ class ImageDecoder:
         )
 
 
-def _opened(encoded: bytes) -> Image.Image:
+def opened(encoded: bytes) -> Image.Image:
     Image.init()
     return Image.open(io.BytesIO(encoded), formats=[name for name in FORMATS if name in Image.OPEN])
 
@@ -114,7 +114,7 @@ def _opened(encoded: bytes) -> Image.Image:
 def suffix_of(encoded: bytes) -> str | None:
     """The suffix of the image's format, such as .png, or None if the bytes are no image."""
     try:
-        with _opened(encoded) as image:
+        with opened(encoded) as image:
             return f".{image.format}".lower().replace("mpo", "jpeg")
     except Image.DecompressionBombError:
         return ".image"

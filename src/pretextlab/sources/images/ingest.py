@@ -45,6 +45,7 @@ def ingest_images(spec: ImageSettings, folder: Path, seed: int, backend: Backend
         images=ImageSchema(images.files.column, spec.resize, spec.max_pixels),
         source_rows=len(images.names),
         drawn_split=split.is_drawn,
+        missing_labels=labels.marks,
     ).save(folder)
 
 

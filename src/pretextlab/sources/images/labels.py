@@ -6,16 +6,29 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from pretextlab.sources.columns.numbers import marks_of, without_missing
+from pretextlab.sources.columns.numbers import Mark, marks_of, without_missing
 from pretextlab.sources.dataset import GROUP, LABEL, SECOND_LABEL
 from pretextlab.sources.images.attached import AttachedTable
 from pretextlab.sources.images.table import ImageTable
-from pretextlab.sources.tables.label_files import merged, overruled
+from pretextlab.sources.tables.label_files import (
+    is_ours,
+    merged,
+    overruled,
+    readable_columns,
+)
 from pretextlab.sources.tables.labels import LabelColumn
 from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
 from pretextlab.sources.tables.names import NoSuchLabelError, canonical, find_column, listing, match
+from pretextlab.sources.tables.predicted_labels import (
+    holds_predictions,
+    in_any_dialect,
+    with_predictions,
+)
+from pretextlab.sources.tables.slips import require_no_slip
 from pretextlab.sources.tables.split import SPLIT
 
+# The columns in which a sheet shows an image.
+SHOWN_IMAGES = ("image", "thumbnail")
 _USUAL_LABELS = ("label", "class", "target", "category", "y")
 # Portraits that stand in for Yearbook's have their labels under these names.
 _DATES, _GENDERS = ("year", "born", "date"), ("gender", "sex")
@@ -34,6 +47,8 @@ class ImageLabels:
     """A value or null for each row of the image table."""
     names: dict[str, str] = field(default_factory=dict)
     """What the user calls each column."""
+    marks: list[Mark] | None = None
+    """All that means "no label", if there is a column of labels."""
 
 
 def role_columns(images: ImageTable) -> dict[str, AttachedColumn]:
@@ -66,10 +81,16 @@ def label_columns(images: ImageTable) -> list[AttachedColumn]:
     for table in images.attached:
         is_same = found and match(found[0].name, table.columns)
         wanted = found[0].name if is_same else images.spec.label
+        if table is not images.own and holds_predictions(table.columns):
+            own = match(wanted, table.columns) if isinstance(wanted, str) else []
+            cells = pa.concat_tables(batch.cells for batch in table.batches)
+            wanted, doubt = with_predictions(next(iter(own), None), cells, table.path)
+            images.warnings += [] if doubt in images.warnings else [doubt]
         try:
             wanted = _guessed_label(images, table, taken) if wanted is None else wanted
             if wanted is not None:
-                name = find_column(wanted, table.columns, table.path, "source.label")
+                names = readable_columns(table.columns)
+                name = find_column(wanted, names, table.path, "source.label")
                 found.append(AttachedColumn(table, name))
         except NoSuchLabelError:
             if table is not images.own or not images.given:
@@ -82,7 +103,9 @@ def _guessed_label(images: ImageTable, table: AttachedTable, taken: list[str]) -
     if LABEL in table.roles:
         return table.roles[LABEL]
     used = {canonical(name) for name in (table.key or "", *taken)}
-    free = [name for name in table.columns if canonical(name) not in used]
+    if table.is_sheet:
+        used |= {canonical(name) for name in (images.image_column, *SHOWN_IMAGES)}
+    free = [name for name in readable_columns(table.columns) if canonical(name) not in used]
     usual = (*_DATES, *_USUAL_LABELS) if images.spec.kind == "yearbook" else _USUAL_LABELS
     if name := _first_of(usual, free):
         return name
@@ -107,7 +130,7 @@ def read_labels(images: ImageTable) -> ImageLabels:
     others = {} if spec.task == "none" else role_columns(images)
     if columns := label_columns(images):
         first, taken = columns[0], [column.name for column in (columns[0], *others.values())]
-        cells = _merged_labels(images, columns)
+        cells, labels.marks = merged_labels(images, columns)
         if cells.null_count < len(cells):
             labels.values[LABEL] = _label_values(images, LABEL, columns, cells)
             labels.names[LABEL] = first.name
@@ -128,9 +151,15 @@ def read_labels(images: ImageTable) -> ImageLabels:
     return labels
 
 
-def _merged_labels(images: ImageTable, columns: list[AttachedColumn]) -> pa.ChunkedArray:
-    """Each row's label as it was typed, from the last table that gives one, or else null."""
-    joined = [images.join(*column, are_tags=images.spec.task == "tags") for column in columns]
+def merged_labels(
+    images: ImageTable, columns: list[AttachedColumn]
+) -> tuple[pa.ChunkedArray, list[Mark]]:
+    """Each row's label as typed in the last table that has one, or null; and what meant none."""
+    are_tags = images.spec.task == "tags"
+    joined = [images.join(*column, are_tags=are_tags) for column in columns]
+    for at, (table, _) in enumerate(columns):
+        if holds_predictions(table.columns):
+            joined[at] = in_any_dialect(joined[at], table.columns, are_tags)
     # The labels that came with the images are judged apart from those that were added.
     counts: dict[bool, LabelCounts] = {}
     for (table, name), cells in zip(columns, joined, strict=True):
@@ -138,13 +167,14 @@ def _merged_labels(images: ImageTable, columns: list[AttachedColumn]) -> pa.Chun
         counts.setdefault(table is images.own, place).update(cells)
     placeholders, warnings = review_labels(counts.values(), len(images.names), images.spec)
     marks = label_marks(images.spec) + placeholders
-    # A table that is no sheet takes the place of a full column.
-    may_replace = len(counts) == 2 and not all(table.is_sheet for table in images.given)
+    # A table of the user's own takes the place of a full column.
+    may_replace = len(counts) == 2 and not all(is_ours(it.columns) for it in images.given)
     if may_replace and not without_missing(joined[0], marks).null_count:
         del joined[0]
     cells, differing = merged(joined, marks, images.spec)
-    images.warnings += warnings + overruled(differing)
-    return without_missing(cells, ())
+    images.warnings += warnings
+    images.notes += overruled(differing)
+    return without_missing(cells, ()), marks
 
 
 def _label_values(
@@ -162,6 +192,9 @@ def _label_values(
         lambda profile: spec.decimal or profile.decimal([], table.separator),
         (lambda: False) if role == LABEL else None,  # No input can show a trend in the labels.
     )
+    if role == LABEL and spec.check_spelling:
+        typed = ((it, column.name) for column in reversed(columns) for it in column.table.batches)
+        require_no_slip(labels.sizes(), str(table.path), typed)
     images.notes += labels.notes
     images.warnings += labels.warnings
     return labels.convert(cells, batch)

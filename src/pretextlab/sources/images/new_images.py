@@ -1,16 +1,18 @@
 """Reads further images in the way that a dataset's were read."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pretextlab.errors import InputError
 from pretextlab.execution.backend import Backend
 from pretextlab.execution.local import LOCAL
+from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.dataset import DatasetInfo
 from pretextlab.sources.images.decode import (
     ImageDecoder,
@@ -19,7 +21,13 @@ from pretextlab.sources.images.decode import (
     describe_unreadable,
     encoded_pieces,
 )
+from pretextlab.sources.images.files import Files
+from pretextlab.sources.images.names import name_cells
 from pretextlab.sources.images.parquet import open_images, parquet_images
+from pretextlab.sources.images.source import Images
+from pretextlab.sources.images.table import image_table
+from pretextlab.sources.selection import ALL, Selection
+from pretextlab.sources.tables.names import find_column
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +37,7 @@ def read_new_images(
     info: DatasetInfo,
     then: Callable[[pa.Table], pa.Table] = pa.table,
     backend: Backend = LOCAL,
+    selection: Selection = ALL,
 ) -> Iterator[pa.Table]:
     """Yield batches of NAME and PIXELS: files in order of name, or Parquet's rows in order.
 
@@ -40,20 +49,48 @@ def read_new_images(
     if not all(column in pq.read_schema(table).names for table in tables):
         column = None
     with open_images(path, column=column) as files:
-        work = partial(_decoded, decoder := ImageDecoder.of(info), path, then)
-        for rows, failed in backend.map(work, encoded_pieces(files, files.images, decoder)):
+        chosen = np.setdiff1d(np.arange(len(files.images)), selection.labelled.get("", ()))
+        names, kept = [files.images[at] for at in chosen], _kept_columns(files, selection.keep)
+        work = partial(_decoded, decoder := ImageDecoder.of(info), path, then, selection)
+
+        def pieces() -> Iterator[tuple[list[NamedImage], list[Cells]]]:
+            start = 0
+            for piece in encoded_pieces(files, names, decoder):
+                rows = chosen[start : (start := start + len(piece))]
+                yield piece, [column.take(rows) for column in kept]
+
+        for rows, failed in backend.map(work, pieces()):
             unreadable |= failed
             yield rows
-    count, total, named = len(unreadable), len(files.images), describe_unreadable(unreadable)
-    if count == total:
+    count, total, named = len(unreadable), len(names), describe_unreadable(unreadable)
+    if count == total > 0:
         raise InputError(f"{path} holds no readable image: {named}. Repair or replace them.")
     if count:
         message = "%d unreadable images, of %d in %s, have empty results: %s."
         log.warning(message, count, total, path, named)
 
 
+def _kept_columns(files: Files, keep: Sequence[str]) -> list[Cells]:
+    """A cell for each image: of Parquet's other columns, a table among the files, or its path."""
+    if not keep:
+        return []
+    images = image_table(files, Images(path=files.path, missing_labels=()))
+    columns: dict[str, Cells] = {}
+    if own := images.own:
+        row_of = {image: row for row, image in enumerate(own.images)}
+        rows = pa.array(map(row_of.get, files.images), pa.int64())
+        columns = {name: own.cells(name).take(rows).fill_null("") for name in own.columns}
+    if files.column is None:
+        columns.setdefault("path", name_cells(files.images))
+    return [columns[find_column(name, [*columns], files.path, "--keep")] for name in keep]
+
+
 def _decoded(
-    decoder: ImageDecoder, path: Path, then: Callable[[pa.Table], pa.Table], piece: list[NamedImage]
+    decoder: ImageDecoder,
+    path: Path,
+    then: Callable[[pa.Table], pa.Table],
+    selection: Selection,
+    piece: tuple[list[NamedImage], list[Cells]],
 ) -> tuple[pa.Table, dict[str, str]]:
-    rows, unreadable = decoder.table_of(decode_piece(decoder, path, piece))
-    return then(rows), unreadable
+    rows, unreadable = decoder.table_of(decode_piece(decoder, path, piece[0]))
+    return then(selection.beside(rows, piece[1])), unreadable

@@ -9,6 +9,7 @@ from pathlib import Path
 from posixpath import basename, splitext
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.numbers import without_missing
@@ -26,12 +27,13 @@ from pretextlab.sources.images.parquet import open_images, parquet_images
 from pretextlab.sources.images.settings import ImageSettings
 from pretextlab.sources.images.yearbook import yearbook_table
 from pretextlab.sources.tables.files import table_files
-from pretextlab.sources.tables.label_files import LabelFile
+from pretextlab.sources.tables.label_files import LabelFile, is_ours
 from pretextlab.sources.tables.missing_labels import LabelCounts, label_marks, review_labels
 from pretextlab.sources.tables.names import NoSuchLabelError, listing, match, printable
 from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.row_ids import ROW_ID, checksum, is_row_id, parse_row_id
 from pretextlab.sources.tables.sheet_rows import SearchableRows
+from pretextlab.sources.tables.spreadsheet import without_guard
 
 
 @dataclass
@@ -176,7 +178,7 @@ def image_table(files: Files, spec: ImageSettings) -> ImageTable:
     if files.rows:
         return all_images(AttachedTable(files.rows, files.images))
     # Sheets add to the labels that came with image files, and any other table replaces them.
-    if not all(table.is_sheet for table in given):
+    if not all(is_ours(table.columns) for table in given):
         return all_images(None)
     if spec.path is not None and spec.path != files.path:
         return listed_in(read_attached(files, spec.path, spec), spec.path.name)
@@ -190,12 +192,14 @@ def image_table(files: Files, spec: ImageSettings) -> ImageTable:
             return all_images(table)
         given.insert(0, table)
     if given:
-        return all_images(_partly_sorted_folders(files, spec))
+        return all_images(_folders_beside(given, files, spec))
     return all_images(_folders_alone(files, spec), settings_for_folders(spec))
 
 
-def _partly_sorted_folders(files: Files, spec: ImageSettings) -> AttachedTable | None:
-    """Class folders count beside sheets if they leave some images without a label."""
+def _folders_beside(
+    sheets: list[AttachedTable], files: Files, spec: ImageSettings
+) -> AttachedTable | None:
+    """Class folders count if they leave some images without a label, or a sheet has their names."""
     column = spec.label if isinstance(spec.label, str) else "label"
     if (table := class_folders(files, column)) is None:
         return None
@@ -203,7 +207,9 @@ def _partly_sorted_folders(files: Files, spec: ImageSettings) -> AttachedTable |
     counts.update(cells := table.cells(column))
     placeholders, _ = review_labels([counts], len(files.images), settings)
     labels = without_missing(cells, label_marks(settings) + placeholders).drop_null()
-    return table if len(labels) < len(files.images) else None
+    typed = (sheet.cells(name) for sheet in sheets for name in sheet.columns)
+    are_named = any(pc.any(pc.is_in(without_guard(it), labels.unique())).as_py() for it in typed)
+    return table if are_named or len(labels) < len(files.images) else None
 
 
 def _folders_alone(files: Files, spec: ImageSettings) -> AttachedTable | None:

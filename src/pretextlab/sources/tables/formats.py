@@ -98,7 +98,7 @@ def _spelt(value: object) -> str:
 def _workbook(path: Path, hints: Hints) -> TableFile:
     """Open the named sheet or else the largest. It is read as CSV, since it may have titles too."""
     with importing:
-        from python_calamine import CalamineError, load_workbook
+        from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
     try:
         with open_bytes(path) as stream:
@@ -109,7 +109,9 @@ def _workbook(path: Path, hints: Hints) -> TableFile:
         if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
             raise
         raise InputError(f"{path} is no readable workbook ({error}). Save it as CSV.") from None
-    sizes = {name: sheet.height * sheet.width for name, sheet in sheets.items()}
+    # A hidden sheet serves another, as the list of a dropdown does. It is read only by name.
+    shown = {it.name for it in book.sheets_metadata if it.visible == SheetVisibleEnum.Visible}
+    sizes = {name: it.height * it.width * (name in shown) for name, it in sheets.items()}
     wanted = set(map(canonical, hints.names)) if hints.names_pick_sheet else set()
 
     def rank(name: str) -> tuple[int, int]:
@@ -119,7 +121,7 @@ def _workbook(path: Path, hints: Hints) -> TableFile:
     name = find_column(
         hints.sheet or max(sizes, key=rank, default=""), list(sheets), path, "source.sheet"
     )
-    if sizes[name] > MAX_SHEET:
+    if sheets[name].height * sheets[name].width > MAX_SHEET:
         raise InputError(f"{path} has more than the limit of {MAX_SHEET:,} cells. Save it as CSV.")
     content = io.StringIO()
     content.write("\r\n" * (sheets[name].start or [0])[0])

@@ -1,6 +1,8 @@
 """Joins a file of labels to the rows of a table or of an image set."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -10,102 +12,173 @@ from pretextlab.arrays import Array
 from pretextlab.errors import InputError
 from pretextlab.sources.columns.cells import as_text
 from pretextlab.sources.columns.numbers import Mark, without_missing
-from pretextlab.sources.columns.tags import is_list, separators_in, tags_in
+from pretextlab.sources.columns.tags import as_cell, is_list, separators_in, tags_in
 from pretextlab.sources.tables.missing_labels import LabelSettings, given_separators
 from pretextlab.sources.tables.names import Column, find_column, listing, match
+from pretextlab.sources.tables.predicted_labels import (
+    ANSWERS,
+    BY_KEY,
+    ROW_NAME,
+    holds_predictions,
+    in_any_dialect,
+    positions_of,
+    require_distinct,
+    with_predictions,
+)
+from pretextlab.sources.tables.profile import identifier_among
 from pretextlab.sources.tables.read import Batch, TableFile
-from pretextlab.sources.tables.row_ids import ROW_ID, is_row_id, parse_row_id
+from pretextlab.sources.tables.row_ids import CONFIDENCE, GUESS, ROW_ID, is_row_id, parse_row_id
 from pretextlab.sources.tables.sheet_rows import SearchableRows, SheetLine, find_rows
-from pretextlab.sources.tables.spreadsheet import plain_cell
+from pretextlab.sources.tables.spellings import usual_spellings
+from pretextlab.sources.tables.spreadsheet import plain_cell, without_guard
+
+# The choice in Label Studio that says that a row has no tag. One without any choice has no label.
+NO_TAG = "no tag"
 
 
 class LabelFile:
     """A column of labels in `file`, and the row of `data` that each label belongs to.
 
-    Rows are matched by the ids that `suggest` wrote (the file is then a sheet), by a key column
-    that both files have, or else row by row. Before the first call of `labels`, a sheet needs
-    `find_rows`, and a file that goes row by row needs `count_rows`. If the labels `are_tags`, a
-    row may have several lines.
+    Rows are matched by the ids that `suggest` wrote or the names that `predict` wrote (the file is
+    then a sheet), by a key column that both files have, or else row by row. Before the first call
+    of `labels`, a sheet needs `find_rows`, and a file that goes row by row needs `count_rows`. If
+    the labels `are_tags`, a row may have several lines.
 
     Attributes:
-        label: The name of the file's column of labels.
+        label: The name of the column of labels.
+        is_ours: Whether pretextlab wrote the file, so that it never replaces the data's labels.
         own_column: The data's column of the same name, if it has one.
         key: The data's column that rows are matched on, if they are matched on one.
         cells: The labels, as they were typed.
-        doubts: Warnings about the file's encoding.
+        doubts: Warnings about the file's encoding, and about predictions.
     """
 
     def __init__(
         self, file: TableFile, label: Column, key: Column | None, data: TableFile, are_tags: bool
     ) -> None:
         self.path, self._are_tags = file.path, are_tags
-        self.by_row_id = bool(match(ROW_ID, file.names)) and not match(ROW_ID, data.names)
-        if self.by_row_id:  # A position is one among the data's columns.
+        batches = list(file.batches(keep_empty=True))
+        if not batches:
+            raise InputError(f"{file.path} has no rows. Check that it is the right file.")
+        self.doubts = encoding_warnings(file)
+        has_ids, are_predicted = bool(match(ROW_ID, file.names)), holds_predictions(file.names)
+        self.is_ours = is_ours(file.names)
+        if self.is_ours:  # A position is one among the data's columns.
             label = next(iter(match(label, data.names)), label)
-        self.label = find_column(label, file.names, file.path, "source.label")
+        self.label = self._column = self._label_column(file, label, batches)
+        if self.is_ours and not match(label, [self._column]):
+            self.label = str(label)
         copies = match(self.label, data.names) if file.has_header else []
         self.own_column = copies[0] if copies else None
         # Where a sheet's cells and its ids disagree, this column decides.
         trusted = [] if key is None else match(key, data.names)
         self._trusted = ROW_ID if key == ROW_ID else next(iter(trusted), None)
+        kept = [name for name in file.names if not match(name, ANSWERS)]
+        self._by_name = are_predicted and not match(self._trusted or ROW_ID, kept)
+        self.by_row_id = self._by_name or (has_ids and not match(ROW_ID, data.names))
         if self.by_row_id:
-            key = ROW_ID
+            key = ROW_NAME if self._by_name else ROW_ID
         elif key is None or (key == ROW_ID and not match(ROW_ID, data.names)):
-            key = self._shared_key(file, data)
+            key = ROW_ID if has_ids else self._shared_key(file, data)
         self.key = None
         if key is not None and not self.by_row_id:
             self.key = find_column(key, data.names, data.path, "source.key")
-        batches = list(file.batches(keep_empty=True))
-        if not batches:
-            raise InputError(f"{file.path} has no rows. Check that it is the right file.")
-        self.doubts = encoding_warnings(file)
         self._keys = pa.array([], pa.string())
         self.row_by_row = key is None
+        self._lines: list[SheetLine] = []
         if key is not None:
-            rows = self._keyed(batches, find_column(key, file.names, file.path, "source.key"))
-            self._keys, self.cells = rows["key"].combine_chunks(), rows["label"]
+            key = find_column(key, file.names, file.path, "source.key")
+            self._read_keyed(batches, key, data, kept if self._by_name else file.names)
         elif len(file.names) == 1 and not file.counts.total():
-            self.cells = pa.concat_tables(batch.cells for batch in batches)[self.label]
+            self.cells = _column(batches, self._column)
         else:
             raise InputError(
                 f"{file.path} shares no column with {data.path}, and is not one full column "
                 "of labels. Set `source.key` to the column that names a row in both."
             )
-        self._lines: list[SheetLine] = []
-        if self.by_row_id:
-            parsed = [parse_row_id(cell, file.path) for cell in self._keys.to_pylist()]
-            self._positions = pa.array([position for position, _ in parsed], pa.int64())
-            if len(file.names) > 2 or any(check for _, check in parsed):
-                self._lines = self._sheet_lines(batches, data.names)
+        if are_predicted:
+            self.cells = in_any_dialect(self.cells, file.names, are_tags)
+        elif has_ids:
+            self.cells = pc.if_else(pc.equal(self.cells, as_cell([NO_TAG])), "[]", self.cells)
         self._used = np.zeros(len(self.cells), bool)
         self._labels_empty_rows = False
 
-    def _sheet_lines(self, batches: list[Batch], columns: list[str]) -> list[SheetLine]:
-        """One line for each id. Those without a label count too: a moved cell may be theirs."""
-        names = batches[0].cells.column_names
-        shown = {
+    def _label_column(self, file: TableFile, label: Column, batches: list[Batch]) -> str:
+        if holds_predictions(file.names):
+            cells = pa.concat_tables(batch.cells for batch in batches)
+            own = match(label, file.names) if isinstance(label, str) else []
+            column, doubt = with_predictions(next(iter(own), None), cells, file.path)
+            self.doubts.append(doubt)
+            return column
+        return find_column(label, readable_columns(file.names), file.path, "source.label")
+
+    def _read_keyed(
+        self, batches: list[Batch], key: str, data: TableFile, shown: list[str]
+    ) -> None:
+        """Take the labels by their `key`. A sheet's columns `shown` may be those of the data."""
+        if self._by_name:
+            names = _column(batches, key)
+            require_distinct(names.filter(pc.not_equal(names, "")), self.path)
+            first = next(data.batches(), None)
+            inputs = [name for name in data.names if name != self.own_column]
+            self._identifiers = [first and identifier_among(inputs, first), *match(key, inputs)]
+        elif match(ROW_ID, [key]):
+            batches = [_one_id_a_row(batch, key) for batch in batches]
+        rows = self._keyed(batches, key)
+        self._keys, self.cells = rows["key"].combine_chunks(), rows["label"]
+        if not self.by_row_id:
+            return
+        others = [name for name in readable_columns(shown) if name not in (key, self._column)]
+        checks: list[str | None] = []
+        if not self._by_name:
+            parsed = [parse_row_id(cell, self.path) for cell in self._keys.to_pylist()]
+            self._positions = pa.array([position for position, _ in parsed], pa.int64())
+            checks = [check for _, check in parsed]
+        columns = {
             own: found[0]
-            for own in columns
+            for own in data.names
             if own != self.own_column
-            and (found := match(own, names))
-            and (own in names or not own.isdecimal())
+            and (found := match(own, others))
+            and (own in others or not own.isdecimal())
         }
-        ids, lines = match(ROW_ID, names)[0], dict[str, SheetLine]()
+        if columns or any(checks):
+            self._lines = self._sheet_lines(batches, key, columns)
+
+    def _sheet_lines(
+        self, batches: list[Batch], ids: str, shown: dict[str, str]
+    ) -> list[SheetLine]:
+        """One line for each id. Those without a label count too: a moved cell may be theirs."""
+        lines = dict[str, SheetLine]()
         for batch in batches:
-            for at, row in enumerate(batch.cells.to_pylist()):
-                has_label = row[self.label] != ""
-                if has_label or (is_row_id(row[ids]) and row[ids] not in lines):
-                    cells = {own: plain_cell(row[name]) for own, name in shown.items()}
-                    lines[row[ids]] = SheetLine(batch.place(at), row[ids], cells, has_label)
+            rows = batch.cells.select(list(dict.fromkeys([self._column, *shown.values()])))
+            names = without_guard(batch.cells[ids]).to_pylist()
+            for at, (name, row) in enumerate(zip(names, rows.to_pylist(), strict=True)):
+                has_label = row[self._column] != ""
+                if has_label or ((self._by_name or is_row_id(name)) and name not in lines):
+                    cells = {own: plain_cell(row[column]) for own, column in shown.items()}
+                    is_copy = at > 0 and batch.positions[at] == batch.positions[at - 1]
+                    lines[name] = SheetLine(batch.place(at), name, cells, has_label, is_copy)
         return list(lines.values())
 
-    def find_rows(self, data: SearchableRows) -> None:
-        """Find the rows of a sheet in the data, where they may have moved since it was written."""
-        lines, self._lines = self._lines, []
+    def find_rows(self, data: SearchableRows, key: str | None = None) -> None:
+        """Find the rows of a sheet in the data, where they may have moved since it was written.
+
+        `key` is the data's column that is known to name its rows.
+        """
+        lines, self._lines, ids = self._lines, [], self._keys.to_pylist()
+        if self._by_name:
+            identifiers = list(dict.fromkeys(filter(None, [key, *self._identifiers])))
+            named = positions_of(self._keys, data, identifiers, self.path)
+            self._positions = pa.array(map(named.get, ids), pa.int64())
+            # The columns that were kept show whether the lines have moved since.
+            lines = [
+                replace(it, row_id=str(named[it.row_id])) for it in lines if it.row_id in named
+            ]
+            ids = [str(named.get(name)) for name in ids]
         if any(line.has_label for line in lines):
             find_rows(lines, data, self._trusted)
             found = {line.row_id: line.row.position for line in lines if line.row}
-            self._positions = pa.array(map(found.get, self._keys.to_pylist()), pa.int64())
+            self._positions = pa.array(map(found.get, ids), pa.int64())
 
     def count_rows(self, filled: int, every: int) -> None:
         """Check that there is a label for each `filled` row, or for `every` row, empty or not."""
@@ -120,7 +193,8 @@ class LabelFile:
         """The one column besides the labels that both files have, if any."""
         if not (file.has_header and data.has_header):
             return None
-        shared = [n for n in file.names if n != self.label and match(n, data.names)]
+        names = readable_columns(file.names)
+        shared = [name for name in names if name != self._column and match(name, data.names)]
         if len(shared) > 1:
             raise InputError(
                 f"{file.path} and {data.path} share the columns {listing(shared)}. "
@@ -130,8 +204,7 @@ class LabelFile:
 
     def _keyed(self, batches: list[Batch], key: str) -> pa.Table:
         """The key and the label of each row that has a label, once for each key."""
-        cells = pa.concat_tables(batch.cells for batch in batches)
-        cells = pa.table({"key": _unescaped(cells[key]), "label": cells[self.label]})
+        cells = pa.table({"key": _column(batches, key), "label": _column(batches, self._column)})
         cells = cells.filter(pc.not_equal(cells["label"], ""))
         if not self.by_row_id:  # In a sheet it is an error, since the user's work would be lost.
             cells = cells.filter(pc.not_equal(cells["key"], ""))
@@ -149,7 +222,7 @@ class LabelFile:
     def _refuse_second_label(self, batches: list[Batch], key: str) -> None:
         first: dict[str, str] = {}
         for batch in batches:
-            keys, labels = _unescaped(batch.cells[key]), batch.cells[self.label]
+            keys, labels = _column([batch], key), _column([batch], self._column)
             for at, (name, label) in enumerate(
                 zip(keys.to_pylist(), labels.to_pylist(), strict=True)
             ):
@@ -169,7 +242,7 @@ class LabelFile:
         if self.by_row_id:
             found = pc.index_in(pa.array(batch.positions), self._positions)
         elif self.key is not None:
-            found = pc.index_in(_unescaped(as_text(batch.cells[self.key])), self._keys)
+            found = pc.index_in(without_guard(as_text(batch.cells[self.key])), self._keys)
         elif self._labels_empty_rows:
             found = pa.array(batch.positions)
         else:
@@ -186,7 +259,12 @@ class LabelFile:
         if self.row_by_row:
             return [f"Labels of empty rows dropped: {int((~self._used).sum()):,}."]
         example, unused = self._keys[int(np.argmin(self._used))].as_py(), int((~self._used).sum())
-        if self.by_row_id:
+        if self._by_name and not self._used.any():
+            raise InputError(
+                f"The data has no row that {self.path} names, such as {example!r}. Fit the file "
+                f"that was predicted, under that name. Or: {BY_KEY}"
+            )
+        if self.by_row_id and not self._by_name:
             message = (
                 f"{unused:,} of the {len(self._used):,} labels in {self.path} are for rows that "
                 f"the data no longer has, such as {example}. Give the data as it was when they "
@@ -204,9 +282,26 @@ class LabelFile:
         return [f"{unused:,} labels in {self.path.name} match no row, such as {example!r}."]
 
 
-def _unescaped(keys: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Remove the apostrophe that `write_sheet` puts before what looks like a formula."""
-    return pc.replace_substring_regex(keys, r"^'\s*([-=+@])", r"\1")
+def is_ours(columns: Sequence[str]) -> bool:
+    """Whether a file of labels with these columns began as a sheet, or as predictions."""
+    return bool(match(ROW_ID, columns)) or holds_predictions(columns)
+
+
+def readable_columns(names: Sequence[str]) -> list[str]:
+    """The columns of a file of labels, without the model's own opinion that a sheet shows."""
+    return [name for name in names if not match(name, [GUESS, CONFIDENCE]) or name.isdecimal()]
+
+
+def _column(batches: list[Batch], name: str) -> pa.ChunkedArray:
+    return without_guard(pa.concat_tables(batch.cells.select([name]) for batch in batches)[name])
+
+
+def _one_id_a_row(batch: Batch, column: str) -> Batch:
+    """A line that has the ids of a row's copies too is repeated for each."""
+    ids = pc.utf8_split_whitespace(batch.cells[column].combine_chunks())
+    batch = batch.take(pc.list_parent_indices(ids).to_numpy())
+    place = batch.cells.column_names.index(column)
+    return replace(batch, cells=batch.cells.set_column(place, column, ids.flatten()))
 
 
 def encoding_warnings(file: TableFile) -> list[str]:
@@ -216,27 +311,38 @@ def encoding_warnings(file: TableFile) -> list[str]:
 
 
 def overruled(count: int) -> list[str]:
-    """The warning for the count that `merged` returns, if it is not 0."""
-    said = f"{count:,} rows have labels that differ between files. The last file's were used."
-    return [said] if count else []
+    """The note for the count that `merged` returns, if it is not 0."""
+    labels = "1 label was" if count == 1 else f"{count:,} labels were"
+    return [f"{labels} changed by a later file of labels."] if count else []
 
 
 def merged(
     columns: Sequence[pa.ChunkedArray], missing: Sequence[Mark], spec: LabelSettings
 ) -> tuple[pa.ChunkedArray, int]:
-    """Each row's label from the last column that has one, and how many earlier labels differ."""
-    known = [without_missing(column, missing) for column in columns]
+    """Each row's label from the last column that has one, and how many rows had another before."""
+    known = [without_missing(without_guard(column), missing) for column in columns]
     last = pc.coalesce(*reversed(known))
-    count = 0
+    changed = set[int]()
     for each in known[:-1]:
-        differs = pc.not_equal(pc.utf8_lower(each), pc.utf8_lower(last))
-        pairs = zip(each.filter(differs).to_pylist(), last.filter(differs).to_pylist(), strict=True)
-        count += sum(not _are_same_tags(*pair, spec) for pair in pairs)
-    return last.fill_null(""), count
+        rows = np.flatnonzero(pc.not_equal(each, last).fill_null(False))
+        pairs = zip(rows, each.take(rows).to_pylist(), last.take(rows).to_pylist(), strict=True)
+        changed.update(row for row, old, new in pairs if not _are_same(old, new, spec))
+    return last.fill_null(""), len(changed)
 
 
-def _are_same_tags(one: str, other: str, spec: LabelSettings) -> bool:
-    if not (spec.task == "tags" or is_list(one) or is_list(other)):
-        return False
-    marks = given_separators(spec) or separators_in(one) + separators_in(other)
-    return {*tags_in(one.casefold(), marks)} == {*tags_in(other.casefold(), marks)}
+def _are_same(one: str, other: str, spec: LabelSettings) -> bool:
+    """Whether these are two spellings of one label, as after a spreadsheet has saved it."""
+    both = [[one], [other]]
+    if spec.task == "tags" or is_list(one) or is_list(other):
+        marks = given_separators(spec) or separators_in(one) + separators_in(other)
+        both = [tags_in(one, marks), tags_in(other, marks)]
+    if mark := getattr(spec, "label_before", None):
+        both = [[part.partition(mark)[0] for part in parts] for parts in both]
+    names = usual_spellings([*both[0], *both[1]], spec.keep_case)
+
+    def value(part: str) -> str:
+        with suppress(ValueError):
+            return f"{float(part.replace(',', '.')):.14g}"
+        return names[part]
+
+    return {*map(value, both[0])} == {*map(value, both[1])}

@@ -125,11 +125,12 @@ class TableReading:
             for name, role in unused.items()
             if role != LACKING and (name in given or self._profiles[name].is_named_identifier)
         ]
-        warnings += choice.warnings(expected) + overruled(self._found.overruled)
+        warnings += choice.warnings(expected)
         warnings += [text for name, text in self._fitter.warnings.items() if name in inputs]
         warnings += self._doubts([name for name in leaking if name in inputs], sides, inputs)
         if spec.label is None and table.own_label:
             notes.append(f"Left out as labels that were not asked for: {table.own_label!r}.")
+        changed = overruled(self._found.overruled)
         chosen = tuple(columns[name] for name in inputs)
         schema = Schema(chosen, tuple(staging.missing), tuple(table.names), key)
         return DatasetInfo(
@@ -137,13 +138,14 @@ class TableReading:
             schema.features,
             Path(spec.path).name,
             staging.label_names,
-            notes=notes + role_notes(schema, unused, table) + staging.notes,
+            notes=notes + role_notes(schema, unused, table) + staging.notes + changed,
             warnings=warnings + staging.warnings,
             schema=schema,
             dialect=Dialect(spec.encoding, table.widest.separator, table.widest.has_header),
             source_rows=sum(file.n_rows for file in table.files),
             drawn_split=staging.drawn,
             mixable=choice.mixable,
+            missing_labels=staging.label_marks,
         )
 
     def _roles(self) -> tuple[dict[str, str], set[str]]:

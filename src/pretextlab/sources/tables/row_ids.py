@@ -2,7 +2,7 @@
 
 It is a row's position and a checksum of its content, such as r17-9f3a01c2b4. A spreadsheet leaves
 that alone, whatever it does to the other cells, and the checksum finds a row that has moved.
-A bare position is taken on trust.
+A bare position is taken on trust. A line that stands for copies of a row too has all their ids.
 """
 
 import hashlib
@@ -13,6 +13,8 @@ from pretextlab.errors import InputError
 
 # Its ending marks it as an identifier, should the file of labels be read as data.
 ROW_ID = "source_row_id"
+# What a sheet shows of the model's opinion. They are never read.
+GUESS, CONFIDENCE = "model_guess", "model_confidence"
 _FORM = re.compile(r"r(\d{1,18})-([0-9a-f]{10})|(\d{1,18})")
 
 

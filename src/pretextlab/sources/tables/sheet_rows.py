@@ -45,10 +45,14 @@ class SheetLine:
     cells: dict[str, str]
     """Its cells in the columns that the data has too, as `plain_cell` gives them."""
     has_label: bool
+    is_copy: bool = False
+    """Whether its id is a further one on the line, whose cells are those of the first."""
     row: Row | None = None
 
     def differs(self, column: str) -> bool:
-        return self.row is not None and plain_cell(self.row.cells[column]) != self.cells[column]
+        if self.row is None or self.is_copy:
+            return False
+        return plain_cell(self.row.cells[column]) != self.cells[column]
 
 
 @dataclass(frozen=True)

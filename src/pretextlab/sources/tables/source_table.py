@@ -20,8 +20,9 @@ from pretextlab.sources.tables.label_files import LabelFile
 from pretextlab.sources.tables.layout import USUAL_LABEL, Hints
 from pretextlab.sources.tables.missing_labels import label_marks
 from pretextlab.sources.tables.names import Column, find_column, match
+from pretextlab.sources.tables.predicted_labels import PREDICTION
 from pretextlab.sources.tables.read import Batch, TableFile, aligned
-from pretextlab.sources.tables.row_ids import ROW_ID
+from pretextlab.sources.tables.row_ids import CONFIDENCE, GUESS, ROW_ID
 from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
 from pretextlab.sources.tables.sheet_rows import Row, SearchableRows
 from pretextlab.sources.tables.split import SPLIT
@@ -79,7 +80,7 @@ class SourceTable:
         self.files += tested
         self.widest = max(self.files, key=lambda file: len(file.names))
         self.names = self.widest.names
-        hints = replace(plain, names=(*names, ROW_ID), data_columns=tuple(self.names))
+        hints = replace(plain, names=(*names, ROW_ID, PREDICTION), data_columns=tuple(self.names))
         opened = [] if spec.label is None else [open_table(path, hints) for path in labels]
         label = name_labels(label or USUAL_LABEL, self.files, opened)
         if isinstance(spec.label, str) and label != spec.label:
@@ -140,7 +141,7 @@ class SourceTable:
                 file.count_rows(filled, every)
         for file in self.label_files:
             columns = [name for name in self.names if name != file.own_column]
-            file.find_rows(SearchableRows(self._search, columns, file.own_column))
+            file.find_rows(SearchableRows(self._search, columns, file.own_column), self.key)
 
     def _search(self, select: Callable[[Batch], list[Row]]) -> Iterator[Row]:
         found = self.backend.map(
@@ -163,6 +164,8 @@ class SourceTable:
     def _divide_columns(self) -> None:
         """Divide the columns that have no other use into `candidates` and `spare` ones."""
         spec, reserved = self.spec, {*self.roles.values(), self.own_label, self._own_split}
+        if ROW_ID in self.names:  # A filled sheet as the data.
+            reserved |= {GUESS, CONFIDENCE}
         self.ignored = ignored = {self._find(column, "ignore") for column in spec.ignore}
         if clash := (reserved | ignored).intersection(self.text or ()):
             raise InputError(
@@ -212,7 +215,7 @@ class SourceTable:
         """
         if self.own_label is None or LABEL not in self.roles:
             return False
-        if all(file.by_row_id for file in self.label_files):
+        if all(file.is_ours for file in self.label_files):
             return True
         own = (batch.cells[self.own_label] for _, batch in self.batches())
         return any(without_missing(cells, label_marks(self.spec)).null_count for cells in own)

@@ -3,6 +3,9 @@
 import re
 from unicodedata import normalize
 
+import pyarrow.compute as pc
+
+from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.columns.dates import CLOCK, looks_like_date
 
 NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
@@ -17,6 +20,11 @@ def as_spreadsheet_text(cell: str) -> str:
     """The cell with an apostrophe before it, if a spreadsheet would run it as a formula."""
     may_be_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if may_be_formula and not NUMBER.fullmatch(cell.strip()) else cell
+
+
+def without_guard(cells: Cells) -> Cells:
+    """The strings without the apostrophe of `as_spreadsheet_text`."""
+    return pc.replace_substring_regex(cells, r"^'+\s*([-=+@])", r"\1")
 
 
 def plain_cell(cell: str) -> str:

@@ -31,6 +31,7 @@ from pretextlab.sources.tables.profile import Profile
 from pretextlab.sources.tables.read import Batch
 from pretextlab.sources.tables.settings import ArraysSettings, TableSettings
 from pretextlab.sources.tables.split import SPLIT, RandomSplit, named_sides
+from pretextlab.sources.tables.spreadsheet import without_guard
 
 _SORT_KEY, _NUMBER = "@sort_key", "@number"
 _ALWAYS_TESTED, _NEVER_TESTED, _VALIDATED = -1.0, 2.0, 3.0
@@ -102,7 +103,7 @@ class Staging:
 
     def label_cells(self, cells: Cells) -> Cells:
         """The part of each label that counts, and null where there is none."""
-        cells = without_missing(cells, self.label_marks)
+        cells = without_missing(without_guard(cells), self.label_marks)
         # Each tag is cut on its own, once the cells are split.
         if not (mark := self._spec.label_before) or self._spec.task == "tags":
             return cells
