@@ -8,7 +8,7 @@ from pretextlab.sources.tables.exports.entries import Answer, Entry, Row, divide
 from pretextlab.sources.tables.layout import Hints
 from pretextlab.sources.tables.names import match
 from pretextlab.sources.tables.read import TableFile
-from pretextlab.sources.tables.row_ids import ROW_ID
+from pretextlab.sources.tables.row_ids import CONFIDENCE, GUESS, ROW_ID
 
 _BOOKKEEPING = re.compile(
     r"id|annotator(\..*)?|annotation_id|(cre|upd)ated_at|lead_time|was_cancelled|agreement|history"
@@ -17,7 +17,7 @@ _ORDER = ["id", "annotator", "annotation_id"]
 _OF_A_WHOLE_ROW = ("choices", "taxonomy", "rating", "number")
 _OF_A_REGION = {"start", "x", "points", "rle", "ranges", "sequence", "from_id"}
 # `suggest` puts these among a task's data.
-_SUGGESTED = re.compile(rf"{ROW_ID}|model_guess|model_confidence|shown_\d+|more_classes")
+_SUGGESTED = re.compile(rf"{ROW_ID}|{GUESS}|{CONFIDENCE}|shown_\d+|more_classes")
 # A measurement, a file's name, or a text.
 _NO_CHOICE = re.compile(r"\d[.,]\d|\.[a-z]{3,4}$|(\S+\s+){3}|.{60}")
 
