@@ -85,6 +85,19 @@ def test_workers_write_what_this_machine_does(client, model, parts, given):
     assert list(found["prediction"].str.lstrip("'")) == list(model.predict(rows.to_pandas()))
 
 
+@pytest.mark.parametrize("out", ["out.parquet", "out/"])
+def test_workers_select_rows_and_keep_their_cells(client, model, parts, out):
+    rows = numbers(7, 1).assign(label=["=up", None, "TODO", *["=up"] * 4])
+    rows.to_csv("parts/1.csv", index=False)
+    options = {"keep": ["a"], "probabilities": True, "only_unlabelled": True}
+    assert (
+        predict_file(model.predictor_, parts, out, DaskBackend(lambda: client), **options) == 2802
+    )
+    found = pd.read_parquet(out)[2500:2502]
+    assert [*found["name"]] == ["parts/1.csv:3", "parts/1.csv:4"]
+    assert [*found["a"]] == [*map(str, rows["a"][1:3])] and "probability_=up" in found
+
+
 def test_workers_read_the_files_that_they_see_and_no_others(client, model, parts, monkeypatch):
     def read_here():
         read.clear()

@@ -123,6 +123,7 @@ def test_records_outlast_a_server_that_dies_comes_back_and_hangs(server, monkeyp
         done = CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False)
         fit = json.loads(done.stdout)
         assert fit["mlflow_run_id"] is None and "does not have this run's record" in caplog.text
+        Path(fit["folder"], "suspects (corrected).csv").write_text("a row")
         killed = Recorder()
         started(killed, "killed")
         eventually(lambda: any("loss" in p.read_text() for p in pending_folder().glob("killed*")))
@@ -158,6 +159,8 @@ def test_records_outlast_a_server_that_dies_comes_back_and_hangs(server, monkeyp
             assert [point.value for point in history] == [fit["estimate"]["value"]]
             run_id = read_summary(Path(fit["folder"]))["mlflow_run_id"]
             assert run_id == runs[fit["id"]].info.run_id
+            sent = [file.path for file in server.client.list_artifacts(run_id)]
+            assert "report.html" in sent and not any("suspects" in name for name in sent)
             logged = mlflow.pyfunc.load_model(server.client.download_artifacts(run_id, "model"))
             rows = pd.read_csv(RELEASED / "data/table-new.csv")
             expected = pretextlab.load(fit["id"]).predict(rows)

@@ -127,9 +127,6 @@ def suggest(
     what = _HOW[found.how] + (", or that are unlike all its classes," if found.novel else "")
     print(plain(f"Wrote {count:,} {what} to {out}. Fill in their labels, and then run"))
     print(plain(f"    {shlex.join(command)}"))
-    if found.novel:
-        first = f"Each of the first {found.novel:,} rows" if found.novel > 1 else "The first row"
-        print(f"{first} stands for a group that resembles no known class, and may be a new one.")
     if (suffix := Path(out).suffix.lower()) == ".json":
         config = out[: -len(suffix)] + ".xml"
         rename = "" if found.classes or found.task == "numbers" else ", put in your classes"
@@ -142,5 +139,8 @@ def suggest(
         print(plain(f"In that command, put the tool's export in the place of {out}."))
     elif found.task == "tags":
         print("Write a row's tags as `a; b`, and `none` if it has none. An empty cell is no label.")
+    if found.novel:
+        first = f"Each of the first {found.novel:,} rows" if found.novel > 1 else "The first row"
+        print(f"{first} stands for a group that resembles no known class, and may be a new one.")
     if not at_random:
         print(CHOSEN_ROWS)

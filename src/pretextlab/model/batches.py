@@ -16,8 +16,8 @@ from pretextlab.execution.backend import Backend
 from pretextlab.execution.imports import importing
 from pretextlab.sources.dataset import NAME, DatasetInfo
 from pretextlab.sources.new_data import NewFile, table_files_of
-from pretextlab.sources.selection import ALL, Selection
 from pretextlab.sources.shift import CellCounts
+from pretextlab.sources.tables.selection import ALL, Selection
 from pretextlab.sources.visibility import FileIdentity, identity_of
 from pretextlab.store.copies import Copies
 from pretextlab.store.store import Store

@@ -14,9 +14,9 @@ from pretextlab.execution.imports import importing
 from pretextlab.execution.local import LOCAL
 from pretextlab.model.predictor import Predictor
 from pretextlab.model.results import Results, parquet_schema_of
-from pretextlab.sources.selection import Selection
 from pretextlab.sources.tables.names import canonical
 from pretextlab.sources.tables.predicted_labels import ANSWERS, KEPT, PREDICTION, ROW_NAME
+from pretextlab.sources.tables.selection import Selection
 from pretextlab.store.output_folder import OutputFolder, names_a_folder
 from pretextlab.store.outputs import Output
 

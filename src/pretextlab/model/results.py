@@ -17,8 +17,8 @@ from pretextlab.model.batches import RowJob
 from pretextlab.model.result_parts import PartsWriter
 from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.dataset import NAME, DatasetInfo
-from pretextlab.sources.selection import ALL, Selection
 from pretextlab.sources.shift import CellCounts, require_no_shift
+from pretextlab.sources.tables.selection import ALL, Selection
 from pretextlab.sources.tables.spreadsheet import as_spreadsheet_text
 from pretextlab.sources.tables.tag_cells import tag_cells
 from pretextlab.store.output_folder import OutputFolder

@@ -13,10 +13,10 @@ from pretextlab.model.predictor import Predictor
 from pretextlab.sources.columns.numbers import MISSING, marks_of
 from pretextlab.sources.dataset import LABEL
 from pretextlab.sources.images.source import Images
-from pretextlab.sources.selection import LabelRule, Selection
 from pretextlab.sources.tables.current_labels import labelled_lines
 from pretextlab.sources.tables.files import table_files
 from pretextlab.sources.tables.layout import USUAL_LABEL
+from pretextlab.sources.tables.selection import LabelRule, Selection
 from pretextlab.sources.tables.source import Table
 from pretextlab.sources.tables.source_table import SourceTable
 from pretextlab.store.copies import Copies
@@ -29,10 +29,11 @@ def without_labelled(
 ) -> Selection:
     """Leave out the rows at `place` that have a label. `model` is the predictor's folder."""
     info, source = predictor.info, _source_beside(model)
-    marks = info.missing_labels
-    if marks is None or source is None:  # An estimator's labels were told apart before.
-        marks = marks_of([*MISSING, *map(str, predictor.missing_labels or ())])
     classes = {str(name).lower() for name in predictor.classes or ()}
+    marks = info.missing_labels
+    if marks is None or source is None:  # An estimator told its labels apart before they were read.
+        usual = map(str, [*MISSING, *(marks or ()), *(predictor.missing_labels or ())])
+        marks = marks_of(mark for mark in usual if mark.lower() not in classes)
     column = info.label_names.get(LABEL, USUAL_LABEL)
     rule = LabelRule(column, marks, classes, predictor.task == "tags")
     labelled: dict[str, Array] = {}
@@ -81,8 +82,8 @@ def _labelled_images(
     path, is_own = copies.path(place), False
     # Folders have no name for their labels that a table would know them by.
     named = None if rule.column == "folder" else rule.column
-    given = Images(path=path, label=named, missing_labels=tuple(rule.marks))
-    if isinstance(source, Images) and (str(place) == source.path or not is_url(source.path)):
+    given = Images.model_validate({"path": path, "label": named, "missing_labels": rule.marks})
+    if isinstance(source, Images) and (str(place) == str(source.path) or not is_url(source.path)):
         root = images_root(source.model_copy(update={"path": copies.path(str(source.path))}))
         if is_own := root.resolve() == path.resolve():
             given = source.on_this_machine(copies)

@@ -17,7 +17,6 @@ from pydantic import TypeAdapter
 
 from pretextlab.arrays import Array
 from pretextlab.formats import require_format
-from pretextlab.sources.columns.numbers import Mark
 from pretextlab.sources.format_1 import upgraded_description
 from pretextlab.sources.schema import ColumnKind as ColumnKind
 from pretextlab.sources.schema import ImageSchema, Schema
@@ -88,7 +87,7 @@ class DatasetInfo:
     """Whether the test rows were drawn at random, and not given by the user or the data."""
     mixable: bool = False
     """Whether `source.mixed` would add inputs."""
-    missing_labels: list[Mark] | None = None
+    missing_labels: list[str | int | float] | None = None
     """All that meant "no label", detected placeholders too. Release 0.2 did not write it."""
 
     def __post_init__(self) -> None:

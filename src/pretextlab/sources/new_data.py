@@ -14,11 +14,11 @@ from pretextlab.execution.backend import Backend
 from pretextlab.execution.imports import importing
 from pretextlab.execution.local import LOCAL
 from pretextlab.sources.dataset import PIXELS, DatasetInfo
-from pretextlab.sources.selection import ALL, Selection
 from pretextlab.sources.shift import CellCounts, require_no_shift
 from pretextlab.sources.tables.files import is_side_file, shown_name, table_files
 from pretextlab.sources.tables.new_rows import array_rows, open_new_tables, read_new_table
 from pretextlab.sources.tables.objects import GIVEN, GivenData, table_rows
+from pretextlab.sources.tables.selection import ALL, Selection
 from pretextlab.store.copies import Copies, listing
 from pretextlab.store.drafts import draft_folder
 from pretextlab.store.store import Store

@@ -20,6 +20,8 @@ import pretextlab
 from pretextlab.errors import InputError
 from pretextlab.reporting.opening import open_summary
 from pretextlab.sources.dataset import LABEL
+from pretextlab.sources.sheets import chosen_rows, write_sheet
+from pretextlab.sources.tables.source import Table
 
 TEXTS, TOPICS = topic_texts(150, own_words=6)
 CLASSES = ["-a", "=1+1", "@c"]
@@ -110,9 +112,9 @@ def test_other_data_is_judged_by_its_own_labels_and_found_by_its_identifiers(sum
     new = pd.DataFrame({"text": TEXTS[:62], "Topic": ["", "-a", "TODO", "NA"] + [""] * 58})
     new.to_csv(data := tmp_path / "pool.csv", index=False)
     assert pretextlab.predict(summary.id, data, tmp_path / "a.csv", only_unlabelled=True) == 61
-    new = new.assign(id=[f"@{row}" for row in range(62)], Topic="'-a")
+    new = new.assign(id=[f"{row:03}" for row in range(62)], Topic="'-a")
     new.to_csv(data, index=False)
-    pd.DataFrame({"name": ["'@7"], "prediction": ["'=1+1"]}).to_csv(out := tmp_path / "b.csv")
+    pd.DataFrame({"name": ["7"], "prediction": ["'=1+1"]}).to_csv(out := tmp_path / "b.csv")
     labels = by_row(ingested(data, label="Topic", labels=str(out), test_fraction=0), LABEL)
     assert labels == dict.fromkeys(range(62), "-a") | {7: "=1+1"}
 
@@ -139,6 +141,16 @@ def test_a_guess_stands_apart_from_the_label_and_random_rows_have_none(pool, tmp
     (tmp_path / "b.json").unlink()
     with pytest.raises(InputError, match=r"b\.xml exists"):
         suggested(pool, 5, tmp_path / "b.json", "topic")
+
+
+def test_lines_that_start_with_their_label_are_corrected(tmp_path):
+    (data := tmp_path / "a.txt").write_text("\n".join(map("{} {}".format, TOPICS, TEXTS)))
+    sheet = chosen_rows(Table(path=str(data)), [4], marks=[]).with_guesses(pa.array(["7"]), [1])
+    assert sheet.rows["label"].to_pylist() == [str(TOPICS[4])]
+    write_sheet(sheet, out := tmp_path / "suspects.csv")
+    read(out).assign(label="7").to_csv(out, index=False)
+    labels = by_row(ingested(data, labels=str(out), test_fraction=0), LABEL)
+    assert labels == dict(enumerate(map(str, TOPICS))) | {4: "7"}
 
 
 def test_numbers_come_back_as_they_were_spelt_and_have_no_probabilities(tmp_path):

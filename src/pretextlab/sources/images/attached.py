@@ -19,6 +19,7 @@ from pretextlab.sources.tables.layout import USUAL_LABEL, Hints
 from pretextlab.sources.tables.names import listing, match
 from pretextlab.sources.tables.read import Batch, TableFile
 from pretextlab.sources.tables.row_ids import ROW_ID
+from pretextlab.sources.tables.spreadsheet import without_guard
 from pretextlab.store.drafts import draft_folder
 
 
@@ -89,7 +90,7 @@ def read_attached(files: Files, source: Path | str, spec: ImageSettings) -> Atta
     index, base = NameIndex(files.images), dirname(source) if isinstance(source, str) else ""
     named = match(spec.key, table.columns) if spec.key else []
     key = named[0] if named else _file_column(table.batches[0], index, base, files.path)
-    references = table.cells(key).to_pylist()
+    references = without_guard(table.cells(key)).to_pylist()
     places = (batch.place(row) for batch in table.batches for row in range(len(batch.cells)))
     images = [index.find(*row, base) for row in zip(references, places, strict=True)]
     if lost := [cell for cell, image in zip(references, images, strict=True) if image is None]:

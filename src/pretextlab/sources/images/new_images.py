@@ -26,8 +26,8 @@ from pretextlab.sources.images.names import name_cells
 from pretextlab.sources.images.parquet import open_images, parquet_images
 from pretextlab.sources.images.source import Images
 from pretextlab.sources.images.table import image_table
-from pretextlab.sources.selection import ALL, Selection
 from pretextlab.sources.tables.names import find_column
+from pretextlab.sources.tables.selection import ALL, Selection
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ def _kept_columns(files: Files, keep: Sequence[str]) -> list[Cells]:
     """A cell for each image: of Parquet's other columns, a table among the files, or its path."""
     if not keep:
         return []
-    images = image_table(files, Images(path=files.path, missing_labels=()))
+    images = image_table(files, Images.model_validate({"path": files.path, "missing_labels": ()}))
     columns: dict[str, Cells] = {}
     if own := images.own:
         row_of = {image: row for row, image in enumerate(own.images)}

@@ -14,7 +14,7 @@ from pretextlab.sources.columns.cells import as_text
 from pretextlab.sources.columns.numbers import Mark, without_missing
 from pretextlab.sources.columns.tags import as_cell, is_list, separators_in, tags_in
 from pretextlab.sources.tables.missing_labels import LabelSettings, given_separators
-from pretextlab.sources.tables.names import Column, find_column, listing, match
+from pretextlab.sources.tables.names import Column, canonical, find_column, listing, match
 from pretextlab.sources.tables.predicted_labels import (
     ANSWERS,
     BY_KEY,
@@ -66,15 +66,15 @@ class LabelFile:
         if self.is_ours:  # A position is one among the data's columns.
             label = next(iter(match(label, data.names)), label)
         self.label = self._column = self._label_column(file, label, batches)
-        if self.is_ours and not match(label, [self._column]):
+        if are_predicted and not _called(str(label), [self._column]):
             self.label = str(label)
         copies = match(self.label, data.names) if file.has_header else []
         self.own_column = copies[0] if copies else None
         # Where a sheet's cells and its ids disagree, this column decides.
         trusted = [] if key is None else match(key, data.names)
         self._trusted = ROW_ID if key == ROW_ID else next(iter(trusted), None)
-        kept = [name for name in file.names if not match(name, ANSWERS)]
-        self._by_name = are_predicted and not match(self._trusted or ROW_ID, kept)
+        kept = [name for name in file.names if not _called(name, ANSWERS)]
+        self._by_name = are_predicted and not _called(self._trusted or ROW_ID, kept)
         self.by_row_id = self._by_name or (has_ids and not match(ROW_ID, data.names))
         if self.by_row_id:
             key = ROW_NAME if self._by_name else ROW_ID
@@ -106,8 +106,7 @@ class LabelFile:
     def _label_column(self, file: TableFile, label: Column, batches: list[Batch]) -> str:
         if holds_predictions(file.names):
             cells = pa.concat_tables(batch.cells for batch in batches)
-            own = match(label, file.names) if isinstance(label, str) else []
-            column, doubt = with_predictions(next(iter(own), None), cells, file.path)
+            column, doubt = with_predictions(_called(str(label), file.names), cells, file.path)
             self.doubts.append(doubt)
             return column
         return find_column(label, readable_columns(file.names), file.path, "source.label")
@@ -121,7 +120,8 @@ class LabelFile:
             require_distinct(names.filter(pc.not_equal(names, "")), self.path)
             first = next(data.batches(), None)
             inputs = [name for name in data.names if name != self.own_column]
-            self._identifiers = [first and identifier_among(inputs, first), *match(key, inputs)]
+            usual = identifier_among(inputs, first) if first else None
+            self._identifiers = [usual, *match(key, inputs)]
         elif match(ROW_ID, [key]):
             batches = [_one_id_a_row(batch, key) for batch in batches]
         rows = self._keyed(batches, key)
@@ -135,11 +135,9 @@ class LabelFile:
             self._positions = pa.array([position for position, _ in parsed], pa.int64())
             checks = [check for _, check in parsed]
         columns = {
-            own: found[0]
+            own: found
             for own in data.names
-            if own != self.own_column
-            and (found := match(own, others))
-            and (own in others or not own.isdecimal())
+            if own != self.own_column and (found := _called(own, others))
         }
         if columns or any(checks):
             self._lines = self._sheet_lines(batches, key, columns)
@@ -289,7 +287,14 @@ def is_ours(columns: Sequence[str]) -> bool:
 
 def readable_columns(names: Sequence[str]) -> list[str]:
     """The columns of a file of labels, without the model's own opinion that a sheet shows."""
-    return [name for name in names if not match(name, [GUESS, CONFIDENCE]) or name.isdecimal()]
+    return [name for name in names if not _called(name, [GUESS, CONFIDENCE])]
+
+
+def _called(name: str, names: Sequence[str]) -> str | None:
+    """The one of `names` that is called so. Unlike `match`, it takes no number for a position."""
+    return (
+        name if name in names else next((n for n in names if canonical(n) == canonical(name)), None)
+    )
 
 
 def _column(batches: list[Batch], name: str) -> pa.ChunkedArray:
@@ -325,7 +330,9 @@ def merged(
     changed = set[int]()
     for each in known[:-1]:
         rows = np.flatnonzero(pc.not_equal(each, last).fill_null(False))
-        pairs = zip(rows, each.take(rows).to_pylist(), last.take(rows).to_pylist(), strict=True)
+        pairs = zip(
+            rows.tolist(), each.take(rows).to_pylist(), last.take(rows).to_pylist(), strict=True
+        )
         changed.update(row for row, old, new in pairs if not _are_same(old, new, spec))
     return last.fill_null(""), len(changed)
 

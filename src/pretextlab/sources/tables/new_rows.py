@@ -14,7 +14,6 @@ from pretextlab.sources.columns.cells import Cells
 from pretextlab.sources.columns.notation import Notation
 from pretextlab.sources.dataset import NAME, DatasetInfo
 from pretextlab.sources.schema import CategoryColumn, Schema, VectorColumn
-from pretextlab.sources.selection import ALL, Selection
 from pretextlab.sources.tables.delimited import Delimited
 from pretextlab.sources.tables.folders import TextFiles, open_tables
 from pretextlab.sources.tables.layout import Hints, Layout
@@ -22,6 +21,7 @@ from pretextlab.sources.tables.names import canonical, find_column, match
 from pretextlab.sources.tables.npz import array_batches, array_names
 from pretextlab.sources.tables.read import Batch, TableFile, aligned
 from pretextlab.sources.tables.records import LINES
+from pretextlab.sources.tables.selection import ALL, Selection
 from pretextlab.sources.tables.text import LikelyText
 
 log = logging.getLogger(__name__)

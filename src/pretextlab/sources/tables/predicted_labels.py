@@ -91,18 +91,25 @@ def positions_of(
     """
     places = pc.extract_regex(names, r"^(?P<file>.*):\d+$").drop_null()
     files = places.field("file").unique().to_pylist()
-    found: list[Row] = []
-    for column in identifiers or [None]:
+    found, given, names = list[Row](), names.to_pylist(), _as_saved(names)
+    for column in identifiers or [""]:
         if len(found) < len(names):
             found = max(found, list(data.search(partial(_named, names, files, column))), key=len)
     require_distinct(pa.array([row.cells[ROW_NAME] for row in found], pa.string()), path)
-    return {row.cells[ROW_NAME]: row.position for row in found}
+    positions = {row.cells[ROW_NAME]: row.position for row in found}
+    pairs = zip(given, names.to_pylist(), strict=True)
+    return {name: positions[saved] for name, saved in pairs if saved in positions}
 
 
-def _named(names: pa.Array, files: list[str], column: str | None, batch: Batch) -> list[Row]:
+def _as_saved(names: Cells) -> Cells:
+    """In a form that a spreadsheet or pandas leaves alone: they make 7 or 7.0 of 007."""
+    return pc.replace_substring_regex(without_guard(names), r"^0*(\d+)(\.0+)?$", r"\1")
+
+
+def _named(names: pa.Array, files: list[str], column: str, batch: Batch) -> list[Row]:
     own = batch.row_names(ending_of(batch.path.absolute(), files) or batch.path.name)
     if column:
-        own = pc.if_else(pc.is_in(own, names), own, without_guard(as_text(batch.cells[column])))
+        own = pc.if_else(pc.is_in(own, names), own, _as_saved(as_text(batch.cells[column])))
     found = np.flatnonzero(pc.is_in(own, names))
     rows = zip(batch.positions[found].tolist(), own.take(found).to_pylist(), strict=True)
     return [Row(position, {ROW_NAME: name}, "", False) for position, name in rows]

@@ -72,16 +72,13 @@ class SourceTable:
         hints = replace(hints, separator=spec.separator, skip_lines=spec.skip_lines)
         hints = replace(hints, header=spec.header, header_rows=spec.header_rows, quote=spec.quote)
         hints = replace(hints, holds_labels=spec.label is not None and not labels, sheet=spec.sheet)
-        self.files = open_tables(spec.path, data, hints, spec.layout, backend)
-        tested = (
-            open_tables(spec.test, self._test, hints, spec.layout, backend) if spec.test else []
-        )
-        self._data, self._test = [file.path for file in self.files], [file.path for file in tested]
-        self.files += tested
-        self.widest = max(self.files, key=lambda file: len(file.names))
-        self.names = self.widest.names
-        hints = replace(plain, names=(*names, ROW_ID, PREDICTION), data_columns=tuple(self.names))
-        opened = [] if spec.label is None else [open_table(path, hints) for path in labels]
+        self._open(data, hints)
+        plain = replace(plain, names=(*names, ROW_ID, PREDICTION), data_columns=tuple(self.names))
+        opened = [] if spec.label is None else [open_table(path, plain) for path in labels]
+        # Such a sheet was written from lines that start with their labels, and corrects those.
+        sheets = [{*it.names} for it in opened if not isinstance(it, Export)]
+        if self.names == ["0"] and any(it >= {ROW_ID, GUESS, "text"} for it in sheets):
+            self._open(data, replace(hints, holds_labels=True))
         label = name_labels(label or USUAL_LABEL, self.files, opened)
         if isinstance(spec.label, str) and label != spec.label:
             self.spec = spec = spec.model_copy(update={"label": label})
@@ -109,6 +106,17 @@ class SourceTable:
         self.pieces = in_pieces([file.path for file in self.files])
         self.starts = dict.fromkeys(self.pieces, (0, 0))
         """The filled rows and all rows before each piece, if labels are matched by position."""
+
+    def _open(self, data: list[Path], hints: Hints) -> None:
+        spec, backend = self.spec, self.backend
+        self.files = open_tables(spec.path, data, hints, spec.layout, backend)
+        tested = (
+            open_tables(spec.test, self._test, hints, spec.layout, backend) if spec.test else []
+        )
+        self._data, self._test = [file.path for file in self.files], [file.path for file in tested]
+        self.files += tested
+        self.widest = max(self.files, key=lambda file: len(file.names))
+        self.names = self.widest.names
 
     def _label_file(self, file: TableFile) -> LabelFile:
         spec, key = self.spec, self.spec.key

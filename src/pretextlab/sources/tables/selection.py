@@ -34,7 +34,7 @@ class LabelRule:
             for cell in cells.drop_null().unique().to_pylist()
             if cell.lower() in self.classes
             or (self.are_tags and says_no_tag(cell))
-            or not is_placeholder_word(cell)
+            or not (is_placeholder_word(cell) or (self.classes and cell == "-1"))
         ]
         return np.asarray(pc.is_in(cells, pa.array(labels, pa.string())))
 
