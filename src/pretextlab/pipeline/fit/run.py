@@ -14,7 +14,7 @@ from pretextlab.pipeline.fit.checking import check_model
 from pretextlab.pipeline.fit.fitting import Fit, fit_model
 from pretextlab.pipeline.fit.request import Request, prepare
 from pretextlab.pipeline.fit.suggestion import Suggestion, suggest_rows
-from pretextlab.pipeline.fit.suspect_list import copies_of, suspect_sheet, write_suspects
+from pretextlab.pipeline.fit.suspect_list import suspect_sheet, write_suspects
 from pretextlab.pipeline.fit.trials import MAX_CROSS_VALIDATED
 from pretextlab.pipeline.steps.data import look_at, read_for_fit
 from pretextlab.pipeline.steps.executor import Executor
@@ -117,11 +117,8 @@ def _listed_suspects(
     """Their sheet if there are any, or a warning: data that has gone must not cost the model."""
     if not fit.suspects or isinstance(source, Arrays):
         return None, []
-    finding = partial(copies_of, fit.labels.train_rows)
-    repeated = look_at(workspace, data, finding) if fit.labels.copies else {}
     try:
-        with Copies(workspace.store) as copies:
-            return suspect_sheet(fit, source.on_this_machine(copies), repeated), []
+        return suspect_sheet(workspace, source, data, fit), []
     except (InputError, OSError):  # The cause may quote a cell, and a warning goes to MLflow.
         return None, [f"{SUSPECTS}.csv was not written, since the data changed during the fit."]
 
