@@ -50,7 +50,7 @@ REGRESSORS = [
 
 @pytest.fixture(autouse=True)
 def forests_with_scikit_learns_random_numbers(monkeypatch):
-    monkeypatch.setattr(forest, "MAX_SMALL_VALUES", 0)
+    monkeypatch.setattr(forest, "MAX_SMALL_ROWS", 0)
 
 
 def problem(form, classes, width=12):

@@ -111,7 +111,7 @@ def test_extra_trees_are_scikit_learns():
 
 
 def test_trees_on_a_code_of_very_many_tags_still_hold_the_tags(monkeypatch):
-    for limit in ("MAX_NODE_VALUES", "MAX_SMALL_VALUES"):
+    for limit in ("MAX_NODE_VALUES", "MAX_SMALL_ROWS"):
         monkeypatch.setattr(forest, limit, 0)
     tags = np.tile(TAGS, 6)
     found = predicted(head_of("forest", split="random"), tags=tags, new=ROWS)

@@ -14,7 +14,7 @@ from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import probabilities_of_logits
 from pretextlab.heads.column_choice import ColumnChoice, columns_per_tree
 from pretextlab.heads.shallow import Targets, WeightedHead
-from pretextlab.heads.trees import Tree, ensemble, sum_of_leaves
+from pretextlab.heads.trees import Trees, ensemble, sum_of_leaves
 from pretextlab.store.state import State
 
 MAX_CLASSES = 200
@@ -77,7 +77,7 @@ class BoostingHead(WeightedHead):
                     steps *= 1 - 1 / classes if classes > 2 else 1
                 values = self.learning_rate * np.outer(steps, np.arange(len(start)) == output)
                 sums += values[leaves]
-                trees.append(Tree.of(tree, values, columns))
+                trees.append(Trees.of(tree, values, columns))
         state = ensemble(trees)
         return replace(state, arrays=state.arrays | {"start": start})
 

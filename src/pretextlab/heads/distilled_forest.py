@@ -11,12 +11,9 @@ from pydantic import Field
 
 from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.encoders.pooling import distinct_rows
-from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.forest import ForestHead
-from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets, WeightedHead
-from pretextlab.heads.trees import Tree, ensemble
 from pretextlab.seeds import sample_rows
 from pretextlab.sources.repeats import POOL
 from pretextlab.store.state import State
@@ -31,6 +28,7 @@ class DistilledForestHead(WeightedHead):
     Full trees, which are not kept, first predict for unlabelled rows, and those fill the leaves.
     """
 
+    version = 2
     sees_unlabelled = True
     keeps_rows = False
 
@@ -41,7 +39,7 @@ class DistilledForestHead(WeightedHead):
     """At most this many unlabelled rows are sampled."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        rows, values = examples.features, targets.values
+        rows, values, counts = examples.features, targets.values, targets.counts
         weights = targets.row_weights()
         if examples.unlabelled is not None:
             count = examples.unlabelled.shape[0]
@@ -56,29 +54,15 @@ class DistilledForestHead(WeightedHead):
             classes = values.shape[1] if targets.are_tags else targets.n_classes or None
             state = teacher.fit(replace(examples, labels=values, n_classes=classes))
             scores = teacher.predict(state, rows)
-            if targets.counts is not None and scores.size <= MAX_PROBABILITIES:
-                return self._of_probabilities(rows, Targets(scores, None, weights), examples.seed)
-            if targets.counts is None:
+            if counts is None:
                 values = scores if targets.are_tags else scores[:, 0]
+            elif scores.size <= MAX_PROBABILITIES:
+                # The likeliest class alone would make the trees too sure, and lose a rare class.
+                values, counts = scores, None
             else:
                 values = scores.argmax(axis=1)
-        taught = Targets(values, targets.counts, weights)
+        taught = Targets(values, counts, weights)
         return self._student._fit(replace(examples, features=rows), taught)
-
-    def _of_probabilities(self, rows: Matrix, targets: Targets, seed: int) -> State:
-        """Trees that learn the teacher's class probabilities.
-
-        The likeliest class alone would make them too sure, and lose a rare class.
-        """
-        with importing:
-            from sklearn.tree import ExtraTreeRegressor
-
-        random = np.random.RandomState(seed % 2**32)
-        tree = ExtraTreeRegressor(min_samples_leaf=POOL, max_features="sqrt", random_state=random)
-        return ensemble(
-            Tree.of(fitted(tree, rows, targets), tree.tree_.value[:, :, 0].astype(np.float32))
-            for _ in range(self.trees)
-        )
 
     def _predict(self, state: State, features: Matrix) -> Array:
         return self._student._predict(state, features)

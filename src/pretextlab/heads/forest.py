@@ -1,5 +1,6 @@
 """Random forests and extremely randomised trees."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
@@ -8,13 +9,13 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix, dense
+from pretextlab.arrays import Array, Matrix
 from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.column_choice import ColumnChoice, columns_per_tree
 from pretextlab.heads.scikit import fitted, scikit_rows
 from pretextlab.heads.shallow import Targets, WeightedHead
-from pretextlab.heads.trees import Tree, ensemble, sum_of_leaves
+from pretextlab.heads.trees import Trees, ensemble, grown_trees, sum_of_leaves
 from pretextlab.seeds import generator
 from pretextlab.store.state import State
 
@@ -26,8 +27,8 @@ if TYPE_CHECKING:
 MAX_NODE_VALUES = 2**26
 CODE_LENGTH = 16
 COLUMNS_FOR_NUMBERS = 64
-# Up to so many rows x outputs, scikit-learn's checks of each tree cost several times the tree.
-MAX_SMALL_VALUES = 15_000
+# With more rows, scikit-learn's checks of each tree no longer count, and its sorting is faster.
+MAX_SMALL_ROWS = 5000
 
 
 class ForestHead(WeightedHead):
@@ -38,7 +39,7 @@ class ForestHead(WeightedHead):
     One tree predicts all tags, and tries as many columns at a split as one for classes.
     """
 
-    version = 2
+    version = 3
 
     kind: Literal["forest"] = "forest"
     trees: int = Field(default=100, ge=1)
@@ -49,18 +50,17 @@ class ForestHead(WeightedHead):
     """The fewest rows in a leaf."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        with importing:
-            from sklearn import ensemble as forests
-
         classes = targets.values.shape[1] if targets.are_tags else targets.n_classes
         width = columns_per_tree(examples.features, COLUMNS_FOR_NUMBERS)
         if not classes and width < examples.features.shape[1]:
             return ensemble(self._narrowed_trees(examples, targets, width))
-        small = len(targets.values) * max(classes, 1) <= MAX_SMALL_VALUES
-        if small and not sparse.issparse(examples.features):
-            return ensemble(self._small_trees(examples, targets, classes))
+        if len(targets.values) <= MAX_SMALL_ROWS and not sparse.issparse(rows := examples.features):
+            return self._small_forest(rows, targets, examples.seed, classes)
         if classes > CODE_LENGTH and len(targets.values) * classes * self.trees > MAX_NODE_VALUES:
             return ensemble(self._coded_trees(examples, targets, classes))
+        with importing:
+            from sklearn import ensemble as forests
+
         forest = {
             ("best", True): forests.RandomForestClassifier,
             ("best", False): forests.RandomForestRegressor,
@@ -77,33 +77,26 @@ class ForestHead(WeightedHead):
             targets = replace(targets, values=targets.values[:, 0])
         fitted(model, examples.features, targets)
         return ensemble(
-            Tree.of(tree, tree.tree_.value.reshape(tree.tree_.node_count, -1))
+            Trees.of(tree, tree.tree_.value.reshape(tree.tree_.node_count, -1))
             for tree in model.estimators_
         )
 
-    def _small_trees(self, examples: Examples, targets: Targets, classes: int) -> list[Tree]:
-        """scikit-learn's forest without its checks, and from other random numbers.
+    def _small_forest(self, rows: Array, targets: Targets, seed: int, classes: int) -> State:
+        """scikit-learn's forest, from other random numbers."""
+        return ensemble(
+            grown_trees(
+                rows,
+                targets.matrix(),
+                targets.weights,
+                generator(seed, "trees"),
+                count=self.trees,
+                tried=math.isqrt(rows.shape[1]) if classes else rows.shape[1],
+                min_leaf=self.min_leaf,
+                extra=self.split == "random",
+            )
+        )
 
-        Regression trees serve for classes too: Gini impurity is the variance of one-hot labels.
-        """
-        with importing:
-            from sklearn import config_context
-
-        rows, count = np.asfortranarray(examples.features, np.float32), len(targets.values)
-        values = np.ascontiguousarray(dense(targets.matrix()), np.float64)
-        shares = targets.row_weights()
-        random, trees = np.random.RandomState(examples.seed % 2**32), []
-        tree = self._tree(random, for_classes=classes > 0)
-        with config_context(skip_parameter_validation=True, assume_finite=True):
-            for _ in range(self.trees):
-                weights = targets.weights
-                if self.split == "best":
-                    weights = random.multinomial(count, shares / shares.sum()).astype(float)
-                tree.fit(rows, values, weights, check_input=False)
-                trees.append(Tree.of(tree, tree.tree_.value[:, :, 0]))
-        return trees
-
-    def _narrowed_trees(self, examples: Examples, targets: Targets, width: int) -> Iterator[Tree]:
+    def _narrowed_trees(self, examples: Examples, targets: Targets, width: int) -> Iterator[Trees]:
         """Trees for numbers, each of which gets only `width` of the columns."""
         random, count = np.random.RandomState(examples.seed % 2**32), len(targets.values)
         choice = ColumnChoice(examples.features, width, random)
@@ -111,9 +104,9 @@ class ForestHead(WeightedHead):
         for _ in range(self.trees):
             drawn = np.bincount(random.randint(count, size=count), minlength=count).astype(float)
             columns, _ = choice.fit(tree, targets.values, drawn if self.split == "best" else None)
-            yield Tree.of(tree, tree.tree_.value[:, 0], columns)
+            yield Trees.of(tree, tree.tree_.value[:, 0], columns)
 
-    def _coded_trees(self, examples: Examples, targets: Targets, classes: int) -> Iterator[Tree]:
+    def _coded_trees(self, examples: Examples, targets: Targets, classes: int) -> Iterator[Trees]:
         """Trees for very many classes, which split on a short random code of each class.
 
         Gini impurity is the variance of one-hot labels, and a random projection keeps that.
@@ -131,7 +124,9 @@ class ForestHead(WeightedHead):
             leaves = tree.apply(scikit_rows(examples.features))
             shares = weights / tree.tree_.weighted_n_node_samples[leaves]
             shape = (tree.tree_.node_count, count)
-            yield Tree.of(tree, sparse.csr_array((shares, (leaves, range(count))), shape) @ one_hot)
+            yield Trees.of(
+                tree, sparse.csr_array((shares, (leaves, range(count))), shape) @ one_hot
+            )
 
     def _tree(
         self, random: np.random.RandomState | int, *, for_classes: bool
