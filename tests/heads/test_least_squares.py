@@ -8,6 +8,8 @@ from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 
 from pretextlab.heads import least_squares as probes
+from pretextlab.heads.dual_ridge import DualRidge
+from pretextlab.heads.matrices import one_hot_rows
 
 
 def problem(seed, rows, columns, outputs=2):
@@ -64,3 +66,32 @@ def test_a_large_problem_is_ridge_at_one_of_the_same_alphas(monkeypatch):
     found = probes.ridge_probe(sparse.csr_array(x), y).predict(new)
     alphas = probes.RELATIVE_ALPHAS * x.var(axis=0).sum()
     assert min(abs(Ridge(alpha).fit(x, y).predict(new) - found).max() for alpha in alphas) < 1e-2
+
+
+@given(st.integers(0, 99), st.integers(3, 20), st.sampled_from([0.01, 1.0]))
+def test_dual_ridge_leaves_a_row_out_as_a_fit_without_it_does(seed, rows, alpha):
+    x, y, _ = problem(seed, rows, 12)
+    weights = np.random.default_rng(seed).random(rows) + 0.2
+    found = DualRidge(x @ x.T, y, alpha, weights).held_out(np.array([0]))
+    expected = Ridge(alpha).fit(x[1:], y[1:], weights[1:]).predict(x[:1])
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_a_tiny_penalty_on_repeated_rows_still_fits():
+    x, y, _ = problem(0, 6, 12)
+    found = probes.ridge_probe(np.tile(x, (2, 1)), np.tile(y, (2, 1)), 1e-14)
+    np.testing.assert_allclose(found.predict(x), y, atol=1e-5)
+
+
+@pytest.mark.parametrize("noise", [0.3, 1.5])
+def test_some_of_many_classes_choose_a_penalty_as_good_as_all_do(noise, monkeypatch):
+    random, codes = np.random.default_rng(0), np.arange(2400) % 120
+    x = random.normal(size=(120, 200))[codes] + 3 * noise * random.normal(size=(2400, 200))
+
+    def error():
+        found = probes.ridge_probe(x[:1200], one_hot_rows(codes[:1200])).predict(x[1200:])
+        return np.square(found - np.eye(120)[codes[1200:]]).mean()
+
+    of_all = error()
+    monkeypatch.setattr(probes, "TUNING_CLASSES", 50)
+    assert error() < 1.02 * of_all

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -60,3 +62,14 @@ def test_the_approximate_search_finds_most_of_the_nearest_rows(metric):
     wanted, found = (nearest(X, 5, metric, exact=exact) for exact in (True, False))
     assert 0.95 < (found.rows == wanted.rows).mean() < 1
     assert (found.distances >= wanted.distances - 1e-4).all()
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(n=st.integers(2, 700), k=st.integers(1, 7))
+def test_sorting_finds_what_the_kernel_does_also_among_ties(metric, n, k):
+    X, found = np.random.default_rng(n).integers(-2, 3, (n, 4)).astype(np.float32), []
+    for is_compiled in (False, True):
+        with patch("pretextlab.neighbours.search.is_worth_loading", return_value=is_compiled):
+            found.append(vars(nearest(X, k, metric)))
+    np.testing.assert_equal(*found)

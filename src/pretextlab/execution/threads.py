@@ -1,14 +1,15 @@
 """How many cores the current work may use, and how many threads its linear algebra."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from threading import Lock, local
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pretextlab.execution.imports import importing
 from pretextlab.execution.limits import core_limit
@@ -47,25 +48,32 @@ def _load_scipys_blas() -> None:
         import scipy.linalg  # noqa: F401
 
 
+@lru_cache(maxsize=1)
+def _blas_libraries(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is repeated only when more `modules` are loaded."""
+    return ThreadpoolController().select(user_api="blas")
+
+
 class _SharedLimit:
     """A limit of BLAS threads holds for the whole process, so the last block to leave lifts it."""
 
     def __init__(self, threads: int | None) -> None:
         self._threads, self._guard = threads, Lock()
-        self._holders: list[threadpool_limits | None] = []
+        self._holders: list[ExitStack] = []
 
     @contextmanager
     def held(self) -> Iterator[None]:
         _load_scipys_blas()
         with self._guard:
-            is_first = not self._holders
-            self._holders.append(threadpool_limits(self._threads, "blas") if is_first else None)
+            self._holders.append(ExitStack())
+            if len(self._holders) == 1:
+                limit = _blas_libraries(len(sys.modules)).limit(limits=self._threads)
+                self._holders[0].enter_context(limit)
         try:
             yield
         finally:
             with self._guard:
-                if limit := self._holders.pop():
-                    limit.restore_original_limits()
+                self._holders.pop().close()
 
 
 _ONE_THREAD, _AS_FOUND = _SharedLimit(1), _SharedLimit(None)

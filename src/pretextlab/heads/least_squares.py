@@ -5,7 +5,7 @@ as sparse one-hot rows, which are made dense only a batch at a time.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +22,7 @@ from pretextlab.heads.calibration import (
     fit_sigmoid,
     usual_sharpness,
 )
-from pretextlab.heads.matrices import batches
+from pretextlab.heads.dual_ridge import DualRidge
 from pretextlab.ridge.leave_one_out import (
     SpectralFilter,
     leave_one_out,
@@ -43,8 +43,11 @@ MAX_EXACT = 2500
 MAX_EXACT_PCR = 8000
 MAX_CHOSEN_RANK = 256
 # Rows x outputs. Beyond it, an even sample of the rows is left out in turn.
-MAX_TUNING_VALUES = 2**23
+MAX_TUNING_VALUES = 2**18
 MAX_OUTPUTS_AT_ONCE = 256
+# Of over twice as many classes, about so many choose the penalty.
+TUNING_CLASSES = 150
+_LeftOut = Callable[[Array, list[SpectralFilter]], Iterator[Array]]
 
 
 @dataclass(frozen=True)
@@ -90,8 +93,8 @@ class _Spectrum:
         self.values, vectors = values[kept], vectors[:, kept]
         self.left = self.rows @ (vectors / np.sqrt(self.values)) if width < count else vectors
 
-    def best_probe(self, targets: Matrix, filters: list[SpectralFilter]) -> LinearProbe:
-        """Fit with the filter whose leave-one-out error is least, and calibrate it."""
+    def _residuals(self, targets: Matrix) -> tuple[Array, Array, _LeftOut]:
+        """The targets' mean and components, and what gives some rows' leave-one-out residuals."""
         offset = targets.T @ self.shares
         # The components sum to zero, so sparse targets and rows need no centring.
         shifted = targets if sparse.issparse(targets) else targets - offset
@@ -103,12 +106,20 @@ class _Spectrum:
             found = leave_one_out(self.left[rows], centred, tried, shares=shares, projections=along)
             return (residuals.left_out for residuals in found)
 
+        return offset, along, left_out
+
+    def errors(self, targets: Matrix, filters: list[SpectralFilter]) -> Array:
+        """Each filter's leave-one-out error."""
         count, outputs = targets.shape
-        errors, sample = np.zeros(len(filters)), np.arange(count)
-        sample = sample[:: 1 + count * outputs // MAX_TUNING_VALUES]
-        for batch in batches(len(sample), outputs) if len(filters) > 1 else ():
-            errors += [np.square(each).sum() for each in left_out(sample[batch], filters)]
-        best = filters[errors.argmin()]
+        sample = np.arange(count)[:: 1 + count * outputs // MAX_TUNING_VALUES]
+        return np.array(
+            [np.square(it).sum() for it in self._residuals(targets)[2](sample, filters)]
+        )
+
+    def best_probe(self, targets: Matrix, filters: list[SpectralFilter]) -> LinearProbe:
+        """Fit with the filter whose leave-one-out error is least, and calibrate it."""
+        best = filters[self.errors(targets, filters).argmin() if len(filters) > 1 else 0]
+        (offset, along, left_out), outputs = self._residuals(targets), targets.shape[1]
         scaled = (best.kept / self.values)[:, None] * along
         weights = (
             (self.rows.T @ self.left) @ scaled
@@ -121,14 +132,22 @@ class _Spectrum:
             residuals = next(left_out(rows, [best])) / self.roots[rows]
             return np.asarray(dense(targets[rows]) - residuals)
 
-        if targets.dtype == bool:
-            rows = np.arange(count)[:: 1 + count // MAX_ROWS]
-            return replace(probe, sigmoid=fit_sigmoid(held_out(rows), targets[rows], offset, count))
-        if not sparse.issparse(targets):
-            return probe
-        rows = calibration_rows(targets.indices)
-        sharpness = fit_sharpness(held_out(rows), targets.indices[rows], usual_sharpness(outputs))
-        return replace(probe, sharpness=sharpness)
+        return _calibrated(probe, targets, held_out)
+
+
+def _calibrated(
+    probe: LinearProbe, targets: Matrix, held_out: Callable[[Array], Array]
+) -> LinearProbe:
+    """`held_out` gives the predictions for some rows, each by a fit without that row."""
+    count, outputs = targets.shape
+    if targets.dtype == bool:
+        rows, shares = np.arange(count)[:: 1 + count // MAX_ROWS], targets.mean(axis=0)
+        return replace(probe, sigmoid=fit_sigmoid(held_out(rows), targets[rows], shares, count))
+    if not sparse.issparse(targets):
+        return probe
+    rows = calibration_rows(targets.indices)
+    sharpness = fit_sharpness(held_out(rows), targets.indices[rows], usual_sharpness(outputs))
+    return replace(probe, sharpness=sharpness)
 
 
 def ridge_probe(
@@ -140,9 +159,31 @@ def ridge_probe(
         # The smallest penalties would take an iterative solver too long.
         alphas = np.asarray(relative[-9:]) * max(total_variance(features), 1e-30)
         return _large_ridge_probe(features, targets, [alpha] if alpha else list(alphas), weights)
+    if not alpha and sparse.issparse(targets) and targets.shape[1] > 2 * TUNING_CLASSES:
+        alpha = _tuned_on_some_classes(features, targets, weights, np.asarray(relative))
+    count, width = features.shape
+    if alpha and 2 * width > count:
+        rows, each = features.astype(np.float64), np.ones(count) if weights is None else weights
+        if DualRidge.is_stable(gram := dense(rows @ rows.T), alpha, each):
+            ridge = DualRidge(gram, targets, alpha, each)
+            probe = LinearProbe(rows.T @ ridge.dual, ridge.intercept)
+            return _calibrated(probe, targets, ridge.held_out)
     spectrum = _Spectrum(features, weights)
     tried = [alpha] if alpha else np.asarray(relative) * spectrum.unit
     return spectrum.best_probe(targets, ridge_filters(spectrum.values, tried))
+
+
+def _tuned_on_some_classes(
+    features: Matrix, targets: Matrix, weights: Array | None, relative: Array
+) -> float | None:
+    """The best penalty for the rows of an even sample of the classes, if they are enough."""
+    step = targets.shape[1] // TUNING_CLASSES
+    if len(rows := np.flatnonzero(targets.indices % step == 0)) < MAX_ROWS:
+        return None
+    spectrum = _Spectrum(features[rows], None if weights is None else weights[rows])
+    alphas = relative * spectrum.unit
+    errors = spectrum.errors(targets[rows][:, ::step], ridge_filters(spectrum.values, alphas))
+    return float(alphas[errors.argmin()])
 
 
 def pcr_probe(

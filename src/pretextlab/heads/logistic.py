@@ -13,14 +13,14 @@ from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import probabilities_of_logits
 from pretextlab.heads.least_squares import LinearProbe
 from pretextlab.heads.linear import LinearHead
-from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets
 from pretextlab.store.state import State
 
 
 class LogisticHead(LinearHead):
-    """scikit-learn's `LogisticRegression`, with its defaults. For classes, or for each tag."""
+    """Logistic regression as scikit-learn's, with its defaults. For classes, or for each tag."""
 
+    version = 2
     takes_numbers: ClassVar[bool] = False
 
     kind: Literal["logistic"] = "logistic"
@@ -30,9 +30,6 @@ class LogisticHead(LinearHead):
     """At most this many steps of L-BFGS."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        with importing:
-            from sklearn.linear_model import LogisticRegression
-
         features, arrays = examples.features, {}
         if sparse.issparse(features):
             # A word that no labelled row holds has a weight of exactly 0.
@@ -40,13 +37,45 @@ class LogisticHead(LinearHead):
             features = features[:, arrays["columns"]]
         if targets.are_tags:
             probe = self._for_each_tag(features, targets.values)
-            return State(arrays=arrays | self._arrays(probe, features, targets))
-        # Gradients shrink with the number of classes: at thousands, 1e-4 is met before any step.
-        tolerance = 1e-4 * min(1, 100 / (targets.values.max() + 1))
-        model = LogisticRegression(C=self.C, max_iter=self.max_iter, tol=tolerance)
-        fitted(model, features, targets)
-        probe = LinearProbe(model.coef_.T, model.intercept_)
+        else:
+            probe = self._for_classes(features, targets)
         return State(arrays=arrays | self._arrays(probe, features, targets))
+
+    def _for_classes(self, features: Matrix, targets: Targets) -> LinearProbe:
+        """The steps of `LogisticRegression`, which takes several times as long for each."""
+        with importing:
+            from scipy.optimize import minimize
+
+        rows = features if features.dtype == np.float32 else features.astype(np.float64)
+        classes, own = targets.n_classes, (targets.values, np.arange(len(targets.values)))
+        total = targets.row_weights().sum()
+        shares, penalty = (targets.row_weights() / total).astype(rows.dtype), 1 / (self.C * total)
+        # Of two classes, the first one's logit stays 0.
+        free = classes if classes > 2 else 1
+
+        def probe_at(point: Array) -> LinearProbe:
+            point = point.astype(rows.dtype)
+            return LinearProbe(point[free:].reshape(free, -1).T, point[:free])
+
+        def loss(point: Array) -> tuple[float, Array]:
+            # Classes first, since NumPy is slow to add up short rows.
+            probe, logits = probe_at(point), np.zeros((classes, len(shares)), rows.dtype)
+            logits[-free:] = probe.weights.T @ rows.T + probe.intercept[:, None]
+            logits -= logits.max(axis=0)
+            # Far below the highest, exp would give denormal numbers, which are very slow.
+            errors = np.exp(logits.clip(-40))
+            log_loss = np.log(sums := errors.sum(axis=0), dtype=float) - logits[own]
+            errors *= shares / sums
+            errors[own] -= shares
+            slopes = np.append(errors[-free:].sum(axis=1, dtype=float), errors[-free:] @ rows)
+            slopes[free:] += penalty * (weights := point[free:])
+            return log_loss @ shares + penalty * (weights @ weights) / 2, slopes
+
+        # Gradients shrink with the number of classes: at thousands, 1e-4 is met before any step.
+        limits = {"gtol": 1e-4 * min(1, 100 / classes), "ftol": 64 * np.finfo(float).eps}
+        limits |= {"maxiter": self.max_iter, "maxls": 50}
+        start = np.zeros((1 + rows.shape[1]) * free)
+        return probe_at(minimize(loss, start, jac=True, method="L-BFGS-B", options=limits).x)
 
     def _for_each_tag(self, features: Matrix, tags: Array) -> LinearProbe:
         """Minimise the sum of the tags' losses, so that one pass over the rows serves them all."""

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse, special
 
 from pretextlab.arrays import Array, Matrix, stacked
-from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples, Head
 from pretextlab.heads.landmarks import MAPPED_ROWS, Landmarks, located
 from pretextlab.heads.matrices import batches
+from pretextlab.neighbours.search import squared_distances, squared_lengths
 from pretextlab.parts.sizes import Sizes
 from pretextlab.seeds import sample_rows
 from pretextlab.sources.repeats import POOL
@@ -137,22 +137,16 @@ def _held_out_reach(
     state: State, landmarks: Landmarks, rows: Matrix, shares: Matrix, own: Array, starts: Matrix
 ) -> Array:
     """As `_reach`, where the walks of each row's `own` class (n,) have other `starts` (n, m)."""
-    with importing:
-        from sklearn.utils.extmath import row_norms
-
     walks, distances = shares @ state.arrays["walks"], _distances(state, rows)
     cells, ends = (np.arange(len(own)), own), starts @ landmarks.visits
     walks[cells] = shares.multiply(ends).sum(axis=1) / starts.multiply(ends).sum(axis=1)
-    distances[cells] = row_norms(rows - starts @ landmarks.means, squared=True) / landmarks.spread
+    distances[cells] = squared_lengths(rows - starts @ landmarks.means) / landmarks.spread
     return _combined(walks, distances)
 
 
 def _distances(state: State, rows: Matrix) -> Array:
     """(n, classes) squared distances from their centres. That between two rows is 1 on average."""
-    with importing:
-        from sklearn.metrics.pairwise import euclidean_distances
-
-    squared = euclidean_distances(rows, state.arrays["centres"], squared=True)
+    squared = squared_distances(rows, state.arrays["centres"])
     return np.asarray(squared / state.settings["spread"])
 
 

@@ -15,7 +15,7 @@ from pretextlab.ridge.solvers import auto
 class RidgeHead(LeastSquaresHead):
     """Least squares on the one-hot label, the number or the tags, with a penalty."""
 
-    version = 2
+    version = 3
 
     kind: Literal["ridge"] = "ridge"
     alpha: float | None = Field(default=None, gt=0)

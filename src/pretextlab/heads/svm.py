@@ -11,6 +11,7 @@ from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.execution.imports import importing
 from pretextlab.heads.base import Examples
 from pretextlab.heads.calibration import softmax, tag_probabilities, usual_sharpness
+from pretextlab.heads.dual_ridge import DualRidge
 from pretextlab.heads.matrices import batches
 from pretextlab.heads.scikit import fitted
 from pretextlab.heads.shallow import Targets, WeightedHead, tag_shares
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from sklearn.svm import SVC, SVR
 
 MAX_PAIRWISE_CLASSES = 200
-MAX_LANDMARKS = 2000
+MAX_LANDMARKS = 2500
 # libsvm takes one pair of rows at a time. For wide rows BLAS is far faster, if the kernel fits.
 WIDE, MAX_WHOLE_KERNEL = 64, 12_000
 # Probabilities are a softmax of this multiple of each class's worst margin. Platt scaling would
@@ -85,13 +86,21 @@ class SvmHead(WeightedHead):
         order = generator(examples.seed, "svm landmarks").permutation(count)
         support = examples.features[np.sort(order[:MAX_LANDMARKS])]
         kernel, width = RbfKernel(support.astype(np.float64), gamma), support.shape[0]
-        weights = np.ones(count) if targets.weights is None else targets.weights
+        weights, alpha, settings = (
+            targets.row_weights(),
+            1 / self.C,
+            {"gamma": gamma, "width": width},
+        )
+        if width == count and DualRidge.is_stable(gram := kernel(support), alpha, weights):
+            ridge = DualRidge(gram, one_hot, alpha, weights)
+            arrays = {"support": support, "dual": ridge.dual, "intercept": ridge.intercept}
+            return State(settings, arrays)
         sums = Moments(width, one_hot.shape[1], gram=True)
         for rows in batches(count, width):
             sums.add_dense(kernel(examples.features[rows]), one_hot[rows], weights[rows])
-        model = fit_from_kernel_sums(kernel, [sums], [1 / self.C], examples.seed).model
+        model = fit_from_kernel_sums(kernel, [sums], [alpha], examples.seed).model
         arrays = {"support": support, "dual": model.coefficients, "intercept": model.intercept}
-        return State(arrays=arrays, settings={"gamma": gamma, "width": width})
+        return State(settings, arrays)
 
     def _predict(self, state: State, features: Matrix) -> Array:
         arrays = state.arrays

@@ -6,12 +6,14 @@ labels the methods are blended, and only many labels single one out. The weights
 temperature, and c has an offset for each class, so the same fit calibrates the probabilities.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
 
 from pretextlab.arrays import Array
+from pretextlab.execution.imports import importing
+from pretextlab.heads.calibration import softmax
 
 # The priors' standard deviations: of each weight's logarithm, of that of their sum, of b and of c.
 WEIGHT_DEVIATION = 0.7
@@ -37,8 +39,7 @@ class Blend:
         """Pool outputs (methods, n, outputs) into probabilities (n, classes) or numbers (n, 1)."""
         if self.offsets is None:
             return self.floored(np.tensordot(self.weights, outputs, 1))
-        logits = np.tensordot(self.weights, _logarithms(outputs), 1) + self.offsets
-        return np.asarray(special.softmax(logits, axis=1))
+        return softmax(np.tensordot(self.weights, _logarithms(outputs), 1) + self.offsets)
 
     def floored(self, numbers: Array) -> Array:
         return numbers if self.floor is None else np.asarray(np.maximum(numbers, self.floor))
@@ -64,32 +65,64 @@ def fit_blend(outputs: Array, labels: Array, prior: Array, class_sizes: Array | 
     if class_sizes is None:
         return Blend(_weights_for_numbers(outputs[:, :, 0], labels, prior), None)
     log_shares = np.log(np.maximum(class_sizes, 0.5) / (class_sizes.mean() or 0.5))
-    logs = _logarithms(outputs)
-    rows, methods = np.arange(len(labels)), len(prior)
+    logs, methods = _logarithms(outputs), len(prior)
+    of_own = logs[:, np.arange(len(labels)), labels].sum(axis=1)
+    counts = np.bincount(labels, minlength=len(class_sizes))
+    # Classes first, since NumPy is slow to add up short rows.
+    shape, logs = logs.shape[:0:-1], logs.transpose(0, 2, 1).reshape(methods, -1)
     deviations = np.repeat(
         [WEIGHT_DEVIATION, SHARPNESS_DEVIATION, SHARES_DEVIATION, OFFSET_DEVIATION],
         [methods, 1, 1, len(class_sizes)],
     )
 
     def unpacked(steps: Array) -> tuple[Array, Array]:
-        of_weights, sharpness, power, offsets = np.split(steps, methods + np.arange(3))
-        shares = special.softmax(np.log(prior) + of_weights)
-        return shares * np.exp(sharpness), (SHARES_POWER + power) * log_shares + offsets
+        sharpness, power, offsets = steps[methods], steps[methods + 1], steps[methods + 2 :]
+        weights = moved(prior, steps[:methods]) * np.exp(sharpness)
+        return weights, (SHARES_POWER + power) * log_shares + offsets
 
     def loss(steps: Array) -> tuple[float, Array]:
         weights, offsets = unpacked(steps)
-        pooled = special.log_softmax(np.tensordot(weights, logs, 1) + offsets, axis=1)
-        residuals = np.exp(pooled)
-        residuals[rows, labels] -= 1
-        by_weight, by_class = weights * np.tensordot(logs, residuals, 2), residuals.sum(axis=0)
+        pooled = (weights @ logs).reshape(shape)
+        pooled += offsets[:, None]
+        pooled -= (highest := pooled.max(axis=0))
+        pooled /= (sums := np.exp(pooled, out=pooled).sum(axis=0))
+        log_loss = (highest + np.log(sums)).sum() - weights @ of_own - offsets @ counts
+        by_weight = weights * (logs @ pooled.ravel() - of_own)
+        by_class = pooled.sum(axis=1) - counts
         of_shares = by_weight - weights / weights.sum() * by_weight.sum()
-        gradient = np.hstack([of_shares, by_weight.sum(), by_class @ log_shares, by_class])
-        penalty = np.square(steps / deviations).sum() / 2
-        return float(penalty - pooled[rows, labels].sum()), gradient + steps / deviations**2
+        gradient = np.concatenate([of_shares, [by_weight.sum(), by_class @ log_shares], by_class])
+        return float(log_loss), gradient
 
-    limits = [(-8, 8)] * len(deviations)
-    best = optimize.minimize(loss, np.zeros(len(deviations)), jac=True, bounds=limits, tol=1e-7)
-    return Blend(*unpacked(best.x))
+    # Roughly the labels' information on each step. It only decides how soon the optimum is found.
+    of_all = np.append(len(labels) * np.append(prior / 4, 1), counts @ log_shares**2)
+    return Blend(*unpacked(most_probable(loss, deviations, 1e-7, np.append(of_all, counts) / 4)))
+
+
+def moved(prior: Array, steps: Array) -> Array:
+    """Weights (methods,) that sum to 1, whose logarithms are `steps` away from the `prior`'s."""
+    weights = prior * np.exp(steps)
+    return np.asarray(weights / weights.sum())
+
+
+def most_probable(
+    loss: Callable[[Array], tuple[float, Array]],
+    deviations: Array,
+    tolerance: float,
+    curvatures: Array | float = 0.0,
+) -> Array:
+    """Minimise a `loss` with its gradient, under Gaussian priors around 0 of these `deviations`."""
+    with importing:
+        from scipy.optimize import Bounds, minimize
+
+    units = 1 / np.sqrt(curvatures + 1 / deviations**2)
+
+    def penalised(point: Array) -> tuple[float, Array]:
+        steps = units * point
+        (value, gradient), pull = loss(steps), steps / deviations**2
+        return value + pull @ steps / 2, units * (gradient + pull)
+
+    start, limits = np.zeros(len(units)), Bounds(-8 / units, 8 / units)
+    return np.asarray(units * minimize(penalised, start, jac=True, bounds=limits, tol=tolerance).x)
 
 
 def _weights_for_numbers(outputs: Array, labels: Array, prior: Array) -> Array:
@@ -100,15 +133,12 @@ def _weights_for_numbers(outputs: Array, labels: Array, prior: Array) -> Array:
     covariance = errors @ errors.T / np.square(prior @ errors).mean().clip(1e-300)
 
     def loss(steps: Array) -> tuple[float, Array]:
-        weights = special.softmax(np.log(prior) + steps)
+        weights = moved(prior, steps)
         squared = max(weights @ covariance @ weights, 1e-12)
         slope = len(labels) * covariance @ weights / squared
-        penalty = np.square(steps / WEIGHT_DEVIATION).sum() / 2
-        gradient = weights * (slope - weights @ slope) + steps / WEIGHT_DEVIATION**2
-        return float(len(labels) / 2 * np.log(squared) + penalty), gradient
+        return float(len(labels) / 2 * np.log(squared)), weights * (slope - weights @ slope)
 
-    best = optimize.minimize(loss, np.zeros(len(prior)), jac=True, method="L-BFGS-B")
-    return np.asarray(special.softmax(np.log(prior) + best.x))
+    return moved(prior, most_probable(loss, np.full(len(prior), WEIGHT_DEVIATION), 1e-9))
 
 
 def _logarithms(probabilities: Array) -> Array:

@@ -7,7 +7,7 @@ and b, since most have few rows, and c has a small offset for each.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from pretextlab.arrays import Array
 from pretextlab.model.blend import (
@@ -15,6 +15,8 @@ from pretextlab.model.blend import (
     SMALLEST_PROBABILITY,
     WEIGHT_DEVIATION,
     Blend,
+    most_probable,
+    moved,
 )
 from pretextlab.model.decision import Decision
 
@@ -64,7 +66,7 @@ def fit_tag_blend(outputs: Array, tags: Array, prior: Array) -> TagBlend:
 
     def unpacked(steps: Array) -> tuple[Array, Array]:
         of_weights, sharpness, shared, offsets = np.split(steps, methods + np.arange(3))
-        return special.softmax(np.log(prior) + of_weights) * np.exp(sharpness), shared + offsets
+        return moved(prior, of_weights) * np.exp(sharpness), shared + offsets
 
     def loss(steps: Array) -> tuple[float, Array]:
         weights, offsets = unpacked(steps)
@@ -74,14 +76,9 @@ def fit_tag_blend(outputs: Array, tags: Array, prior: Array) -> TagBlend:
         by_weight, by_tag = weights * np.tensordot(odds, residuals, 2), residuals.sum(axis=0)
         of_shares = by_weight - weights / weights.sum() * by_weight.sum()
         gradient = np.hstack([of_shares, by_weight.sum(), by_tag.sum(), by_tag])
-        log_loss = np.logaddexp(0, pooled).sum() - pooled[tags].sum()
-        return float(log_loss + np.square(steps / deviations).sum() / 2), (
-            gradient + steps / deviations**2
-        )
+        return float(np.logaddexp(0, pooled).sum() - pooled[tags].sum()), gradient
 
-    limits = [(-8, 8)] * len(deviations)
-    best = optimize.minimize(loss, np.zeros(len(deviations)), jac=True, bounds=limits, tol=1e-6)
-    return TagBlend(*unpacked(best.x))
+    return TagBlend(*unpacked(most_probable(loss, deviations, 1e-6)))
 
 
 def best_thresholds(probabilities: Array) -> TagDecision:

@@ -12,11 +12,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix
+from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.execution.imports import importing
 from pretextlab.execution.local import LOCAL
 from pretextlab.execution.threads import one_blas_thread
 from pretextlab.neighbours.k_means import k_means, nearest_centres
+from pretextlab.ridge.kernels.jit import is_worth_loading
 from pretextlab.seeds import generator, sample_rows
 
 Metric: TypeAlias = Literal["cosine", "euclidean"]
@@ -33,6 +34,7 @@ _DENSE_SHARE = 1 / 8
 _PROBED_CELLS = 12
 _FEWEST_ROWS_FOR_CELLS = 4096
 _SAMPLED_ROWS_PER_CELL = 64
+_SECONDS_TO_SORT_A_SCORE = 6e-8
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,19 @@ def squared_lengths(X: Matrix) -> Array:
     return np.asarray(np.einsum("ij,ij->i", X, X, dtype=np.float64))
 
 
+def squared_distances(X: Matrix, others: Matrix) -> Array:
+    """(n, m) in float64, between dense or sparse rows (n, d) and (m, d)."""
+    products = dense(X.astype(np.float64) @ others.astype(np.float64).T)
+    return np.asarray(
+        (squared_lengths(X)[:, None] + squared_lengths(others) - 2 * products).clip(0)
+    )
+
+
 def _dense_search(X: Array, queries: Array, k: int, metric: Metric, exact: bool) -> _Search:
-    with importing:
-        from pretextlab.neighbours.top_k import keep_largest
+    keep_largest: Callable[..., None] = _keep_largest_by_sorting
+    if is_worth_loading(_SECONDS_TO_SORT_A_SCORE * len(X) * len(queries)):
+        with importing:
+            from pretextlab.neighbours.top_k import keep_largest
 
     if metric == "cosine":
         X, queries, offsets = unit_rows(X), unit_rows(queries), np.zeros(len(X), np.float32)
@@ -122,6 +134,16 @@ def _dense_search(X: Array, queries: Array, k: int, metric: Metric, exact: bool)
         return rows, scores
 
     return search
+
+
+def _keep_largest_by_sorting(
+    products: Array, queries: Array, numbers: Array, offsets: Array, rows: Array, best: Array
+) -> None:
+    """As the kernel `keep_largest`."""
+    scores = np.hstack([best[queries], products + offsets])
+    order = np.argsort(-scores, kind="stable")[:, : best.shape[1]]
+    candidates = np.hstack([rows[queries], np.broadcast_to(numbers, products.shape)])
+    rows[queries], best[queries] = (np.take_along_axis(it, order, 1) for it in (candidates, scores))
 
 
 def _cells(X: Array) -> tuple[Array, list[Array]]:

@@ -44,6 +44,7 @@ ROW_GROUP = 1024
 VALUES_IN_A_PIECE = 2**26
 MAX_ROWS_IN_MEMORY = 200_000
 MAX_BYTES_IN_MEMORY = 4 * 2**30
+_MOST_BYTES_KEPT = 2**24
 
 Split = Literal["train", "validation", "test"]
 # `mixed` is text beside other columns, and `vectors` is a table with a column of vectors.
@@ -216,8 +217,11 @@ class Dataset:
         return pa.concat_tables([self._no_rows(columns), *self.batches(split, columns)])
 
     def take(self, split: Split, indices: Array, columns: Sequence[str] | None = None) -> pa.Table:
-        """The rows at `indices`, a sorted integer array. Only their row groups are read."""
+        """The rows at `indices`, a sorted integer array. Of a large split only those are read."""
         found, listing = [self._no_rows(columns)], self._listing(split)
+        # A fit takes scattered rows a dozen times, and each time would read most row groups.
+        if self._is_finished and len(indices) > 1 and listing.is_small:
+            return _all_rows(listing).select(found[0].column_names).take(indices)
         cuts = np.searchsorted(indices, listing.starts)
         for at in np.flatnonzero(np.diff(cuts)):
             within = indices[cuts[at] : cuts[at + 1]] - listing.starts[at]
@@ -251,6 +255,15 @@ class _Listing:
         self.parts = sorted(folder.glob("part-*.parquet"))
 
     @cached_property
+    def is_small(self) -> bool:
+        if not 0 < len(self.parts) <= 4:
+            return False
+        files = map(pq.read_metadata, self.parts)
+        groups = [file.row_group(at) for file in files for at in range(file.num_row_groups)]
+        size = sum(one.total_byte_size + 8 * one.num_rows * one.num_columns for one in groups)
+        return bool(size <= _MOST_BYTES_KEPT)
+
+    @cached_property
     def starts(self) -> Array:
         """(parts + 1,) the position of each part's first row, and then the number of rows."""
         return np.cumsum([0, *(pq.read_metadata(part).num_rows for part in self.parts)])
@@ -260,6 +273,11 @@ class _Listing:
 def _kept_listing(folder: Path, version: int) -> _Listing:
     """`version` is the folder's time of change, since a damaged store entry is made again."""
     return _Listing(folder)
+
+
+@lru_cache(maxsize=2)
+def _all_rows(listing: _Listing) -> pa.Table:
+    return pa.concat_tables(pq.ParquetFile(part).read() for part in listing.parts).combine_chunks()
 
 
 def _rows_of(part: Path, indices: Array, columns: list[str]) -> pa.Table:

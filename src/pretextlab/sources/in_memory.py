@@ -82,14 +82,16 @@ def spelt_labels(labels: object) -> list[str | None]:
     values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
     if values.ndim != 1:
         raise InputError(f"The labels have the shape {values.shape}. Give one label for each row.")
-    if several := [value for value in values if isinstance(value, _COLLECTIONS)]:
+    given = np.flatnonzero([value is not None for value in values])
+    if several := [value for value in values[given] if isinstance(value, _COLLECTIONS)]:
         raise InputError(
             f"The labels hold lists, such as {several[0]!r:.40}. Give one label for each row, or "
             "use FewLabelTagger for rows that have several."
         )
-    texts = ((spelt(value) or "").strip() for value in values)
+    found, texts = np.full(len(values), None), ((spelt(it) or "").strip() for it in values[given])
     # NumPy spells a NaN out when it stands among strings.
-    return [None if text in ("", "nan") else text for text in texts]
+    found[given] = [None if text in ("", "nan") else text for text in texts]
+    return list(found)
 
 
 def _spelt_tags(labels: Any) -> list[str | None]:

@@ -51,10 +51,12 @@ def combine(
     if class_sizes is None:
         return Combination(blend)
     shares = np.maximum(class_sizes, 0.5) / np.maximum(class_sizes, 0.5).sum()
-    rates = estimated = base_rates(shares, blend(outputs.held_out), blend(outputs.unlabelled))
+    held_out, unlabelled = blend(outputs.held_out), blend(outputs.unlabelled)
+    rates = estimated = base_rates(shares, held_out, unlabelled)
     class_weights = estimated / shares
     blend = replace(blend, offsets=blend.offsets + np.log(class_weights))
-    typical = blend(outputs.unlabelled if outputs.unlabelled.size else outputs.held_out)
+    typical = unlabelled if unlabelled.size else held_out
+    typical = typical * class_weights / (typical @ class_weights)[:, None]
     if len(typical) and class_sizes.min() < class_sizes.max():
         # Heads lean towards the large classes, each in its own way. Against the model's own mean
         # probabilities that leaning cancels. With even labels there is none.
