@@ -1,8 +1,15 @@
 """Writes the tables of keys in spec.md from the models. Run it after changing one."""
 
+# ruff: noqa: E402
 import json
+import sys
 from pathlib import Path
 from typing import get_args
+
+from pretextlab.parts.settings import Settings
+
+# Before any model is defined. Parsing their source would slow every command down.
+Settings.model_config["use_attribute_docstrings"] = True
 
 from pretextlab.encoders.pretext.views.text import Sentences
 from pretextlab.parts.kinds import built_in
@@ -99,4 +106,6 @@ def page():
 
 
 if __name__ == "__main__":
+    if sys.argv[1:] == ["--check"]:
+        sys.exit(PAGE.read_text() != page() and "Run docs/spec_reference.py.")
     PAGE.write_text(page())

@@ -1,5 +1,6 @@
 import re
-import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,8 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("data/*.md")
 
 
 def test_the_spec_page_matches_the_models():
-    reference = runpy.run_path(str(ROOT / "docs" / "spec_reference.py"))
-    assert reference["PAGE"].read_text() == reference["page"](), "run docs/spec_reference.py"
+    check = [sys.executable, ROOT / "docs" / "spec_reference.py", "--check"]
+    assert subprocess.run(check).returncode == 0
 
 
 def test_the_methods_page_has_the_weights_of_the_default_blends():

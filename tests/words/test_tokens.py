@@ -1,5 +1,6 @@
 import re
 from itertools import pairwise
+from unittest.mock import patch
 
 import pyarrow as pa
 import pytest
@@ -47,3 +48,12 @@ def test_missing_sliced_and_chunked_texts():
     texts = pa.chunked_array([["skipped", "A b", None], [], ["", "c"]])[1:]
     assert split(texts) == [["a", "b"], [], [], ["c"]]
     assert split(pa.array(["x", "y z"])[1:]) == [["y", "z"]]
+
+
+@given(st.lists(st.text(st.characters(codec="utf-8"), max_size=20), max_size=5))
+def test_the_loop_gives_the_same_tokens_compiled_and_not(texts):
+    found = []
+    for is_compiled in (False, True):
+        with patch("pretextlab.words.tokens.is_worth_loading", return_value=is_compiled):
+            found.append(split(texts))
+    assert found[0] == found[1]

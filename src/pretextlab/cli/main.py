@@ -1,6 +1,9 @@
 """The `pretextlab` command. Its subcommands import what they need when they run."""
 
+import atexit
 import errno
+import gc
+import os
 import sys
 from typing import Annotated
 
@@ -68,8 +71,18 @@ def _options(
         replace_open_services()
 
 
+def _tune_this_process() -> None:
+    """Each of these settings is worth a tenth or more of a short command's CPU time."""
+    # By default, idle BLAS threads spin for 2^28 cycles after every product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    # Imports make a million objects that live to the end, and need no look before it or at it.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
     """Exits with 2 on bad input and with 1 when a run fails."""
+    _tune_this_process()
     try:
         with showing_progress():
             app()

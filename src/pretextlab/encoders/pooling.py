@@ -4,18 +4,23 @@ from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from pretextlab.arrays import Array, Matrix
-from pretextlab.execution.imports import importing
 from pretextlab.sources.repeats import MOST_COPIES, POOL
 
 
 def distinct_rows(X: Matrix) -> Array:
     """The sorted positions of the first of each set of equal rows of X (n, d)."""
-    with importing:
-        from pretextlab.ridge.kernels.hashing import row_keys
-
-    return np.sort(np.unique(row_keys(X), return_index=True)[1])
+    # Ridge's compiled keys would load Numba, which takes longer than a whole fit with new labels.
+    if sparse.issparse(X):
+        X = sparse.csr_array(X).sorted_indices()
+        X.eliminate_zeros()
+        spans = map(slice, X.indptr[:-1], X.indptr[1:])
+        rows = (X.indices[span].tobytes() + X.data[span].tobytes() for span in spans)
+    else:
+        rows = ((row + 0).tobytes() for row in X)  # The sum turns -0.0 into 0.0.
+    return np.sort(np.unique(np.fromiter(map(hash, rows), np.int64), return_index=True)[1])
 
 
 def most_directions(distinct: int) -> int:

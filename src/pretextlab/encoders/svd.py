@@ -7,13 +7,12 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 from pydantic import Field
-from scipy import sparse
+from scipy import linalg, sparse
 
 from pretextlab.arrays import Array, Matrix, dense
 from pretextlab.encoders.base import BATCH_ROWS, AnyEncoder, Encoder, Role, Training, Transform
 from pretextlab.encoders.pooling import distinct_rows, most_directions
 from pretextlab.encoders.projection import Projection
-from pretextlab.execution.imports import importing
 from pretextlab.execution.threads import one_blas_thread
 from pretextlab.neighbours.search import unit_rows
 from pretextlab.parts.sizes import MemoryNeed, Sizes
@@ -167,16 +166,18 @@ def leading_axes(X: Matrix, mean: Array, count: int, seed: int) -> tuple[Array, 
 
 
 def _range_of(X: Matrix, size: int, seed: int) -> Array:
-    """Orthonormal columns (d, at most size) that nearly span the leading axes of X (n, d)."""
-    with importing:
-        from sklearn.utils.extmath import randomized_range_finder
+    """Orthonormal columns (d, at most size) that nearly span the leading axes of X (n, d).
 
+    These are the power iterations of Halko et al. 2011. Importing scikit-learn's takes longer.
+    """
     if X.shape[1] <= size:
         return np.eye(X.shape[1], dtype=np.float32)
-    state = int(generator(seed, "svd").integers(2**31))
+    random = np.random.RandomState(int(generator(seed, "svd").integers(2**31)))
+    found = random.normal(size=(X.shape[0], size)).astype(np.result_type(X.dtype, np.float32))
     with one_blas_thread():
-        found = randomized_range_finder(X.T, size=size, n_iter=POWER_ITERATIONS, random_state=state)
-    return np.ascontiguousarray(found)
+        for factor in [X.T, X] * POWER_ITERATIONS:
+            found = linalg.lu(factor @ found, permute_l=True, check_finite=False)[0]
+        return np.ascontiguousarray(linalg.qr(X.T @ found, mode="economic", check_finite=False)[0])
 
 
 def _leading(covariance: Array, basis: Array | None, count: int) -> tuple[Array, Array]:

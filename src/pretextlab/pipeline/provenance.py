@@ -1,13 +1,14 @@
 """Finds out which code, packages and hardware make a run."""
 
 import platform
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import asdict
 from functools import cache
-from importlib.metadata import distributions
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from pretextlab.execution.backend import Backend
@@ -61,6 +62,12 @@ def with_workers(provenance: Provenance, backend: Backend) -> Provenance:
 def _packages() -> dict[str, str]:
     """Only names and versions: the address that a package came from may hold a password."""
     # Of two copies, Python imports the first.
-    described = reversed([package.metadata for package in distributions()])
-    found = {one["Name"].lower(): one["Version"] for one in described if one and "Name" in one}
+    described = reversed([_name_and_version(package) for package in distributions()])
+    found = {one["Name"].lower(): one["Version"] for one in described if len(one) == 2}
     return {"python": platform.python_version(), **dict(sorted(found.items()))}
+
+
+def _name_and_version(package: Distribution) -> dict[str, str]:
+    """`package.metadata` would parse each README too, which takes a fifth of a second in all."""
+    text = package.read_text("METADATA") or package.read_text("PKG-INFO") or ""
+    return dict(re.findall(r"^(Name|Version): *(\S+)", text.partition("\n\n")[0], re.MULTILINE))

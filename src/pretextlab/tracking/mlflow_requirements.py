@@ -33,8 +33,9 @@ def requirements_of(model: Path) -> list[str]:
 
 
 def _plugins() -> Iterator[EntryPoint]:
+    installed = entry_points()
     for family in ("encoder", "view", "pairing", "learner", "backbone"):
-        yield from entry_points(group=f"pretextlab.{family}s")
+        yield from installed.select(group=f"pretextlab.{family}s")
 
 
 def _of_code(module: str) -> Iterator[str]:

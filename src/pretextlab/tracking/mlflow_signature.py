@@ -8,8 +8,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from pretextlab.sources.dataset import DatasetInfo
-from pretextlab.sources.schema import InputColumn, VectorColumn
+from pretextlab.sources.format_1 import upgraded_description
 
 EXAMPLE = "input_example.json"
 IMAGE = "image"
@@ -33,13 +32,15 @@ def describe(model: Path, out: Path) -> dict[str, JsonValue]:
     """
     if (head := _head_of(model)) is None:
         return {}
-    info = DatasetInfo.load(model)
+    # As plain JSON: `DatasetInfo` would load pyarrow and SciPy into the recorder for this alone.
+    info = json.loads((model / "dataset.json").read_text())
+    info = upgraded_description(info) if info["format"] == 1 else info
     of_network = ["prediction", "confidence"] if head["classes"] else ["prediction"]
     outputs = dict.fromkeys(head.get("columns", of_network), "double")
     if head["classes"]:
         outputs["prediction"] = "array" if head.get("task") == "tags" else "string"
-    inputs, row = None, {column.name: _example(column) for column in info.schema}
-    if info.modality == "image":
+    inputs, row = None, {column["name"]: _example(column) for column in info["schema"]["columns"]}
+    if info["modality"] == "image":
         inputs, row = _schema({IMAGE: "string"}), {IMAGE: _grey_image()}
     (out / EXAMPLE).write_text(json.dumps({"columns": list(row), "data": [list(row.values())]}))
     return {
@@ -59,10 +60,10 @@ def _head_of(model: Path) -> dict[str, Any] | None:
     return dict(json.loads(predictor.read_text())) if predictor.exists() else head
 
 
-def _example(column: InputColumn) -> JsonValue:
-    if isinstance(column, VectorColumn):
-        return [0.0 for _ in range(column.width)]
-    return _EXAMPLES[column.kind]
+def _example(column: dict[str, Any]) -> JsonValue:
+    if column["kind"] == "vector":
+        return [0.0 for _ in range(column["width"])]
+    return _EXAMPLES[column["kind"]]
 
 
 def _schema(types: dict[str, str]) -> str:

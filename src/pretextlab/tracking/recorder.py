@@ -59,7 +59,7 @@ class Recorder:
 
     def __init__(self) -> None:
         self._child: ChildProcess[str, Undelivered | None] = ChildProcess(
-            "pretextlab.tracking.recorder_process"
+            "pretextlab.tracking.recorder_process", {"OPENBLAS_NUM_THREADS": "1"}
         )
         self.process = self._child.process
         self._is_stopped = False

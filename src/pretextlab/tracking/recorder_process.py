@@ -8,14 +8,17 @@ an `Undelivered`.
 import logging
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
 
+from pretextlab.endpoints.addresses import tracking_uri
 from pretextlab.endpoints.library_defaults import quiet_defaults
 from pretextlab.execution.processes import ParentProcess, gc_paused
 from pretextlab.tracking.entries import StartRun, TimedEntry, Undelivered
 from pretextlab.tracking.pending import PendingRecord
+from pretextlab.urls import is_web
 
 SECONDS_BETWEEN_TRIES = 5
 
@@ -43,9 +46,27 @@ class _Receiver(threading.Thread):
         self.arrived.set()
 
 
+def _import_mlflow() -> None:
+    """Import it as if the libraries that its client can do without were not installed.
+
+    They would take a fifth of this process's time.
+    """
+    hidden = [name for name in ("pandas", "pyarrow", "scipy") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import mlflow
+    except ImportError:  # This version insists on one of them, and is imported afresh.
+        hidden += [name for name in sys.modules if name.partition(".")[0] == "mlflow"]
+    for name in hidden:
+        del sys.modules[name]
+    if not is_web(tracking_uri()):  # Now, while the garbage collector is paused.
+        import mlflow.store.tracking.sqlalchemy_store  # noqa: F401
+
+
 def _deliver(receiver: _Receiver) -> Undelivered | None:
     """Send the entries as they arrive, and try again while the server is down and the run lasts."""
     with gc_paused():
+        _import_mlflow()
         from pretextlab.tracking import delivery
 
     for name in ("mlflow", "alembic", "urllib3"):

@@ -1,4 +1,4 @@
-"""The classes of characters, and the compiled loop that cuts UTF-8 into tokens by them."""
+"""The classes of characters, and the loop that cuts UTF-8 into tokens by them."""
 
 import unicodedata
 from functools import cache
@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 
 from pretextlab.arrays import Array
-from pretextlab.ridge.kernels.jit import kernel
 
 # A MARK joins the token before it, and a character that is ALONE is a token by itself.
 SPACE, WORD, PUNCTUATION, MARK, ALONE = range(5)
@@ -45,7 +44,6 @@ def _classify(character: str) -> int:
     return PUNCTUATION
 
 
-@kernel
 def scan(text: Array, bounds: Array, classes: Array) -> tuple[Array, Array, Array]:
     """Return the tokens' bytes, each token's offset in them, and each text's first token."""
     size = bounds[-1] - bounds[0]
