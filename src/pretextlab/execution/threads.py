@@ -3,18 +3,19 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from threading import Lock, local
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from pretextlab.execution.imports import importing
 from pretextlab.execution.limits import core_limit
 
 _most_cores = ContextVar("most_cores", default=2**16)
+_guard = Lock()
 
 
 class _DaskTask(local):
@@ -54,26 +55,37 @@ def _blas_libraries(modules: int) -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+@contextmanager
+def _in_control() -> Iterator[None]:
+    """threadpoolctl silently ignores the limits of every thread but the first that has set one."""
+    with _guard:
+        OpenBLASController.clear_controlling_thread(force=True)
+        try:
+            yield
+        finally:
+            OpenBLASController.clear_controlling_thread()
+
+
 class _SharedLimit:
     """A limit of BLAS threads holds for the whole process, so the last block to leave lifts it."""
 
     def __init__(self, threads: int | None) -> None:
-        self._threads, self._guard = threads, Lock()
-        self._holders: list[ExitStack] = []
+        self._threads, self._holders = threads, 0
 
     @contextmanager
     def held(self) -> Iterator[None]:
         _load_scipys_blas()
-        with self._guard:
-            self._holders.append(ExitStack())
-            if len(self._holders) == 1:
-                limit = _blas_libraries(len(sys.modules)).limit(limits=self._threads)
-                self._holders[0].enter_context(limit)
+        with _in_control():
+            if not self._holders:
+                self._limit = _blas_libraries(len(sys.modules)).limit(limits=self._threads)
+            self._holders += 1
         try:
             yield
         finally:
-            with self._guard:
-                self._holders.pop().close()
+            with _in_control():
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.restore_original_limits()
 
 
 _ONE_THREAD, _AS_FOUND = _SharedLimit(1), _SharedLimit(None)

@@ -180,10 +180,19 @@ def leaves_reached(
 ) -> Array:
     """The leaf (n, trees) at which each of `rows` (n, d) ends in each tree."""
     leaves = np.empty((len(rows), len(roots)), np.int32)
-    for tree, root in enumerate(roots):
-        for at in range(len(rows)):
-            node = root
-            while children[node, 0] >= 0:
-                node = children[node, int(rows[at, feature[node]] > threshold[node])]
-            leaves[at, tree] = node
+    walking = np.empty(len(roots), np.uint32)
+    for at in range(len(rows)):
+        row, nodes, count = rows[at], leaves[at], 0
+        for tree in range(len(roots)):
+            nodes[tree], walking[count] = roots[tree], tree
+            count += children[roots[tree], 0] >= 0
+        # A step in every tree in turn, and with no branch, lets the CPU take many at once.
+        while count:
+            before, count = count, 0
+            for place in range(before):
+                tree = walking[place]
+                node = np.uint32(nodes[tree])
+                side = np.uint32(row[np.uint32(feature[node])] > threshold[node])
+                nodes[tree], walking[count] = children[node, side], tree
+                count += children[np.uint32(nodes[tree]), 0] >= 0
     return leaves

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from pretextlab.arrays import Array
+from pretextlab.execution.threads import one_blas_thread
 from pretextlab.heads.base import Head, outputs_of
 from pretextlab.pipeline.steps.features import encode_training_rows
 from pretextlab.pipeline.steps.results import Data, Features, LabelledRows, Stored
@@ -44,6 +45,7 @@ def predict_unlabelled(
         State(arrays={"features": found}).save(draft.folder)
         return {}
 
+    @one_blas_thread()
     def build(draft: Draft) -> dict[str, JsonValue]:
         # Keyed without the labels, so that a fit with more of them encodes no row again.
         recipe = {"version": 1, "sample": [data.train_inputs, encoder.digest, seed]}

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from pretextlab.encoders.base import Encoder
+from pretextlab.execution.threads import one_blas_thread
 from pretextlab.heads.base import Examples, Head, outputs_of
 from pretextlab.heads.landmarks import MAPPED_ROWS, Landmarks
 from pretextlab.heads.novelty import NoveltyHead
@@ -62,6 +63,7 @@ def fit_novelty_head(
     """
     head = NoveltyHead()
 
+    @one_blas_thread()
     def build(draft: Draft) -> dict[str, JsonValue]:
         known, rows = workspace.labels(labels), labelled_features(workspace, data, labels, features)
         examples = Examples(rows[0], known.train, known.n_classes, seed=seed)

@@ -1,6 +1,7 @@
 """The scoring step: a head is fitted on each split of a protocol. Runs, fits and advice use it."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from typing import Protocol
 
@@ -8,8 +9,9 @@ import numpy as np
 from pydantic import JsonValue
 
 from pretextlab.arrays import Array
-from pretextlab.evaluation.splits import Split
+from pretextlab.evaluation.splits import MAX_LABELS_IN_THREADS, Split
 from pretextlab.execution.lazy import PerProcess
+from pretextlab.execution.threads import one_blas_thread
 from pretextlab.heads.base import Head
 from pretextlab.pipeline.steps.features import (
     FeaturesInMemory,
@@ -77,7 +79,10 @@ def fit_head(
     """Fit `head` on all labels, as `protocol` fits it on its splits, and store its state."""
 
     def build(draft: Draft) -> dict[str, JsonValue]:
-        _fitter(workspace, data, labels, features, head, protocol).fit().save(draft.folder)
+        fitter = _fitter(workspace, data, labels, features, head, protocol)
+        # On few labels, BLAS's threads make a fit several times as slow.
+        with one_blas_thread() if labels.train <= MAX_LABELS_IN_THREADS else nullcontext():
+            fitter.fit().save(draft.folder)
         return {}
 
     settings: dict[str, JsonValue] = {"seed": protocol.seed, "unlabelled": protocol.max_unlabelled}

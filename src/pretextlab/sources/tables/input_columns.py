@@ -66,7 +66,7 @@ class ColumnFitter:
                 f"{profile.examples['word']} among numbers. Correct it, add it to "
                 "`source.missing`, or set the column to `category` in `source.types`."
             )
-        return CategoryColumn(name, standardised=not differ_by_zeros(profile.sample))
+        return CategoryColumn(name, standardised=not differ_by_zeros(profile.values()))
 
     def decimal(self, profile: Profile) -> str:
         """The decimal mark of a column of inputs or of labels."""

@@ -153,19 +153,28 @@ class Profile:
     @property
     def sample(self) -> list[str]:
         """The first values that are not missing."""
-        return [value for piece in self._first for value in piece.to_pylist()]
+        return list(self._cells.to_pylist())
+
+    def values(self, first: int = SAMPLE) -> Counter[str]:
+        """How often each occurs among the `first` of the sample. Few are quick to look at."""
+        return tally(self._cells[:first])
+
+    @property
+    def _cells(self) -> Cells:
+        pieces = (pa.chunked_array([it]) if isinstance(it, pa.Array) else it for it in self._first)
+        return pa.chunked_array([chunk for it in pieces for chunk in it.chunks], pa.string())
 
     @property
     def is_distinct(self) -> bool:
         """Whether nearly all values differ."""
-        return len(set(values := self.sample)) > 0.9 * len(values)
+        return len(values := self.values()) > 0.9 * values.total()
 
     @property
     def is_date(self) -> bool:
         """Bare numbers, such as a spreadsheet's 45292, count among dates or under a date's name."""
         if self.type is not None:
             return dates.is_date_type(self.type)
-        is_spelt = not self.is_numeric and any(map(dates.looks_like_date, self.sample[:200]))
+        is_spelt = not self.is_numeric and any(map(dates.looks_like_date, self.values(200)))
         if not (is_spelt or _DATE_NAME.search(self.name)):
             return False
         seconds = dates.parse_dates(pa.array(self.sample, pa.string()), None).seconds
@@ -180,8 +189,8 @@ class Profile:
     def is_duration(self) -> bool:
         if self.type is not None:
             return is_duration_type(self.type)
-        values = [] if self.is_numeric else self.sample[:200]
-        return sum(map(looks_like_duration, values)) > 0.9 * len(values)
+        values = Counter() if self.is_numeric else self.values(200)
+        return sum(values[it] for it in values if looks_like_duration(it)) > 0.9 * values.total()
 
     def is_index(self, *, unnamed: bool) -> bool:
         """Whether pandas or R wrote this beside the data. It may be shuffled, or start again."""
@@ -220,7 +229,7 @@ class Profile:
         if not 0 < self.not_numbers <= self.filled / 2:
             return False
         # A few distinct digits beside a word, as in "1", "2", "more", are categories.
-        values = set(self.sample)
+        values = self.values()
         are_measured = self.is_distinct and sum(bool(_FRACTION.search(it)) for it in values) > 3
         return len(values) > 10 or are_measured
 
@@ -235,7 +244,7 @@ class Profile:
         """Whether its cells are varied texts of several words."""
         if self.not_numbers <= self.filled / 2:
             return False
-        return len(set(values := self.sample)) > min(50, len(values) / 2) and self.words >= 2.5
+        return len(values := self.values()) > min(50, values.total() / 2) and self.words >= 2.5
 
     @property
     def names_rows(self) -> bool:

@@ -112,7 +112,7 @@ class TableReading:
         sides = [
             name
             for name, role in roles.items()
-            if role == "category" and names_sides(self._profiles[name].sample)
+            if role == "category" and names_sides(self._profiles[name].values())
         ]
         choice = self._choice(roles, given, {*leaking, *sides}, columns, errors)
         inputs = choice.inputs

@@ -118,7 +118,7 @@ def choose_inputs(
     unreadable = []
     if text_leads:
         unasked = [name for name in columns if name not in typed]
-        doubted = [n for n in unasked if n in suspects or len(set(profiles[n].sample)) < 2]
+        doubted = [n for n in unasked if n in suspects or len(profiles[n].values()) < 2]
         left_out["constant, or telling the label or the split"] = doubted
         unreadable = [name for name in unasked if name in errors and name not in doubted]
         dropped = {*doubted, *unreadable}
