@@ -150,7 +150,10 @@ class Dataset:
         self._hidden = () if labels else LABEL_COLUMNS
         self.folder = folder
         self.url = url or str(folder)
-        self.info = DatasetInfo.load(folder)
+
+    @cached_property
+    def info(self) -> DatasetInfo:
+        return DatasetInfo.load(self.folder)
 
     def parts(self, split: Split) -> list[Path]:
         """The split's Parquet files, in the order of their rows."""

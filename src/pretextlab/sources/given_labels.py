@@ -73,10 +73,11 @@ def which_are_labels(
 
 def require_spelling(labels: Iterable[object]) -> None:
     """Ask about a class or a tag that looks like a slip. A row's tags are a list."""
-    rows = [row if isinstance(row, list) else [row] for row in labels]
-    sizes = Counter(name for row in rows for name in row if isinstance(name, str))
+    given = ((at, row) for at, row in enumerate(labels) if row is not None)
+    rows = {at: row if isinstance(row, list) else [row] for at, row in given}
+    sizes = Counter(name for row in rows.values() for name in row if isinstance(name, str))
     for typed in islice(find_slips(sizes), 1):
-        position = next(at for at, row in enumerate(rows) if typed in row)
+        position = next(at for at, row in rows.items() if typed in row)
         require_no_slip(sizes, f"Row {position} of y", remedy="pass check_spelling=False")
 
 

@@ -12,6 +12,8 @@ from pretextlab.evaluation.labels import Labels
 from pretextlab.evaluation.reliability import Name
 from pretextlab.pipeline.fit.estimate import HeldOut
 
+# A class is suspect if another is so many times as probable.
+CLEARLY_LIKELIER = 2.0
 # A number is suspect from this many median errors, which 1 in 250 Laplace errors exceed.
 FAR_OFF = 8.0
 
@@ -65,16 +67,20 @@ def find_suspects(
 
 
 def _of_classes(codes: Array, results: HeldOut) -> tuple[Array, Array]:
-    """By the class that was decided on, so that a rare class is not suspect for being rare."""
+    """By how improbable the label is, which finds more wrong ones than a margin does.
+
+    The rival is the class that was decided on, so that no class is suspect for being rare.
+    """
     rows, decided = np.arange(len(codes)), results.predicted.argmax(axis=1)
-    return decided, results.outputs[rows, decided] - results.outputs[rows, codes]
+    own, rival = results.outputs[rows, codes], results.outputs[rows, decided]
+    return decided, (1 - own) * (rival > CLEARLY_LIKELIER * own)
 
 
 def _of_tags(tags: Array, results: HeldOut) -> tuple[Array, Array]:
     """By the tag that is most clearly missing or too many."""
-    margins = np.where(tags, -1, 1) * (2 * results.outputs - 1)
-    is_wrong = (margins > 0) & (tags != (results.predicted > 0))
-    return tags ^ is_wrong, (margins * is_wrong).max(axis=1)
+    rival = np.where(tags, 1 - results.outputs, results.outputs)
+    is_wrong = (rival > CLEARLY_LIKELIER * (1 - rival)) & (tags != (results.predicted > 0))
+    return tags ^ is_wrong, (rival * is_wrong).max(axis=1)
 
 
 def _of_numbers(numbers: Array, results: HeldOut) -> tuple[Array, Array]:
