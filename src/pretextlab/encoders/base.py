@@ -206,7 +206,6 @@ class Encoder(FittedOnRows):
             `baseline` or `control`. This and the attributes below are set on the class.
         costly: Whether encoding is slow. The features of all rows are then computed once and
             stored, for everything that it feeds.
-        stored_by_block: The same for a large set only, whose blocks are each read many times.
         stores_features: False if the labelled rows' features are quicker to make than to read.
 
     Example:
@@ -244,7 +243,6 @@ class Encoder(FittedOnRows):
     step = "fit_encoder"
     role: ClassVar[Role] = "learned"
     costly: ClassVar[bool] = False
-    stored_by_block: ClassVar[bool] = False
     stores_features: ClassVar[bool] = True
 
     kind: str = ""

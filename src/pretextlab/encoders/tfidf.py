@@ -31,7 +31,7 @@ class Tfidf(Encoder):
     """
 
     role = "baseline"
-    stored_by_block = True
+    costly = True
 
     kind: Literal["tfidf"] = "tfidf"
     columns: list[str] | None = Field(default=None, min_length=1)

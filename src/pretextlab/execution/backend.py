@@ -5,6 +5,7 @@ Code that has work to share out is given a `Backend` and does not know which kin
 """
 
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import AbstractContextManager
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 Piece_contra = TypeVar("Piece_contra", contravariant=True)
+_QUICK_SECONDS = 0.2
 POLL_SECONDS = 0.25
 # Sums are grouped by this alone, so that their rounding is the same with any workers.
 MOST_PARTIAL_SUMS = 256
@@ -53,10 +55,13 @@ class Backend(ABC):
 
         On a cluster, `gpu` asks for a worker that declares one, if any does.
         """
+        started = time.monotonic()
         try:
             return step(self)
         finally:
-            release_freed_memory()
+            # A quick step has freed little, and the next would only fault those pages in again.
+            if time.monotonic() - started > _QUICK_SECONDS:
+                release_freed_memory()
 
     def require_nodes(self, count: int) -> None:
         """Raise InputError unless work on `count` workers at once can be directed from here."""

@@ -59,15 +59,17 @@ class LogisticHead(LinearHead):
 
         def loss(point: Array) -> tuple[float, Array]:
             # Classes first, since NumPy is slow to add up short rows.
-            probe, logits = probe_at(point), np.zeros((classes, len(shares)), rows.dtype)
-            logits[-free:] = probe.weights.T @ rows.T + probe.intercept[:, None]
+            logits = (probe := probe_at(point)).weights.T @ rows.T
+            logits += probe.intercept[:, None]
+            logits = logits if free > 1 else np.vstack([0 * logits, logits])
             logits -= logits.max(axis=0)
+            of_own = logits[own]
             # Far below the highest, exp would give denormal numbers, which are very slow.
-            errors = np.exp(logits.clip(-40))
-            log_loss = np.log(sums := errors.sum(axis=0), dtype=float) - logits[own]
+            errors = np.exp(np.maximum(logits, -40, out=logits), out=logits)
+            log_loss = np.log(sums := errors.sum(axis=0), dtype=float) - of_own
             errors *= shares / sums
             errors[own] -= shares
-            slopes = np.append(errors[-free:].sum(axis=1, dtype=float), errors[-free:] @ rows)
+            slopes = np.append(errors[-free:].sum(axis=1).astype(float), errors[-free:] @ rows)
             slopes[free:] += penalty * (weights := point[free:])
             return log_loss @ shares + penalty * (weights @ weights) / 2, slopes
 

@@ -10,8 +10,9 @@ from pretextlab.arrays import Array, Matrix, stacked
 from pretextlab.heads.base import Examples, Head
 from pretextlab.heads.landmarks import MAPPED_ROWS, Landmarks, located
 from pretextlab.heads.matrices import batches
-from pretextlab.neighbours.search import squared_distances, squared_lengths
+from pretextlab.neighbours.search import squared_lengths
 from pretextlab.parts.sizes import Sizes
+from pretextlab.ridge.nystroem import squared_distances
 from pretextlab.seeds import sample_rows
 from pretextlab.sources.repeats import POOL
 from pretextlab.store.state import State

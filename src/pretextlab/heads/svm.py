@@ -45,13 +45,13 @@ class SvmHead(WeightedHead):
     """`scale` is 1 / (the number of features x the variance of all their values)."""
 
     def _fit(self, examples: Examples, targets: Targets) -> State:
-        with importing:
-            from sklearn.svm import SVC, SVR
-
         rows = examples.features.astype(np.float64)
         gamma = _scale_gamma(rows) if self.gamma == "scale" else self.gamma
         if targets.are_tags or targets.n_classes > MAX_PAIRWISE_CLASSES:
             return self._fit_least_squares(examples, targets, gamma)
+        with importing:
+            from sklearn.svm import SVC, SVR
+
         if targets.counts is None:
             centre, unit = targets.values.mean(), targets.values.std() or 1.0
             standard = replace(targets, values=(targets.values - centre) / unit)
@@ -104,7 +104,7 @@ class SvmHead(WeightedHead):
 
     def _predict(self, state: State, features: Matrix) -> Array:
         arrays = state.arrays
-        kernel = _kernel(features, arrays["support"], state.settings["gamma"])
+        kernel = RbfKernel(arrays["support"].astype(np.float64), state.settings["gamma"])(features)
         if "ends" not in arrays:
             return np.asarray(kernel @ arrays["dual"] + arrays["intercept"])
         votes, worst = _one_against_one(kernel, arrays["dual"], arrays["intercept"], arrays["ends"])
@@ -123,26 +123,16 @@ class SvmHead(WeightedHead):
 
 def _solved(model: "SVC | SVR", rows: Matrix, targets: Targets) -> "SVC | SVR":
     """Fit scikit-learn's model, on a kernel that is computed beforehand where that is quicker."""
-    with importing:
-        from sklearn.metrics.pairwise import rbf_kernel
-
     # The seed has no effect, but would be drawn from NumPy's global generator.
     model.random_state = 0
     if rows.shape[1] > WIDE and rows.shape[0] <= MAX_WHOLE_KERNEL:
-        model.kernel, rows = "precomputed", rbf_kernel(rows, gamma=model.gamma)
+        model.kernel, rows = "precomputed", RbfKernel(rows, model.gamma)(rows)
     return fitted(model, rows, targets)
 
 
 def _scale_gamma(rows: Matrix) -> float:
     variance = rows.power(2).mean() - rows.mean() ** 2 if sparse.issparse(rows) else rows.var()
     return float(1 / (rows.shape[1] * variance)) if variance > 0 else 1.0
-
-
-def _kernel(rows: Matrix, support: Matrix, gamma: float) -> Array:
-    with importing:
-        from sklearn.metrics.pairwise import rbf_kernel
-
-    return np.asarray(rbf_kernel(rows.astype(np.float64), support.astype(np.float64), gamma))
 
 
 def _one_against_one(

@@ -95,7 +95,7 @@ def fit_blend(outputs: Array, labels: Array, prior: Array, class_sizes: Array | 
 
     # Roughly the labels' information on each step. It only decides how soon the optimum is found.
     of_all = np.append(len(labels) * np.append(prior / 4, 1), counts @ log_shares**2)
-    return Blend(*unpacked(most_probable(loss, deviations, 1e-7, np.append(of_all, counts) / 4)))
+    return Blend(*unpacked(most_probable(loss, deviations, 1e-5, np.append(of_all, counts) / 4)))
 
 
 def moved(prior: Array, steps: Array) -> Array:

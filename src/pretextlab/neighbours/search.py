@@ -12,7 +12,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from pretextlab.arrays import Array, Matrix, dense
+from pretextlab.arrays import Array, Matrix
 from pretextlab.execution.imports import importing
 from pretextlab.execution.local import LOCAL
 from pretextlab.execution.threads import one_blas_thread
@@ -84,14 +84,6 @@ def squared_lengths(X: Matrix) -> Array:
     if sparse.issparse(X):
         return np.asarray(X.astype(np.float64).power(2).sum(axis=1)).ravel()
     return np.asarray(np.einsum("ij,ij->i", X, X, dtype=np.float64))
-
-
-def squared_distances(X: Matrix, others: Matrix) -> Array:
-    """(n, m) in float64, between dense or sparse rows (n, d) and (m, d)."""
-    products = dense(X.astype(np.float64) @ others.astype(np.float64).T)
-    return np.asarray(
-        (squared_lengths(X)[:, None] + squared_lengths(others) - 2 * products).clip(0)
-    )
 
 
 def _dense_search(X: Array, queries: Array, k: int, metric: Metric, exact: bool) -> _Search:

@@ -22,7 +22,7 @@ class RbfKernel:
 
     def __call__(self, X: Matrix) -> Array:
         """Return the kernel (n, m) in float64 between the rows of X (n, d) and the landmarks."""
-        values = _squared_distances(X, self.landmarks)
+        values = squared_distances(X, self.landmarks)
         values *= -self.gamma
         return np.exp(values, out=values)
 
@@ -64,14 +64,14 @@ def fit_kernel(
 
 def median_gamma(sample: Matrix, bandwidth: float) -> float:
     """Return 1 / (bandwidth^2 * the median of |x - x'|^2) over the rows of `sample` (n, d)."""
-    distances = _squared_distances(sample, sample)
+    distances = squared_distances(sample, sample)
     # Copies of a row say nothing about the scale, and may be most of the pairs.
     distinct = distances[distances > 1e-12 * distances.max()]
     median = float(np.median(distinct)) if len(distinct) else 1.0
     return 1 / (bandwidth**2 * median)
 
 
-def _squared_distances(X: Matrix, landmarks: Matrix) -> Array:
+def squared_distances(X: Matrix, landmarks: Matrix) -> Array:
     """Return |x - landmark|^2 as (n, m) in float64. Each matrix may be dense or sparse."""
     if sparse.issparse(X) or sparse.issparse(landmarks):
         X, landmarks = (sparse.csr_array(part, dtype=np.float64) for part in (X, landmarks))

@@ -15,5 +15,5 @@ class RidgeSettings:
     solver: str = "auto"
     device: str | None = None
     proven: bool = True
-    """False lets the solver over partitions stop once the loss no longer falls, before it has
-    proven the accuracy of the coefficients."""
+    """False lets an iterative solver stop before it has proven the accuracy of the coefficients,
+    and take the held-out loss from some directions of the targets."""

@@ -81,8 +81,7 @@ def fit(
     fitted = Fitted(ref, part, kept, digest_of_json(identity), tuple(dict.fromkeys(warnings)))
     fitted = replace(fitted, fit_inputs=others, layout=layout)
     if isinstance(part, Encoder):
-        costly = part.costly and part.exportable
-        fitted = replace(fitted, costly=costly, stored_by_block=part.stored_by_block)
+        fitted = replace(fitted, costly=part.costly and part.exportable)
     return fitted if part.scored_epochs else store_features(workspace, data, fitted)
 
 

@@ -89,8 +89,6 @@ class Fitted(Stored, Generic[P]):
     """Set for a pairing that is fitted within each block, and has no state for the whole set."""
     costly: bool = False
     """Whether its features of all rows are stored, for everything that it feeds."""
-    stored_by_block: bool = False
-    """The same, for a large set only."""
 
     @property
     def digest(self) -> str:

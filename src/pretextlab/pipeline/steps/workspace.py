@@ -110,7 +110,7 @@ class BlockWorkspace(Workspace):
         if fitted.layout:
             return part.restore(self.state(self.fit(part, fitted.fit_inputs)), inputs)
         restored = part.restore(self.state(fitted.ref), inputs)
-        if not (fitted.costly or fitted.stored_by_block):
+        if not fitted.costly:
             return restored
 
         def build(draft: Draft) -> dict[str, JsonValue]:

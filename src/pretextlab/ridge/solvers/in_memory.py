@@ -62,7 +62,7 @@ def _run(
     workers: SolverWorkers,
 ) -> RidgeSolution:
     if solver == "iterative":
-        return fit_iterative(problem, settings.alphas, masks, settings.seed, workers)
+        return fit_iterative(problem, settings, masks, workers)
     [fit] = workers.map(_factorise, problem, [(solver, settings, masks)])
     return fit
 

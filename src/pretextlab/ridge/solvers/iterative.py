@@ -13,6 +13,7 @@ from pretextlab.ridge.kernels.layout import aligned_zeros, target_slices, to_blo
 from pretextlab.ridge.kernels.simd import WIDTH
 from pretextlab.ridge.kernels.sparse_rows import SparseRows
 from pretextlab.ridge.problem import Problem, weighted_mean
+from pretextlab.ridge.settings import RidgeSettings
 from pretextlab.ridge.solvers import conjugate_gradients, cross_validation
 from pretextlab.ridge.solvers.cross_validation import RidgeSolution
 from pretextlab.ridge.solvers.workers import SolverWorkers
@@ -46,6 +47,7 @@ class _Job:
     directions: Array
     alphas: Array
     dtype: np.dtype[np.floating]
+    proven: bool
 
     def __sizeof__(self) -> int:
         return self.Y.nbytes + self.everything.rows.__sizeof__() * (1 + len(self.folds))
@@ -62,7 +64,7 @@ class _SolvedTargets(NamedTuple):
 
 
 def fit_iterative(
-    problem: Problem, alphas: Array, masks: list[Array], seed: int, workers: SolverWorkers
+    problem: Problem, settings: RidgeSettings, masks: list[Array], workers: SolverWorkers
 ) -> RidgeSolution:
     """Fit by conjugate gradients. Each of the `masks` (n,) marks the rows of a held-out fold."""
     X, columns = _used_columns(sparse.csr_array(problem.X))
@@ -72,14 +74,14 @@ def fit_iterative(
         (_Training(X, Y, weights, ~held), SparseRows(X, weights, np.flatnonzero(held)))
         for held in masks
     ]
-    job = _Job(
-        Y, everything, folds, cross_validation.random_projection(n_targets, seed), alphas, X.dtype
-    )
+    alphas, proven = settings.alphas, settings.proven
+    directions = cross_validation.random_projection(n_targets, settings.seed)
+    job = _Job(Y, everything, folds, directions, alphas, X.dtype, proven)
     held_weight = sum(held.weight for _, held in folds) or np.nan
     unexplained = sum(problem.scatter[held].sum() for held in masks)
 
     losses = np.full(len(alphas), np.nan)
-    if len(alphas) > 1:
+    if len(alphas) > 1 or (folds and not proven):
         errors = np.sum(list(workers.map(_score_alphas, job, range(len(folds)))), axis=0)
         losses = (errors + unexplained) / held_weight
         advance("Choosing alpha", len(alphas), len(alphas))
@@ -94,7 +96,8 @@ def fit_iterative(
         error, converged = error + block.held_out_error, converged and block.converged
         advance("Fitting ridge", targets.stop, n_targets)
     not_converged = cross_validation.convergence_problem(alphas, losses, converged)
-    return RidgeSolution(coef.T, intercept, alpha, losses, error / held_weight, not_converged)
+    loss = error / held_weight if proven else losses[alphas == alpha][0]
+    return RidgeSolution(coef.T, intercept, alpha, losses, loss, not_converged)
 
 
 def _used_columns(X: Matrix) -> tuple[Matrix, Array]:
@@ -127,13 +130,13 @@ def _score_alphas(job: _Job, fold: int) -> Array:
 def _solve_block(job: _Job, task: tuple[float, slice]) -> _SolvedTargets:
     (alpha, targets), whole = task, job.everything
     scratch, error = aligned_zeros((len(job.Y), WIDTH), np.float64), 0.0
-    for training, held in job.folds:
+    for training, held in job.folds if job.proven else ():
         b = training.rows.cross(training.rows.block(job.Y, targets, training.y_mean, scratch))
         rough = conjugate_gradients.estimate(training.system, b, alpha, MAX_STEPS)
         y = held.block(job.Y, targets, training.y_mean, scratch)
         error += np.nan if rough is None else held.squared_error(y, training.rows.mean, rough[0])
     b = whole.rows.cross(whole.rows.block(job.Y, targets, whole.y_mean, scratch))
-    solved = conjugate_gradients.solve(whole.system, b, alpha, proven=True, limit=MAX_STEPS)
+    solved = conjugate_gradients.solve(whole.system, b, alpha, proven=job.proven, limit=MAX_STEPS)
     coef = solved.coef[0, :, : targets.stop - targets.start].astype(job.dtype)
     intercept = whole.y_mean[targets] - np.einsum("i,ij->j", whole.rows.mean, coef)
     return _SolvedTargets(coef, intercept, error, solved.converged)

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 class Ridge(Learner):
     """Linear ridge regression from X1 to X2, on Dask."""
 
-    version = 2
+    version = 3
 
     kind: Literal["ridge"] = "ridge"
     alphas: list[Annotated[float, Field(gt=0)]] | None = Field(default=None, min_length=1)
@@ -69,7 +69,9 @@ class Ridge(Learner):
 
     def fit(self, task: PretextTask) -> State:
         alphas = np.array(self.alphas or DEFAULT_ALPHAS, np.float64)
-        settings = RidgeSettings(alphas, task.seed, self.selection)
+        # Mean partners are themselves estimates, so the coefficients' last digits buy nothing.
+        proven = not isinstance(task.pairs, AveragedPairs)
+        settings = RidgeSettings(alphas, task.seed, self.selection, proven=proven)
         if self._reads_blocks(task):
             return _state(_fit_blocks(task, settings), alphas)
         x1, x2 = views_of(task, np.arange(task.dataset.count("train")))
@@ -111,9 +113,6 @@ def _fit_blocks(task: PretextTask, settings: RidgeSettings) -> "RidgeSolution":
             "Leave-one-out needs all rows in memory. Set learner.selection to holdout, "
             "or learner.out_of_core to false."
         )
-    if isinstance(task.pairs, AveragedPairs):
-        # Mean partners are themselves estimates, so the coefficients' last digits buy nothing.
-        settings = replace(settings, proven=False)
     blocks, shape = ridge_blocks(task)
     with task.backend.dask_client() as client:
         return fit_blocks(client, blocks, shape, settings)
