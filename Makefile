@@ -7,15 +7,16 @@ FLOORS := build/floors
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 # An editable install is found by an import hook, which mypy and editors do not follow.
 SHOW_TYPES = echo '$(CURDIR)/src' >"$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/pretextlab-src.pth"
+# An editable install compiles nothing, and under PYTHONDONTWRITEBYTECODE every process would.
+COMPILE = $(BIN)/python -m compileall -q src flows tasks
 
 .PHONY: demo test quick floors lint bench-setup
 
 demo: .venv/.base
 	$(BIN)/pretextlab demo
 
-# Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile the source anew.
 test: lint
-	$(BIN)/python -m compileall -q src flows tasks
+	$(COMPILE)
 	$(PYTEST)
 
 quick: .venv/.dev
@@ -43,11 +44,13 @@ $(BIN)/pip:
 .venv/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -qq -c constraints.txt -e .
 	$(SHOW_TYPES)
+	$(COMPILE)
 	touch $@
 
 .venv/.dev .venv/.bench: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install -qq -c constraints.txt -e '.[$*]'
 	$(SHOW_TYPES)
+	$(COMPILE)
 	touch $@ .venv/.base
 
 # By uv, since pip's resolver backtracks for many minutes among the versions that suit such old pins.

@@ -34,8 +34,11 @@ def followed(page, lab, folder):
 
 def test_the_tutorial_goes_from_no_labels_to_predictions(lab, tmp_path):
     printed = [" ".join(text.split()) for text in followed("predictions.md", lab, tmp_path)]
-    assert "30 typical rows" in printed[1] and "10 rows that the model is unsure of" in printed[3]
-    assert "1,497 rows, 40 labelled" in printed[5]
+    assert "40 typical rows" in printed[1] and "1,497 rows, 40 labelled" in printed[3]
+    wrong = pd.read_csv(tmp_path / "round1.csv")["id"][0]
+    assert wrong in pd.read_csv(tmp_path / "corrected.csv")["id"].tolist()
+    assert "20 rows that the model is unsure of" in printed[5]
+    assert "1,497 rows, 60 labelled" in printed[7] and "1 label was changed" in printed[7]
     predicted = pd.read_csv(tmp_path / "predictions.csv")
     assert predicted["name"].tolist() == pd.read_csv(tmp_path / "new.csv")["id"].tolist()
     assert float(printed[-1]) > 0.85

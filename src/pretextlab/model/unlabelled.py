@@ -9,6 +9,7 @@ import yaml
 
 from pretextlab.arrays import Array
 from pretextlab.errors import InputError
+from pretextlab.execution.imports import importing
 from pretextlab.model.predictor import Predictor
 from pretextlab.sources.columns.numbers import MISSING, marks_of
 from pretextlab.sources.dataset import LABEL
@@ -74,10 +75,10 @@ def _labelled_images(
     copies: Copies,
 ) -> Array:
     """Their positions among all images at `place`."""
-    # Late, since they import Pillow.
-    from pretextlab.sources.images.labels import label_columns, merged_labels
-    from pretextlab.sources.images.table import images_root, open_image_table
-    from pretextlab.sources.sheets import allowing_no_labels
+    with importing:  # Late, since they import Pillow.
+        from pretextlab.sources.images.labels import label_columns, merged_labels
+        from pretextlab.sources.images.table import images_root, open_image_table
+        from pretextlab.sources.sheets import allowing_no_labels
 
     path, is_own = copies.path(place), False
     # Folders have no name for their labels that a table would know them by.
