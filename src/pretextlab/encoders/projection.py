@@ -9,8 +9,8 @@ from scipy import sparse
 from pretextlab.arrays import Array, Matrix
 from pretextlab.execution.imports import importing
 
-# With fewer multiplications, SciPy is done before the kernel has laid the matrix out.
-_FEWEST_FOR_KERNEL = 2**22
+# With fewer rows, SciPy is done before the kernel has loaded and laid the matrix out.
+_FEWEST_FOR_KERNEL = 1000
 
 
 class Projection:
@@ -23,8 +23,8 @@ class Projection:
         self._matrix = matrix
 
     def __call__(self, X: Matrix) -> Array:
-        is_much = sparse.issparse(X) and X.nnz * self._matrix.shape[1] >= _FEWEST_FOR_KERNEL
-        if is_much and X.dtype == self._matrix.dtype == np.float32:
+        are_many = sparse.issparse(X) and X.shape[0] >= _FEWEST_FOR_KERNEL
+        if are_many and X.dtype == self._matrix.dtype == np.float32:
             return np.asarray(self._of_sparse(X))
         return np.asarray(X @ self._matrix)
 

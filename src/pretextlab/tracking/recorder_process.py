@@ -46,12 +46,12 @@ class _Receiver(threading.Thread):
         self.arrived.set()
 
 
-def _import_mlflow() -> None:
+def import_mlflow(optional: Iterable[str] = ("pandas", "pyarrow", "scipy")) -> None:
     """Import it as if the libraries that its client can do without were not installed.
 
     They would take a fifth of this process's time.
     """
-    hidden = [name for name in ("pandas", "pyarrow", "scipy") if name not in sys.modules]
+    hidden = [name for name in optional if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         import mlflow
@@ -66,7 +66,7 @@ def _import_mlflow() -> None:
 def _deliver(receiver: _Receiver) -> Undelivered | None:
     """Send the entries as they arrive, and try again while the server is down and the run lasts."""
     with gc_paused():
-        _import_mlflow()
+        import_mlflow()
         from pretextlab.tracking import delivery
 
     for name in ("mlflow", "alembic", "urllib3"):
