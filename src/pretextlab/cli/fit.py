@@ -128,7 +128,9 @@ def suggest(
     print(plain(f"Wrote {count:,} {what} to {out}. Fill in their labels, and then run"))
     print(plain(f"    {shlex.join(command)}"))
     if (suffix := Path(out).suffix.lower()) == ".json":
-        config = out[: -len(suffix)] + ".xml"
+        from pretextlab.sources.sheets.label_studio import config_beside
+
+        config = config_beside(out)
         rename = "" if found.classes or found.task == "numbers" else ", put in your classes"
         print(
             plain(

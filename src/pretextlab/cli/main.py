@@ -72,7 +72,7 @@ def _options(
 
 
 def _tune_this_process() -> None:
-    """Each of these settings is worth a tenth or more of a short command's CPU time."""
+    """Spare a short command the CPU time that goes to idle threads and to garbage collection."""
     # By default, idle BLAS threads spin for 2^28 cycles after every product.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     # Imports make a million objects that live to the end, and need no look before it or at it.

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 MAX_NODE_VALUES = 2**26
 CODE_LENGTH = 16
 COLUMNS_FOR_NUMBERS = 64
-# With more rows, scikit-learn's checks of each tree no longer count, and its sorting is faster.
+# With more rows, scikit-learn's checks of each tree are a small part of its time.
 MAX_SMALL_ROWS = 5000
 
 

@@ -93,7 +93,7 @@ class _Spectrum:
         self.values, vectors = values[kept], vectors[:, kept]
         self.left = self.rows @ (vectors / np.sqrt(self.values)) if width < count else vectors
 
-    def _residuals(self, targets: Matrix) -> tuple[Array, Array, _LeftOut]:
+    def residuals(self, targets: Matrix) -> tuple[Array, Array, _LeftOut]:
         """The targets' mean and components, and what gives some rows' leave-one-out residuals."""
         offset = targets.T @ self.shares
         # The components sum to zero, so sparse targets and rows need no centring.
@@ -108,22 +108,14 @@ class _Spectrum:
 
         return offset, along, left_out
 
-    def errors(self, targets: Matrix, filters: list[SpectralFilter]) -> Array:
-        """Each filter's leave-one-out error."""
-        count, outputs = targets.shape
-        sample = np.arange(count)[:: 1 + count * outputs // MAX_TUNING_VALUES]
-        return np.array(
-            [np.square(it).sum() for it in self._residuals(targets)[2](sample, filters)]
-        )
-
     def best_probe(self, targets: Matrix, filters: list[SpectralFilter]) -> LinearProbe:
         """Fit with the filter whose leave-one-out error is least, and calibrate it."""
-        best = filters[self.errors(targets, filters).argmin() if len(filters) > 1 else 0]
-        (offset, along, left_out), outputs = self._residuals(targets), targets.shape[1]
+        offset, along, left_out = self.residuals(targets)
+        best = filters[_least_error(targets, left_out, filters)]
         scaled = (best.kept / self.values)[:, None] * along
         weights = (
             (self.rows.T @ self.left) @ scaled
-            if len(self.values) < outputs
+            if len(self.values) < targets.shape[1]
             else self.rows.T @ (self.left @ scaled)
         )
         probe = LinearProbe(weights, offset - self.mean @ weights)
@@ -133,6 +125,15 @@ class _Spectrum:
             return np.asarray(dense(targets[rows]) - residuals)
 
         return _calibrated(probe, targets, held_out)
+
+
+def _least_error(targets: Matrix, left_out: _LeftOut, filters: list[SpectralFilter]) -> int:
+    """The position of the filter whose leave-one-out error is least."""
+    if len(filters) == 1:
+        return 0
+    count, outputs = targets.shape
+    sample = np.arange(count)[:: 1 + count * outputs // MAX_TUNING_VALUES]
+    return int(np.argmin([np.square(it).sum() for it in left_out(sample, filters)]))
 
 
 def _calibrated(
@@ -182,8 +183,9 @@ def _tuned_on_some_classes(
         return None
     spectrum = _Spectrum(features[rows], None if weights is None else weights[rows])
     alphas = relative * spectrum.unit
-    errors = spectrum.errors(targets[rows][:, ::step], ridge_filters(spectrum.values, alphas))
-    return float(alphas[errors.argmin()])
+    sampled = targets[rows][:, ::step]
+    *_, left_out = spectrum.residuals(sampled)
+    return float(alphas[_least_error(sampled, left_out, ridge_filters(spectrum.values, alphas))])
 
 
 def pcr_probe(

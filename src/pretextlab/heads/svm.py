@@ -86,11 +86,8 @@ class SvmHead(WeightedHead):
         order = generator(examples.seed, "svm landmarks").permutation(count)
         support = examples.features[np.sort(order[:MAX_LANDMARKS])]
         kernel, width = RbfKernel(support.astype(np.float64), gamma), support.shape[0]
-        weights, alpha, settings = (
-            targets.row_weights(),
-            1 / self.C,
-            {"gamma": gamma, "width": width},
-        )
+        weights, alpha = targets.row_weights(), 1 / self.C
+        settings = {"gamma": gamma, "width": width}
         if width == count and DualRidge.is_stable(gram := kernel(support), alpha, weights):
             ridge = DualRidge(gram, one_hot, alpha, weights)
             arrays = {"support": support, "dual": ridge.dual, "intercept": ridge.intercept}

@@ -52,7 +52,7 @@ def grow_trees(
     sums, left = np.zeros(outputs), np.zeros(outputs)
     present, last_node = np.zeros(outputs, np.uint32), np.full(outputs, -1)
 
-    # Numba inlines closures. Calls that pass arrays would take most of the time.
+    # Closures, because Numba inlines them and no arrays have to be passed.
     def add_up(node: int, start: int, end: int) -> tuple[int, float, float]:
         """Fill `sums`. Returns how many outputs are present, the weight, and the sum of squares."""
         width, total, squares = 0, 0.0, 0.0

@@ -35,7 +35,7 @@ from pretextlab.sources.sheets import (
     chosen_rows,
     write_sheet,
 )
-from pretextlab.sources.sheets.label_studio import CONFIG_SUFFIX
+from pretextlab.sources.sheets.label_studio import config_beside
 from pretextlab.sources.tables.names import listing
 from pretextlab.sources.tables.source import Arrays
 from pretextlab.spec.loading import spec_yaml
@@ -128,7 +128,7 @@ def run_suggest(
 ) -> tuple[Suggestion, list[str]]:
     """Write the file of rows to label. Returns those rows, and the warnings about the data."""
     output = Output(out, SUFFIXES)
-    config = f"{str(out)[: -len(output.suffix)]}{CONFIG_SUFFIX}"
+    config = config_beside(out)
     if output.size is not None:
         raise InputError(f"{out} exists, and may hold your labels. Give --out another name.")
     if output.suffix == ".json" and Output(config).size is not None:

@@ -52,7 +52,8 @@ def find_suspects(
         return []
     judge = {"classes": _of_classes, "tags": _of_tags, "numbers": _of_numbers}[labels.task]
     suggested, scores = judge(labels.train, results)
-    found = np.flatnonzero(scores > 0)
+    if not len(found := np.flatnonzero(scores > 0)):
+        return []
 
     def named(value: Array) -> Label:
         if labels.classes is None:

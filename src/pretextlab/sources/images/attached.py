@@ -55,6 +55,12 @@ class AttachedTable:
     def cells(self, column: str) -> pa.ChunkedArray:
         return pa.concat_tables(batch.cells.select([column]) for batch in self.batches)[column]
 
+    def cells_of(self, images: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+        """Every column, with a cell for each of `images`: an empty one where it has no row."""
+        row_of = {image: row for row, image in enumerate(self.images)}
+        rows = pa.array(map(row_of.get, images), pa.int64())
+        return {name: self.cells(name).take(rows).fill_null("") for name in self.columns}
+
     def as_file(self, columns: Mapping[str, pa.Array]) -> TableFile:
         """A file with other `columns`, whose messages still name the lines of this table."""
         cells, start, batches = pa.table(columns), 0, []

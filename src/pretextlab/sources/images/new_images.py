@@ -75,11 +75,7 @@ def _kept_columns(files: Files, keep: Sequence[str]) -> list[Cells]:
     if not keep:
         return []
     images = image_table(files, Images.model_validate({"path": files.path, "missing_labels": ()}))
-    columns: dict[str, Cells] = {}
-    if own := images.own:
-        row_of = {image: row for row, image in enumerate(own.images)}
-        rows = pa.array(map(row_of.get, files.images), pa.int64())
-        columns = {name: own.cells(name).take(rows).fill_null("") for name in own.columns}
+    columns: dict[str, Cells] = images.own.cells_of(files.images) if images.own else {}
     if files.column is None:
         columns.setdefault("path", name_cells(files.images))
     return [columns[find_column(name, [*columns], files.path, "--keep")] for name in keep]

@@ -11,7 +11,6 @@ from pretextlab.sources.tables.label_files import NO_TAG
 from pretextlab.sources.tables.layout import USUAL_LABEL
 from pretextlab.sources.tables.row_ids import CONFIDENCE, GUESS, ROW_ID
 
-CONFIG_SUFFIX = ".xml"
 IMAGE_SIDE = 640
 # Stand-ins to be renamed, since Label Studio takes no list of choices that is empty.
 _EXAMPLES = ("first class", "second class")
@@ -42,8 +41,13 @@ def write_tasks(sheet: Sheet, out: Path) -> None:
         sure = f" (confidence ${CONFIDENCE})" if CONFIDENCE in tasks[0] else ""
         SubElement(view, "Header", value=f"The model's guess: ${GUESS}{sure}", size="6")
     indent(view)
-    out.with_suffix(CONFIG_SUFFIX).write_text(tostring(view, "unicode") + "\n", encoding="utf-8")
+    Path(config_beside(out)).write_text(tostring(view, "unicode") + "\n", encoding="utf-8")
     out.write_text(json.dumps([{"data": task} for task in tasks], indent=1))
+
+
+def config_beside(tasks: str | Path) -> str:
+    """The path or URL of the labelling config that goes with a file of `tasks`."""
+    return str(tasks).removesuffix(Path(tasks).suffix) + ".xml"
 
 
 def _add_control(view: Element, sheet: Sheet, tasks: list[dict[str, object]]) -> None:

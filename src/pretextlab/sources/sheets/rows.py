@@ -114,9 +114,7 @@ def _image_rows(
         if are_labelled:
             labels = merged_labels(images, sources)[0].take(positions).to_pylist()
     if (own := images.own) and not own.roles:
-        row_of = {image: row for row, image in enumerate(own.images)}
-        rows = pa.array(map(row_of.get, names), pa.int64())
-        columns |= {name: own.cells(name).take(rows).fill_null("") for name in own.columns}
+        columns |= own.cells_of(names)
     # What the paths say, such as a folder's name, is in the sheet already.
     typed = [it.name for it in sources if not it.table.roles and it.name != PREDICTION]
     named = source.label if isinstance(source.label, str) else None

@@ -38,9 +38,9 @@ def survey_table(spec: TableSettings) -> Survey:
     labels, rows = reading.staging.labels.get(LABEL), reading.staging.rows
     labelled = labels.profile.filled if labels else 0
     notes = [*reading.info.notes, f"{rows:,} rows, {labelled:,} of them labelled."]
-    sizes = (
-        [] if labels is None else None if labels.task == "numbers" else [*labels.sizes().values()]
-    )
+    sizes: list[int] | None = []
+    if labels is not None:
+        sizes = None if labels.task == "numbers" else [*labels.sizes().values()]
     return Survey(
         replace(reading.info, notes=notes), rows, labelled, sizes, labels.task if labels else None
     )
